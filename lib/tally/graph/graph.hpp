@@ -1,0 +1,228 @@
+#pragma once
+
+// The typed array graph. It has few kinds of node: everything else in the language is built from
+// them. Nodes never change, operands come before their users, and equal nodes are one node.
+
+#include <tally/ops/scalar.hpp>
+#include <tally/ops/shape.hpp>
+
+#include <deque>
+#include <unordered_map>
+#include <variant>
+
+namespace tally::graph {
+
+using NodeId = int;
+inline constexpr NodeId no_node = -1;
+
+/// When a value exists: 0 before the first loop, 1 inside it, 2 after it, 3 inside the second...
+using Scope = int;
+constexpr Scope inside(int loop) { return 2 * loop + 1; }
+constexpr bool is_loop(Scope scope) { return scope % 2 == 1; }
+
+/// A scalar. One that follows from a parameter or an extent is not `literal`: it reaches compiled
+/// kernels as an argument, so that changing it compiles nothing.
+struct Constant {
+  ops::Scalar value;
+  bool literal;
+  bool operator==(Constant const&) const = default;
+};
+
+/// The number of iterations that a loop has finished: an int64 scalar.
+struct Counter {
+  int loop;
+  bool operator==(Counter const&) const = default;
+};
+
+/// Each element's row-major index, as an int64.
+struct Position {
+  bool operator==(Position const&) const = default;
+};
+
+/// Floats, uniform in [0, 1) or standard normal. Operands: the seed, and the tick (0 outside a
+/// loop, 1 in its first iteration), both int64 scalars.
+struct Random {
+  bool normal;
+  int call;  ///< Which random call of the deck, in the order of its text.
+  bool operator==(Random const&) const = default;
+};
+
+/// One of Program::inputs. With an operand, the frame of that number.
+struct Input {
+  int input;
+  bool operator==(Input const&) const = default;
+};
+
+/// A variable as an iteration finds it. Loop::carries says how it starts and changes.
+struct Carried {
+  int loop, variable;
+  bool operator==(Carried const&) const = default;
+};
+
+/// After a loop, the value that the operand had in its last iteration.
+struct Final {
+  int loop;
+  bool operator==(Final const&) const = default;
+};
+
+/// An elementwise operation. Each operand is a scalar or has the node's shape.
+struct Map {
+  ops::Operation operation;
+  bool operator==(Map const&) const = default;
+};
+
+/// A coordinate of a view's operand: `start + step * c`, where c is the view's own coordinate along
+/// `axis`, or `start` alone if `axis` is -1.
+struct Coordinate {
+  int axis;
+  Index start, step;
+  bool operator==(Coordinate const&) const = default;
+};
+
+/// A broadcast, slice or transpose. Elements that fall outside the operand have unspecified values,
+/// so a view and a `where` also make padding, concatenation and assignment to a slice.
+struct View {
+  std::vector<Coordinate> coordinates;  ///< One for each axis of the operand.
+  bool operator==(View const&) const = default;
+};
+
+struct Reshape {
+  bool operator==(Reshape const&) const = default;
+};
+
+/// Elements of the first operand at the int64 row-major indices in the second, clamped into range.
+struct Gather {
+  bool operator==(Gather const&) const = default;
+};
+
+enum class Reducer : std::uint8_t {
+  sum,        ///< To float64, or from integers and bools to an int64 that wraps.
+  product,    ///< Likewise.
+  minimum,    ///< To the operand's type. NaN propagates; of nothing, the type's greatest value.
+  maximum,    ///< Likewise; of nothing, the type's least value.
+  argmin,     ///< Operands: values, int64 labels. The least label among the least values or, if
+  argmax,     ///< there are any, among the NaNs. Of nothing, the greatest int64.
+  deviations  ///< Operands: float64 values, a mask. The sum of squared distances from their mean.
+};
+
+/// Operands have one shape; the node has that shape without `axes`.
+struct Reduce {
+  Reducer reducer;
+  unsigned axes;  ///< One bit for each axis.
+  bool operator==(Reduce const&) const = default;
+};
+
+enum class Binning : std::uint8_t {
+  count,     ///< How many elements fall in each bin, as int64.
+  weights,   ///< The float64 sum of a second operand, of either float type.
+  integers,  ///< The wrapping sum of a second, int64 operand.
+  greatest   ///< The greatest of 0 and a second, int64 operand.
+};
+
+/// A vector of bins. The first operand, int32 or int64, is each element's bin, or out of range.
+struct Bins {
+  Binning binning;
+  bool operator==(Bins const&) const = default;
+};
+
+/// The inclusive cumulative sum along an axis of a float64 or int64 operand.
+struct Scan {
+  int axis;
+  bool operator==(Scan const&) const = default;
+};
+
+/// A matrix times a vector or a matrix, all of one float type. With a `sparse` matrix, one of
+/// Program::matrices, the only operand is the float64 right-hand side.
+struct Product {
+  int sparse = -1;
+  bool operator==(Product const&) const = default;
+};
+
+using Kind = std::variant<Constant, Counter, Position, Random, Input, Carried, Final, Map, View,
+                          Reshape, Gather, Reduce, Bins, Scan, Product>;
+
+struct Node {
+  Kind kind;
+  Type type;
+  Shape shape;
+  std::vector<NodeId> operands;
+  Scope scope = 0;  ///< Set by the graph: the earliest in which its operands exist.
+  int line = 0;     ///< Set by the graph: where the deck first asked for it.
+
+  template <class K>
+  K const* as() const {
+    return std::get_if<K>(&kind);
+  }
+  template <class K>
+  bool is() const {
+    return std::holds_alternative<K>(kind);
+  }
+  bool is_scalar() const { return shape.empty(); }
+  bool is_map(ops::Operation operation) const {
+    return is<Map>() && as<Map>()->operation == operation;
+  }
+};
+
+/// Makes nodes, folding constants and sharing equal ones. It applies none of the language's rules:
+/// a caller that breaks what a function here asks for gets std::logic_error.
+class Graph {
+ public:
+  /// References stay valid as the graph grows.
+  Node const& operator[](NodeId id) const { return nodes_[id]; }
+  int size() const { return static_cast<int>(nodes_.size()); }
+
+  /// The deck line of the nodes made from now on.
+  void set_line(int line) { line_ = line; }
+
+  /// Any node, as it is given. The functions below also simplify.
+  NodeId add(Kind kind, Type type, Shape shape, std::vector<NodeId> operands = {});
+  /// A node like `id` on other operands of the same types and shapes.
+  NodeId with_operands(NodeId id, std::vector<NodeId> operands);
+
+  NodeId constant(ops::Scalar value, bool literal = true);
+  /// A literal of the given type.
+  NodeId number(double value, Type type);
+  /// An int64 that is not a literal.
+  NodeId argument(Index value) { return constant(ops::Scalar::of(value), false); }
+  NodeId counter(int loop) { return add(Counter{loop}, Type::int64, {}); }
+  NodeId position(Shape const& shape);
+  /// Each element's coordinate along one axis.
+  NodeId coordinate(Shape const& shape, int axis);
+
+  /// Operands must have types that the operation accepts, and shapes that broadcast.
+  NodeId map(ops::Operation operation, std::vector<NodeId> operands);
+  NodeId cast(NodeId x, Type type) { return map(ops::cast_to(type), {x}); }
+  NodeId where(NodeId condition, NodeId a, NodeId b) {
+    return map(ops::Operation::where, {condition, a, b});
+  }
+
+  NodeId view(NodeId x, Shape shape, std::vector<Coordinate> coordinates);
+  NodeId broadcast(NodeId x, Shape const& shape);
+  NodeId reshape(NodeId x, Shape const& shape);
+  NodeId gather(NodeId x, NodeId indices);
+
+  /// These two broadcast their operands together.
+  NodeId reduce(Reducer reducer, std::vector<NodeId> operands, unsigned axes);
+  NodeId bins(Binning binning, std::vector<NodeId> operands, Index length);
+
+  /// The value of a constant node.
+  std::optional<ops::Scalar> value_of(NodeId id) const;
+  /// Whether any element of a view falls outside its operand.
+  bool overhangs(Node const& view) const;
+
+ private:
+  Shape broadcast_all(std::vector<NodeId>& operands);
+  NodeId simplify(ops::Operation operation, std::vector<NodeId> const& operands, Type type);
+
+  std::deque<Node> nodes_;
+  std::unordered_multimap<std::size_t, NodeId> by_hash_;
+  int line_ = 0;
+};
+
+/// The shape that NumPy broadcasts these to, if it does.
+std::optional<Shape> broadcast_shapes(Shape const& a, Shape const& b);
+
+/// The bits of every axis of a shape.
+inline unsigned all_axes(Shape const& shape) { return (1U << shape.size()) - 1; }
+
+}  // namespace tally::graph

@@ -1,0 +1,83 @@
+#pragma once
+
+// A checked deck: a graph, and what to do with its nodes.
+
+#include <tally/graph/graph.hpp>
+#include <tally/io/source.hpp>
+
+namespace tally::graph {
+
+/// Where an Input node's elements come from: exactly one of these is set.
+struct Feed {
+  std::string label;  ///< For people: the dataset or file.
+  std::shared_ptr<io::Source> source;
+  std::shared_ptr<io::Frames> frames;  ///< Read by one loop only, at its counter.
+
+  Storage storage() const {
+    return (source ? source->description() : frames->description()).storage;
+  }
+};
+
+struct Output {
+  std::string name;
+  NodeId value;
+  std::vector<std::shared_ptr<io::Axis const>>
+      axes;  ///< One for each axis; null if it has no name.
+  int line = 0;
+};
+
+struct Record : Output {
+  /// A bool scalar, of maps over constants and the counter alone: whether an iteration adds a row.
+  NodeId guard = no_node;
+  /// How many of the loop's breaks come before it. An iteration that one of them stops adds no row.
+  int breaks_before = 0;
+};
+
+/// All three nodes have one type and shape.
+struct Carry {
+  std::string name;
+  NodeId variable, initial, next;
+};
+
+/// Every iteration runs to its end, the one that breaks too: Final nodes pick, with a `where`, the
+/// values that variables had at the break.
+struct Loop {
+  int line = 0;
+  Index count = 0;            ///< The most iterations that it runs.
+  Index start = 0, step = 1;  ///< The deck's index is `start + step * counter`.
+  std::vector<Carry> carries;
+  std::vector<Record> records;
+  std::vector<NodeId> breaks;  ///< Bool scalars, in the order of the deck.
+  std::vector<int> frames;     ///< The inputs that it streams.
+};
+
+/// Fails the run when a bool scalar is true.
+struct Check {
+  NodeId failed;
+  std::string message;  ///< Whole, from `FILE:LINE:COLUMN: error: ` on.
+};
+
+struct Program {
+  Graph graph;
+  std::vector<Feed> inputs;
+  std::vector<std::shared_ptr<io::SparseMatrix const>> matrices;
+  std::vector<Loop> loops;
+  std::vector<Output> saves;
+  std::vector<Check> checks;
+
+  std::filesystem::path path;  ///< Of the deck.
+  std::string text;
+  std::vector<std::pair<std::string, std::string>> parameters;  ///< Names and values as JSON.
+};
+
+/// `name=value` from the command line.
+using Overrides = std::vector<std::pair<std::string, std::string>>;
+
+/// Parses and checks a deck's text, opening the files that it names relative to `path`. Throws
+/// DeckError, or InputError for a bad parameter.
+Program lower(std::string text, std::filesystem::path const& path, Overrides const& overrides = {});
+
+/// Reads a deck file, then lowers it.
+Program lower_file(std::filesystem::path const& path, Overrides const& overrides = {});
+
+}  // namespace tally::graph

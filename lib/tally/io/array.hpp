@@ -1,0 +1,44 @@
+#pragma once
+
+#include <tally/ops/shape.hpp>
+
+#include <cstddef>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace tally::io {
+
+/// A row-major array in host memory.
+struct Array {
+  Storage storage = Storage::float64;
+  Shape shape;
+  std::vector<std::byte> bytes;
+
+  template <class T>
+  static Array of(std::vector<T> const& values) {
+    auto const raw = std::as_bytes(std::span(values));
+    return {storage_of(type_for<T>), {std::ssize(values)}, {raw.begin(), raw.end()}};
+  }
+
+  /// `T` must be the C++ type of `storage`.
+  template <class T>
+  std::span<T const> elements() const {
+    return {reinterpret_cast<T const*>(bytes.data()), bytes.size() / sizeof(T)};
+  }
+};
+
+/// Text attributes, such as `units` and `calendar`.
+using Attributes = std::map<std::string, std::string>;
+
+/// What an axis means. Arrays that have an axis in common share one Axis object.
+struct Axis {
+  std::string name;
+  std::optional<Array> coordinate;  ///< Shape (extent,).
+  std::optional<Array> bounds;      ///< Shape (extent, 2): the edges of each bin.
+  Attributes attributes;
+};
+
+}  // namespace tally::io

@@ -1,0 +1,75 @@
+#pragma once
+
+// Arrays in files. Opening one reads and checks its description; its data is read on demand.
+
+#include <tally/io/array.hpp>
+#include <tally/ops/scalar.hpp>
+
+#include <filesystem>
+#include <memory>
+
+namespace tally::io {
+
+/// The CF conventions that an array asks for. Readers report them and kernels apply them: first the
+/// mask, on values of `type_of(storage)`, then `value * scale + offset` in float64.
+struct Encoding {
+  std::vector<ops::Scalar> missing;
+  std::optional<double> valid_min, valid_max;
+  std::optional<double> scale, offset;
+
+  bool operator==(Encoding const&) const = default;
+};
+
+struct Description {
+  Storage storage = Storage::float64;
+  Shape shape;
+  Encoding encoding;                              ///< Empty if opened raw.
+  std::vector<std::shared_ptr<Axis const>> axes;  ///< One for each axis; null where it has no name.
+  std::vector<std::filesystem::path> files;       ///< Every file that the data comes from.
+};
+
+/// One array, read whole.
+class Source {
+ public:
+  virtual ~Source() = default;
+  virtual Description const& description() const = 0;
+  /// Fills `out` with all elements, row-major, in native byte order. Throws InputError.
+  virtual void read(std::span<std::byte> out) const = 0;
+};
+
+/// A sequence of equal arrays. The description's first axis counts the frames.
+class Frames {
+ public:
+  virtual ~Frames() = default;
+  virtual Description const& description() const = 0;
+  /// Fills `out` with `count` frames from `first`. It is fastest when each call starts where the
+  /// last one ended. Any thread may call it, one at a time. Throws InputError.
+  virtual void read(Index first, Index count, std::span<std::byte> out) = 0;
+};
+
+/// A float64 matrix in compressed sparse rows, its columns sorted and distinct in each row.
+struct SparseMatrix {
+  Index rows = 0, columns = 0;
+  std::vector<std::int32_t> row_starts, column_indices;
+  std::vector<double> values;
+  std::filesystem::path file;
+};
+
+/// What a deck's `load` or `frames` names.
+struct Request {
+  std::filesystem::path path;
+  std::optional<std::string> dataset;
+  bool raw = false;
+};
+
+/// These recognise a file by its content, and throw InputError naming the file and the cause.
+std::shared_ptr<Source> open_source(Request const& request);
+/// Without an axis, each matched dataset is one frame.
+std::shared_ptr<Frames> open_frames(Request const& request, std::optional<int> axis);
+/// Null if the request names something other than a sparse matrix.
+std::shared_ptr<SparseMatrix> read_sparse(Request const& request);
+
+/// A source for data that is in memory already.
+std::shared_ptr<Source> make_source(Array array);
+
+}  // namespace tally::io

@@ -1,0 +1,1 @@
+tally_add_layer(ops SOURCES scalar.cpp shape.cpp)

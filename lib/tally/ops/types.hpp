@@ -1,0 +1,129 @@
+#pragma once
+
+// The types of values and of stored data. Generated kernels include this file: keep it light.
+
+#include <cstdint>
+#include <cstring>
+#include <type_traits>
+
+#if defined(__CUDACC__) || defined(__HIPCC__)
+#define TALLY_HOST_DEVICE __host__ __device__
+#else
+#define TALLY_HOST_DEVICE
+#endif
+#define TALLY_INLINE TALLY_HOST_DEVICE inline __attribute__((always_inline))
+#define TALLY_OUTLINE TALLY_HOST_DEVICE __attribute__((noinline))
+
+namespace tally {
+
+using Index = std::int64_t;
+
+inline constexpr int max_rank = 6;
+
+/// The type of a value in a deck.
+enum class Type : std::uint8_t { boolean, int32, int64, float32, float64 };
+
+/// How elements lie in memory, in native byte order. The first five are the Types; the others widen
+/// to one as they are loaded. A bool is one byte, 0 or 1.
+enum class Storage : std::uint8_t {
+  boolean,
+  int32,
+  int64,
+  float32,
+  float64,
+  int8,
+  uint8,
+  int16,
+  uint16,
+  uint32,
+  float16
+};
+
+/// The bits of an IEEE 754 binary16 number.
+struct Half {
+  std::uint16_t bits;
+};
+
+constexpr Storage storage_of(Type type) { return static_cast<Storage>(type); }
+
+constexpr Type type_of(Storage storage) {
+  if (storage <= Storage::float64) return static_cast<Type>(storage);
+  if (storage == Storage::float16) return Type::float32;
+  return storage == Storage::uint32 ? Type::int64 : Type::int32;
+}
+
+constexpr bool is_float(Type type) { return type == Type::float32 || type == Type::float64; }
+constexpr bool is_integer(Type type) { return type == Type::int32 || type == Type::int64; }
+
+/// Calls `f` with a value of the C++ type that `type` names.
+template <class F>
+TALLY_INLINE decltype(auto) visit(Type type, F&& f) {
+  switch (type) {
+    case Type::boolean: return f(bool{});
+    case Type::int32: return f(std::int32_t{});
+    case Type::int64: return f(std::int64_t{});
+    case Type::float32: return f(float{});
+    default: return f(double{});
+  }
+}
+
+template <class F>
+TALLY_INLINE decltype(auto) visit(Storage storage, F&& f) {
+  switch (storage) {
+    case Storage::int8: return f(std::int8_t{});
+    case Storage::uint8: return f(std::uint8_t{});
+    case Storage::int16: return f(std::int16_t{});
+    case Storage::uint16: return f(std::uint16_t{});
+    case Storage::uint32: return f(std::uint32_t{});
+    case Storage::float16: return f(Half{});
+    default: return visit(static_cast<Type>(storage), f);
+  }
+}
+
+inline Index size_of(Storage storage) {
+  return visit(storage, [](auto value) -> Index { return sizeof(value); });
+}
+inline Index size_of(Type type) { return size_of(storage_of(type)); }
+
+/// NumPy's name for it.
+inline char const* name_of(Storage storage) {
+  constexpr char const* names[] = {"bool",  "int32", "int64",  "float32", "float64", "int8",
+                                   "uint8", "int16", "uint16", "uint32",  "float16"};
+  return names[static_cast<int>(storage)];
+}
+inline char const* name_of(Type type) { return name_of(storage_of(type)); }
+
+template <class T>
+inline constexpr Type type_for = std::is_same_v<T, bool>     ? Type::boolean
+                                 : std::is_same_v<T, float>  ? Type::float32
+                                 : std::is_same_v<T, double> ? Type::float64
+                                 : sizeof(T) == 8            ? Type::int64
+                                                             : Type::int32;
+
+/// The leading bytes of `from` as a `To`, padded with zeros.
+template <class To, class From>
+TALLY_INLINE To from_bits(From from) {
+  To to{};
+  memcpy(&to, &from, sizeof(To) < sizeof(From) ? sizeof(To) : sizeof(From));
+  return to;
+}
+
+/// A stored element as the value that a deck sees.
+template <class Stored>
+TALLY_INLINE auto widen(Stored stored) {
+  if constexpr (std::is_same_v<Stored, Half>) {
+    std::uint32_t const sign = (stored.bits & 0x8000U) << 16;
+    std::uint32_t const shifted = (stored.bits & 0x7fffU) << 13;
+    // Multiplying by 2^112 moves the exponent to float32's bias, subnormal numbers included.
+    auto const finite = from_bits<std::uint32_t>(from_bits<float>(shifted) * 0x1p112F);
+    return from_bits<float>(sign | (shifted >= 0x0f800000U ? shifted | 0x7f800000U : finite));
+  } else if constexpr (std::is_same_v<Stored, std::uint32_t>) {
+    return static_cast<std::int64_t>(stored);
+  } else if constexpr (sizeof(Stored) < 4 && !std::is_same_v<Stored, bool>) {
+    return static_cast<std::int32_t>(stored);
+  } else {
+    return stored;
+  }
+}
+
+}  // namespace tally
