@@ -28,6 +28,8 @@ struct Array {
   std::span<T const> elements() const {
     return {reinterpret_cast<T const*>(bytes.data()), bytes.size() / sizeof(T)};
   }
+
+  bool operator==(Array const&) const = default;
 };
 
 /// Text attributes, such as `units` and `calendar`.
@@ -39,6 +41,8 @@ struct Axis {
   std::optional<Array> coordinate;  ///< Shape (extent,).
   std::optional<Array> bounds;      ///< Shape (extent, 2): the edges of each bin.
   Attributes attributes;
+
+  bool operator==(Axis const&) const = default;
 };
 
 }  // namespace tally::io

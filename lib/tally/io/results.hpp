@@ -41,4 +41,11 @@ void check_output(std::filesystem::path const& path, std::span<std::filesystem::
 /// Writes under a temporary name and renames when whole. Throws RunError.
 void write_results(std::filesystem::path const& path, Results const& results);
 
+/// Whether the file is one that `write_results` made, in any format version.
+bool is_output(std::filesystem::path const& path);
+
+/// Reads an output back, with its results in the order they were written. An axis has the name that
+/// it has in the file, suffix included. Throws InputError.
+Results read_results(std::filesystem::path const& path);
+
 }  // namespace tally::io

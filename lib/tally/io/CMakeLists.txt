@@ -1,0 +1,56 @@
+find_package(HDF5 1.10.3 REQUIRED COMPONENTS C)
+find_package(Threads REQUIRED)
+find_package(ZLIB REQUIRED)
+
+tally_add_layer(
+  io
+  SOURCES check_output.cpp
+          frames.cpp
+          listing.cpp
+          printable.cpp
+          read_results.cpp
+          source.cpp
+          sparse.cpp
+          write_results.cpp
+          detail/contiguous.cpp
+          detail/conventions.cpp
+          detail/elements.cpp
+          detail/file.cpp
+          detail/formats.cpp
+          detail/json.cpp
+          detail/layout.cpp
+          detail/reader.cpp
+          detail/replacement.cpp
+          detail/stack.cpp
+          detail/text.cpp
+          detail/workers.cpp
+          detail/hdf5/attributes.cpp
+          detail/hdf5/chunks.cpp
+          detail/hdf5/container.cpp
+          detail/hdf5/dataset.cpp
+          detail/hdf5/dependencies.cpp
+          detail/hdf5/filters.cpp
+          detail/hdf5/handle.cpp
+          detail/hdf5/types.cpp
+  PUBLIC tally_ops
+  PRIVATE HDF5::HDF5 Threads::Threads ZLIB::ZLIB)
+
+# Links a library where it is found, and then defines TALLY_HAVE_NAME. Distributions ship these three
+# with CMake packages that are missing or disagree on names, so the files are looked for directly.
+function(tally_io_use name header library)
+  option(TALLY_USE_${name} "Use lib${library} where it is found" ON)
+  find_path(TALLY_${name}_INCLUDE_DIR ${header})
+  find_library(TALLY_${name}_LIBRARY ${library})
+  if(TALLY_USE_${name} AND TALLY_${name}_INCLUDE_DIR AND TALLY_${name}_LIBRARY)
+    message(STATUS "Using ${TALLY_${name}_LIBRARY}")
+    target_include_directories(tally_io SYSTEM PRIVATE ${TALLY_${name}_INCLUDE_DIR})
+    target_link_libraries(tally_io PRIVATE ${TALLY_${name}_LIBRARY})
+    target_compile_definitions(tally_io PRIVATE TALLY_HAVE_${name})
+  else()
+    message(STATUS "Building without lib${library}")
+  endif()
+endfunction()
+
+tally_io_use(NETCDF netcdf.h netcdf)
+tally_io_use(LIBDEFLATE libdeflate.h deflate)
+tally_io_use(ZSTD zstd.h zstd)

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <tally/io/detail/elements.hpp>
+#include <tally/io/detail/file.hpp>
+#include <tally/io/detail/reader.hpp>
+
+namespace tally::io::detail {
+
+/// A row-major array that lies whole in a file, read on all cores with no library in between.
+class ContiguousArray {
+ public:
+  /// Throws InputError if the file is too short for it.
+  ContiguousArray(std::filesystem::path const& path, Index offset, Shape shape, StoredType type);
+
+  void read(Slab slab, std::byte* out) const;
+  Granule granule(int axis) const;
+
+ private:
+  File file_;
+  Index offset_;
+  Shape shape_;
+  StoredType type_;
+};
+
+}  // namespace tally::io::detail

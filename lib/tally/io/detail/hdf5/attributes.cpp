@@ -1,0 +1,111 @@
+#include <tally/io/detail/hdf5/attributes.hpp>
+
+namespace tally::io::detail::hdf5 {
+namespace {
+
+struct Attribute {
+  Attribute(hid_t object, char const* name)
+      : id(H5Aopen(object, name, H5P_DEFAULT)),
+        type(H5Aget_type(id)),
+        kind(check(H5Tget_class(type))),
+        count(check(H5Sget_simple_extent_npoints(Handle(H5Aget_space(id))))) {}
+
+  Handle id, type;
+  H5T_class_t kind;
+  Index count;
+};
+
+template <class T>
+std::vector<ops::Scalar> read_numbers(Attribute const& attribute, hid_t memory_type) {
+  std::vector<T> values(attribute.count);
+  check(H5Aread(attribute.id, memory_type, values.data()));
+  std::vector<ops::Scalar> numbers;
+  numbers.reserve(values.size());
+  for (T const value : values) numbers.push_back(ops::Scalar::of(value));
+  return numbers;
+}
+
+std::optional<hobj_ref_t> first_reference(Attribute const& lists, int axis) {
+  if (lists.kind != H5T_VLEN || axis >= lists.count) return {};
+  Handle const type(H5Tvlen_create(H5T_STD_REF_OBJ));
+  std::vector<hvl_t> rows(lists.count);
+  if (H5Aread(lists.id, type, rows.data()) < 0) return {};
+  std::optional<hobj_ref_t> reference;
+  if (rows[axis].len > 0) reference = *static_cast<hobj_ref_t*>(rows[axis].p);
+  for (hvl_t const& row : rows) check(H5free_memory(row.p));
+  return reference;
+}
+
+}  // namespace
+
+bool has_attribute(hid_t object, char const* name) { return check(H5Aexists(object, name)) > 0; }
+
+std::optional<std::string> text_attribute(hid_t object, char const* name) {
+  if (!has_attribute(object, name)) return {};
+  Attribute const attribute(object, name);
+  if (attribute.kind != H5T_STRING || attribute.count != 1) return {};
+  if (check(H5Tis_variable_str(attribute.type)) > 0) {
+    char* characters = nullptr;
+    check(H5Aread(attribute.id, attribute.type, static_cast<void*>(&characters)));
+    std::string text = characters != nullptr ? characters : "";
+    check(H5free_memory(characters));
+    return text;
+  }
+  std::string text(H5Tget_size(attribute.type), '\0');
+  check(H5Aread(attribute.id, attribute.type, text.data()));
+  text.resize(std::strlen(text.c_str()));
+  if (H5Tget_strpad(attribute.type) == H5T_STR_SPACEPAD)
+    text.resize(text.find_last_not_of(' ') + 1);
+  return text;
+}
+
+std::vector<ops::Scalar> number_attribute(hid_t object, char const* name) {
+  if (!has_attribute(object, name)) return {};
+  Attribute const attribute(object, name);
+  if (attribute.count == 0) return {};
+  if (attribute.kind == H5T_INTEGER) return read_numbers<std::int64_t>(attribute, H5T_NATIVE_INT64);
+  if (attribute.kind == H5T_FLOAT) return read_numbers<double>(attribute, H5T_NATIVE_DOUBLE);
+  return {};
+}
+
+Metadata metadata_of(hid_t object) {
+  std::vector<std::string> names;
+  auto const collect = [](hid_t, char const* name, H5A_info_t const*, void* data) -> herr_t {
+    static_cast<std::vector<std::string>*>(data)->emplace_back(name);
+    return 0;
+  };
+  check(H5Aiterate2(object, H5_INDEX_NAME, H5_ITER_NATIVE, nullptr, collect, &names));
+  Metadata metadata;
+  for (std::string const& name : names) {
+    if (auto text = text_attribute(object, name.c_str()))
+      metadata.texts[name] = std::move(*text);
+    else if (auto numbers = number_attribute(object, name.c_str()); !numbers.empty())
+      metadata.numbers[name] = std::move(numbers);
+  }
+  return metadata;
+}
+
+bool is_empty_scale(hid_t dataset) {
+  return text_attribute(dataset, "NAME").value_or("").starts_with(empty_scale_name);
+}
+
+Handle scale_of(hid_t dataset, int axis) {
+  if (!has_attribute(dataset, "DIMENSION_LIST")) {
+    bool const is_scale = text_attribute(dataset, "CLASS") == "DIMENSION_SCALE";
+    return is_scale && shape_of(dataset).size() == 1 ? Handle(H5Oopen(dataset, ".", H5P_DEFAULT))
+                                                     : Handle();
+  }
+  auto const reference = first_reference(Attribute(dataset, "DIMENSION_LIST"), axis);
+  if (!reference) return {};
+  // Copying a dataset to another file leaves references that lead nowhere. Its data is still good.
+  Handle scale = Handle::if_valid(H5Rdereference2(dataset, H5P_DEFAULT, H5R_OBJECT, &*reference));
+  return scale.is_open() && H5Iget_type(scale) == H5I_DATASET ? std::move(scale) : Handle();
+}
+
+std::string base_name(hid_t object) {
+  std::string const path =
+      get_text([&](char* text, std::size_t size) { return H5Iget_name(object, text, size); });
+  return path.substr(path.rfind('/') + 1);
+}
+
+}  // namespace tally::io::detail::hdf5

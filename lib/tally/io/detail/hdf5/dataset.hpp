@@ -1,0 +1,33 @@
+#pragma once
+
+// Opening datasets. Callers hold the Lock, except to read.
+
+#include <tally/io/detail/hdf5/handle.hpp>
+#include <tally/io/detail/reader.hpp>
+
+namespace tally::io::detail::hdf5 {
+
+/// Checks everything that a read will need.
+std::unique_ptr<Reader> open_dataset(Handle dataset, bool raw);
+
+/// The axis that a dimension scale, or an auxiliary coordinate, stands for. It takes the Lock, and
+/// the caller must not hold it.
+Axis read_axis(Handle scale, Index extent);
+
+/// The group or dataset at a path; empty if there is none. Throws InputError if a link dangles.
+Handle open_object(hid_t file, std::string const& path);
+
+/// What a dataset's values depend on, besides the file that was opened.
+struct Dependencies {
+  std::vector<std::filesystem::path> files;
+  Shape chunk;  ///< Its own chunks' shape or, for a virtual dataset, a source's; empty if none.
+};
+
+/// Throws InputError for a missing filter, virtual source or external file, some of which HDF5
+/// would pass over in silence.
+Dependencies check_dependencies(hid_t dataset);
+
+/// Whether a group holds `data`, `indices` and `indptr`.
+bool is_sparse_group(hid_t object);
+
+}  // namespace tally::io::detail::hdf5

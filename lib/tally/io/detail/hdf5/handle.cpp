@@ -1,0 +1,114 @@
+#include <tally/io/detail/hdf5/handle.hpp>
+
+#include <tally/io/detail/errors.hpp>
+
+#include <mutex>
+
+namespace tally::io::detail::hdf5 {
+namespace {
+
+struct Library {
+  std::recursive_mutex mutex;
+  int depth = 0;
+  H5E_auto2_t printer = nullptr;
+  void* printer_data = nullptr;
+};
+
+Library& library() {
+  static Library instance;
+  return instance;
+}
+
+/// The text between `before` and the next `after`; empty if `before` is absent.
+std::string between(std::string const& text, std::string const& before, char after) {
+  std::size_t const found = text.find(before);
+  if (found == std::string::npos) return {};
+  std::size_t const start = found + before.size();
+  return text.substr(start, text.find(after, start) - start);
+}
+
+std::string innermost_cause() {
+  std::string cause;
+  auto const keep_first = [](unsigned, H5E_error2_t const* error, void* data) -> herr_t {
+    auto& first = *static_cast<std::string*>(data);
+    if (first.empty() && error->desc != nullptr) first = error->desc;
+    return 0;
+  };
+  if (H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, keep_first, &cause) < 0) return {};
+  return cause;
+}
+
+}  // namespace
+
+Lock::Lock() {
+  Library& state = library();
+  state.mutex.lock();
+  if (state.depth++ > 0) return;
+  if (H5Eget_auto2(H5E_DEFAULT, &state.printer, &state.printer_data) < 0) state.printer = nullptr;
+  H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
+}
+
+Lock::~Lock() {
+  Library& state = library();
+  if (--state.depth == 0) H5Eset_auto2(H5E_DEFAULT, state.printer, state.printer_data);
+  state.mutex.unlock();
+}
+
+void fail_with_cause() {
+  std::string const cause = innermost_cause();
+  if (cause.starts_with("truncated file")) {
+    fail("the file is truncated: it has {} bytes and needs {}", between(cause, "eof = ", ','),
+         between(cause, "stored_eof = ", ','));
+  }
+  if (cause.starts_with("unable to lock file") || cause.starts_with("file is already open")) {
+    fail(
+        "a program is writing it, or was killed while doing so; if none is, run `h5clear -s` on it "
+        "or set HDF5_USE_FILE_LOCKING=FALSE");
+  }
+  if (std::string const system = between(cause, "error message = '", '\''); !system.empty())
+    fail("{}", system);
+  fail("the file is corrupt, or uses what this HDF5 library lacks ({})", cause);
+}
+
+Handle::~Handle() {
+  if (!is_open()) return;
+  Lock const lock;
+  H5Idec_ref(id_);
+}
+
+void Handle::close() { check(H5Idec_ref(std::exchange(id_, H5I_INVALID_HID))); }
+
+Handle open_file(std::filesystem::path const& path) {
+  return Handle(H5Fopen(path.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT));
+}
+
+std::filesystem::path file_of(hid_t object) {
+  return get_text([&](char* text, std::size_t size) { return H5Fget_name(object, text, size); });
+}
+
+hobj_ref_t reference_to(hid_t object) {
+  hobj_ref_t reference{};
+  check(H5Rcreate(&reference, object, ".", H5R_OBJECT, H5I_INVALID_HID));
+  return reference;
+}
+
+herr_t collect_name(hid_t, char const* name, H5L_info_t const*, void* names) {
+  static_cast<std::vector<std::string>*>(names)->emplace_back(name);
+  return 0;
+}
+
+Handle make_space(Shape const& shape) {
+  if (shape.empty()) return Handle(H5Screate(H5S_SCALAR));
+  std::vector<hsize_t> const extents(shape.begin(), shape.end());
+  return Handle(H5Screate_simple(static_cast<int>(extents.size()), extents.data(), nullptr));
+}
+
+Shape shape_of(hid_t dataset) {
+  Handle const space(H5Dget_space(dataset));
+  if (check(H5Sget_simple_extent_type(space)) == H5S_NULL) return {0};
+  std::vector<hsize_t> extents(check(H5Sget_simple_extent_ndims(space)));
+  check(H5Sget_simple_extent_dims(space, extents.data(), nullptr));
+  return {extents.begin(), extents.end()};
+}
+
+}  // namespace tally::io::detail::hdf5

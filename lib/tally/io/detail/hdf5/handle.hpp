@@ -1,0 +1,86 @@
+#pragma once
+
+// Ownership, locking and error handling for HDF5's C API.
+
+#include <tally/ops/shape.hpp>
+
+#include <hdf5.h>
+
+#include <filesystem>
+#include <utility>
+
+namespace tally::io::detail::hdf5 {
+
+/// Held around every call into HDF5 or netCDF, which are not thread-safe in all builds. It also
+/// keeps HDF5 from printing its error stack, without changing that for a host program. It nests,
+/// and must not be held while waiting for workers.
+class Lock {
+ public:
+  Lock();
+  Lock(Lock const&) = delete;
+  Lock& operator=(Lock const&) = delete;
+  ~Lock();
+};
+
+/// Throws InputError with the innermost cause on HDF5's error stack.
+[[noreturn]] void fail_with_cause();
+
+/// Passes on any result but a negative one, which is how HDF5 reports failure.
+template <class Status>
+Status check(Status status) {
+  if (status < 0) fail_with_cause();
+  return status;
+}
+
+/// Owns an identifier of any kind.
+class Handle {
+ public:
+  Handle() = default;
+  /// Throws InputError if the call that returned `id` failed.
+  explicit Handle(hid_t id) : id_(check(id)) {}
+  Handle(Handle&& other) noexcept : id_(std::exchange(other.id_, H5I_INVALID_HID)) {}
+  Handle& operator=(Handle&& other) noexcept {
+    std::swap(id_, other.id_);
+    return *this;
+  }
+  ~Handle();
+
+  /// Empty if the call that returned `id` failed.
+  static Handle if_valid(hid_t id) { return id < 0 ? Handle() : Handle(id); }
+
+  /// Closes now and reports failure, which a destructor cannot.
+  void close();
+
+  bool is_open() const { return id_ >= 0; }
+  operator hid_t() const { return id_; }
+
+ private:
+  hid_t id_ = H5I_INVALID_HID;
+};
+
+/// The text from a function like `H5Iget_name`, which `get(buffer, size)` calls.
+template <class Get>
+std::string get_text(Get const& get) {
+  std::string text(check(get(nullptr, 0)), '\0');
+  check(get(text.data(), text.size() + 1));
+  return text;
+}
+
+Handle open_file(std::filesystem::path const& path);
+
+/// The file that holds an object: behind an external link, not the one that was opened.
+std::filesystem::path file_of(hid_t object);
+
+/// An object's address in its file.
+hobj_ref_t reference_to(hid_t object);
+
+/// A callback for iterating over links, which appends each name to a `std::vector<std::string>`.
+herr_t collect_name(hid_t group, char const* name, H5L_info_t const* link, void* names);
+
+/// A dataspace; a scalar one for an empty shape.
+Handle make_space(Shape const& shape);
+
+/// A dataset's shape. A null dataspace reads as (0,).
+Shape shape_of(hid_t dataset);
+
+}  // namespace tally::io::detail::hdf5

@@ -1,0 +1,152 @@
+#include <tally/io/detail/layout.hpp>
+
+#include <tally/io/detail/errors.hpp>
+#include <tally/io/detail/text.hpp>
+
+#include <algorithm>
+#include <set>
+#include <tuple>
+
+namespace tally::io::detail {
+namespace {
+
+/// A name from an input file as one that netCDF accepts and that a list of names can hold.
+std::string legal_name(std::string_view name) {
+  std::string legal(name.substr(0, longest_name));
+  bool const is_clean = printable(legal) == legal;
+  for (char& c : legal) {
+    bool const is_punctuation = &c != legal.data() && (c == '-' || c == '.');
+    if (!is_letter(c) && !is_digit(c) && !is_punctuation && (is_ascii(c) || !is_clean)) c = '_';
+  }
+  return legal.empty() || legal.starts_with("_nc4") ? "axis" : legal;
+}
+
+std::size_t hash_of(Axis const& axis) {
+  auto const hash = [](std::optional<Array> const& array) -> std::size_t {
+    if (!array) return 0;
+    return std::hash<std::string_view>{}(
+        {reinterpret_cast<char const*>(array->bytes.data()), array->bytes.size()});
+  };
+  return std::hash<std::string>{}(axis.name) + 31 * hash(axis.coordinate) + hash(axis.bounds);
+}
+
+class Layout {
+ public:
+  explicit Layout(std::vector<Result> const& results) {
+    for (Result const& result : results) {
+      if (auto const reason = refuse_name(result.name)) fail("{}", *reason);
+      if (!names_.insert(result.name).second) fail("two results are called '{}'", result.name);
+    }
+    // Iteration axes choose their names first, so that no input's axis takes one.
+    for (Result const& result : results) {
+      if (result.is_record && !result.axes.empty() && result.axes[0] && !result.array.shape.empty())
+        dimension_for(*result.axes[0], result.array.shape[0], {});
+    }
+    for (Result const& result : results) add_result(result);
+  }
+
+  std::vector<Variable> variables;
+
+ private:
+  void add_result(Result const& result) {
+    Variable variable{result.name, result.array.shape, &result.array};
+    for (std::size_t i = 0; i < variable.shape.size(); ++i) {
+      Axis const* const axis = i < result.axes.size() ? result.axes[i].get() : nullptr;
+      Index const extent = variable.shape[i];
+      variable.dimensions.push_back(
+          axis != nullptr ? dimension_for(*axis, extent, variable.dimensions)
+                          : add_bare_dimension(fmt::format("{}_axis{}", result.name, i), extent));
+    }
+    for (auto const& axis : result.row_coordinates) {
+      if (!axis || !axis->coordinate || variable.shape.empty()) continue;
+      std::size_t const coordinate = auxiliary_for(*axis, variable.dimensions[0]);
+      std::string& list = variable.attributes["coordinates"];
+      list.append(list.empty() ? "" : " ").append(variables[coordinate].name);
+    }
+    variable.attributes[kind_attribute] = result.is_record ? "record" : "save";
+    add(std::move(variable));
+  }
+
+  /// xarray cannot handle a dimension twice in one variable, so a repeated axis gets another.
+  std::size_t dimension_for(Axis const& axis, Index extent, std::vector<std::size_t> const& used) {
+    auto& copies = dimensions_[{representative(axis), extent}];
+    for (std::size_t const copy : copies)
+      if (std::find(used.begin(), used.end(), copy) == used.end()) return copy;
+    return copies.emplace_back(axis.coordinate || axis.bounds
+                                   ? add_coordinate(axis, extent, {})
+                                   : add_bare_dimension(legal_name(axis.name), extent));
+  }
+
+  std::size_t auxiliary_for(Axis const& axis, std::size_t dimension) {
+    auto const [place, is_new] = auxiliaries_.try_emplace({representative(axis), dimension});
+    if (is_new) place->second = add_coordinate(axis, variables[dimension].shape[0], dimension);
+    return place->second;
+  }
+
+  /// A dimension of its own, unless it lies `along` another.
+  std::size_t add_coordinate(Axis const& axis, Index extent, std::optional<std::size_t> along) {
+    Variable variable{unique(legal_name(axis.name)), {extent}, nullptr, !along};
+    if (along) variable.dimensions = {*along};
+    if (axis.coordinate) variable.array = &*axis.coordinate;
+    for (auto const& attribute : axis.attributes)
+      variable.attributes[legal_name(attribute.first)] = attribute.second;
+    std::size_t const position = add(std::move(variable));
+    if (axis.bounds) {
+      if (!edges_) edges_ = add_bare_dimension("edge", 2);
+      std::string const name = unique(variables[position].name + "_bounds");
+      variables[position].attributes["bounds"] = name;
+      add({name, {extent, 2}, &*axis.bounds, false, {along.value_or(position), *edges_}});
+    }
+    return position;
+  }
+
+  std::size_t add_bare_dimension(std::string const& name, Index extent) {
+    return add({unique(name), {extent}, nullptr, true});
+  }
+
+  std::size_t add(Variable variable) {
+    if (Array const* const array = variable.array) {
+      if (array->shape != variable.shape ||
+          std::ssize(array->bytes) != element_count(array->shape) * size_of(array->storage)) {
+        fail("'{}' needs the shape {}, and has {} in {} bytes", variable.name,
+             to_string(variable.shape), to_string(array->shape), array->bytes.size());
+      }
+      // xarray turns int8 with this attribute back into bool.
+      if (array->storage == Storage::boolean) variable.attributes["dtype"] = "bool";
+    }
+    variables.push_back(std::move(variable));
+    return variables.size() - 1;
+  }
+
+  std::string unique(std::string const& wanted) {
+    std::string name = wanted;
+    while (!names_.insert(name).second) name = fmt::format("{}_{}", wanted, ++suffixes_[wanted]);
+    return name;
+  }
+
+  /// The first axis seen that equals this one. Each object's values are looked at only once.
+  Axis const* representative(Axis const& axis) {
+    Axis const*& known = representatives_[&axis];
+    if (known != nullptr) return known;
+    auto& candidates = by_hash_[hash_of(axis)];
+    for (Axis const* const candidate : candidates)
+      if (*candidate == axis) return known = candidate;
+    return known = candidates.emplace_back(&axis);
+  }
+
+  std::set<std::string> names_;
+  std::map<std::string, int> suffixes_;
+  std::map<Axis const*, Axis const*> representatives_;
+  std::map<std::size_t, std::vector<Axis const*>> by_hash_;
+  std::map<std::pair<Axis const*, Index>, std::vector<std::size_t>> dimensions_;
+  std::map<std::pair<Axis const*, std::size_t>, std::size_t> auxiliaries_;
+  std::optional<std::size_t> edges_;
+};
+
+}  // namespace
+
+std::vector<Variable> lay_out(std::vector<Result> const& results) {
+  return Layout(results).variables;
+}
+
+}  // namespace tally::io::detail

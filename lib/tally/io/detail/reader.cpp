@@ -1,0 +1,110 @@
+#include <tally/io/detail/reader.hpp>
+
+#include <tally/io/detail/elements.hpp>
+#include <tally/io/detail/errors.hpp>
+#include <tally/io/detail/text.hpp>
+
+#include <fnmatch.h>
+
+#include <mutex>
+
+namespace tally::io::detail {
+namespace {
+
+class MemoryReader final : public Reader {
+ public:
+  explicit MemoryReader(Array array) : bytes_(std::move(array.bytes)) {
+    description.storage = array.storage;
+    description.shape = std::move(array.shape);
+  }
+
+  void read(Slab slab, std::byte* out) const override {
+    Split const split(description.shape, slab.axis);
+    Index const size = size_of(description.storage);
+    Index const run = slab.count * split.inner;
+    copy_block({split.outer, run}, size, bytes_.data() + slab.first * split.inner * size,
+               {split.extent * split.inner, 1}, out, {run, 1});
+  }
+
+ private:
+  std::vector<std::byte> bytes_;
+};
+
+std::vector<std::string> numeric_names(Listing const& listing) {
+  std::vector<std::string> names;
+  for (Entry const& entry : listing.entries)
+    if (entry.is_numeric) names.push_back(entry.name);
+  return names;
+}
+
+}  // namespace
+
+Shape Slab::start_in(Shape const& shape) const {
+  Shape start(shape.size(), 0);
+  if (!shape.empty()) start[axis] = first;
+  return start;
+}
+
+Shape Slab::extent_in(Shape const& shape) const {
+  Shape extent = shape;
+  if (!shape.empty()) extent[axis] = count;
+  return extent;
+}
+
+Split::Split(Shape const& shape, int axis) {
+  for (int i = 0; i < std::ssize(shape); ++i)
+    (i < axis ? outer : i == axis ? extent : inner) *= shape[i];
+}
+
+std::vector<std::string> Container::match(std::string const& pattern) const {
+  std::vector<std::string> names = numeric_names(list());
+  std::erase_if(names, [&](auto const& name) {
+    return name != pattern && fnmatch(pattern.c_str(), name.c_str(), 0) != 0;
+  });
+  return names;
+}
+
+std::string Container::only_array() const {
+  std::vector<std::string> const names = numeric_names(list());
+  if (names.empty()) fail("it holds no numeric dataset");
+  if (names.size() > 1) fail("it holds {} datasets; name one of {}", names.size(), join(names));
+  return names[0];
+}
+
+void Container::fail_missing(std::string const& name) const {
+  std::vector<std::string> const names = numeric_names(list());
+  fail("there is no dataset '{}'; the file holds {}", name,
+       names.empty() ? "no numeric dataset" : join(names));
+}
+
+void check_shape(Shape const& shape) {
+  if (shape.size() > max_rank) fail("it has {} axes, and the limit is {}", shape.size(), max_rank);
+  element_count(shape);
+}
+
+std::unique_ptr<Reader> make_reader(Array array) {
+  return std::make_unique<MemoryReader>(std::move(array));
+}
+
+Array read_whole(Reader const& reader) {
+  Array array{reader.description.storage, reader.description.shape};
+  array.bytes.resize(element_count(array.shape) * size_of(array.storage));
+  if (!array.bytes.empty()) reader.read(Slab::all_of(array.shape), array.bytes.data());
+  return array;
+}
+
+std::shared_ptr<Axis const> share(std::optional<Axis> axis) {
+  if (!axis) return nullptr;
+  static std::mutex mutex;
+  static std::map<std::string, std::vector<std::weak_ptr<Axis const>>> by_name;
+  std::lock_guard const lock(mutex);
+  auto& namesakes = by_name[axis->name];
+  std::erase_if(namesakes, [](auto const& weak) { return weak.expired(); });
+  for (auto const& weak : namesakes)
+    if (auto known = weak.lock(); known && *known == *axis) return known;
+  auto shared = std::make_shared<Axis const>(std::move(*axis));
+  namesakes.push_back(shared);
+  return shared;
+}
+
+}  // namespace tally::io::detail

@@ -1,0 +1,85 @@
+#pragma once
+
+// What each file format implements. Sources, frames and listings are written once, on top of it.
+
+#include <tally/io/listing.hpp>
+#include <tally/io/source.hpp>
+
+namespace tally::io::detail {
+
+/// The elements whose index along one axis is in [first, first + count).
+struct Slab {
+  int axis = 0;
+  Index first = 0, count = 1;
+
+  static Slab all_of(Shape const& shape) { return {0, 0, shape.empty() ? 1 : shape[0]}; }
+
+  Shape start_in(Shape const& shape) const;
+  Shape extent_in(Shape const& shape) const;
+};
+
+/// A shape seen as three axes: those before one, that one, and those after it.
+struct Split {
+  Split(Shape const& shape, int axis);
+
+  Index outer = 1, extent = 1, inner = 1;
+};
+
+/// How to cut an axis into slabs so that no work is repeated and no core is idle.
+struct Granule {
+  Index alignment = 1;  ///< Slabs should start and end at multiples of it.
+  Index count = 1;      ///< The least count that is efficient; a multiple of `alignment`.
+};
+
+/// One array in an open file.
+class Reader {
+ public:
+  virtual ~Reader() = default;
+
+  /// Fills `out` with the slab, row-major and native. The slab is not empty.
+  virtual void read(Slab slab, std::byte* out) const = 0;
+  virtual Granule granule(int /*axis*/) const { return {}; }
+  /// Read on demand, since a coordinate can be long.
+  virtual std::optional<Axis> axis(int /*axis*/) const { return {}; }
+
+  Description description;  ///< Without its axes.
+};
+
+/// An open file. Its readers may outlive it.
+class Container {
+ public:
+  virtual ~Container() = default;
+
+  virtual Listing list() const = 0;
+  virtual std::unique_ptr<Reader> open(std::optional<std::string> const& name, bool raw) const = 0;
+  /// The names that a pattern matches, in any order.
+  virtual std::vector<std::string> match(std::string const& pattern) const;
+
+ protected:
+  /// The name of the one numeric array. Throws InputError if there are more, or none.
+  std::string only_array() const;
+  [[noreturn]] void fail_missing(std::string const& name) const;
+};
+
+enum class Format { hdf5, netcdf, npy, matrix_market, text };
+
+/// By content. Throws InputError for a file that cannot be read.
+Format format_of(std::filesystem::path const& path);
+
+std::unique_ptr<Container> open_container(std::filesystem::path const& path);
+std::unique_ptr<Container> open_hdf5(std::filesystem::path const& path);
+std::unique_ptr<Container> open_netcdf(std::filesystem::path const& path);
+std::unique_ptr<Container> open_npy(std::filesystem::path const& path);
+std::unique_ptr<Container> open_matrix_market(std::filesystem::path const& path);
+std::unique_ptr<Container> open_table(std::filesystem::path const& path);
+
+/// Throws InputError for a shape that a deck cannot hold.
+void check_shape(Shape const& shape);
+
+std::unique_ptr<Reader> make_reader(Array array);
+Array read_whole(Reader const& reader);
+
+/// Equal axes become one object, so that arrays which were opened separately share it.
+std::shared_ptr<Axis const> share(std::optional<Axis> axis);
+
+}  // namespace tally::io::detail

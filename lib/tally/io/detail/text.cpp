@@ -1,0 +1,142 @@
+#include <tally/io/detail/text.hpp>
+
+#include <algorithm>
+#include <charconv>
+#include <limits>
+
+namespace tally::io::detail {
+namespace {
+
+/// Removes the leading digits, and returns them without their leading zeros.
+std::string_view take_digits(std::string_view& text) {
+  std::string_view const digits = text.substr(0, text.find_first_not_of("0123456789"));
+  text.remove_prefix(digits.size());
+  return digits.substr(std::min(digits.find_first_not_of('0'), digits.size()));
+}
+
+int compare_naturally(std::string_view a, std::string_view b) {
+  while (!a.empty() && !b.empty()) {
+    if (is_digit(a[0]) && is_digit(b[0])) {
+      std::string_view const x = take_digits(a);
+      std::string_view const y = take_digits(b);
+      if (x.size() != y.size()) return x.size() < y.size() ? -1 : 1;
+      if (x != y) return x.compare(y);
+    } else if (a[0] != b[0]) {
+      // A name whose text ends here sorts first: `run2` before `run_1`, and before `run-1`.
+      if (is_digit(a[0]) != is_digit(b[0])) return is_digit(a[0]) ? -1 : 1;
+      break;
+    } else {
+      a.remove_prefix(1);
+      b.remove_prefix(1);
+    }
+  }
+  return a.compare(b);
+}
+
+/// What IEEE 754 rounds a number beyond float64's range to.
+double out_of_range(std::string_view text) {
+  std::size_t const exponent = text.find_first_of("eE");
+  bool const is_tiny = exponent == std::string_view::npos
+                           ? text[text.find_first_not_of("-0")] == '.'
+                           : text[exponent + 1] == '-';
+  double const magnitude = is_tiny ? 0 : std::numeric_limits<double>::infinity();
+  return text[0] == '-' ? -magnitude : magnitude;
+}
+
+}  // namespace
+
+std::size_t character_length(std::string_view text) {
+  auto const byte = [&](std::size_t i) { return static_cast<unsigned char>(text[i]); };
+  unsigned const lead = byte(0);
+  if (lead < 0x80) return 1;
+  std::size_t const length = lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : 4;
+  if (lead < 0xc2 || lead > 0xf4 || text.size() < length) return 0;
+  unsigned code = lead & (0x7fU >> length);
+  for (std::size_t i = 1; i < length; ++i) {
+    if ((byte(i) & 0xc0U) != 0x80) return 0;
+    code = code << 6 | (byte(i) & 0x3fU);
+  }
+  constexpr unsigned least[] = {0, 0, 0x80, 0x800, 0x10000};
+  bool const is_surrogate = code >= 0xd800 && code < 0xe000;
+  return code < least[length] || code > 0x10ffff || is_surrogate ? 0 : length;
+}
+
+std::string_view trim(std::string_view text) {
+  constexpr std::string_view no_break_space = "\xc2\xa0";
+  while (!text.empty() && (is_blank(text.front()) || text.starts_with(no_break_space)))
+    text.remove_prefix(is_blank(text.front()) ? 1 : 2);
+  while (!text.empty() && (is_blank(text.back()) || text.ends_with(no_break_space)))
+    text.remove_suffix(is_blank(text.back()) ? 1 : 2);
+  return text;
+}
+
+std::string lower_case(std::string_view text) {
+  std::string result(text);
+  char previous = 0;
+  for (char& c : result) {
+    auto const byte = static_cast<unsigned char>(c);
+    bool const is_accented = previous == '\xc3' && byte >= 0x80 && byte <= 0x9e && byte != 0x97;
+    previous = c;
+    if (is_letter(c) || is_accented) c = static_cast<char>(byte | 0x20U);
+  }
+  return result;
+}
+
+std::string_view take_line(std::string_view& text) {
+  std::size_t end = 0;
+  while (end < text.size() && text[end] != '\n' && text[end] != '\r') ++end;
+  std::string_view const line = text.substr(0, end);
+  text.remove_prefix(end);
+  text.remove_prefix(text.starts_with("\r\n") ? 2 : text.empty() ? 0 : 1);
+  return line;
+}
+
+std::string_view take_word(std::string_view& text) {
+  while (!text.empty() && is_blank(text[0])) text.remove_prefix(1);
+  std::size_t end = 0;
+  while (end < text.size() && !is_blank(text[end])) ++end;
+  std::string_view const word = text.substr(0, end);
+  text.remove_prefix(end);
+  return word;
+}
+
+std::optional<double> parse_real(std::string_view text) {
+  if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
+  if (text.empty() || text.back() == ')') return {};  // from_chars would accept `nan(text)`.
+  double value = 0;
+  char const* const end = text.data() + text.size();
+  auto const [stop, error] = std::from_chars(text.data(), end, value);
+  if (error == std::errc::invalid_argument) return {};
+  if (stop == end) return error == std::errc{} ? value : out_of_range(text);
+  if (*stop != 'D' && *stop != 'd') return {};
+  std::string respelled(text);
+  respelled[stop - text.data()] = 'e';
+  return parse_real(respelled);
+}
+
+std::string excerpt(std::string_view text) {
+  constexpr std::size_t longest = 60;
+  return '\'' + std::string(text.substr(0, longest)) + (text.size() > longest ? "...'" : "'");
+}
+
+std::string join(std::vector<std::string> const& names) {
+  constexpr std::size_t most = 40;
+  std::string result;
+  for (std::size_t i = 0; i < std::min(names.size(), most); ++i)
+    result.append(i > 0 ? ", " : "").append(names[i]);
+  if (names.size() > most) result += " and " + std::to_string(names.size() - most) + " more";
+  return result;
+}
+
+bool is_pattern(std::string_view text) {
+  return text.find_first_of("*?[") != std::string_view::npos;
+}
+
+void sort_naturally(std::vector<std::string>& names) {
+  std::sort(names.begin(), names.end(), [](std::string const& a, std::string const& b) {
+    int const order = compare_naturally(a, b);
+    return order != 0 ? order < 0 : a < b;
+  });
+}
+
+}  // namespace tally::io::detail

@@ -1,0 +1,47 @@
+#pragma once
+
+// Small tools for names and lines of text.
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace tally::io::detail {
+
+constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
+constexpr bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
+constexpr bool is_blank(char c) { return c == ' ' || c == '\t'; }
+constexpr bool is_ascii(char c) { return static_cast<unsigned char>(c) < 0x80; }
+
+/// The bytes in the UTF-8 character that starts `text`; 0 if it is invalid.
+std::size_t character_length(std::string_view text);
+
+/// Without the spaces and tabs around it, no-break spaces included.
+std::string_view trim(std::string_view text);
+
+/// Of ASCII and Latin-1 letters.
+std::string lower_case(std::string_view text);
+
+/// Removes and returns the first line, which ends with LF, CRLF or CR.
+std::string_view take_line(std::string_view& text);
+
+/// Removes and returns the first run of characters that are not blank; empty if there is none.
+std::string_view take_word(std::string_view& text);
+
+/// The number that all of `text` spells, as C or Fortran writes it.
+std::optional<double> parse_real(std::string_view text);
+
+/// In quotes, and cut short if it is long.
+std::string excerpt(std::string_view text);
+
+/// `a, b, c`; a long list ends with how many more there are.
+std::string join(std::vector<std::string> const& names);
+
+/// Whether it has a wildcard: `*`, `?` or `[`.
+bool is_pattern(std::string_view text);
+
+/// Orders runs of digits by value, so that `run_2` comes before `run_10`.
+void sort_naturally(std::vector<std::string>& names);
+
+}  // namespace tally::io::detail

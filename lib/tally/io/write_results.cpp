@@ -1,0 +1,183 @@
+// Dimension scales are written here as plain attributes. HDF5's own H5DSattach_scale rewrites a
+// scale's whole list of users for each new one, which is quadratic in the number of records.
+
+#include <tally/io/results.hpp>
+
+#include <tally/io/detail/errors.hpp>
+#include <tally/io/detail/hdf5/attributes.hpp>
+#include <tally/io/detail/hdf5/types.hpp>
+#include <tally/io/detail/json.hpp>
+#include <tally/io/detail/layout.hpp>
+#include <tally/io/detail/replacement.hpp>
+
+#include <algorithm>
+
+namespace tally::io {
+namespace {
+
+using namespace detail;
+using namespace detail::hdf5;
+
+constexpr unsigned creation_order = H5P_CRT_ORDER_TRACKED | H5P_CRT_ORDER_INDEXED;
+
+/// An entry of a scale's REFERENCE_LIST.
+struct ScaleUse {
+  hobj_ref_t dataset;
+  std::int32_t axis;
+};
+
+void write_attribute(hid_t object, char const* name, hid_t type, Shape const& shape,
+                     void const* data) {
+  Handle attribute(H5Acreate2(object, name, type, make_space(shape), H5P_DEFAULT, H5P_DEFAULT));
+  check(H5Awrite(attribute, type, data));
+  attribute.close();
+}
+
+/// Of fixed length: netCDF's `char`, which all CF tools read.
+void write_characters(hid_t object, char const* name, std::string const& text) {
+  Handle const type(H5Tcopy(H5T_C_S1));
+  check(H5Tset_size(type, text.size() + 1));
+  write_attribute(object, name, type, {}, text.c_str());
+}
+
+/// Of variable length: netCDF's `string`, which h5py reads as `str`.
+void write_string(hid_t object, char const* name, std::string const& text) {
+  Handle const type(H5Tcopy(H5T_C_S1));
+  check(H5Tset_size(type, H5T_VARIABLE));
+  check(H5Tset_cset(type, H5T_CSET_UTF8));
+  char const* const characters = text.c_str();
+  write_attribute(object, name, type, {}, static_cast<void const*>(&characters));
+}
+
+void write_root_attributes(hid_t file, Results const& results) {
+  write_attribute(file, "format_version", H5T_NATIVE_INT, {}, &format_version);
+  write_string(file, "status", results.status);
+  write_string(file, "deck", results.deck);
+  write_string(file, "parameters", to_json(results.parameters));
+  write_string(file, "tally_version", results.tally_version);
+  write_string(file, "backend", results.backend);
+  write_string(file, "device", results.device);
+  write_string(file, "engine", results.engine);
+  write_attribute(file, "loop_seconds", H5T_NATIVE_DOUBLE, {}, &results.loop_seconds);
+}
+
+Handle create_file(std::filesystem::path const& path) {
+  Handle const creation(H5Pcreate(H5P_FILE_CREATE));
+  check(H5Pset_link_creation_order(creation, creation_order));
+  check(H5Pset_attr_creation_order(creation, creation_order));
+  check(H5Pset_obj_track_times(creation, false));
+  // The format of HDF5 1.8 allows large attributes, and every netCDF-4 library reads it.
+  Handle const access(H5Pcreate(H5P_FILE_ACCESS));
+  check(H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V18));
+  return Handle(H5Fcreate(path.c_str(), H5F_ACC_TRUNC, creation, access));
+}
+
+void write_elements(hid_t dataset, hid_t type, Array const& array) {
+  if (array.bytes.empty()) return;
+  std::vector<float> widened;  // netCDF has no float16.
+  if (array.storage == Storage::float16)
+    for (Half const half : array.elements<Half>()) widened.push_back(widen(half));
+  void const* const data =
+      widened.empty() ? static_cast<void const*>(array.bytes.data()) : widened.data();
+  check(H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, data));
+}
+
+class VariableWriter {
+ public:
+  VariableWriter(hid_t file, std::vector<Variable> const& variables)
+      : file_(file), references_(variables.size()), uses_(variables.size()) {
+    check(H5Pset_char_encoding(link_properties_, H5T_CSET_UTF8));
+    check(H5Pset_attr_creation_order(properties_, creation_order));
+    check(H5Pset_obj_track_times(properties_, false));
+    for (std::size_t i = 0; i < variables.size(); ++i) write(variables[i], i);
+    for (std::size_t i = 0; i < variables.size(); ++i)
+      if (!uses_[i].empty()) write_uses(variables[i].name, uses_[i]);
+  }
+
+ private:
+  void write(Variable const& variable, std::size_t position) {
+    Array const* const array = variable.array;
+    bool const is_float32 = array == nullptr || array->storage == Storage::float16;
+    hid_t const type = native_type({is_float32 ? Storage::float32 : array->storage});
+    Handle dataset(H5Dcreate2(file_, variable.name.c_str(), type, make_space(variable.shape),
+                              link_properties_, properties_, H5P_DEFAULT));
+    references_[position] = reference_to(dataset);
+    if (array != nullptr) write_elements(dataset, type, *array);
+    if (variable.is_dimension) make_scale(dataset, variable);
+    if (!variable.dimensions.empty()) attach_scales(dataset, variable, position);
+    for (auto const& [name, text] : variable.attributes)
+      write_characters(dataset, name.c_str(), text);
+    dataset.close();
+  }
+
+  void make_scale(hid_t dataset, Variable const& variable) {
+    write_characters(dataset, "CLASS", "DIMENSION_SCALE");
+    write_characters(dataset, "NAME",
+                     variable.array != nullptr
+                         ? variable.name
+                         : fmt::format("{}{:10}", empty_scale_name, variable.shape[0]));
+    write_attribute(dataset, "_Netcdf4Dimid", H5T_NATIVE_INT, {}, &dimension_count_);
+    ++dimension_count_;
+  }
+
+  void attach_scales(hid_t dataset, Variable const& variable, std::size_t position) {
+    std::vector<hvl_t> lists;
+    for (std::size_t const dimension : variable.dimensions) {
+      uses_[dimension].push_back({references_[position], static_cast<std::int32_t>(lists.size())});
+      lists.push_back({1, &references_[dimension]});
+    }
+    write_attribute(dataset, "DIMENSION_LIST", Handle(H5Tvlen_create(H5T_STD_REF_OBJ)),
+                    {std::ssize(lists)}, lists.data());
+  }
+
+  void write_uses(std::string const& scale, std::vector<ScaleUse> const& uses) const {
+    Handle const type(H5Tcreate(H5T_COMPOUND, sizeof(ScaleUse)));
+    check(H5Tinsert(type, "dataset", offsetof(ScaleUse, dataset), H5T_STD_REF_OBJ));
+    check(H5Tinsert(type, "dimension", offsetof(ScaleUse, axis), H5T_NATIVE_INT32));
+    Handle dataset(H5Dopen2(file_, scale.c_str(), H5P_DEFAULT));
+    write_attribute(dataset, "REFERENCE_LIST", type, {std::ssize(uses)}, uses.data());
+    dataset.close();
+  }
+
+  hid_t file_;
+  Handle link_properties_{H5Pcreate(H5P_LINK_CREATE)};
+  Handle properties_{H5Pcreate(H5P_DATASET_CREATE)};
+  std::vector<hobj_ref_t> references_;
+  std::vector<std::vector<ScaleUse>> uses_;
+  int dimension_count_ = 0;
+};
+
+/// A little more than the file will take.
+Index estimate_bytes(std::vector<Variable> const& variables, Results const& results) {
+  Index bytes = (16 << 10) + std::ssize(results.deck);
+  for (Variable const& variable : variables)
+    bytes += 1024 + (variable.array != nullptr ? std::ssize(variable.array->bytes) : 0);
+  return bytes;
+}
+
+void write_file(std::filesystem::path const& path, Results const& results) {
+  std::vector<Variable> const variables = lay_out(results.results);
+  Replacement replacement(path);
+  // HDF5 recovers badly from a full disk, so it is better not to start.
+  replacement.require_room(estimate_bytes(variables, results));
+  {
+    Lock const lock;
+    Handle file = create_file(replacement.path());
+    write_root_attributes(file, results);
+    VariableWriter const writer(file, variables);
+    file.close();
+  }
+  replacement.commit();
+}
+
+}  // namespace
+
+void write_results(std::filesystem::path const& path, Results const& results) {
+  try {
+    about("cannot write " + path.string(), [&] { write_file(path, results); });
+  } catch (InputError const& error) {
+    throw RunError(error.what());
+  }
+}
+
+}  // namespace tally::io
