@@ -19,10 +19,14 @@ tally_add_layer(
           detail/formats.cpp
           detail/json.cpp
           detail/layout.cpp
+          detail/matrix_market.cpp
+          detail/npy.cpp
           detail/reader.cpp
           detail/replacement.cpp
           detail/stack.cpp
           detail/text.cpp
+          detail/triplets.cpp
+          detail/unicode.cpp
           detail/workers.cpp
           detail/hdf5/attributes.cpp
           detail/hdf5/chunks.cpp
@@ -31,13 +35,19 @@ tally_add_layer(
           detail/hdf5/dependencies.cpp
           detail/hdf5/filters.cpp
           detail/hdf5/handle.cpp
+          detail/hdf5/sparse.cpp
           detail/hdf5/types.cpp
+          detail/table/cells.cpp
+          detail/table/container.cpp
+          detail/table/delimiter.cpp
+          detail/table/grid.cpp
+          detail/table/values.cpp
   PUBLIC tally_ops
   PRIVATE HDF5::HDF5 Threads::Threads ZLIB::ZLIB)
 
 # Links a library where it is found, and then defines TALLY_HAVE_NAME. Distributions ship these three
 # with CMake packages that are missing or disagree on names, so the files are looked for directly.
-function(tally_io_use name header library)
+function(tally_io_use name header library) # Then any sources that need it.
   option(TALLY_USE_${name} "Use lib${library} where it is found" ON)
   find_path(TALLY_${name}_INCLUDE_DIR ${header})
   find_library(TALLY_${name}_LIBRARY ${library})
@@ -46,11 +56,12 @@ function(tally_io_use name header library)
     target_include_directories(tally_io SYSTEM PRIVATE ${TALLY_${name}_INCLUDE_DIR})
     target_link_libraries(tally_io PRIVATE ${TALLY_${name}_LIBRARY})
     target_compile_definitions(tally_io PRIVATE TALLY_HAVE_${name})
+    target_sources(tally_io PRIVATE ${ARGN})
   else()
     message(STATUS "Building without lib${library}")
   endif()
 endfunction()
 
-tally_io_use(NETCDF netcdf.h netcdf)
+tally_io_use(NETCDF netcdf.h netcdf detail/netcdf.cpp detail/netcdf_length.cpp)
 tally_io_use(LIBDEFLATE libdeflate.h deflate)
 tally_io_use(ZSTD zstd.h zstd)

@@ -50,9 +50,13 @@ void ContiguousArray::read(Slab slab, std::byte* out) const {
 }
 
 Granule ContiguousArray::granule(int axis) const {
-  Split const split(shape_, axis);
+  return granule_for_runs(shape_, axis, type_.size());
+}
+
+Granule granule_for_runs(Shape const& shape, int axis, Index element_size) {
+  Split const split(shape, axis);
   if (split.outer == 1) return {};
-  return {1, divide_up(call_bytes, std::max<Index>(split.inner * type_.size(), 1))};
+  return {1, divide_up(call_bytes, std::max<Index>(split.inner * element_size, 1))};
 }
 
 }  // namespace tally::io::detail

@@ -22,4 +22,7 @@ class ContiguousArray {
   StoredType type_;
 };
 
+/// Along a later axis of a row-major file, a slab is many runs, which should not be too short.
+Granule granule_for_runs(Shape const& shape, int axis, Index element_size);
+
 }  // namespace tally::io::detail

@@ -52,7 +52,17 @@ Format format_of(std::filesystem::path const& path) {
 std::unique_ptr<Container> open_container(std::filesystem::path const& path) {
   switch (format_of(path)) {
     case Format::hdf5: return open_hdf5(path);
-    default: fail("it is not an HDF5 file");
+#ifdef TALLY_HAVE_NETCDF
+    case Format::netcdf: return open_netcdf(path);
+#else
+    case Format::netcdf:
+      fail(
+          "it is classic netCDF, and tally was built without the netCDF library; install the "
+          "Debian package libnetcdf-dev and rebuild, or convert the file with `nccopy -4`");
+#endif
+    case Format::npy: return open_npy(path);
+    case Format::matrix_market: return open_matrix_market(path);
+    default: return open_table(path);
   }
 }
 

@@ -79,6 +79,18 @@ void check_shape(Shape const& shape);
 std::unique_ptr<Reader> make_reader(Array array);
 Array read_whole(Reader const& reader);
 
+/// An array's elements, each cast to T.
+template <class T>
+std::vector<T> values_of(Array const& array) {
+  std::vector<T> values;
+  values.reserve(element_count(array.shape));
+  visit(array.storage, [&](auto element) {
+    for (auto const stored : array.elements<decltype(element)>())
+      values.push_back(static_cast<T>(widen(stored)));
+  });
+  return values;
+}
+
 /// Equal axes become one object, so that arrays which were opened separately share it.
 std::shared_ptr<Axis const> share(std::optional<Axis> axis);
 

@@ -53,15 +53,6 @@ std::vector<std::optional<std::string>> match_datasets(Container const& containe
   return {names.begin(), names.end()};
 }
 
-void widen_to_float64(Array& array) {
-  std::vector<double> values;
-  visit(array.storage, [&](auto element) {
-    for (auto const value : array.elements<decltype(element)>())
-      values.push_back(static_cast<double>(widen(value)));
-  });
-  array = Array::of(values);
-}
-
 /// Drops the coordinate where the two do not count from the same origin in the same units.
 void append(Axis& whole, std::optional<Axis> next) {
   auto const agree = [&](char const* name) {
@@ -77,8 +68,8 @@ void append(Axis& whole, std::optional<Axis> next) {
   Array& values = *whole.coordinate;
   Array& more = *next->coordinate;
   if (values.storage != more.storage) {
-    if (values.storage != Storage::float64) widen_to_float64(values);
-    widen_to_float64(more);
+    if (values.storage != Storage::float64) values = Array::of(values_of<double>(values));
+    more = Array::of(values_of<double>(more));
   }
   values.shape[0] += more.shape[0];
   values.bytes.insert(values.bytes.end(), more.bytes.begin(), more.bytes.end());

@@ -1,0 +1,197 @@
+// NumPy's .npy format, versions 1 to 3.
+
+#include <tally/io/detail/contiguous.hpp>
+#include <tally/io/detail/errors.hpp>
+#include <tally/io/detail/text.hpp>
+
+#include <algorithm>
+#include <bit>
+#include <charconv>
+
+namespace tally::io::detail {
+namespace {
+
+constexpr Index longest_header = 1 << 20;
+
+struct Header {
+  StoredType type;
+  Shape shape;
+  bool is_fortran = false;
+  Index data_offset = 0;
+};
+
+StoredType parse_type(std::string_view code) {
+  if (code.size() >= 2 && code[1] == 'O')
+    fail("it holds pickled Python objects, which tally does not read; save a numeric array");
+  if (code.size() == 3 && std::string_view("<>|=").find(code[0]) != std::string_view::npos) {
+    bool const is_big =
+        code[0] == '>' || (code[0] != '<' && std::endian::native == std::endian::big);
+    if (auto const type = StoredType::of(code[1], code[2] - '0', is_big)) return *type;
+  }
+  fail("its type is {}; tally reads bools, integers, and floats of 16 to 64 bits", excerpt(code));
+}
+
+/// The header is a Python dictionary with three keys.
+class HeaderParser {
+ public:
+  explicit HeaderParser(std::string_view text) : whole_(text), rest_(text) {}
+
+  Header parse() {
+    std::optional<StoredType> type;
+    std::optional<Shape> shape;
+    std::optional<bool> is_fortran;
+    expect("{");
+    while (!accept("}")) {
+      std::string_view const key = string();
+      expect(":");
+      if (key == "descr")
+        type = descriptor();
+      else if (key == "shape")
+        shape = tuple();
+      else if (key == "fortran_order")
+        is_fortran = boolean();
+      else
+        fail_corrupt();
+      accept(",");
+    }
+    if (!type || !shape || !is_fortran) fail_corrupt();
+    return {*type, *shape, *is_fortran};
+  }
+
+ private:
+  void skip_space() {
+    rest_.remove_prefix(std::min(rest_.find_first_not_of(" \t\r\n"), rest_.size()));
+  }
+
+  bool accept(std::string_view token) {
+    skip_space();
+    if (!rest_.starts_with(token)) return false;
+    rest_.remove_prefix(token.size());
+    return true;
+  }
+
+  void expect(std::string_view token) {
+    if (!accept(token)) fail_corrupt();
+  }
+
+  std::string_view string() {
+    bool const is_double = accept("\"");
+    if (!is_double) expect("'");
+    std::size_t const end = rest_.find(is_double ? '"' : '\'');
+    if (end == std::string_view::npos) fail_corrupt();
+    std::string_view const text = rest_.substr(0, end);
+    rest_.remove_prefix(end + 1);
+    return text;
+  }
+
+  StoredType descriptor() {
+    if (accept("[")) fail("it holds a structured array; save each field as an array of its own");
+    return parse_type(string());
+  }
+
+  bool boolean() {
+    if (accept("True")) return true;
+    expect("False");
+    return false;
+  }
+
+  Shape tuple() {
+    Shape shape;
+    expect("(");
+    while (!accept(")")) {
+      auto const [end, error] =
+          std::from_chars(rest_.data(), rest_.data() + rest_.size(), shape.emplace_back());
+      if (error != std::errc{}) fail_corrupt();
+      rest_.remove_prefix(end - rest_.data());
+      accept("L");  // From Python 2.
+      if (accept(",")) continue;
+      expect(")");
+      break;
+    }
+    return shape;
+  }
+
+  [[noreturn]] void fail_corrupt() const {
+    fail("the file is corrupt: its header is {}", excerpt(trim(whole_)));
+  }
+
+  std::string_view whole_, rest_;
+};
+
+Header read_header(std::filesystem::path const& path) {
+  File const file(path);
+  unsigned char start[12];
+  file.require(sizeof start);
+  file.read(0, sizeof start, start);
+  int const version = start[6];
+  if (version < 1 || version > 3) fail("it is .npy version {}, and tally reads 1 to 3", version);
+  Index const offset = version == 1 ? 10 : 12;
+  Index length = 0;
+  for (Index i = offset; i-- > 8;) length = length << 8 | start[i];
+  if (length > longest_header) fail("the file is corrupt: its header claims {} bytes", length);
+  file.require(offset + length);
+  Header header = HeaderParser(file.text(offset, length)).parse();
+  check_shape(header.shape);
+  header.data_offset = offset + length;
+  return header;
+}
+
+Shape reversed(Shape const& shape) { return {shape.rbegin(), shape.rend()}; }
+
+/// An array in Fortran's order lies in the file as its transpose would in C's.
+class NpyReader final : public Reader {
+ public:
+  NpyReader(std::filesystem::path const& path, Header const& header)
+      : is_transposed_(header.is_fortran && header.shape.size() > 1),
+        array_(path, header.data_offset, is_transposed_ ? reversed(header.shape) : header.shape,
+               header.type) {
+    description = {.storage = header.type.storage, .shape = header.shape, .files = {path}};
+  }
+
+  void read(Slab slab, std::byte* out) const override {
+    if (!is_transposed_) return array_.read(slab, out);
+    Shape const extent = slab.extent_in(description.shape);
+    Index const size = size_of(description.storage);
+    Buffer transposed;
+    array_.read({stored_axis(slab.axis), slab.first, slab.count},
+                transposed.reserve(element_count(extent) * size));
+    copy_block_in_parallel(extent, size, transposed.data(), reversed(strides_of(reversed(extent))),
+                           out, strides_of(extent));
+  }
+
+  Granule granule(int axis) const override { return array_.granule(stored_axis(axis)); }
+
+ private:
+  int stored_axis(int axis) const {
+    return is_transposed_ ? static_cast<int>(description.shape.size()) - 1 - axis : axis;
+  }
+
+  bool is_transposed_;
+  ContiguousArray array_;
+};
+
+class NpyFile final : public Container {
+ public:
+  explicit NpyFile(std::filesystem::path const& path) : path_(path), header_(read_header(path)) {}
+
+  Listing list() const override {
+    return {"NumPy", {{.shape = header_.shape, .type = header_.type.name(), .is_numeric = true}}};
+  }
+
+  std::unique_ptr<Reader> open(std::optional<std::string> const& name, bool) const override {
+    if (name) fail("an .npy file holds one array, with no name; leave out '{}'", *name);
+    return std::make_unique<NpyReader>(path_, header_);
+  }
+
+ private:
+  std::filesystem::path path_;
+  Header header_;
+};
+
+}  // namespace
+
+std::unique_ptr<Container> open_npy(std::filesystem::path const& path) {
+  return std::make_unique<NpyFile>(path);
+}
+
+}  // namespace tally::io::detail

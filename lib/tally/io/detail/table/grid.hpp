@@ -1,0 +1,47 @@
+#pragma once
+
+// Finding the table in a text file. Lines above it may be passed over, but never one that could be
+// a row; from its first row on, every line must fit.
+
+#include <tally/io/detail/table/cells.hpp>
+
+#include <string>
+
+namespace tally::io::detail::table {
+
+struct Row {
+  std::string_view text;
+  Index line = 0;
+};
+
+struct Header {
+  Index line = 0;
+  std::vector<std::string> names;  ///< One for each cell of a row; some may be empty.
+};
+
+/// A text as one delimiter divides it.
+struct Grid {
+  Grid(std::string_view text, char delimiter);
+
+  /// Throws InputError unless the row has a cell for each column.
+  void split_row(Row const& row, Cells& cells) const;
+
+  /// A row's cells as names, if there are as many as columns.
+  std::optional<Header> header_from(Row const& row) const;
+
+  char delimiter;
+  std::vector<Row> rows;           ///< Of data; none if no line has a number.
+  std::vector<Header> headers;     ///< The likeliest first: there may be a row of units, say.
+  std::optional<Row> title;        ///< The line above the rows, if it is not a header.
+  std::size_t begin = 0, end = 0;  ///< The columns, without empty ones at either side.
+  std::vector<bool> is_numeric;    ///< Whether most cells of a column are numbers.
+};
+
+/// Chooses the delimiter. `column` is the name asked for, if any, which settles some doubts. Throws
+/// InputError if there is no table, or there are two ways to read it.
+Grid find_grid(std::string_view text, std::optional<std::string> const& column);
+
+/// Ignoring case and surrounding space.
+bool is_same_name(std::string_view a, std::string_view b);
+
+}  // namespace tally::io::detail::table
