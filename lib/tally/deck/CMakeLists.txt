@@ -1,0 +1,1 @@
+tally_add_layer(deck SOURCES number.cpp source.cpp syntax.cpp detail/expressions.cpp detail/lexer.cpp)

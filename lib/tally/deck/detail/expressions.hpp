@@ -1,0 +1,16 @@
+#pragma once
+
+#include <tally/deck/detail/lexer.hpp>
+#include <tally/deck/syntax.hpp>
+
+namespace tally::deck::detail {
+
+Expression parse_expression(Lexer& lexer);
+
+/// One expression, or a tuple of several without brackets.
+Expression parse_expressions(Lexer& lexer);
+
+/// The same for what stands between `for` and `in`.
+Expression parse_loop_target(Lexer& lexer);
+
+}  // namespace tally::deck::detail

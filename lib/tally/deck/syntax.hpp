@@ -1,0 +1,94 @@
+#pragma once
+
+// The syntax tree. Chains of operators and of `elif` are lists, so its depth is the deck's nesting.
+
+#include <tally/deck/source.hpp>
+
+#include <cstdint>
+#include <vector>
+
+namespace tally::deck {
+
+struct Operator {
+  std::string symbol;
+  Location at;
+};
+
+struct Expression {
+  enum class Kind : std::uint8_t {
+    none,
+    ellipsis,
+    boolean,      ///< `integer` is 0 or 1.
+    integer,      ///< `integer`.
+    real,         ///< `real`.
+    string,       ///< `text`.
+    name,         ///< `text`.
+    tuple,        ///< The operands.
+    list,         ///< Likewise.
+    unary,        ///< `text` is the operator.
+    binary,       ///< Operands with `operators` between them, applied from the left.
+    comparison,   ///< Likewise, meaning `a < b and b < c`.
+    logical,      ///< Likewise, all `and` or all `or`.
+    conditional,  ///< Operands: the condition, the value if it is true, the value if not.
+    attribute,    ///< `operand.text`.
+    call,         ///< Operands: the function, then the arguments.
+    keyword,      ///< An argument `text=operand`.
+    subscript,    ///< Operands: the value, the index.
+    slice         ///< Operands: start, stop and step, each `none` where it is left out.
+  };
+
+  Kind kind = Kind::none;
+  Location at;
+  std::string text;
+  std::vector<Expression> operands;
+  std::vector<Operator> operators;
+  std::int64_t integer = 0;
+  double real = 0;
+
+  bool is_call_of(std::string_view function) const {
+    return kind == Kind::call && operands[0].kind == Kind::name && operands[0].text == function;
+  }
+};
+
+struct Statement {
+  enum class Kind : std::uint8_t {
+    expression,  ///< `value`.
+    assignment,  ///< Each of `targets` becomes `value`.
+    update,      ///< `target text= value`, where `text` is an operator.
+    loop,        ///< `for target in value: body`.
+    stop,        ///< `break`.
+    choice,      ///< `if`, `elif` and `else`: the body is a list of branches.
+    branch,      ///< `value` is the condition, `True` for `else`.
+    definition   ///< `def text(targets): body; return value`.
+  };
+
+  Kind kind = Kind::expression;
+  Location at;
+  std::string text;
+  std::vector<Expression> targets;
+  Expression value;
+  std::vector<Statement> body;
+};
+
+using Block = std::vector<Statement>;
+
+/// Throws DeckError at the first mistake. Imports, docstrings and `pass` leave no statement.
+Block parse(Source const& source);
+
+/// Calls `visit` on an expression and on all that it contains.
+template <class Visit>
+void walk(Expression const& expression, Visit const& visit) {
+  visit(expression);
+  for (Expression const& operand : expression.operands) walk(operand, visit);
+}
+
+/// Calls `visit` on each statement of a block and of the blocks within it.
+template <class Visit>
+void walk(Block const& block, Visit const& visit) {
+  for (Statement const& statement : block) {
+    visit(statement);
+    walk(statement.body, visit);
+  }
+}
+
+}  // namespace tally::deck

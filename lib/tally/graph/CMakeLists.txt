@@ -1,0 +1,28 @@
+tally_add_layer(
+  graph
+  SOURCES graph.cpp
+          lower.cpp
+          detail/arithmetic.cpp
+          detail/bins.cpp
+          detail/call.cpp
+          detail/context.cpp
+          detail/elementwise.cpp
+          detail/evaluator.cpp
+          detail/facts.cpp
+          detail/files.cpp
+          detail/functions.cpp
+          detail/indexing.cpp
+          detail/iterables.cpp
+          detail/loops.cpp
+          detail/makers.cpp
+          detail/operators.cpp
+          detail/parameters.cpp
+          detail/products.cpp
+          detail/reductions.cpp
+          detail/running.cpp
+          detail/shapes.cpp
+          detail/statements.cpp
+          detail/value.cpp
+          detail/variables.cpp
+  PUBLIC tally_io tally_ops
+  PRIVATE tally_deck)

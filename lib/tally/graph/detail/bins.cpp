@@ -1,0 +1,183 @@
+// Tables of counts or weights. Finding each element's bin is ordinary elementwise work.
+
+#include <tally/deck/limits.hpp>
+#include <tally/graph/detail/arithmetic.hpp>
+#include <tally/graph/detail/call.hpp>
+#include <tally/graph/detail/shapes.hpp>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+
+namespace tally::graph::detail {
+namespace {
+
+/// Beyond this many bins, centres and bounds would outweigh the table itself in the output.
+constexpr Index max_labelled_bins = 1 << 20;
+
+/// Elements placed along one axis of a table.
+struct Placement {
+  Array bin;  ///< An int32 that matters only where `inside` is true.
+  Array inside;
+  Index count;
+  Label label;
+};
+
+Index checked_bin_count(Index count, Index least) {
+  if (count < least) refuse("the number of bins must be at least {}, not {}", least, count);
+  if (count > deck::max_bins)
+    refuse("{} bins are more than the limit of {}", count, deck::max_bins);
+  return count;
+}
+
+Array fixed_edges(Array const& edges) {
+  if (edges.varies()) refuse("the edges of bins must be fixed before the loop");
+  return cast(edges, Type::float64);
+}
+
+Label label_for(Context& context, std::vector<double> const& edges) {
+  Label& label = context.bin_labels[edges];
+  if (label) return label;
+  std::vector<double> centres, bounds;
+  for (std::size_t k = 1; k < edges.size(); ++k) {
+    centres.push_back(edges[k - 1] / 2 + edges[k] / 2);
+    bounds.insert(bounds.end(), {edges[k - 1], edges[k]});
+  }
+  io::Array pairs = io::Array::of(bounds);
+  pairs.shape = {std::ssize(centres), 2};
+  label =
+      std::make_shared<io::Axis const>(io::Axis{"bin", io::Array::of(centres), std::move(pairs)});
+  return label;
+}
+
+Label even_label(Array const& low, Array const& high, Index count) {
+  auto const first = low.constant(), last = high.constant();
+  if (!first || !last || count > max_labelled_bins) return nullptr;
+  low.context->spend(count / 100);
+  double const step = (last->as<double>() - first->as<double>()) / static_cast<double>(count);
+  std::vector<double> edges(count + 1, last->as<double>());
+  for (Index k = 0; k < count; ++k) edges[k] = static_cast<double>(k) * step + first->as<double>();
+  return label_for(*low.context, edges);
+}
+
+/// The bins of `linspace(low, high, count + 1)`, to the last bit of its edges. A multiplication
+/// finds the nearest edge, and one comparison with that edge decides between the two bins beside
+/// it.
+Placement place_evenly(Array const& x, Index count, Value const& range) {
+  Context& context = *x.context;
+  auto const* pair = range.as<Tuple>();
+  if (pair == nullptr || pair->items().size() != 2) {
+    refuse("a number of bins needs a 'range' of two numbers, as in histogram(x, 64, (0, 1))");
+  }
+  Array const low = fixed_edges(to_scalar(pair->items()[0], "the start of 'range'"));
+  Array const high = fixed_edges(to_scalar(pair->items()[1], "the end of 'range'"));
+  Array const bins = context.extent(count), step = (high - low) / bins, scale = bins / (high - low);
+  context.check(~both(low < high, step < HUGE_VAL), "'range' must be finite and increasing");
+  context.check(either(step < maximum(abs(low), abs(high)) * 0x1p-49, equal(scale, HUGE_VAL)),
+                "'range' is too narrow for so many bins: float64 cannot tell their edges apart");
+
+  // Adding and taking away this number rounds to a whole one, faster than a GPU's conversions do.
+  constexpr double rounder = 0x1.8p52;
+  Array const distance = low.is_literal(0) ? x : x - low;
+  Array const rounded = distance * scale + rounder - rounder;
+  Array const nearest = where(rounded < bins, rounded, bins - 1);
+  Array const edge = low.is_literal(0) ? nearest * step : nearest * step + low;
+  return {cast(nearest, Type::int32) - (x < edge), (low <= x) & (x <= high), count,
+          even_label(low, high, count)};
+}
+
+/// Makes sure that the edges increase, and describes them if they are known now.
+Label check_edges(Array const& edges, Index count) {
+  constexpr std::string_view rule = "the edges of bins must increase";
+  Context& context = *edges.context;
+  auto const known = elements_of(context.program, edges.id);
+  if (!known) {
+    context.check(~(window(edges, 0, 0, count) <= window(edges, 0, 1, count)), rule);
+    return nullptr;
+  }
+  context.spend(count / 10);
+  std::vector<double> values;
+  for (ops::Scalar const edge : *known) values.push_back(edge.as<double>());
+  for (Index k = 0; k < count; ++k) {
+    if (!(values[k] <= values[k + 1]))
+      refuse("{}, but {} follows {}", rule, values[k + 1], values[k]);
+  }
+  return label_for(context, values);
+}
+
+/// A binary search, unrolled, for the last edge that is not above each element.
+Placement place_between(Array const& x, Array const& given) {
+  Context& context = *x.context;
+  if (given.rank() != 1) refuse("the edges of bins must be a vector, not {}", describe(given));
+  Index const count = checked_bin_count(std::max<Index>(given.size() - 1, 0), 1);
+  Array const edges = fixed_edges(given);
+  Label const label = check_edges(edges, count);
+
+  Array bin = cast(context.number(0), Type::int32);
+  for (auto stride = std::bit_floor<std::uint64_t>(count - 1); stride > 0; stride /= 2) {
+    Array const probe = minimum(bin + stride, context.extent(count - 1));
+    bin = where(gather(edges, probe) <= x, probe, bin);
+  }
+  auto const edge = [&](Index k) { return reshape(window(edges, 0, k, 1), {}); };
+  return {bin, (edge(0) <= x) & (x <= edge(count)), count, label};
+}
+
+Placement place(Array const& x, Value const& bins, Value const& range) {
+  Array const given = to_array(*x.context, bins, "'bins'"), wide = cast(x, Type::float64);
+  if (given.rank() > 0) return place_between(wide, given);
+  return place_evenly(wide, checked_bin_count(to_integer(given, "'bins'"), 1), range);
+}
+
+Array tabulate(Call const& call, Array const& bin, Index length) {
+  Context& context = call.context;
+  if (!call.has("weights"))
+    return context.array(context.graph.bins(Binning::count, {bin.id}, length));
+  Array weights = call.array("weights");
+  common_shape(std::array{bin, weights});
+  if (!is_float(weights.type())) weights = cast(weights, Type::float64);
+  return context.array(context.graph.bins(Binning::weights, {bin.id, weights.id}, length));
+}
+
+Value lower_bincount(Call const& call) {
+  Array index = call.array("index");
+  if (is_float(index.type())) {
+    refuse("bincount() needs integers, not {}: cast with int32(), or use histogram()",
+           describe(index));
+  }
+  if (index.type() == Type::boolean) index = cast(index, Type::int32);
+  return tabulate(call, index, checked_bin_count(call.integer("length"), 0));
+}
+
+Value lower_histogram(Call const& call) {
+  Placement const x = place(call.array("x"), call["bins"], call["range"]);
+  Array table = tabulate(call, where(x.inside, x.bin, -1), x.count);
+  table.labels = {x.label};
+  return table;
+}
+
+Value lower_histogram2d(Call const& call) {
+  auto const along = [&](int axis, Value const& value) {
+    auto const* pair = value.as<Tuple>();
+    return pair != nullptr && pair->items().size() == 2 ? pair->items()[axis] : value;
+  };
+  Value const bins = call["bins"], range = call["range"];
+  if (along(0, range).is<Array>())
+    refuse("'range' of histogram2d() must be two pairs, as in ((0, 1), (0, 1))");
+  Placement const x = place(call.array("x"), along(0, bins), along(0, range));
+  Placement y = place(call.array("y"), along(1, bins), along(1, range));
+  Index const length = checked_bin_count(x.count * y.count, 1);
+  Array const bin = where(x.inside & y.inside, x.bin * call.context.extent(y.count) + y.bin, -1);
+  Array table = reshape(tabulate(call, bin, length), {x.count, y.count});
+  table.labels = {x.label, y.label};
+  return table;
+}
+
+}  // namespace
+
+void add_bins(Builtins& table) {
+  table["bincount"] = {"index, weights=None, *, length", lower_bincount};
+  table["histogram"] = {"x, bins, range=None, weights=None", lower_histogram};
+  table["histogram2d"] = {"x, y, bins, range=None, weights=None", lower_histogram2d};
+}
+
+}  // namespace tally::graph::detail

@@ -1,0 +1,66 @@
+#include <tally/graph/detail/context.hpp>
+
+#include <tally/deck/limits.hpp>
+#include <tally/graph/detail/arithmetic.hpp>
+
+namespace tally::graph::detail {
+
+void check_rank(std::size_t rank) {
+  if (rank > max_rank) refuse("this array would have {} axes: the limit is {}", rank, max_rank);
+}
+
+bool Array::is(double value) const {
+  auto const known = constant();
+  return known && known->as<double>() == value;
+}
+
+Context::Context(Program& target, deck::Source const& text)
+    : program(target),
+      graph(target.graph),
+      source(text),
+      facts(target),
+      condition(number(true)),
+      unbroken(number(true)) {}
+
+int Context::add_input(Feed feed) {
+  program.inputs.push_back(std::move(feed));
+  return static_cast<int>(program.inputs.size()) - 1;
+}
+
+Array Context::carry(std::string name, Array const& initial) {
+  Carried const kind{loop_number(), static_cast<int>(loop().carries.size())};
+  Array carried = initial;
+  carried.id = graph.add(kind, initial.type(), initial.shape());
+  loop().carries.push_back({std::move(name), carried.id, initial.id, carried.id});
+  return carried;
+}
+
+void Context::advance(Array const& carried, Array const& next) {
+  loop().carries[graph[carried.id].as<Carried>()->variable].next =
+      graph.broadcast(graph.cast(next.id, carried.type()), carried.shape());
+}
+
+void Context::check(Array const& failed, std::string_view message) {
+  Array const anywhere =
+      plain(graph.reduce(Reducer::maximum, {failed.id}, all_axes(failed.shape())));
+  Array const fails = both(both(condition, unbroken), anywhere);
+  if (fails.is(true)) refuse("{}", message);
+  if (fails.is(false) || !checked_.insert(fails.id).second) return;
+  program.checks.push_back({fails.id, source.diagnostic(here, message)});
+}
+
+void Context::truncate_checks(std::size_t count) {
+  for (; program.checks.size() > count; program.checks.pop_back()) {
+    checked_.erase(program.checks.back().failed);
+  }
+}
+
+void Context::spend(Index steps) {
+  spent_ += steps;
+  if (spent_ > deck::max_inlined_size || graph.size() > deck::max_inlined_size) {
+    refuse("with its functions inlined, the deck is larger than the limit of {} operations",
+           deck::max_inlined_size);
+  }
+}
+
+}  // namespace tally::graph::detail

@@ -1,0 +1,70 @@
+#pragma once
+
+// Expressions and assignments: all that a `def` can hold.
+
+#include <tally/graph/detail/call.hpp>
+#include <tally/graph/detail/indexing.hpp>
+#include <tally/graph/detail/variables.hpp>
+
+namespace tally::graph::detail {
+
+class Evaluator {
+ public:
+  Evaluator(Context& context, deck::Block const& deck);
+
+  Variables globals;
+  /// The names that the open loop assigns.
+  std::set<std::string> loop_names;
+
+  /// Leaves Context::here at the expression.
+  Value evaluate(deck::Expression const& expression);
+  /// The arguments of a call expression.
+  std::vector<Argument> evaluate_arguments(deck::Expression const& call);
+
+  /// An assignment or an update.
+  void execute(deck::Statement const& statement);
+  void assign(deck::Expression const& target, Value const& value);
+  void define(deck::Statement const& definition);
+
+ private:
+  struct Function {
+    deck::Statement const* definition;
+    std::string signature;
+    std::map<std::string, Value> defaults;
+    bool is_running = false;
+  };
+
+  Value dispatch(deck::Expression const& expression);
+  Value evaluate_strict(deck::Expression const& expression);
+  Value evaluate_if(Array const& condition, deck::Expression const& expression);
+  Value evaluate_binary(deck::Expression const& chain);
+  Value evaluate_comparison(deck::Expression const& chain);
+  Value evaluate_logical(deck::Expression const& chain);
+  Value evaluate_conditional(deck::Expression const& expression);
+  Value evaluate_slice(deck::Expression const& slice);
+  Value evaluate_attribute(deck::Expression const& attribute);
+
+  Variable const* find(std::string_view name) const;
+  Value read(std::string const& name);
+  Value named_constant(std::string const& name);
+  bool is_numpy(deck::Expression const& expression) const;
+
+  void unpack(deck::Expression const& targets, Value const& value);
+  Selection select_part(deck::Expression const& target);
+  void update(deck::Statement const& statement);
+
+  // In functions.cpp.
+  Value evaluate_call(deck::Expression const& call);
+  Value call_method(deck::Expression const& call);
+  Value call_builtin(deck::Expression const& call, std::vector<Argument> arguments);
+  Value inline_function(Function& function, std::vector<Argument> arguments);
+  [[noreturn]] void refuse_function(std::string const& name) const;
+
+  Context& context_;
+  Variables* locals_ = nullptr;  ///< Of the `def` being inlined.
+  std::map<std::string, Function> functions_;
+  std::vector<int> random_calls_;  ///< Their offsets in the text, in order.
+  int depth_ = 0;
+};
+
+}  // namespace tally::graph::detail

@@ -1,0 +1,156 @@
+#include <tally/graph/detail/facts.hpp>
+
+#include <algorithm>
+
+namespace tally::graph::detail {
+namespace {
+
+using ops::Operation;
+using Elements = std::vector<ops::Scalar>;
+
+/// How many elements `elements_of` may compute, over all the nodes of a formula.
+constexpr Index max_host_elements = 1 << 20;
+constexpr int max_host_nodes = 64;
+
+/// The bounds of an operation that is monotonic in each operand, unless it may overflow.
+template <class Overflows>
+Fact at_corners(Fact const& a, Fact const& b, Overflows overflows) {
+  Fact result{INT64_MAX, INT64_MIN};
+  for (Index const x : {a.low, a.high}) {
+    for (Index const y : {b.low, b.high}) {
+      Index corner = 0;
+      if (overflows(x, y, &corner)) return {};
+      result = {std::min(result.low, corner), std::max(result.high, corner)};
+    }
+  }
+  return result;
+}
+
+/// `a` and `b` are the last two operands.
+Fact bounds_of(Operation operation, Fact const& a, Fact const& b) {
+  switch (operation) {
+    case Operation::add:
+      return at_corners(a, b,
+                        [](Index x, Index y, Index* z) { return __builtin_add_overflow(x, y, z); });
+    case Operation::subtract:
+      return at_corners(a, b,
+                        [](Index x, Index y, Index* z) { return __builtin_sub_overflow(x, y, z); });
+    case Operation::multiply:
+      return at_corners(a, b,
+                        [](Index x, Index y, Index* z) { return __builtin_mul_overflow(x, y, z); });
+    case Operation::floor_divide:
+      return at_corners(
+          a, b, [](Index x, Index y, Index* z) { return *z = ops::floor_divide(x, y), y <= 0; });
+    case Operation::remainder: return b.low > 0 ? Fact{0, b.high - 1} : Fact{};
+    case Operation::bitwise_and: return b.low >= 0 ? Fact{0, b.high} : Fact{};
+    case Operation::minimum: return {std::min(a.low, b.low), std::min(a.high, b.high)};
+    case Operation::maximum: return {std::max(a.low, b.low), std::max(a.high, b.high)};
+    case Operation::where: return {std::min(a.low, b.low), std::max(a.high, b.high)};
+    case Operation::to_int32:
+    case Operation::to_int64: return {b.low, b.high};
+    default: return {};
+  }
+}
+
+Elements read_elements(io::Source const& source) {
+  io::Description const& description = source.description();
+  Index const count = element_count(description.shape);
+  io::Array array{description.storage, description.shape};
+  array.bytes.resize(count * size_of(array.storage));
+  source.read(array.bytes);
+  Elements elements;
+  tally::visit(array.storage, [&]<class Stored>(Stored) {
+    for (Stored const stored : array.elements<Stored>()) {
+      elements.push_back(ops::Scalar::of(widen(stored)));
+    }
+  });
+  return elements;
+}
+
+std::optional<Elements> compute(Program const& program, NodeId id, int& nodes_left) {
+  Node const& node = program.graph[id];
+  if (--nodes_left < 0) return std::nullopt;
+  if (auto const* constant = node.as<Constant>()) return Elements{constant->value};
+  if (auto const* input = node.as<Input>(); input != nullptr && node.operands.empty()) {
+    return read_elements(*program.inputs[input->input].source);
+  }
+  if (!node.is<Position>() && !node.is<Map>()) return std::nullopt;
+
+  std::vector<Elements> operands;
+  for (NodeId const operand : node.operands) {
+    auto elements = compute(program, operand, nodes_left);
+    if (!elements) return std::nullopt;
+    operands.push_back(std::move(*elements));
+  }
+  Elements result(element_count(node.shape));
+  Elements row;
+  for (Index k = 0; k < std::ssize(result); ++k) {
+    row.clear();
+    for (Elements const& operand : operands) row.push_back(operand[operand.size() == 1 ? 0 : k]);
+    result[k] = row.empty() ? ops::Scalar::of(k) : ops::evaluate(node.as<Map>()->operation, row);
+  }
+  return result;
+}
+
+}  // namespace
+
+Fact Facts::operator[](NodeId id) {
+  while (std::ssize(known_) <= id) {
+    Node const& node = program_.graph[static_cast<NodeId>(known_.size())];
+    Fact fact = deduce(node);
+    auto const least = ops::least(node.type).as<Index>();
+    auto const greatest = ops::greatest(node.type).as<Index>();
+    if (is_float(node.type) || !fact.within(least, greatest)) fact = {least, greatest, fact.first};
+    known_.push_back(fact);
+  }
+  return known_[id];
+}
+
+Fact Facts::deduce(Node const& node) const {
+  if (node.is<Map>()) return deduce_map(node);
+  if (auto const* constant = node.as<Constant>()) {
+    return {constant->value.as<Index>(), constant->value.as<Index>(), constant->value};
+  }
+  if (auto const* counter = node.as<Counter>()) {
+    Index const last = std::max<Index>(program_.loops[counter->loop].count - 1, 0);
+    return {0, last, ops::Scalar::of(Index{0})};
+  }
+  if (node.is<Position>()) return {0, std::max<Index>(element_count(node.shape) - 1, 0)};
+  if (node.is<View>() || node.is<Reshape>() || node.is<Gather>() || node.is<Final>()) {
+    return {known_[node.operands[0]].low, known_[node.operands[0]].high};
+  }
+  if (auto const* bins = node.as<Bins>(); bins != nullptr && bins->binning == Binning::count) {
+    return {0, element_count(program_.graph[node.operands[0]].shape)};
+  }
+  auto const* reduce = node.as<Reduce>();
+  if (reduce == nullptr || reduce->reducer == Reducer::product) return {};
+  Fact const& term = known_[node.operands.back()];
+  if (reduce->reducer != Reducer::sum) return {term.low, term.high};
+  Index const terms = element_count(program_.graph[node.operands[0]].shape) /
+                      std::max<Index>(element_count(node.shape), 1);
+  return bounds_of(Operation::multiply, term, {terms, terms});
+}
+
+Fact Facts::deduce_map(Node const& node) const {
+  Operation const operation = node.as<Map>()->operation;
+  std::size_t const arity = node.operands.size();
+  Fact fact;
+  if (is_integer(node.type)) {
+    fact = bounds_of(operation, known_[node.operands[arity > 1 ? arity - 2 : 0]],
+                     known_[node.operands.back()]);
+  }
+  Elements firsts;
+  for (NodeId const operand : node.operands) {
+    if (auto const& first = known_[operand].first) firsts.push_back(*first);
+  }
+  if (firsts.size() == arity) fact.first = ops::evaluate(operation, firsts);
+  return fact;
+}
+
+std::optional<Elements> elements_of(Program const& program, NodeId vector) {
+  Index const count = std::max<Index>(element_count(program.graph[vector].shape), 1);
+  int nodes_left = static_cast<int>(std::min<Index>(max_host_elements / count, max_host_nodes));
+  return compute(program, vector, nodes_left);
+}
+
+}  // namespace tally::graph::detail

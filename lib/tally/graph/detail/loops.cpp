@@ -1,0 +1,226 @@
+// A variable's shape and type at the top of the body depend on what the body makes of it. So the
+// body is lowered on trial until every variable ends an iteration in the form that it began with.
+// Forms only widen, or become unusable, so the trials end: most loops need one or two.
+
+#include <tally/graph/detail/loops.hpp>
+
+#include <tally/graph/detail/arithmetic.hpp>
+#include <tally/graph/detail/iterables.hpp>
+
+#include <algorithm>
+#include <array>
+
+namespace tally::graph::detail {
+namespace {
+
+bool same_form(Array const& a, Array const& b) {
+  return a.type() == b.type() && a.shape() == b.shape() && a.plain == b.plain;
+}
+
+/// A variable that passes from one iteration to the next.
+struct State {
+  Variable before;  ///< As the deck left it before the loop.
+  Value initial;    ///< The same, in the form that the loop has made of it so far.
+  Variable top;     ///< As an iteration finds it.
+};
+
+/// Lets each plain number of `state.before` grow to hold `next` too. Says whether any did.
+bool widen(Context& context, State& state, Value const& next) {
+  if (!same_structure(state.initial, next)) return false;
+  std::vector<Array> const originals = arrays_in(state.before.value), ends = arrays_in(next);
+  bool changed = false;
+  std::size_t k = 0;
+  state.initial = map_arrays(context, state.initial, [&](Array const& initial) {
+    Array const &original = originals[k], &end = ends[k];
+    ++k;
+    auto const shape = broadcast_shapes(initial.shape(), end.shape());
+    if (!original.plain || !shape) return initial;
+    Array wider = broadcast(convert(original, common_type(std::array{initial, end})), *shape);
+    wider.plain = initial.plain && end.plain;
+    if (same_form(wider, initial)) return initial;
+    changed = true;
+    wider.labels = end.shape() == *shape ? end.labels : initial.labels;
+    return wider;
+  });
+  return changed;
+}
+
+/// Why `next` cannot be carried in place of the state's value, or nothing if it can.
+std::optional<Unusable> mismatch(std::string const& name, State const& state,
+                                 Variable const& next) {
+  if (auto const* unusable = next.value.as<Unusable>()) return *unusable;
+  auto const changes = [&](Value const& from, Value const& to, std::string const& advice) {
+    return Unusable{fmt::format("'{}' changes from {} to {} between iterations: {}", name,
+                                describe(from), describe(to), advice),
+                    next.at};
+  };
+  if (!same_structure(state.initial, next.value)) {
+    return changes(state.initial, next.value,
+                   "only arrays, numbers and fixed tuples of them can be carried");
+  }
+  std::vector<Array> const originals = arrays_in(state.before.value);
+  std::vector<Array> const starts = arrays_in(state.initial), ends = arrays_in(next.value);
+  for (std::size_t k = 0; k < starts.size(); ++k) {
+    Array const &start = starts[k], &end = ends[k];
+    if (originals[k].plain && broadcast_shapes(start.shape(), end.shape())) continue;
+    if (start.shape() != end.shape()) return changes(start, end, "give it one shape throughout");
+    if (start.type() == end.type()) continue;
+    return changes(start, end,
+                   fmt::format("cast it with {}() here, or with {}() before the loop",
+                               name_of(start.type()), name_of(end.type())));
+  }
+  return std::nullopt;
+}
+
+class LoopLowering {
+ public:
+  LoopLowering(Context& context, Evaluator& evaluator, Statements& statements,
+               deck::Statement const& loop)
+      : context_(context),
+        evaluator_(evaluator),
+        statements_(statements),
+        loop_(loop),
+        variables_(evaluator.globals),
+        names_(evaluator.loop_names) {}
+
+  void lower() {
+    Value const item = open_loop(context_, evaluator_, loop_.value, loop_.at.line);
+    std::size_t const earlier_checks = context_.program.checks.size();
+    find_states();
+    context_.in_loop = true;
+    do {
+      context_.truncate_checks(earlier_checks);
+      begin_iteration();
+      evaluator_.assign(loop_.targets[0], item);
+      iteration_ = statements_.lower_body(loop_.body);
+      context_.here = loop_.at;
+      context_.graph.set_line(loop_.at.line);
+    } while (widen_states() || drop_mismatches());
+    end_iteration();
+    if (context_.loop().count == 0) {
+      context_.truncate_checks(earlier_checks);
+      keep_earlier_values();
+    } else {
+      take_final_values();
+    }
+    context_.in_loop = false;
+    names_.clear();
+  }
+
+ private:
+  void find_states() {
+    collect_assigned(loop_, names_);
+    std::set<std::string> targets;
+    collect_assigned(loop_.targets[0], targets);
+    for (std::string const& name : names_) {
+      if (!variables_.contains(name)) continue;
+      Variable const& variable = earlier_[name] = variables_[name];
+      if (!targets.contains(name)) states_[name] = {variable, variable.value};
+    }
+  }
+
+  void begin_iteration() {
+    context_.spend(std::ssize(names_));
+    context_.loop().carries.clear();
+    for (std::string const& name : names_) variables_.erase(name);
+    for (auto& entry : states_) {
+      std::string const& name = entry.first;
+      State& state = entry.second;
+      state.top = state.before;
+      state.top.value = map_arrays(context_, state.initial, [&](Array const& initial) {
+        return context_.carry(name, initial);
+      });
+      if (!state.before.assigned.is(true)) {
+        state.top.assigned = context_.carry(name + " is assigned", state.before.assigned);
+      }
+      variables_[name] = state.top;
+    }
+  }
+
+  bool widen_states() {
+    bool changed = false;
+    for (std::string const& name : iteration_.lingering) {
+      if (states_.contains(name) || !variables_.contains(name)) continue;
+      // It starts as the least of plain numbers, which widens to anything, and is never read.
+      Variable const& end = variables_[name];
+      Value const nothing =
+          map_arrays(context_, end.value, [&](Array const&) { return context_.number(false); });
+      states_[name] = {{nothing, end.at, context_.number(false)}, nothing};
+      changed = true;
+    }
+    for (auto& [name, state] : states_)
+      changed = widen(context_, state, variables_[name].value) || changed;
+    return changed;
+  }
+
+  bool drop_mismatches() {
+    bool changed = false;
+    for (auto& [name, state] : states_) {
+      if (state.initial.is<Unusable>()) continue;
+      if (auto reason = mismatch(name, state, variables_[name])) {
+        state.initial = std::move(*reason);
+        changed = true;
+      }
+    }
+    return changed;
+  }
+
+  void end_iteration() {
+    for (auto const& [name, state] : states_) {
+      Variable const& end = variables_[name];
+      std::vector<Array> const carried = arrays_in(state.top.value), next = arrays_in(end.value);
+      for (std::size_t k = 0; k < carried.size(); ++k) context_.advance(carried[k], next[k]);
+      if (!state.top.assigned.is(true)) context_.advance(state.top.assigned, end.assigned);
+    }
+  }
+
+  void keep_earlier_values() {
+    for (std::string const& name : names_) {
+      Unusable const unassigned{
+          fmt::format("'{}' has no value, because this loop runs no iteration", name), loop_.at};
+      variables_[name] = earlier_.contains(name)
+                             ? earlier_[name]
+                             : Variable{unassigned, loop_.at, context_.number(true)};
+    }
+  }
+
+  void take_final_values() {
+    std::vector<NodeId> const& breaks = context_.loop().breaks;
+    auto const after = [&](Array last) {
+      if (last.varies()) {
+        last.id =
+            context_.graph.add(Final{context_.loop_number()}, last.type(), last.shape(), {last.id});
+      }
+      return last;
+    };
+    for (std::string const& name : names_) {
+      if (!variables_.contains(name)) continue;
+      Variable& variable = variables_[name];
+      for (auto k = breaks.size(); k-- > 0;) {
+        variable =
+            select(name, context_.plain(breaks[k]), iteration_.at_breaks[k].at(name), variable);
+      }
+      variable.value = map_arrays(context_, variable.value, after);
+      variable.assigned = after(variable.assigned);
+    }
+  }
+
+  Context& context_;
+  Evaluator& evaluator_;
+  Statements& statements_;
+  deck::Statement const& loop_;
+  Variables& variables_;
+  std::set<std::string>& names_;
+  Variables earlier_;
+  std::map<std::string, State> states_;
+  Iteration iteration_;
+};
+
+}  // namespace
+
+void lower_loop(Context& context, Evaluator& evaluator, Statements& statements,
+                deck::Statement const& loop) {
+  LoopLowering(context, evaluator, statements, loop).lower();
+}
+
+}  // namespace tally::graph::detail

@@ -1,0 +1,202 @@
+#include <tally/graph/detail/statements.hpp>
+
+#include <tally/deck/limits.hpp>
+#include <tally/graph/detail/arithmetic.hpp>
+#include <tally/graph/detail/loops.hpp>
+#include <tally/graph/detail/parameters.hpp>
+#include <tally/io/results.hpp>
+
+#include <algorithm>
+#include <utility>
+
+namespace tally::graph::detail {
+namespace {
+
+using deck::Statement;
+
+bool only_breaks(deck::Block const& block) {
+  return block.size() == 1 && block[0].kind == Statement::Kind::stop;
+}
+
+/// A dataset cannot have one dimension twice, so a repeated label is copied.
+Labels output_labels(Array const& array) {
+  Labels labels;
+  for (int axis = 0; axis < array.rank(); ++axis) {
+    Label const label = array.label(axis);
+    bool const repeats = label && std::find(labels.begin(), labels.end(), label) != labels.end();
+    labels.push_back(repeats ? std::make_shared<io::Axis const>(*label) : label);
+  }
+  return labels;
+}
+
+}  // namespace
+
+void Statements::lower(deck::Block const& block) {
+  for (Statement const& statement : block) lower(statement);
+}
+
+Iteration Statements::lower_body(deck::Block const& body) {
+  Loop& loop = context_.loop();
+  for (Record const& record : loop.records) output_lines_.erase(record.name);
+  loop.records.clear();
+  loop.breaks.clear();
+  lower(body);
+  context_.unbroken = context_.number(true);
+  return std::exchange(iteration_, {});
+}
+
+void Statements::lower(Statement const& statement) {
+  context_.here = statement.at;
+  context_.graph.set_line(statement.at.line);
+  switch (statement.kind) {
+    case Statement::Kind::expression: return lower_expression(statement.value);
+    case Statement::Kind::loop: return lower_loop(context_, evaluator_, *this, statement);
+    case Statement::Kind::stop: return lower_break(context_.condition);
+    case Statement::Kind::choice: return lower_choice(statement);
+    case Statement::Kind::definition: return evaluator_.define(statement);
+    default:
+      if (declares_parameter(statement) && !context_.in_loop) return lower_parameter(statement);
+      return evaluator_.execute(statement);
+  }
+}
+
+void Statements::lower_parameter(Statement const& statement) {
+  deck::Expression const& target = statement.targets[0];
+  auto const [entry, is_new] = parameter_lines_.emplace(target.text, statement.at.line);
+  if (!is_new)
+    refuse("the parameter '{}' is declared already, on line {}", target.text, entry->second);
+  Call const call(context_, "param", "default", evaluator_.evaluate_arguments(statement.value));
+  evaluator_.assign(target, declare_parameter(context_, target.text, call["default"], overrides_));
+}
+
+void Statements::lower_expression(deck::Expression const& expression) {
+  if (expression.is_call_of("record")) return lower_outputs(expression, true);
+  if (expression.is_call_of("save")) return lower_outputs(expression, false);
+  evaluator_.evaluate(expression);
+  refuse("this value is not used: assign it to a name, or write it out with record() or save()");
+}
+
+void Statements::lower_outputs(deck::Expression const& call, bool is_record) {
+  if (is_record && !context_.in_loop)
+    refuse("record() belongs in a loop: outside one, write save()");
+  if (!is_record && context_.in_loop) {
+    refuse("save() cannot be in a loop: write record(), or save after the loop");
+  }
+  for (Argument const& argument : evaluator_.evaluate_arguments(call)) {
+    context_.here = argument.at;
+    if (argument.keyword.empty())
+      refuse("each value needs a name, as in {}(total=sum(x))", call.operands[0].text);
+    Output output = make_output(argument);
+    if (is_record) {
+      Loop& loop = context_.loop();
+      NodeId const guard = context_.condition.is(true) ? no_node : context_.condition.id;
+      loop.records.push_back({std::move(output), guard, static_cast<int>(loop.breaks.size())});
+    } else {
+      context_.program.saves.push_back(std::move(output));
+    }
+  }
+}
+
+Output Statements::make_output(Argument const& argument) {
+  std::string const& name = argument.keyword;
+  if (auto const reason = io::refuse_name(name)) refuse("{}", *reason);
+  auto const [entry, is_new] = output_lines_.emplace(name, argument.at.line);
+  if (!is_new) refuse("the output name '{}' is used already, on line {}", name, entry->second);
+  if (std::ssize(output_lines_) > deck::max_outputs) {
+    refuse("the deck has more outputs than the limit of {}: stack them into arrays",
+           deck::max_outputs);
+  }
+  Array const value = to_array(context_, argument.value, fmt::format("the output '{}'", name));
+  return {name, value.id, output_labels(value), argument.at.line};
+}
+
+void Statements::lower_break(Array const& condition) {
+  if (condition.is(false)) return;
+  std::vector<NodeId>& breaks = context_.loop().breaks;
+  if (std::ssize(breaks) == deck::max_breaks) {
+    refuse("the loop has more breaks than the limit of {}: join them with 'or'", deck::max_breaks);
+  }
+  breaks.push_back(condition.id);
+  context_.unbroken = both(context_.unbroken, ~condition);
+
+  Variables& variables = iteration_.at_breaks.emplace_back();
+  context_.spend(std::ssize(evaluator_.loop_names));
+  for (std::string const& name : evaluator_.loop_names) {
+    if (auto const entry = evaluator_.globals.find(name); entry != evaluator_.globals.end()) {
+      variables.insert(*entry);
+    } else {
+      iteration_.lingering.insert(name);
+    }
+  }
+}
+
+void Statements::lower_choice(Statement const& choice) {
+  Array const outer = context_.condition;
+  Array remaining = outer;  // Whether control gets as far as this branch.
+  Outcomes outcomes;
+  std::size_t guarded = 0;
+  bool exhaustive = false;
+  for (Statement const& branch : choice.body) {
+    context_.condition = remaining;
+    context_.graph.set_line(branch.at.line);
+    Array const test = to_truth(evaluator_.evaluate(branch.value), "a condition");
+    if (test.is(false)) continue;
+    exhaustive = test.is(true);
+    if (exhaustive && guarded == 0) {
+      lower(branch.body);
+    } else if (only_breaks(branch.body)) {
+      // The later branches need no guard against this one: nothing after a break leaves a trace.
+      lower_break(both(remaining, test));
+    } else if (test.fact().first) {
+      lower_branch(branch, both(remaining, test), outcomes);
+      remaining = both(remaining, ~test);
+      ++guarded;
+    } else {
+      refuse(
+          "this condition depends on data, so its block can only be 'break': choose between "
+          "values with where(condition, a, b)");
+    }
+    if (exhaustive) break;
+  }
+  context_.condition = outer;
+  for (auto const& [name, list] : outcomes) merge(name, list, exhaustive && list.size() == guarded);
+}
+
+/// Notes what the branch assigns, and leaves the variables as they were for the next branch.
+void Statements::lower_branch(Statement const& branch, Array const& guard, Outcomes& outcomes) {
+  std::set<std::string> names;
+  collect_assigned(branch, names);
+  context_.spend(std::ssize(names));
+  Variables& variables = evaluator_.globals;
+  Variables before;
+  for (std::string const& name : names) {
+    if (variables.contains(name)) before[name] = variables[name];
+  }
+  context_.condition = guard;
+  lower(branch.body);
+  for (std::string const& name : names) {
+    if (auto const entry = variables.extract(name))
+      outcomes[name].push_back({guard, entry.mapped()});
+  }
+  variables.merge(before);
+}
+
+void Statements::merge(std::string const& name, std::span<Outcome const> outcomes,
+                       bool covers_all) {
+  Variables& variables = evaluator_.globals;
+  // Without an earlier value this is only a trial: the loop is lowered again with a carry for it.
+  if (!covers_all && !variables.contains(name)) iteration_.lingering.insert(name);
+  Variable result =
+      covers_all || !variables.contains(name) ? outcomes.back().variable : variables[name];
+  for (auto k = outcomes.size() - (covers_all ? 1 : 0); k-- > 0;) {
+    result = select(name, outcomes[k].guard, outcomes[k].variable, result);
+  }
+  // What the first iteration assigns is assigned in all that follow, and needs no check.
+  for (auto const& [guard, variable] : outcomes) {
+    bool const runs_first = guard.fact().first == ops::Scalar::of(true);
+    if (runs_first && variable.assigned.is(true)) result.assigned = variable.assigned;
+  }
+  variables[name] = std::move(result);
+}
+
+}  // namespace tally::graph::detail

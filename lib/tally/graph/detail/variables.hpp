@@ -1,0 +1,46 @@
+#pragma once
+
+// What names hold, and what they hold after control flow that is decided while the deck runs.
+
+#include <tally/deck/syntax.hpp>
+#include <tally/graph/detail/value.hpp>
+
+namespace tally::graph::detail {
+
+struct Variable {
+  Value value;
+  deck::Location at;  ///< Of its last assignment.
+  Array assigned;     ///< A bool: false while no assignment to the name has run.
+};
+
+using Variables = std::map<std::string, Variable, std::less<>>;
+
+/// The names that a statement, with its body, may assign.
+void collect_assigned(deck::Statement const& statement, std::set<std::string>& names);
+void collect_assigned(deck::Expression const& target, std::set<std::string>& names);
+
+/// `a` where a bool scalar is true and `b` otherwise, if one shape and type can hold either.
+std::optional<Value> select(Array const& condition, Value const& a, Value const& b);
+
+/// The same for a name's value, which becomes Unusable if not.
+Variable select(std::string const& name, Array const& condition, Variable const& a,
+                Variable const& b);
+
+/// The value with `change` applied to each of its arrays, inside tuples too.
+template <class Change>
+Value map_arrays(Context& context, Value const& value, Change const& change) {
+  if (auto const* array = value.as<Array>()) return change(*array);
+  auto const* tuple = value.as<Tuple>();
+  if (tuple == nullptr) return value;
+  std::vector<Value> items;
+  for (Value const& item : tuple->items()) items.push_back(map_arrays(context, item, change));
+  return Tuple(context, std::move(items), tuple->is_list());
+}
+
+/// The arrays of a value, in that order.
+std::vector<Array> arrays_in(Value const& value);
+
+/// Whether both are arrays, or tuples whose items are likewise alike.
+bool same_structure(Value const& a, Value const& b);
+
+}  // namespace tally::graph::detail
