@@ -13,7 +13,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Deeper than this, virtual datasets are taken to refer to each other.
+/// Of virtual datasets within virtual datasets.
 constexpr int deepest_nesting = 16;
 
 /// A mapping's name with `%%` unescaped and `%b` replaced by the number of its first block.
@@ -80,7 +80,7 @@ class Walk {
 
  private:
   Shape visit_sources(hid_t dataset, hid_t properties, int depth) {
-    if (depth == deepest_nesting) fail("virtual datasets refer to each other in a circle");
+    if (depth == deepest_nesting) fail("virtual datasets are nested too deeply");
     std::size_t count = 0;
     check(H5Pget_virtual_count(properties, &count));
     Shape chunk;
@@ -93,12 +93,14 @@ class Walk {
       }));
       about(fmt::format("its virtual source '{}' in {}", name, file), [&] {
         fs::path const path = find_source(file, file_of(dataset));
-        if (finished_.contains({path, name})) return;
+        auto const [state, is_new] = is_finished_.try_emplace({path, name}, false);
+        if (!is_new && !state->second) fail("it depends on itself");
+        if (!is_new) return;
         Handle const source = open_object(open_file(path), name);
         if (!source.is_open() || H5Iget_type(source) != H5I_DATASET) fail("no such dataset");
         files.insert(path);
         chunk = visit(source, depth + 1);
-        finished_.insert({path, name});
+        state->second = true;
       });
     }
     return chunk.size() == shape_of(dataset).size() ? chunk : Shape{};
@@ -129,7 +131,7 @@ class Walk {
     }
   }
 
-  std::set<std::pair<fs::path, std::string>> finished_;
+  std::map<std::pair<fs::path, std::string>, bool> is_finished_;
 };
 
 }  // namespace

@@ -111,6 +111,8 @@ bool is_missing(std::string_view text) {
 }
 
 bool is_typo(std::string_view text) {
+  if (text[0] == '#') return starts_with_spreadsheet_error(text);
+  if (text >= "０" && text < "：") return true;  // It starts with a full-width digit.
   auto const count = [&](auto const& test) {
     return std::count_if(text.begin(), text.end(), test);
   };

@@ -48,11 +48,13 @@ std::size_t find_column(Grid& grid, std::string const& name) {
   for (Header const& header : grid.headers)
     if (auto const column = find_in(header, name)) return *column;
   std::vector<std::string> const names = names_in(grid);
+  Index const header_line = names.empty() ? 0 : grid.headers[0].line;
   Index const first_line = grid.rows[0].line;
   if (names.size() < 2) promote_first_row(grid);
   if (!grid.headers.empty())
     if (auto const column = find_in(grid.headers[0], name)) return *column;
-  if (!names.empty()) fail("there is no column '{}'; the header has {}", name, join(names));
+  if (!names.empty())
+    fail("there is no column '{}'; the header on line {} has {}", name, header_line, join(names));
   fail(
       "there is no column '{}': above line {} there is no header with a name for each of the {} "
       "columns",

@@ -170,7 +170,16 @@ class GridFinder {
       first =
           std::find_if(rows.begin(), rows.end(), [this](auto& row) { return could_be_data(row); });
     while (first != rows.begin() && could_be_data(first[-1])) --first;
+    if (grid_.is_numeric.size() == 1 && first - rows.begin() >= 2 &&
+        is_remark(first[-1], first[-2]))
+      --first;
     return first - rows.begin();
+  }
+
+  /// `about 1.5` right under a one-word header, which would otherwise pass for a line of prose.
+  static bool is_remark(Row const& row, Row const& above) {
+    return above.line + 1 == row.line && split(above.text, blanks).size() == 1 &&
+           !is_rule(above.text) && count_kinds(split(row.text, blanks))[Kind::number] > 0;
   }
 
   void find_headers(std::size_t first) {

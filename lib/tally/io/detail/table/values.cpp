@@ -3,6 +3,7 @@
 #include <tally/io/detail/errors.hpp>
 #include <tally/io/detail/text.hpp>
 
+#include <algorithm>
 #include <limits>
 
 namespace tally::io::detail::table {
@@ -142,9 +143,31 @@ class ValueReader {
   Evidence evidence_;
 };
 
+bool is_total(Grid const& grid, Row const& row) {
+  for (Cell const& cell : split(row.text, grid.delimiter)) {
+    std::string const label = lower_case(cell.text.substr(0, cell.text.find(':')));
+    if (!label.empty())
+      return label == "total" || label == "totals" || label == "grand total" || label == "sum";
+  }
+  return false;
+}
+
+/// A spreadsheet's closing total would double every sum.
+void refuse_total(Grid const& grid) {
+  auto const& rows = grid.rows;
+  if (rows.size() < 2 || !is_total(grid, rows.back())) return;
+  if (std::none_of(rows.begin(), rows.end() - 1,
+                   [&](Row const& row) { return is_total(grid, row); }))
+    fail(
+        "line {}: the last row looks like a total of the others; start it with # to leave it out, "
+        "or give it another label",
+        rows.back().line);
+}
+
 }  // namespace
 
 std::vector<double> read_values(Grid const& grid, std::size_t begin, std::size_t end) {
+  refuse_total(grid);
   return ValueReader(grid, begin, end).read();
 }
 
