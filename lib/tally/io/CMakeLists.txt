@@ -47,7 +47,8 @@ tally_add_layer(
 
 # Links a library where it is found, and then defines TALLY_HAVE_NAME. Distributions ship these three
 # with CMake packages that are missing or disagree on names, so the files are looked for directly.
-function(tally_io_use name header library) # Then any sources that need it.
+# Further arguments are the sources that need it.
+function(tally_io_use name header library)
   option(TALLY_USE_${name} "Use lib${library} where it is found" ON)
   find_path(TALLY_${name}_INCLUDE_DIR ${header})
   find_library(TALLY_${name}_LIBRARY ${library})

@@ -50,7 +50,11 @@ Lock::Lock() {
 
 Lock::~Lock() {
   Library& state = library();
-  if (--state.depth == 0) H5Eset_auto2(H5E_DEFAULT, state.printer, state.printer_data);
+  if (--state.depth == 0) {
+    // Errors left on a worker's stack would keep the library from closing at exit.
+    H5Eclear2(H5E_DEFAULT);
+    H5Eset_auto2(H5E_DEFAULT, state.printer, state.printer_data);
+  }
   state.mutex.unlock();
 }
 
