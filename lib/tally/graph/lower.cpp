@@ -23,7 +23,7 @@ Program lower(std::string text, std::filesystem::path const& path, Overrides con
   } catch (DeckError const&) {
     throw;
   } catch (InputError const& error) {
-    source.fail(context.here, error.what());
+    throw DeckError(context.diagnostic(error.what()));
   }
   program.text = std::move(source.text);
   return program;

@@ -75,14 +75,14 @@ Expression parse_bare_tuple(Lexer& lexer, Parse parse) {
 Expression parse_number(Lexer& lexer) {
   Token const token = lexer.take();
   std::string const& text = token.text;
-  Expression number{looks_integral(text) ? Kind::integer : Kind::real, token.at};
-  if (number.kind == Kind::real) {
-    if (auto const value = read_real(text)) return number.real = *value, number;
+  if (!looks_integral(text)) {
+    if (auto const value = read_real(text))
+      return {.kind = Kind::real, .at = token.at, .real = *value};
   } else if (auto const value = read_integer(text)) {
     if (text[0] == '0' && *value != 0 && read_real(text)) {
       lexer.fail(token.at, "an integer cannot start with 0: drop it, or write 0o for octal");
     }
-    return number.integer = *value, number;
+    return {.kind = Kind::integer, .at = token.at, .integer = *value};
   } else if (read_real(text)) {
     lexer.fail(token.at, "this integer does not fit int64: write it as a float");
   }

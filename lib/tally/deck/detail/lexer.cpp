@@ -254,9 +254,9 @@ std::string Lexer::scan_escape() {
   Location const start = here_;
   advance();
   char const letter = look();
-  if (at_line_end()) return advance(), "";
-  if (auto const k = letters.find(letter); k != std::string_view::npos) {
-    return advance(), std::string{meanings[k]};
+  if (auto const k = letters.find(letter); k != std::string_view::npos || at_line_end()) {
+    advance();
+    return k == std::string_view::npos ? "" : std::string{meanings[k]};
   }
   bool const octal = letter >= '0' && letter <= '7';
   if (!octal && letter != 'x' && letter != 'u' && letter != 'U') return "\\";

@@ -106,11 +106,15 @@ Array plain_if_scalar(Array const& x) {
   return x.context->plain(x.graph().cast(x.id, widest[category_of(x.type())]));
 }
 
-Array broadcast(Array const& x, Shape const& shape) {
-  if (x.shape() == shape) return x;
+void require_broadcast(Array const& x, Shape const& shape) {
   if (broadcast_shapes(x.shape(), shape) != shape) {
     refuse("shape {} does not broadcast to shape {}", to_string(x.shape()), to_string(shape));
   }
+}
+
+Array broadcast(Array const& x, Shape const& shape) {
+  if (x.shape() == shape) return x;
+  require_broadcast(x, shape);
   return x.context->array(x.graph().broadcast(x.id, shape), common_labels({&x, 1}, shape));
 }
 

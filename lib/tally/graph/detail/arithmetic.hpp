@@ -10,6 +10,7 @@ namespace tally::graph::detail {
 /// The type that NumPy 2 promotes these to.
 Type common_type(std::span<Array const> arrays);
 Shape common_shape(std::span<Array const> arrays);
+void require_broadcast(Array const& x, Shape const& shape);
 
 /// As `astype` does it: the result is never plain.
 Array cast(Array const& x, Type type);

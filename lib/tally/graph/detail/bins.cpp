@@ -132,8 +132,8 @@ Array tabulate(Call const& call, Array const& bin, Index length) {
   Context& context = call.context;
   if (!call.has("weights"))
     return context.array(context.graph.bins(Binning::count, {bin.id}, length));
-  Array weights = call.array("weights");
-  common_shape(std::array{bin, weights});
+  Array const given = call.array("weights");
+  Array weights = broadcast(given, common_shape(std::array{bin, given}));
   if (!is_float(weights.type())) weights = cast(weights, Type::float64);
   return context.array(context.graph.bins(Binning::weights, {bin.id, weights.id}, length));
 }
@@ -164,7 +164,7 @@ Value lower_histogram2d(Call const& call) {
   if (along(0, range).is<Array>())
     refuse("'range' of histogram2d() must be two pairs, as in ((0, 1), (0, 1))");
   Placement const x = place(call.array("x"), along(0, bins), along(0, range));
-  Placement y = place(call.array("y"), along(1, bins), along(1, range));
+  Placement const y = place(call.array("y"), along(1, bins), along(1, range));
   Index const length = checked_bin_count(x.count * y.count, 1);
   Array const bin = where(x.inside & y.inside, x.bin * call.context.extent(y.count) + y.bin, -1);
   Array table = reshape(tabulate(call, bin, length), {x.count, y.count});

@@ -40,13 +40,18 @@ void Context::advance(Array const& carried, Array const& next) {
       graph.broadcast(graph.cast(next.id, carried.type()), carried.shape());
 }
 
+std::string Context::diagnostic(std::string_view message) const {
+  std::string const text = source.diagnostic(here, message);
+  return caller_line == 0 ? text : fmt::format("{}\n    in the call on line {}", text, caller_line);
+}
+
 void Context::check(Array const& failed, std::string_view message) {
   Array const anywhere =
       plain(graph.reduce(Reducer::maximum, {failed.id}, all_axes(failed.shape())));
   Array const fails = both(both(condition, unbroken), anywhere);
   if (fails.is(true)) refuse("{}", message);
   if (fails.is(false) || !checked_.insert(fails.id).second) return;
-  program.checks.push_back({fails.id, source.diagnostic(here, message)});
+  program.checks.push_back({fails.id, diagnostic(message)});
 }
 
 void Context::truncate_checks(std::size_t count) {

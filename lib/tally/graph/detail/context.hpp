@@ -61,6 +61,7 @@ class Context {
   Facts facts;
 
   deck::Location here;  ///< What is being lowered: where a refusal or a failed check points.
+  int caller_line = 0;  ///< Inside a `def`, the line of the outermost call.
   bool in_loop = false;
   Array condition;  ///< Whether the enclosing `if`s and conditional expressions lead here.
   Array unbroken;   ///< Whether this iteration has passed every `break` so far.
@@ -98,12 +99,15 @@ class Context {
   Array carry(std::string name, Array const& initial);
   void advance(Array const& carried, Array const& next);
 
+  /// A whole message about `here`.
+  std::string diagnostic(std::string_view message) const;
+
   /// Fails the run if it gets here and any element of `failed` is true.
   void check(Array const& failed, std::string_view message);
   /// Keeps only the first `count` checks.
   void truncate_checks(std::size_t count);
 
-  /// Counts work towards the limit on a deck's inlined size.
+  /// Counts work towards the limit on a deck's inlined size, which also bounds the graph.
   void spend(Index steps = 1);
 
  private:

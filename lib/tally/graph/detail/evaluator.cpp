@@ -182,7 +182,7 @@ Value Evaluator::evaluate_attribute(Expression const& attribute) {
   return attribute_of(context_, value, attribute.text);
 }
 
-bool Evaluator::is_numpy(Expression const& expression) const {
+bool Evaluator::is_numpy(Expression const& expression) {
   if (expression.kind == Syntax::attribute) {
     return expression.text == "linalg" && is_numpy(expression.operands[0]);
   }
@@ -245,6 +245,7 @@ void Evaluator::assign(Expression const& target, Value const& value) {
   context_.here = target.at;
   context_.spend();
   if (target.kind == Syntax::name) {
+    if (locals_ == nullptr) untouched.erase(target.text);
     (locals_ != nullptr ? *locals_ : globals)[target.text] = {value, target.at,
                                                               context_.number(true)};
   } else if (target.kind == Syntax::subscript) {

@@ -13,8 +13,8 @@ class Evaluator {
   Evaluator(Context& context, deck::Block const& deck);
 
   Variables globals;
-  /// The names that the open loop assigns.
-  std::set<std::string> loop_names;
+  /// The names that the open loop may assign, and those of them that no assignment has reached.
+  std::set<std::string> loop_names, untouched;
 
   /// Leaves Context::here at the expression.
   Value evaluate(deck::Expression const& expression);
@@ -47,7 +47,8 @@ class Evaluator {
   Variable const* find(std::string_view name) const;
   Value read(std::string const& name);
   Value named_constant(std::string const& name);
-  bool is_numpy(deck::Expression const& expression) const;
+  /// Whether it is `np` or `np.linalg`, whose attributes are the built-in names.
+  static bool is_numpy(deck::Expression const& expression);
 
   void unpack(deck::Expression const& targets, Value const& value);
   Selection select_part(deck::Expression const& target);

@@ -12,15 +12,27 @@ using Elements = std::vector<ops::Scalar>;
 constexpr Index max_host_elements = 1 << 20;
 constexpr int max_host_nodes = 64;
 
-/// The bounds of an operation that is monotonic in each operand, unless it may overflow.
-template <class Overflows>
-Fact at_corners(Fact const& a, Fact const& b, Overflows overflows) {
+/// Nothing if it overflows, or if a divisor is not positive.
+std::optional<Index> apply_exactly(Operation operation, Index x, Index y) {
+  Index result = 0;
+  bool fails = false;
+  switch (operation) {
+    case Operation::add: fails = __builtin_add_overflow(x, y, &result); break;
+    case Operation::subtract: fails = __builtin_sub_overflow(x, y, &result); break;
+    case Operation::multiply: fails = __builtin_mul_overflow(x, y, &result); break;
+    default: fails = y <= 0; result = ops::floor_divide(x, y);
+  }
+  return fails ? std::nullopt : std::optional(result);
+}
+
+/// The bounds of an operation that is monotonic in each operand.
+Fact at_corners(Operation operation, Fact const& a, Fact const& b) {
   Fact result{INT64_MAX, INT64_MIN};
   for (Index const x : {a.low, a.high}) {
     for (Index const y : {b.low, b.high}) {
-      Index corner = 0;
-      if (overflows(x, y, &corner)) return {};
-      result = {std::min(result.low, corner), std::max(result.high, corner)};
+      auto const corner = apply_exactly(operation, x, y);
+      if (!corner) return {};
+      result = {std::min(result.low, *corner), std::max(result.high, *corner)};
     }
   }
   return result;
@@ -30,17 +42,9 @@ Fact at_corners(Fact const& a, Fact const& b, Overflows overflows) {
 Fact bounds_of(Operation operation, Fact const& a, Fact const& b) {
   switch (operation) {
     case Operation::add:
-      return at_corners(a, b,
-                        [](Index x, Index y, Index* z) { return __builtin_add_overflow(x, y, z); });
     case Operation::subtract:
-      return at_corners(a, b,
-                        [](Index x, Index y, Index* z) { return __builtin_sub_overflow(x, y, z); });
     case Operation::multiply:
-      return at_corners(a, b,
-                        [](Index x, Index y, Index* z) { return __builtin_mul_overflow(x, y, z); });
-    case Operation::floor_divide:
-      return at_corners(
-          a, b, [](Index x, Index y, Index* z) { return *z = ops::floor_divide(x, y), y <= 0; });
+    case Operation::floor_divide: return at_corners(operation, a, b);
     case Operation::remainder: return b.low > 0 ? Fact{0, b.high - 1} : Fact{};
     case Operation::bitwise_and: return b.low >= 0 ? Fact{0, b.high} : Fact{};
     case Operation::minimum: return {std::min(a.low, b.low), std::min(a.high, b.high)};

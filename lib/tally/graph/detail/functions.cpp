@@ -124,7 +124,7 @@ Value Evaluator::call_builtin(Expression const& call, std::vector<Argument> argu
   if (locals_ != nullptr && (is_random(name) || name.starts_with("running_"))) {
     refuse("{}() cannot be called inside a 'def': call it outside, and pass the result in", name);
   }
-  Builtin const& builtin = builtins().at(name);
+  Builtin const builtin = builtins().at(name);
   Call bound(context_, name, builtin.signature, std::move(arguments));
   auto const place = std::lower_bound(random_calls_.begin(), random_calls_.end(), call.at.offset);
   bound.random_call = static_cast<int>(place - random_calls_.begin());
@@ -150,11 +150,13 @@ Value Evaluator::inline_function(Function& function, std::vector<Argument> argum
 
   int const caller_line = context_.here.line;
   Variables* const caller = std::exchange(locals_, &locals);
+  if (caller == nullptr) context_.caller_line = caller_line;
   function.is_running = true;
   for (deck::Statement const& statement : definition.body) execute(statement);
   context_.graph.set_line(definition.value.at.line);
   Value result = evaluate(definition.value);
   function.is_running = false;
+  if (caller == nullptr) context_.caller_line = 0;
   locals_ = caller;
   context_.graph.set_line(caller_line);
   return result;

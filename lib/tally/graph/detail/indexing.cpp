@@ -308,7 +308,7 @@ Array Selection::replace(Array const& given) const {
   while (values.rank() > std::ssize(shape_) && values.shape()[0] == 1) {
     values = reshape(values, {values.shape().begin() + 1, values.shape().end()});
   }
-  broadcast(values, shape_);
+  require_broadcast(values, shape_);
   return assign(values);
 }
 

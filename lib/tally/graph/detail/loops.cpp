@@ -95,7 +95,7 @@ class LoopLowering {
       iteration_ = statements_.lower_body(loop_.body);
       context_.here = loop_.at;
       context_.graph.set_line(loop_.at.line);
-    } while (widen_states() || drop_mismatches());
+    } while (widen_states() || drop_invariants() || drop_mismatches());
     end_iteration();
     if (context_.loop().count == 0) {
       context_.truncate_checks(earlier_checks);
@@ -122,6 +122,7 @@ class LoopLowering {
   void begin_iteration() {
     context_.spend(std::ssize(names_));
     context_.loop().carries.clear();
+    evaluator_.untouched = names_;
     for (std::string const& name : names_) variables_.erase(name);
     for (auto& entry : states_) {
       std::string const& name = entry.first;
@@ -150,6 +151,19 @@ class LoopLowering {
     }
     for (auto& [name, state] : states_)
       changed = widen(context_, state, variables_[name].value) || changed;
+    return changed;
+  }
+
+  /// A variable needs no carry if the parameters have switched off all assignments to it.
+  bool drop_invariants() {
+    bool changed = false;
+    for (std::string const& name : evaluator_.untouched) {
+      if (auto const state = states_.extract(name)) {
+        variables_[name] = state.mapped().before;
+        names_.erase(name);
+        changed = true;
+      }
+    }
     return changed;
   }
 

@@ -94,7 +94,7 @@ struct Reduction {
         x(cast(operand, operand.type())),
         axes(axes_of(call, x)),
         mask(call.mask("where")) {
-    broadcast(mask, x.shape());
+    require_broadcast(mask, x.shape());
     if (skips_nan()) mask = both(mask, ~isnan(x));
   }
   explicit Reduction(Call const& given) : Reduction(given, given.array("x")) {}
@@ -140,89 +140,99 @@ struct Reduction {
 };
 
 Value lower_sum(Call const& call) {
-  Reduction const r(call);
-  return r.finish(sum(r.masked(r.x, false), r.axes));
+  Reduction const reduction(call);
+  return reduction.finish(sum(reduction.masked(reduction.x, false), reduction.axes));
 }
 
 Value lower_product(Call const& call) {
-  Reduction const r(call);
-  return r.finish(reduce(Reducer::product, r.masked(r.x, true), r.axes));
+  Reduction const reduction(call);
+  return reduction.finish(
+      reduce(Reducer::product, reduction.masked(reduction.x, true), reduction.axes));
 }
 
 Value lower_mean(Call const& call) {
-  Reduction const r(call);
-  Array const terms = r.masked(r.x, false);
-  Array const total = sums_directly(terms, r.axes) ? reduce(Reducer::sum, terms, r.axes)
-                                                   : Limbs(terms, r.axes).as(Type::float64);
-  return r.finish(total / r.count());
+  Reduction const reduction(call);
+  Array const terms = reduction.masked(reduction.x, false);
+  Array const total = sums_directly(terms, reduction.axes)
+                          ? reduce(Reducer::sum, terms, reduction.axes)
+                          : Limbs(terms, reduction.axes).as(Type::float64);
+  return reduction.finish(total / reduction.count());
 }
 
 Value lower_extreme(Call const& call) {
-  Reduction const r(call);
+  Reduction const reduction(call);
   bool const least = call.name.ends_with("min");
-  Array const extreme =
-      reduce(least ? Reducer::minimum : Reducer::maximum, r.candidates(least), r.axes);
-  if (!r.skips_nan() || call.has("where")) return r.finish(extreme);
-  return r.finish(where(reduce(Reducer::maximum, r.mask, r.axes), extreme, not_a_number));
+  Array const extreme = reduce(least ? Reducer::minimum : Reducer::maximum,
+                               reduction.candidates(least), reduction.axes);
+  if (!reduction.skips_nan() || call.has("where")) return reduction.finish(extreme);
+  return reduction.finish(
+      where(reduce(Reducer::maximum, reduction.mask, reduction.axes), extreme, not_a_number));
 }
 
 Value lower_extreme_position(Call const& call) {
-  Reduction const r(call);
+  Reduction const reduction(call);
   bool const least = call.name.ends_with("min");
-  Array const values = r.candidates(least);
-  Array places = call.context.position(collapsed(r.x.shape(), ~r.axes));
-  if (r.is_masked()) places = r.masked(places, INT64_MAX);
+  Array const values = reduction.candidates(least);
+  Array places = call.context.position(collapsed(reduction.x.shape(), ~reduction.axes));
+  if (reduction.is_masked()) places = reduction.masked(places, INT64_MAX);
   Array const place = reduce_together(least ? Reducer::argmin : Reducer::argmax, values,
-                                      {values.id, places.id}, r.axes);
-  return r.finish(r.is_masked() ? where(equal(place, INT64_MAX), -1, place) : place);
+                                      {values.id, places.id}, reduction.axes);
+  return reduction.finish(reduction.is_masked() ? where(equal(place, INT64_MAX), -1, place)
+                                                : place);
 }
 
 Value lower_spread(Call const& call) {
-  Reduction const r(call);
-  Array const x = cast(r.x, Type::float64);
-  Array const squares = reduce_together(Reducer::deviations, x, {x.id, r.mask.id}, r.axes);
-  Array freedom = r.count();
+  Reduction const reduction(call);
+  Array const x = cast(reduction.x, Type::float64);
+  Array const squares =
+      reduce_together(Reducer::deviations, x, {x.id, reduction.mask.id}, reduction.axes);
+  Array freedom = reduction.count();
   if (call.has("ddof")) freedom = maximum(freedom - call.get("ddof", to_scalar), 0);
   Array const variance = squares / freedom;
-  return r.finish(call.name.ends_with("std") ? sqrt(variance) : variance);
+  return reduction.finish(call.name.ends_with("std") ? sqrt(variance) : variance);
 }
 
 Value lower_any(Call const& call) {
-  Reduction const r(call, cast(call.array("x"), Type::boolean));
-  return r.finish(reduce(Reducer::maximum, r.masked(r.x, false), r.axes));
+  Reduction const reduction(call, cast(call.array("x"), Type::boolean));
+  return reduction.finish(
+      reduce(Reducer::maximum, reduction.masked(reduction.x, false), reduction.axes));
 }
 
 Value lower_all(Call const& call) {
-  Reduction const r(call, cast(call.array("x"), Type::boolean));
-  return r.finish(reduce(Reducer::minimum, r.masked(r.x, true), r.axes));
+  Reduction const reduction(call, cast(call.array("x"), Type::boolean));
+  return reduction.finish(
+      reduce(Reducer::minimum, reduction.masked(reduction.x, true), reduction.axes));
 }
 
 Value lower_count_nonzero(Call const& call) {
-  Reduction const r(call, cast(call.array("x"), Type::boolean));
-  return r.finish(sum(r.masked(r.x, false), r.axes));
+  Reduction const reduction(call, cast(call.array("x"), Type::boolean));
+  return reduction.finish(sum(reduction.masked(reduction.x, false), reduction.axes));
 }
 
 Value lower_average(Call const& call) {
   Array const x = call.array("x"), weights = call.array("weights", call.context.number(1));
   Shape const shape = common_shape(std::array{x, weights, call.mask("where")});
-  // The product is never computed in this type, which only decides that of the result.
+  // This type decides only that of the result: the sums are of float64 values.
   Type const type = common_type(std::array{x, weights});
-  Reduction const r(call, broadcast(cast(x, type), shape));
+  Reduction const reduction(call, broadcast(cast(x, type), shape));
   Array const values = broadcast(cast(x, Type::float64), shape);
-  if (!call.has("weights")) return r.finish(sum(r.masked(values, 0), r.axes) / r.count());
+  if (!call.has("weights"))
+    return reduction.finish(sum(reduction.masked(values, 0), reduction.axes) / reduction.count());
   Array const amounts = broadcast(cast(weights, Type::float64), shape);
-  return r.finish(sum(r.masked(values * amounts, 0), r.axes) / sum(r.masked(amounts, 0), r.axes));
+  return reduction.finish(sum(reduction.masked(values * amounts, 0), reduction.axes) /
+                          sum(reduction.masked(amounts, 0), reduction.axes));
 }
 
 Value lower_norm(Call const& call) {
-  Reduction const r(call);
-  Array const x = r.masked(cast(r.x, Type::float64), 0);
-  if (!call.has("ord")) return r.finish(sqrt(sum(x * x, r.axes)));
+  Reduction const reduction(call);
+  Array const x = reduction.masked(cast(reduction.x, Type::float64), 0);
+  if (!call.has("ord")) return reduction.finish(sqrt(sum(x * x, reduction.axes)));
   auto const order = call.get("ord", to_constant).as<double>();
-  if (bool const one_axis = (r.axes & (r.axes - 1)) == 0; one_axis) {
-    if (order == 1) return r.finish(sum(abs(x), r.axes));
-    if (order == 2) return r.finish(sqrt(sum(x * x, r.axes)));
-    if (order == HUGE_VAL) return r.finish(maximum(reduce(Reducer::maximum, abs(x), r.axes), 0));
+  if (bool const one_axis = (reduction.axes & (reduction.axes - 1)) == 0; one_axis) {
+    if (order == 1) return reduction.finish(sum(abs(x), reduction.axes));
+    if (order == 2) return reduction.finish(sqrt(sum(x * x, reduction.axes)));
+    if (order == HUGE_VAL)
+      return reduction.finish(maximum(reduce(Reducer::maximum, abs(x), reduction.axes), 0));
   }
   refuse("'ord' of norm() can be 1, 2 or inf, along one axis: without it, all squares are summed");
 }
