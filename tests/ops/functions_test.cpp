@@ -1,0 +1,98 @@
+#include <tally/error.hpp>
+#include <tally/ops/scalar.hpp>
+#include <tally/ops/shape.hpp>
+
+#include <gtest/gtest.h>
+
+#include <array>
+#include <limits>
+
+namespace tally::ops {
+namespace {
+
+constexpr double infinity = std::numeric_limits<double>::infinity();
+constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
+
+TEST(Functions, DivisionRoundsDownAndTheRemainderTakesTheDivisorsSign) {
+  EXPECT_EQ(floor_divide(-7, 2), -4);
+  EXPECT_EQ(floor_divide(7, -2), -4);
+  EXPECT_EQ(remainder(-7, 3), 2);
+  EXPECT_EQ(remainder(7, -3), -2);
+  EXPECT_EQ(remainder(-7.5, 2.0), 0.5);
+  EXPECT_TRUE(std::signbit(remainder(6.0, -3.0)));
+  EXPECT_EQ(floor_divide(1.0, 0.1), 9.0);
+}
+
+TEST(Functions, IntegersNeverTrap) {
+  EXPECT_EQ(remainder(5, 0), 0);
+  EXPECT_EQ(floor_divide(5, 0), 0);
+  EXPECT_EQ(floor_divide<Index>(INT64_MIN, -1), INT64_MIN);
+  EXPECT_EQ(remainder<Index>(INT64_MIN, -1), 0);
+  EXPECT_EQ(add(INT32_MAX, 1), INT32_MIN);
+  EXPECT_EQ(abs(INT32_MIN), INT32_MIN);
+  EXPECT_EQ(power(2, 32), 0);
+  EXPECT_EQ(power(-1, -3), -1);
+  EXPECT_EQ(left_shift(1, 32), 0);
+  EXPECT_EQ(left_shift(1, -1), 0);
+  EXPECT_EQ(right_shift(-8, 100), -1);
+}
+
+TEST(Functions, CastsToIntegersSaturate) {
+  EXPECT_EQ(to_int32(-2.9), -2);
+  EXPECT_EQ(to_int32(2147483648.0F), INT32_MAX);
+  EXPECT_EQ(to_int32(-infinity), INT32_MIN);
+  EXPECT_EQ(to_int64(0x1p63), INT64_MAX);
+  EXPECT_EQ(to_int64(not_a_number), INT64_MIN);
+  EXPECT_EQ(to_int32((Index{1} << 32) + 5), 5);
+}
+
+TEST(Functions, NanPropagates) {
+  EXPECT_TRUE(isnan(minimum(not_a_number, 1.0)));
+  EXPECT_TRUE(isnan(minimum(1.0, not_a_number)));
+  EXPECT_TRUE(isnan(maximum(1.0, not_a_number)));
+  EXPECT_TRUE(isnan(sign(not_a_number)));
+  EXPECT_FALSE(isfinite(not_a_number));
+  EXPECT_FALSE(isinf(INT32_MAX));
+}
+
+TEST(Types, StoredElementsWiden) {
+  EXPECT_EQ(widen(Half{0x7b53}), 60000.0F);
+  EXPECT_EQ(widen(Half{0x8001}), -0x1p-24F);
+  EXPECT_EQ(widen(Half{0x7c00}), infinity);
+  EXPECT_TRUE(isnan(widen(Half{0x7e00})));
+  EXPECT_EQ(widen(std::uint16_t{3}) - widen(std::uint16_t{5}), -2);
+  EXPECT_EQ(widen(UINT32_MAX), 4294967295);
+}
+
+TEST(Table, EveryOperationYieldsTheTypeThatItsRowStates) {
+#define TALLY_ROW(name, ...) Operation::name,
+  constexpr Operation operations[] = {TALLY_OPERATIONS(TALLY_ROW)};
+#undef TALLY_ROW
+  for (Operation const operation : operations) {
+    Signature const& row = signature(operation);
+    for (Type const type :
+         {Type::boolean, Type::int32, Type::int64, Type::float32, Type::float64}) {
+      if (!contains(row.accepts, type)) continue;
+      std::array const operands{least(type), greatest(type), least(type)};
+      EXPECT_EQ(evaluate(operation, std::span(operands).first(row.arity)).type, row.result(type))
+          << row.name << " of " << name_of(type);
+    }
+  }
+}
+
+TEST(Table, FindsOnlyWhatADeckCallsByName) {
+  EXPECT_EQ(find_function("arctan2"), Operation::arctan2);
+  EXPECT_EQ(find_function("to_int32"), std::nullopt);
+}
+
+TEST(Shapes, SizesThatOverflowAreRefused) {
+  EXPECT_EQ(element_count({}), 1);
+  EXPECT_EQ(element_count({3, 0, 5}), 0);
+  EXPECT_THROW(element_count({-1}), InputError);
+  EXPECT_THROW(element_count({Index{1} << 32, Index{1} << 32}), InputError);
+  EXPECT_EQ(strides_of({2, 3, 4}), (Shape{12, 4, 1}));
+  EXPECT_EQ(tally::to_string(Shape{3}), "(3,)");
+}
+
+}  // namespace
+}  // namespace tally::ops
