@@ -25,8 +25,7 @@ TEST_F(Table, GivesTheSameNumbersHoweverItIsSaved) {
   for (char const c : "a\tb\r\n1.5\t-2\r\n3\t1500"s) utf16 += {c, '\0'};
   std::string const spellings[] = {
       "1.5,-2\n3,1500\n",
-      "\xef\xbb\xbf"
-      "1.5, -2\r\n3, 1.5e3",
+      "\ufeff1.5, -2\r\n3, 1.5e3",
       "a;b\r1,5;-2\r3;1500\r",
       utf16,
       "  1.5   -2.\n +3   1.5D3\n",
@@ -50,9 +49,7 @@ TEST_F(Table, GivesTheSameNumbersHoweverItIsSaved) {
 }
 
 TEST_F(Table, TakesABareCommaForADelimiter) {
-  EXPECT_THAT(read("\xef\xbb\xbf"
-                   "7,1\n3,5\n"),
-              ElementsAre(7, 1, 3, 5));
+  EXPECT_THAT(read("\ufeff7,1\n3,5\n"), ElementsAre(7, 1, 3, 5));
   EXPECT_THAT(read("x\n7,1\n3,5\n", "x"), ElementsAre(7.1, 3.5));
 }
 
@@ -63,6 +60,7 @@ TEST_F(Table, GivesOneColumnAsAVector) {
 TEST_F(Table, ReadsMissingValuesAsNan) {
   EXPECT_THAT(read("a,b\nNA,***\n1,\n#N/A,2\n"),
               ElementsAre(IsNan(), IsNan(), 1, IsNan(), IsNan(), 2));
+  EXPECT_THAT(read("a\tb\n1\t\n2\t3\n\t4\n"), ElementsAre(1, IsNan(), 2, 3, IsNan(), 4));
   EXPECT_THAT(read("a\n\"\"\n1\n"), ElementsAre(IsNan(), 1));
 }
 
@@ -74,6 +72,7 @@ TEST_F(Table, FindsAColumnWhateverTheOthersHold) {
   EXPECT_THAT(read("time  wind speed\n1  2\n", "wind speed"), ElementsAre(2));
   EXPECT_THAT(read("land,2019,2020\nPeru,1,2\nChad,3,4\n", "2020"), ElementsAre(2, 4));
   EXPECT_THAT(refusal([&] { read("a,b\n1,2\n", "c"); }), HasSubstr("on line 1 has a, b"));
+  EXPECT_THAT(refusal([&] { read("who,n\nAnn,x1\nBob,2\n", "n"); }), HasSubstr("line 2: 'x1'"));
   EXPECT_THAT(refusal([&] { read("a,a\n1,2\n", "a"); }), HasSubstr("both called"));
   EXPECT_THAT(refusal([&] { read("who,n\nAnn,1\nTotal,1\n", "n"); }), HasSubstr("line 3"));
 }

@@ -44,9 +44,28 @@ void promote_first_row(Grid& grid) {
   grid.rows.erase(grid.rows.begin());
 }
 
+/// A line of words under the header is a row of units. But where only one column is numeric, a
+/// single typo in the first row would look the same.
+void refuse_doubtful_units(Grid const& grid, Header const& header, std::size_t column) {
+  Index numeric = 0;
+  for (std::size_t i = grid.begin; i < grid.end; ++i) numeric += grid.is_numeric[i] ? 1 : 0;
+  for (Header const& other : grid.headers) {
+    std::string const& cell = other.names[column];
+    if (numeric > 1 || other.line <= header.line || cell.empty() || cell[0] == '(' ||
+        cell[0] == '[')
+      continue;
+    fail("line {}: {} is not a number; if the line holds units, start it with #", other.line,
+         excerpt(cell));
+  }
+}
+
 std::size_t find_column(Grid& grid, std::string const& name) {
-  for (Header const& header : grid.headers)
-    if (auto const column = find_in(header, name)) return *column;
+  for (Header const& header : grid.headers) {
+    if (auto const column = find_in(header, name)) {
+      refuse_doubtful_units(grid, header, *column);
+      return *column;
+    }
+  }
   std::vector<std::string> const names = names_in(grid);
   Index const header_line = names.empty() ? 0 : grid.headers[0].line;
   Index const first_line = grid.rows[0].line;

@@ -44,13 +44,16 @@ bool divides(std::string_view line, char delimiter) {
   return cells.size() > 1 && share_of_numbers(cells) > 0;
 }
 
-/// The weight of the lines that it divides, less that of the others which are numbers without it.
+/// The weight of the lines that it divides, less that of the lines of numbers that lack it.
 double score(Lines const& lines, char delimiter) {
   constexpr double decay = 0.8;
   double total = 0;
   double weight = 1;
   for (std::string_view const line : lines) {
-    total += weight * (divides(line, delimiter) ? 1 : -share_of_numbers(split(line, blanks)));
+    if (divides(line, delimiter))
+      total += weight;
+    else if (line.find(delimiter) == npos)
+      total -= weight * share_of_numbers(split(line, blanks));
     weight *= decay;
   }
   return total;
