@@ -1,7 +1,8 @@
-cmake_minimum_required(VERSION 3.22)
+cmake_minimum_required(VERSION 3.25)
 project(tally VERSION 0.1.0 LANGUAGES C CXX)
 
 option(TALLY_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(TALLY_REQUIRE_CUDA "Refuse a Kokkos without CUDA" OFF)
 option(TALLY_WARNINGS_AS_ERRORS "Treat compiler warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
@@ -14,13 +15,16 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 find_package(fmt REQUIRED)
+include(cmake/Kokkos.cmake)
 include(cmake/Targets.cmake)
 
-foreach(folder ops deck io graph report)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/lib/tally/${folder}/CMakeLists.txt)
-    add_subdirectory(lib/tally/${folder})
-  endif()
+foreach(folder ops deck io graph plan compile engine run)
+  add_subdirectory(lib/tally/${folder})
 endforeach()
+if(EXISTS ${PROJECT_SOURCE_DIR}/lib/tally/report/CMakeLists.txt)
+  add_subdirectory(lib/tally/report)
+endif()
+add_subdirectory(app)
 
 if(TALLY_BUILD_TESTS)
   enable_testing()

@@ -3,6 +3,7 @@
 // The typed array graph. It has few kinds of node: everything else in the language is built from
 // them. Nodes never change, operands come before their users, and equal nodes are one node.
 
+#include <tally/graph/reducer.hpp>
 #include <tally/ops/scalar.hpp>
 #include <tally/ops/shape.hpp>
 
@@ -93,16 +94,6 @@ struct Reshape {
 /// Elements of the first operand at the int64 row-major indices in the second, clamped into range.
 struct Gather {
   bool operator==(Gather const&) const = default;
-};
-
-enum class Reducer : std::uint8_t {
-  sum,        ///< To float64, or from integers and bools to an int64 that wraps.
-  product,    ///< Likewise.
-  minimum,    ///< To the operand's type. NaN propagates; of nothing, the type's greatest value.
-  maximum,    ///< Likewise; of nothing, the type's least value.
-  argmin,     ///< Operands: values, int64 labels. The least label among the least values or, if
-  argmax,     ///< there are any, among the NaNs. Of nothing, the greatest int64.
-  deviations  ///< Operands: float64 values, a mask. The sum of squared distances from their mean.
 };
 
 /// Operands have one shape; the node has that shape without `axes`.

@@ -46,7 +46,7 @@ struct Half {
 
 constexpr Storage storage_of(Type type) { return static_cast<Storage>(type); }
 
-constexpr Type type_of(Storage storage) {
+TALLY_INLINE constexpr Type type_of(Storage storage) {
   if (storage <= Storage::float64) return static_cast<Type>(storage);
   if (storage == Storage::float16) return Type::float32;
   return storage == Storage::uint32 ? Type::int64 : Type::int32;

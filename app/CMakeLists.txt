@@ -1,0 +1,15 @@
+find_package(CLI11 REQUIRED)
+
+add_library(tally_command_line STATIC command_line.cpp)
+target_link_libraries(tally_command_line PUBLIC tally_compile fmt::fmt PRIVATE CLI11::CLI11)
+tally_configure_target(tally_command_line)
+
+add_executable(tally main.cpp check.cpp compile.cpp explain.cpp)
+target_link_libraries(tally PRIVATE tally_command_line ${CMAKE_DL_LIBS})
+tally_configure_target(tally)
+
+add_executable(tally-device device_main.cpp info.cpp run.cpp terminal.cpp)
+target_link_libraries(tally-device PRIVATE tally_command_line tally_run)
+tally_configure_target(tally-device)
+tally_export_kokkos(tally-device)
+add_dependencies(tally tally-device)

@@ -1,0 +1,7 @@
+include(${PROJECT_SOURCE_DIR}/cmake/Toolchain.cmake)
+tally_record_toolchain(build.cpp.in ${CMAKE_CURRENT_BINARY_DIR}/build.cpp)
+
+tally_add_layer(
+  compile
+  SOURCES cache.cpp choice.cpp source.cpp statements.cpp toolchain.cpp ${CMAKE_CURRENT_BINARY_DIR}/build.cpp
+  PUBLIC tally_plan)

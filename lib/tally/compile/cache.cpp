@@ -1,0 +1,155 @@
+#include <tally/compile/cache.hpp>
+
+#include <fmt/core.h>
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstring>
+#include <fstream>
+#include <map>
+
+namespace tally::compile {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::uintmax_t most_cache_bytes = 512 << 20;
+constexpr std::size_t digest_length = 32;
+
+/// 128-bit FNV-1a. Nobody else can write to the cache, so it need only withstand accidents.
+std::string digest(std::string_view text) {
+  __extension__ using Wide = unsigned __int128;
+  Wide hash = Wide{0x6c62272e07bb0142} << 64 | 0x62b821756295c58d;
+  for (unsigned char const byte : text) hash = (hash ^ byte) * (Wide{1} << 88 | 0x13b);
+  return fmt::format("{:016x}{:016x}", static_cast<std::uint64_t>(hash >> 64), static_cast<std::uint64_t>(hash));
+}
+
+std::string read_file(fs::path const& path) {
+  std::error_code error;
+  auto const size = fs::file_size(path, error);
+  std::string text(error ? 0 : size, 0);
+  std::ifstream(path, std::ios::binary).read(text.data(), std::ssize(text));
+  return text;
+}
+
+bool is_private(fs::path const& path) {
+  struct stat status {};
+  return lstat(path.c_str(), &status) == 0 && status.st_uid == geteuid() && (status.st_mode & (S_IWGRP | S_IWOTH)) == 0;
+}
+
+/// Whether no other user can swap what a folder holds. A group of the user's own counts as the user.
+bool is_safe_parent(fs::path const& path) {
+  struct stat status {};
+  if (stat(path.c_str(), &status) != 0 || (status.st_uid != geteuid() && status.st_uid != 0)) return false;
+  bool const own_group = status.st_gid == getegid() && getegid() == geteuid();
+  return (status.st_mode & S_ISVTX) != 0 || (status.st_mode & (own_group ? S_IWOTH : S_IWOTH | S_IWGRP)) == 0;
+}
+
+/// Makes the cache's folder and resolves its links. Returns why it cannot be trusted, or nothing.
+std::string open_cache(fs::path& cache) {
+  if (cache.empty()) return "there is no home folder";
+  std::error_code error;
+  if (fs::create_directories(cache, error)) fs::permissions(cache, fs::perms::owner_all, error);
+  fs::path const resolved = error ? cache : fs::canonical(cache, error);
+  if (error) return fmt::format("cannot make {}: {}", cache.string(), error.message());
+  cache = resolved;
+  for (fs::path folder = cache; folder.has_relative_path(); folder = folder.parent_path()) {
+    if (!(folder == cache ? is_private(folder) : is_safe_parent(folder))) {
+      return fmt::format("another user can write to {}", folder.string());
+    }
+  }
+  return {};
+}
+
+// An entry is a shared library followed by the digest of its key and its own bytes.
+bool is_whole(fs::path const& entry, std::string const& key) {
+  if (!is_private(entry)) return false;
+  std::string const bytes = read_file(entry);
+  return bytes.size() > digest_length && bytes.ends_with(digest(key + bytes.substr(0, bytes.size() - digest_length)));
+}
+
+bool publish(fs::path const& library, fs::path const& entry, std::string const& key) {
+  std::string const seal = digest(key + read_file(library));
+  if (!(std::ofstream(library, std::ios::binary | std::ios::app) << seal).flush()) return false;
+  std::error_code error;
+  fs::permissions(library, fs::perms::owner_all, error);
+  if (!error) fs::rename(library, entry, error);
+  return !error;
+}
+
+/// Removes the entries that were used longest ago, and the workshops of runs that were killed.
+void trim(fs::path const& cache) {
+  std::error_code error;
+  std::multimap<fs::file_time_type, fs::path, std::greater<>> entries;
+  for (fs::directory_entry const& file : fs::directory_iterator(cache, error)) {
+    std::string const name = file.path().filename();
+    auto const used = file.last_write_time(error);
+    if (error) continue;
+    if (name.size() == digest_length + 3 && name.ends_with(".so")) entries.emplace(used, file.path());
+    if (name.starts_with("tally-build-") && fs::file_time_type::clock::now() - used > std::chrono::days(1)) {
+      fs::remove_all(file.path(), error);
+    }
+  }
+  std::uintmax_t bytes = 0;
+  for (auto const& [used, path] : entries) {
+    auto const size = fs::file_size(path, error);
+    bytes += error ? 0 : size;
+    if (bytes > most_cache_bytes && bytes > size) fs::remove(path, error);
+  }
+}
+
+}  // namespace
+
+fs::path cache_folder() {
+  auto const named_by = [](char const* variable) {
+    char const* const value = std::getenv(variable);
+    return fs::path(value == nullptr ? "" : value);
+  };
+  if (fs::path folder = named_by("TALLY_CACHE_DIR"); !folder.empty()) return folder;
+  if (fs::path const folder = named_by("XDG_CACHE_HOME"); !folder.empty()) return folder / "tally";
+  fs::path const home = named_by("HOME");
+  return home.empty() ? home : home / ".cache/tally";
+}
+
+PrivateFolder::PrivateFolder(fs::path const& parent) {
+  std::string name = fs::absolute(parent) / "tally-build-XXXXXX";
+  if (mkdtemp(name.data()) == nullptr) {
+    throw CompileError(fmt::format("cannot make a folder in {}: {}", parent.string(), std::strerror(errno)));
+  }
+  path_ = name;
+}
+
+PrivateFolder::~PrivateFolder() {
+  std::error_code ignored;
+  fs::remove_all(path_, ignored);
+}
+
+CachedLibrary::CachedLibrary(std::string const& source, fs::path const& cache) {
+  fs::path folder = cache;
+  complaint_ = open_cache(folder);
+  std::string const key = digest(describe_toolchain() + source);
+  path_ = folder / (key + ".so");
+  std::error_code error;
+  was_cached_ = complaint_.empty() && is_whole(path_, key);
+  if (was_cached_) {
+    fs::last_write_time(path_, fs::file_time_type::clock::now(), error);
+    return;
+  }
+
+  if (complaint_.empty() && access(folder.c_str(), W_OK | X_OK) != 0) {
+    complaint_ = fmt::format("cannot write to {}: {}", folder.string(), std::strerror(errno));
+  }
+  fs::path const temporary = fs::temp_directory_path(error);
+  workshop_.emplace(complaint_.empty() ? folder : error ? "/tmp" : temporary);
+  fs::path const library = build_library(source, workshop_->path());
+  if (complaint_.empty() && publish(library, path_, key)) {
+    workshop_.reset();
+    trim(folder);
+  } else {
+    path_ = library;
+  }
+}
+
+}  // namespace tally::compile

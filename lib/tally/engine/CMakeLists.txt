@@ -1,0 +1,19 @@
+# Only these sources include Kokkos, and so only they meet the GPU's compiler.
+tally_add_layer(
+  device
+  SOURCES device.cpp interpret_across.cpp interpret_along.cpp scan.cpp
+          $<IF:$<BOOL:${TALLY_GPU}>,backend_cuda.cpp,backend_host.cpp>
+  PRIVATE tally::kokkos)
+tally_compile_with_kokkos(tally_device)
+if(TARGET tally::kokkoskernels)
+  target_sources(tally_device PRIVATE dense_product.cpp sparse_product.cpp)
+  target_link_libraries(tally_device PRIVATE tally::kokkoskernels)
+else()
+  target_sources(tally_device PRIVATE no_products.cpp)
+endif()
+
+tally_add_layer(
+  engine
+  SOURCES assemble.cpp engine.cpp
+  PUBLIC tally_compile
+  PRIVATE tally_device ${CMAKE_DL_LIBS})

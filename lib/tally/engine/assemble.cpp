@@ -1,0 +1,105 @@
+#include <tally/engine/assemble.hpp>
+
+#include <tally/plan/registers.hpp>
+
+#include <algorithm>
+
+namespace tally::engine {
+namespace {
+
+using plan::Code;
+using plan::none;
+
+constexpr Index alignment = 16;
+
+/// Gives each value of a routine a Place. Tiles start at `tiles`, and uniform values are added at
+/// the end of the scratch.
+std::vector<Place> place_values(plan::Routine const& routine, plan::Registers const& registers,
+                                plan::Tiling const& tiling, Index tiles, Index& end) {
+  Index const elements = Index{tiling.packs} * tiling.width * tiling.threads;
+  std::array<Index, 5> starts{};
+  for (std::size_t type = 0; type < starts.size(); ++type) {
+    starts[type] = tiles;
+    tiles += registers.counts[type] * elements * size_of(static_cast<Type>(type));
+  }
+  std::vector<Place> places;
+  for (std::size_t k = 0; k < routine.size(); ++k) {
+    Index const size = size_of(routine[k].type);
+    if (routine[k].is_uniform) {
+      places.push_back(static_cast<Place>(end) | 1);
+      end += std::max(size * tiling.width, alignment);
+    } else {
+      places.push_back(static_cast<Place>(starts[static_cast<int>(routine[k].type)] + registers.of[k] * elements * size));
+    }
+  }
+  return places;
+}
+
+Place place_of(std::vector<Place> const& places, int id) { return id == none ? none : places[id]; }
+
+Bytecode encode(plan::Plan const& plan, plan::Sweep const& sweep, plan::Routine const& routine, std::vector<Place> const& places, int id) {
+  plan::Instruction const& instruction = routine[id];
+  Bytecode op{instruction.code, instruction.operation, storage_of(instruction.type), 0, instruction.slot,
+              place_of(places, instruction.guard), place_of(places, instruction.row), places[id], {none, none, none},
+              instruction.value.bits};
+  for (std::size_t k = 0; k < instruction.operands.size(); ++k) op.operands[k] = places[instruction.operands[k]];
+  switch (instruction.code) {
+    case Code::argument: op.value = sweep.constants[op.slot].bits; break;
+    case Code::load:
+    case Code::gather:
+      op.storage = plan.buffers[sweep.accesses[op.slot].buffer].storage;
+      op.kind = sweep.accesses[op.slot].overhangs ? 1 : 0;
+      break;
+    case Code::total:
+    case Code::accumulate:
+      op.storage = storage_of(sweep.totals[op.slot].type);
+      op.kind = static_cast<std::uint8_t>(sweep.totals[op.slot].reducer);
+      op.slot = sweep.totals[op.slot].word;
+      break;
+    case Code::apply:
+    case Code::bin:
+      op.key = routine[instruction.operands.front()].type;
+      op.storage = storage_of(routine[instruction.operands.back()].type);
+      break;
+    default: break;
+  }
+  return op;
+}
+
+}  // namespace
+
+Assembly assemble(plan::Plan const& plan, plan::Sweep const& sweep) {
+  plan::Tiling const& tiling = sweep.tiling;
+  std::array const routines{&sweep.elements, &sweep.epilogue};
+  std::array const registers{plan::allocate_registers(sweep.elements), plan::allocate_registers(sweep.epilogue)};
+  Index const total_bytes = sweep.words() * sizeof(kernels::Word) * tiling.threads * (sweep.across ? tiling.width : 1);
+  Index const tiles = (total_bytes + alignment - 1) / alignment * alignment;
+
+  Assembly assembly;
+  assembly.scratch_bytes = tiles + std::max(registers[0].bytes(), registers[1].bytes()) * tiling.packs * tiling.width * tiling.threads;
+  std::array const places{place_values(sweep.elements, registers[0], tiling, tiles, assembly.scratch_bytes),
+                          place_values(sweep.epilogue, registers[1], tiling, tiles, assembly.scratch_bytes)};
+  auto const append = [&](int which, bool uniform) {
+    plan::Routine const& routine = *routines[which];
+    for (int id = 0; id < std::ssize(routine); ++id) {
+      if (routine[id].is_uniform == uniform) assembly.code.push_back(encode(plan, sweep, routine, places[which], id));
+    }
+    return static_cast<int>(assembly.code.size());
+  };
+  append(0, true);
+  assembly.elements = append(1, true);
+  assembly.epilogue = append(0, false);
+  append(1, false);
+
+  for (int first = 0; first < std::ssize(sweep.totals); first += assembly.totals.back().count) {
+    plan::Total const& total = sweep.totals[first];
+    assembly.totals.push_back({total.reducer, total.type, total.word, plan::count_like(sweep, first)});
+  }
+  for (plan::Table const& table : sweep.tables) {
+    assembly.deliveries.push_back({table.access, place_of(places[0], table.row), place_of(places[0], table.guard)});
+  }
+  assembly.guard = place_of(places[0], sweep.guard);
+  return assembly;
+}
+
+}  // namespace tally::engine

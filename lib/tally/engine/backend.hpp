@@ -1,0 +1,32 @@
+#pragma once
+
+// What Kokkos cannot express, for CUDA and for the host.
+
+#include <tally/kernels/kokkos_ext.hpp>
+
+#include <functional>
+#include <string>
+
+namespace tally::engine {
+
+using Space = Kokkos::DefaultExecutionSpace;
+
+namespace backend {
+
+/// Throws InputError, where Kokkos would abort, if there is no device that this build can use.
+void require_device();
+
+std::string name(Space const& space);
+int processors(Space const& space);
+Index free_bytes();
+
+/// An instance whose work may overlap with that of `space`.
+Space second_queue(Space const& space);
+
+/// Marks the end of a queue. The result waits until the device has got that far.
+std::function<void()> mark(Space const& space);
+
+std::function<void()> capture(Space const& space, std::function<void()> const& queue);
+
+}  // namespace backend
+}  // namespace tally::engine

@@ -1,0 +1,79 @@
+#include <tally/engine/backend.hpp>
+
+#include <tally/error.hpp>
+
+#include <memory>
+
+namespace tally::engine::backend {
+namespace {
+
+void check(cudaError_t status, char const* action) {
+  if (status != cudaSuccess) throw RunError(std::string("CUDA could not ") + action + ": " + cudaGetErrorString(status));
+}
+
+}  // namespace
+
+void require_device() {
+  int count = 0;
+  if (cudaError_t const status = cudaGetDeviceCount(&count); status != cudaSuccess) {
+    throw InputError(std::string("this build needs an NVIDIA GPU and its driver: ") + cudaGetErrorString(status));
+  }
+  int capability = 0;
+  for (int device = 0; device < count; ++device) {
+    int major = 0;
+    int minor = 0;
+    check(cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, device), "query a GPU");
+    check(cudaDeviceGetAttribute(&minor, cudaDevAttrComputeCapabilityMinor, device), "query a GPU");
+    capability = 10 * major + minor;
+#ifdef KOKKOS_IMPL_ARCH_NVIDIA_GPU
+    if (major != KOKKOS_IMPL_ARCH_NVIDIA_GPU / 10 || capability < KOKKOS_IMPL_ARCH_NVIDIA_GPU) continue;
+#endif
+    return;
+  }
+  throw InputError("this build's Kokkos is not for this GPU (sm_" + std::to_string(capability) + "): rebuild with one that is");
+}
+
+std::string name(Space const& space) { return space.cuda_device_prop().name; }
+
+int processors(Space const& space) { return space.cuda_device_prop().multiProcessorCount; }
+
+Index free_bytes() {
+  std::size_t free = 0;
+  std::size_t total = 0;
+  check(cudaMemGetInfo(&free, &total), "measure its memory");
+  return static_cast<Index>(free);
+}
+
+Space second_queue(Space const& space) {
+  return Kokkos::Experimental::partition_space(space, std::vector<int>{1})[0];
+}
+
+std::function<void()> mark(Space const& space) {
+  cudaEvent_t created = nullptr;
+  check(cudaEventCreateWithFlags(&created, cudaEventDisableTiming), "make an event");
+  std::shared_ptr<CUevent_st> const event(created, cudaEventDestroy);
+  check(cudaEventRecord(event.get(), space.cuda_stream()), "record an event");
+  return [event] { check(cudaEventSynchronize(event.get()), "run a kernel"); };
+}
+
+std::function<void()> capture(Space const& space, std::function<void()> const& queue) {
+  cudaStream_t const stream = space.cuda_stream();
+  cudaGraph_t captured = nullptr;
+  check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal), "begin a graph");
+  try {
+    queue();
+  } catch (...) {
+    cudaStreamEndCapture(stream, &captured);
+    throw;
+  }
+  check(cudaStreamEndCapture(stream, &captured), "capture a graph");
+  std::unique_ptr<CUgraph_st, cudaError_t (*)(cudaGraph_t)> const graph(captured, cudaGraphDestroy);
+
+  cudaGraphExec_t instantiated = nullptr;
+  check(cudaGraphInstantiateWithFlags(&instantiated, graph.get(), 0), "instantiate a graph");
+  std::shared_ptr<CUgraphExec_st> const ready(instantiated, cudaGraphExecDestroy);
+  check(cudaGraphUpload(ready.get(), stream), "upload a graph");
+  return [ready, stream] { check(cudaGraphLaunch(ready.get(), stream), "launch a graph"); };
+}
+
+}  // namespace tally::engine::backend

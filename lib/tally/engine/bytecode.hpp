@@ -1,0 +1,52 @@
+#pragma once
+
+// A sweep as the interpreter runs it.
+
+#include <tally/kernels/plugin.hpp>
+#include <tally/plan/code.hpp>
+
+namespace tally::engine {
+
+/// A register's offset in bytes in the interpreter's scratch. The lowest bit marks a uniform one,
+/// which is a single pack for the whole team; the others are a tile for each thread.
+using Place = int;
+
+struct alignas(16) Bytecode {
+  plan::Code code;
+  ops::Operation operation;
+  Storage storage;  ///< In memory, or else of the last operand or a reducer's terms.
+  std::uint8_t kind;  ///< The reducer or binning; for a load, whether it overhangs.
+  int slot;           ///< As in plan::Instruction, except that a total is named by its word.
+  Place guard, row, result, operands[3];
+  kernels::Word value;
+  Type key;  ///< Of a bin.
+};
+
+/// Like totals, side by side.
+struct TotalRun {
+  graph::Reducer reducer;
+  Type type;
+  int word, count;
+};
+
+struct Delivery {
+  int access;
+  Place row, guard;
+};
+
+/// Arrays in device memory. The code is the prologue, the elements' and then the epilogue.
+struct Script {
+  Bytecode const* code;
+  int elements, epilogue, end;
+  TotalRun const* totals;
+  int total_runs;
+  Delivery const* deliveries;
+  int tables;
+  Place guard;
+  kernels::OperandArrays operands;
+};
+
+void interpret_along(void const* space, std::string const& label, kernels::Launch const& launch, Script const& script);
+void interpret_across(void const* space, std::string const& label, kernels::Launch const& launch, Script const& script);
+
+}  // namespace tally::engine

@@ -1,0 +1,73 @@
+#pragma once
+
+// Kokkos's default execution space, behind a header that does not include Kokkos.
+
+#include <tally/kernels/launch.hpp>
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace tally::engine {
+
+/// The bytes of a View, which it keeps alive.
+using Memory = std::shared_ptr<std::byte>;
+
+/// Initialises and finalises Kokkos, for a program that has no other use for it. Throws
+/// InputError if there is no suitable device.
+class Runtime {
+ public:
+  explicit Runtime(std::vector<std::string> kokkos_options = {});
+  ~Runtime();
+  Runtime(Runtime const&) = delete;
+  Runtime& operator=(Runtime const&) = delete;
+};
+
+/// A queue of kernels, and a second one for copies that must not wait for it.
+class Device {
+ public:
+  Device();
+  ~Device();
+  Device(Device const&) = delete;
+  Device& operator=(Device const&) = delete;
+
+  static bool is_gpu();
+  static std::string backend();
+  static std::string kokkos_version();
+  std::string name() const;
+  /// Multiprocessors, or threads.
+  int processors() const;
+  Index free_bytes() const;
+
+  /// Points to the execution space instance.
+  void const* space() const;
+
+  Memory allocate(std::string const& label, Index bytes) const;
+  /// Host memory that kernels can write to.
+  static Memory allocate_pinned(std::string const& label, Index bytes);
+
+  /// These wait for their own copy, but not for kernels.
+  void upload(void* to, void const* from, Index bytes) const;
+  void download(void* to, void const* from, Index bytes) const;
+
+  /// These are queued.
+  void copy(void* to, void const* from, Index bytes) const;
+  void clear(void* to, Index bytes) const;
+  void advance(kernels::Clock* clock, Index iterations, Index turns) const;
+
+  void fence() const;
+
+  /// Marks the queue's present end, then waits for the mark before, so that the device is never idle.
+  void wait_for_previous_mark();
+
+  /// Records what `queue` launches. The result launches all of it again in one call.
+  std::function<void()> capture(std::function<void()> const& queue) const;
+
+ private:
+  struct Queues;
+  std::unique_ptr<Queues> queues_;
+};
+
+}  // namespace tally::engine

@@ -1,0 +1,173 @@
+#include <tally/engine/engine.hpp>
+
+#include <tally/compile/source.hpp>
+#include <tally/compile/toolchain.hpp>
+#include <tally/engine/assemble.hpp>
+#include <tally/kernels/geometry.hpp>
+
+#include <fmt/core.h>
+
+#include <dlfcn.h>
+
+namespace tally::engine {
+namespace {
+
+constexpr Index most_fast_scratch = 46 << 10;  ///< Bytes that Kokkos grants a GPU's team at level 0.
+/// A CPU has at least this many teams, so that one thread runs the same merges as many.
+constexpr int least_teams = 4;
+
+kernels::Launcher const* load_launchers(std::filesystem::path const& library) {
+  // It stays loaded: Kokkos and CUDA keep pointers into it until the program ends.
+  void* const handle = dlopen(library.c_str(), RTLD_NOW | RTLD_LOCAL);
+  void* const symbol = handle == nullptr ? nullptr : dlsym(handle, compile::launchers_symbol);
+  if (symbol == nullptr) throw compile::CompileError(fmt::format("cannot load the compiled kernels: {}", dlerror()));
+  return static_cast<kernels::Launcher const*>(symbol);
+}
+
+kernels::Table describe(plan::Table const& table) {
+  using graph::Binning;
+  using kernels::Placement;
+  Placement const placement = table.binning == Binning::weights ? Placement::thread
+                              : table.binning == Binning::count ? Placement::team
+                                                                : Placement::device;
+  return {table.length, 0, 0, placement, table.binning == Binning::greatest};
+}
+
+kernels::Geometry choose_geometry(plan::Sweep const& sweep, std::span<kernels::Table> tables, int processors) {
+  plan::Tiling const& tiling = sweep.tiling;
+  int widest = 0;
+  for (plan::Total const& total : sweep.totals) widest = std::max(widest, total.words());
+  int const each = std::max(tiling.teams_per_processor, (least_teams + processors - 1) / processors);
+  return kernels::choose_geometry({sweep.extents, sweep.kept, sweep.across, tiling.packs, tiling.width, tiling.threads,
+                                   processors * each, sweep.words(), widest, !sweep.epilogue.empty(), tables});
+}
+
+std::string label_of(plan::Plan const& plan, int pass) {
+  std::vector<int> const& lines = plan.passes[pass].lines;
+  std::string const label = fmt::format("tally::pass_{}", pass + 1);
+  return lines.empty() ? label : fmt::format("{}::lines_{}_to_{}", label, lines.front(), lines.back());
+}
+
+}  // namespace
+
+struct Engine::BoundSweep {
+  std::string label;
+  std::vector<kernels::Access> accesses;
+  std::vector<kernels::Word> constants;
+  std::vector<kernels::Table> tables;
+  kernels::Geometry geometry;
+};
+
+Engine::Engine(Device& device, plan::Plan const& plan, std::vector<std::byte*> buffers, std::filesystem::path const& library)
+    : device_(device), plan_(plan), buffers_(std::move(buffers)) {
+  kernels::Launcher const* const launchers = plan.options.interpreted ? nullptr : load_launchers(library);
+  for (auto const& matrix : plan.program.matrices) {
+    matrices_.push_back({std::ssize(matrix->values), upload(matrix->row_starts), upload(matrix->column_indices), upload(matrix->values)});
+  }
+  for (int pass = 0; pass < std::ssize(plan.passes); ++pass) {
+    auto const& work = plan.passes[pass].work;
+    auto const* const sweep = std::get_if<plan::Sweep>(&work);
+    passes_.push_back(sweep == nullptr ? prepare(std::get<plan::Call>(work))
+                                       : prepare(pass, *sweep, launchers == nullptr ? nullptr : launchers[pass]));
+  }
+  allocate_workspace();
+  // A first launch loads code and sizes Kokkos's scratch. A sweep that repeats no times does no more;
+  // a call writes a result that nothing has yet read.
+  for (Ready const& pass : passes_) pass.launch({.repeat = 0});
+  device_.fence();
+}
+
+Engine::~Engine() = default;
+
+template <class T>
+T const* Engine::upload(std::vector<T> const& values) {
+  if (values.empty()) return nullptr;
+  Index const bytes = std::ssize(values) * sizeof(T);
+  memory_.push_back(device_.allocate("tally::operands", bytes));
+  device_.upload(memory_.back().get(), values.data(), bytes);
+  return reinterpret_cast<T const*>(memory_.back().get());
+}
+
+kernels::Access Engine::bind(plan::Access const& access) const {
+  kernels::Access bound{.offset = access.offset};
+  std::copy_backward(access.strides.begin(), access.strides.end(), std::end(bound.strides));
+  if (access.buffer == plan::none) return bound;
+  plan::Buffer const& buffer = plan_.buffers[access.buffer];
+  bound.data = buffers_[access.buffer];
+  bound.size = buffer.size;
+  bound.row_stride = buffer.row_stride;
+  bound.row_mask = buffer.ring ? buffer.rows - 1 : ~Index{0};
+  return bound;
+}
+
+Engine::Ready Engine::prepare(int pass, plan::Sweep const& sweep, kernels::Launcher launcher) {
+  BoundSweep& bound = *sweeps_.emplace_back(std::make_unique<BoundSweep>());
+  bound.label = label_of(plan_, pass);
+  for (plan::Access const& access : sweep.accesses) bound.accesses.push_back(bind(access));
+  for (ops::Scalar const& constant : sweep.constants) bound.constants.push_back(constant.bits);
+  for (plan::Table const& table : sweep.tables) bound.tables.push_back(describe(table));
+  bound.geometry = choose_geometry(sweep, bound.tables, device_.processors());
+  kernels::Operands const operands{{bound.accesses.data(), bound.constants.data(), bound.tables.data()},
+                                   {upload(bound.accesses), upload(bound.constants), upload(bound.tables)}};
+  bool const is_one_team = bound.geometry.league == 1;
+  if (launcher != nullptr) {
+    return {[this, &bound, launcher, operands](kernels::Moment const& moment) {
+              launcher(device_.space(), bound.label, {bound.geometry, workspace_, moment}, operands);
+            },
+            is_one_team};
+  }
+
+  Assembly const assembly = assemble(plan_, sweep);
+  bound.geometry.scratch += assembly.scratch_bytes / sizeof(kernels::Word);
+  if (bound.geometry.scratch * sizeof(kernels::Word) > most_fast_scratch) bound.geometry.scratch_level = 1;
+  auto const count = [](auto const& values) { return static_cast<int>(values.size()); };
+  Script const script{upload(assembly.code), assembly.elements, assembly.epilogue, count(assembly.code),
+                      upload(assembly.totals), count(assembly.totals), upload(assembly.deliveries),
+                      count(assembly.deliveries), assembly.guard, operands.device};
+  auto* const interpret = sweep.across ? interpret_across : interpret_along;
+  return {[this, &bound, interpret, script](kernels::Moment const& moment) {
+            interpret(device_.space(), bound.label, {bound.geometry, workspace_, moment}, script);
+          },
+          is_one_team};
+}
+
+Engine::Ready Engine::prepare(plan::Call const& call) {
+  using Kind = plan::Call::Kind;
+  CallShape const shape{call.type, call.m, call.k, call.n};
+  Call const function = call.kind == Kind::scan            ? make_scan(device_.space(), shape)
+                        : call.kind == Kind::dense_product ? make_dense_product(device_.space(), shape)
+                                                           : make_sparse_product(device_.space(), shape, matrices_[call.matrix]);
+  return {[this, call, function](kernels::Moment const& moment) {
+    auto const address = [&](plan::Operand const& operand) -> std::byte* {
+      if (operand.buffer == plan::none) return nullptr;
+      plan::Buffer const& buffer = plan_.buffers[operand.buffer];
+      Index const row = operand.turn == plan::Turn::fixed ? 0 : (moment.turn + (operand.turn == plan::Turn::next ? 1 : 0)) % 2;
+      return buffers_[operand.buffer] + row * buffer.row_stride * size_of(buffer.storage);
+    };
+    function(address(call.left), address(call.right), address(call.result));
+  }};
+}
+
+void Engine::allocate_workspace() {
+  kernels::WorkspaceSize size;
+  for (auto const& sweep : sweeps_) size.cover(sweep->geometry, sweep->tables);
+  auto const allocate = [&]<class T>(T*& pointer, char const* label, Index count) {
+    Index const bytes = std::max<Index>(count, 1) * sizeof(T);
+    memory_.push_back(device_.allocate(label, bytes));
+    device_.clear(memory_.back().get(), bytes);
+    pointer = reinterpret_cast<T*>(memory_.back().get());
+  };
+  allocate(workspace_.partials, "tally::partials", size.partials);
+  allocate(workspace_.tickets, "tally::tickets", size.tickets);
+  allocate(workspace_.bins, "tally::bins", size.bins);
+  allocate(workspace_.clock, "tally::clock", 1);
+  memory_.push_back(Device::allocate_pinned("tally::status", sizeof(kernels::Clock)));
+  workspace_.mirror = new (memory_.back().get()) kernels::Clock;
+}
+
+void Engine::reset_clock() const {
+  *workspace_.mirror = {.end = ops::greatest<Index>()};
+  device_.upload(workspace_.clock, workspace_.mirror, sizeof(kernels::Clock));
+}
+
+}  // namespace tally::engine

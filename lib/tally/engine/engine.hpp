@@ -1,0 +1,56 @@
+#pragma once
+
+#include <tally/engine/calls.hpp>
+#include <tally/engine/device.hpp>
+#include <tally/kernels/plugin.hpp>
+#include <tally/plan/plan.hpp>
+
+#include <filesystem>
+
+namespace tally::engine {
+
+/// Runs the passes of one plan, on buffers that it does not own.
+class Engine {
+ public:
+  /// `buffers` has the address of each of the plan's. `library` holds the plan's compiled kernels,
+  /// unless it is interpreted. Throws compile::CompileError if that cannot be loaded.
+  Engine(Device& device, plan::Plan const& plan, std::vector<std::byte*> buffers, std::filesystem::path const& library);
+  ~Engine();
+
+  /// Queues a pass. Nothing is allocated, copied or waited for.
+  void launch(int pass, kernels::Moment const& moment) const { passes_[pass].launch(moment); }
+
+  /// Whether a pass is one team's work, so that one launch can repeat it.
+  bool is_one_team(int pass) const { return passes_[pass].is_one_team; }
+
+  /// Winds the clock back to a loop's start. The device must be idle.
+  void reset_clock() const;
+  kernels::Clock* clock() const { return workspace_.clock; }
+  /// The stop and the failure, as far as the device has got.
+  kernels::Clock const volatile& status() const { return *workspace_.mirror; }
+
+ private:
+  struct Ready {
+    std::function<void(kernels::Moment const&)> launch;
+    bool is_one_team = false;
+  };
+  struct BoundSweep;
+
+  Ready prepare(int pass, plan::Sweep const& sweep, kernels::Launcher launcher);
+  Ready prepare(plan::Call const& call);
+  kernels::Access bind(plan::Access const& access) const;
+  void allocate_workspace();
+  template <class T>
+  T const* upload(std::vector<T> const& values);
+
+  Device& device_;
+  plan::Plan const& plan_;
+  std::vector<std::byte*> buffers_;
+  std::vector<Memory> memory_;
+  std::vector<std::unique_ptr<BoundSweep>> sweeps_;
+  std::vector<DeviceMatrix> matrices_;
+  std::vector<Ready> passes_;
+  kernels::Workspace workspace_{};
+};
+
+}  // namespace tally::engine

@@ -1,0 +1,11 @@
+// Each kind of sweep has a file of its own, since each takes long to compile.
+
+#include <tally/engine/interpreter.hpp>
+
+namespace tally::engine {
+
+void interpret_along(void const* space, std::string const& label, kernels::Launch const& launch, Script const& script) {
+  kernels::sweep<Interpreter<false>>(*static_cast<Space const*>(space), label, launch, script);
+}
+
+}  // namespace tally::engine

@@ -1,0 +1,133 @@
+#pragma once
+
+// Tables of bins. Floats are added only to a thread's own table, and atomics only ever touch
+// integers, so no result depends on the order in which threads run.
+
+#include <tally/kernels/context.hpp>
+#include <tally/kernels/tile.hpp>
+#include <tally/ops/functions.hpp>
+
+namespace tally::kernels {
+
+/// Consecutive terms that a thread has for one bin of a device table. Gathering them keeps equal
+/// keys from queueing for one address.
+struct Streak {
+  Index bin = 0, value = 0;
+};
+
+namespace detail {
+
+template <class Key>
+TALLY_INLINE bool has_bin(Table const& table, Key key) {
+  return static_cast<ops::Wrapping<Key>>(key) < static_cast<ops::Wrapping<Key>>(table.length);
+}
+
+template <class T, class Context>
+TALLY_INLINE T* scratch_of(Context const& context, Table const& table) {
+  return reinterpret_cast<T*>(context.scratch + table.scratch);
+}
+
+}  // namespace detail
+
+template <class Context>
+TALLY_INLINE void flush(Context const& context, Table const& table, Streak const& streak) {
+  if (streak.value == 0) return;
+  Index* const bin = context.workspace.bins + table.global + streak.bin;
+  if (table.greatest) atomic_max(bin, streak.value);
+  else Kokkos::atomic_add(reinterpret_cast<Word*>(bin), static_cast<Word>(streak.value));
+}
+
+/// For a table of Placement::thread.
+template <class Context, class Tile, class Keys, class Weights>
+TALLY_INLINE void add_weights(Context const& context, Tile const& tile, Table const& table,
+                              Keys&& key, Weights&& weight) {
+  // Threads are interleaved, so that they never meet in a bank of scratch memory.
+  double* const own = detail::scratch_of<double>(context, table) + context.thread;
+  tile.for_each([&](int p, int k) TALLY_INLINED {
+    auto const bin = key(p, k);
+    if (detail::has_bin(table, bin)) own[static_cast<int>(bin) * context.threads] += weight(p, k);
+  });
+}
+
+/// For a table of Placement::team.
+template <class Context, class Tile, class Keys>
+TALLY_INLINE void add_counts(Context const& context, Tile const& tile, Table const& table, Keys&& key) {
+  auto* const counts = detail::scratch_of<unsigned>(context, table);
+  tile.for_each([&](int p, int k) TALLY_INLINED {
+    auto const bin = key(p, k);
+    if (!detail::has_bin(table, bin)) return;
+    if constexpr (is_gpu<typename std::remove_cvref_t<decltype(context.team)>::execution_space>) {
+      Kokkos::atomic_add(counts + bin, 1U);
+    } else {
+      ++counts[bin];
+    }
+  });
+}
+
+/// For a table of Placement::device. The caller flushes the streak at the end.
+template <class Context, class Tile, class Keys, class Terms>
+TALLY_INLINE void add_integers(Context const& context, Tile const& tile, Table const& table,
+                               Streak& streak, Keys&& key, Terms&& term) {
+  tile.for_each([&](int p, int k) TALLY_INLINED {
+    auto const bin = key(p, k);
+    if (!detail::has_bin(table, bin)) return;
+    if (bin != streak.bin) {
+      flush(context, table, streak);
+      streak = {bin, 0};
+    }
+    Index const value = term(p, k);
+    streak.value = table.greatest ? ops::maximum(streak.value, value) : ops::add(streak.value, value);
+  });
+}
+
+namespace detail {
+
+template <class Context>
+TALLY_INLINE void clear_table(Context const& context, Table const& table) {
+  Index const words = table.placement == Placement::thread ? table.length * context.threads
+                      : table.placement == Placement::team ? (table.length + 1) / 2
+                                                           : 0;
+  context.spread(words, [&](Index i) { context.scratch[table.scratch + i] = 0; });
+}
+
+/// Moves a team's bins from scratch to its record, or adds them to the device's table.
+template <class Context>
+TALLY_INLINE void publish_table(Context const& context, Table const& table, Word* record) {
+  if (table.placement == Placement::thread) {
+    context.spread(table.length, [&](Index bin) {
+      double const* const copies = scratch_of<double>(context, table) + bin * context.threads;
+      double sum = 0;
+      // Each bin starts at another copy, again to stay out of its neighbours' banks.
+      for (int k = 0; k < context.threads; ++k) sum += copies[(k + bin) & (context.threads - 1)];
+      record[table.global + bin] = from_bits<Word>(sum);
+    });
+  } else if (table.placement == Placement::team) {
+    context.spread(table.length, [&](Index bin) {
+      flush(context, table, {bin, scratch_of<unsigned>(context, table)[bin]});
+    });
+  }
+}
+
+/// Writes the finished table, and leaves the device's copy zero for the next launch.
+template <class Context>
+TALLY_INLINE void deliver_table(Context const& context, Table const& table, Word* record, Word* out) {
+  Word* const bins = table.global + (table.placement == Placement::thread
+                                         ? record
+                                         : reinterpret_cast<Word*>(context.workspace.bins));
+  constexpr int batch = 8;  // Loads in flight for each thread.
+  Index const stride = (table.length + batch - 1) / batch;
+  context.spread(stride, [&](Index first) {
+    Word values[batch];
+    TALLY_UNROLL
+    for (int k = 0; k < batch; ++k) values[k] = first + k * stride < table.length ? bins[first + k * stride] : 0;
+    TALLY_UNROLL
+    for (int k = 0; k < batch; ++k) {
+      if (first + k * stride >= table.length) break;
+      if (out != nullptr) out[first + k * stride] = values[k];
+      bins[first + k * stride] = 0;
+    }
+  });
+}
+
+}  // namespace detail
+}  // namespace tally::kernels

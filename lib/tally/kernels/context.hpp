@@ -1,0 +1,42 @@
+#pragma once
+
+#include <tally/kernels/kokkos_ext.hpp>
+#include <tally/kernels/launch.hpp>
+
+namespace tally::kernels {
+
+/// What one thread of a sweep knows of its place and time.
+///
+/// On a GPU, Kokkos runs a team's code on every vector lane, and a "thread" here is one lane: it
+/// keeps its own totals between nested ranges. On a CPU a team is one thread of one lane.
+template <class Team>
+struct Context {
+  Team const& team;
+  Geometry const& geometry;
+  Workspace const& workspace;
+  Word* scratch;
+  int lane, thread, threads;
+  Index counter, turn;
+
+  /// Makes this iteration the loop's last, if `which` names a break.
+  TALLY_INLINE void stop(int which) const {
+    if (which == 0) return;
+    workspace.clock->end = workspace.mirror->end = counter + 1;
+    workspace.mirror->stop = which;
+  }
+
+  /// Fails the run, unless an earlier check has.
+  TALLY_INLINE void fail(bool failed, int check) const {
+    if (failed && workspace.clock->failure == 0) {
+      workspace.clock->failure = workspace.mirror->failure = check + 1;
+    }
+  }
+
+  /// Calls `f(i)` for each i below `count`, spread over the team.
+  template <class F>
+  TALLY_INLINE void spread(Index count, F const& f) const {
+    Kokkos::parallel_for(Kokkos::TeamVectorRange(team, count), f);
+  }
+};
+
+}  // namespace tally::kernels

@@ -1,0 +1,136 @@
+#pragma once
+
+// Which tiles a thread visits in one job.
+
+#include <tally/kernels/context.hpp>
+#include <tally/kernels/tile.hpp>
+
+namespace tally::kernels::detail {
+
+/// One worker's part of `count` items. A GPU's workers take turns, so that together they stream
+/// through memory; a CPU's take one stretch each, which suits its prefetcher and first touch.
+struct Share {
+  Index first, end, stride;
+};
+
+template <bool Interleaved>
+TALLY_INLINE Share share(Index count, Index worker, Index workers) {
+  if constexpr (Interleaved) return {worker, count, workers};
+  else return {count * worker / workers, count * (worker + 1) / workers, 1};
+}
+
+TALLY_INLINE int at_most(Index value, int limit) { return value < limit ? static_cast<int>(value) : limit; }
+
+template <class Body, bool Gpu>
+class Walk {
+ public:
+  static constexpr int rank = Body::rank, packs = Body::packs, width = Body::width;
+  static constexpr bool across = Body::across;
+  using ElementTile = Tile<rank, across, packs, width, false>;
+  using OutputTile = Tile<rank, false, 1, across ? width : 1, false>;
+
+  template <class Context>
+  TALLY_INLINE Walk(Context const& context, Index job) : geometry_(context.geometry) {
+    Geometry const& geometry = geometry_;
+    block = geometry.splits == 1 ? job : job / geometry.splits;
+    split = static_cast<int>(job - block * geometry.splits);
+    beside = Gpu ? context.thread & (geometry.group - 1) : 0;
+    // In an unshared sweep along, a group is exactly the lanes of one Kokkos thread.
+    bool const by_lanes = !across && !geometry.shared;
+    below = !Gpu ? 0 : by_lanes ? context.team.team_rank() : context.thread / geometry.group;
+    groups = !Gpu ? 1 : by_lanes ? geometry.team_size : context.threads / geometry.group;
+    unit_ = across ? block * geometry.group + beside : geometry.shared ? block : block * groups + below;
+
+    TALLY_UNROLL
+    for (int axis = 0; axis < rank; ++axis) at_[axis] = 0;
+    Index line = unit_;
+    if constexpr (across) {
+      line = first_reduced() == first_axis() ? 0 : unit_ / geometry.units_per_line;
+      at_[rank - 1] = (unit_ - line * geometry.units_per_line) * width;
+    }
+    unravel(at_, line, first_axis(), first_reduced());
+  }
+
+  TALLY_INLINE bool has_unit() const { return unit_ < geometry_.units; }
+
+  /// The outputs that this thread's totals belong to.
+  TALLY_INLINE OutputTile outputs() const {
+    OutputTile tile{{}, 0, {1, across ? at_most(extent(rank - 1) - at_[rank - 1], width) : 1, 0}};
+    TALLY_UNROLL
+    for (int axis = 0; axis < rank; ++axis) tile.at[axis] = at_[axis];
+    return tile;
+  }
+
+  TALLY_INLINE void visit(Body& body) const {
+    Geometry const& geometry = geometry_;
+    Share const chunks =
+        across             ? share<Gpu>(geometry.chunks, split, geometry.splits)
+        : geometry.shared ? share<Gpu>(geometry.chunks, Index{split} * groups + below,
+                                       Index{geometry.splits} * groups)
+                          : Share{0, geometry.chunks, 1};
+    for (Index chunk = chunks.first; chunk < chunks.end; chunk += chunks.stride) {
+      ElementTile tile;
+      // All of a group take the same branch, or their loads would not be in flight together.
+      if (place(tile, chunk) && Body::specialises_full_tiles) {
+        if constexpr (Body::specialises_full_tiles) body.apply(tile.as_full());
+      } else if (tile.width_of(0) > 0) {
+        body.apply(tile);
+      }
+    }
+  }
+
+  Index block;
+  int split;
+  int beside, below, groups;  ///< The thread's place in its group, and the group's among the team's.
+
+ private:
+  static constexpr int skipped = max_rank - rank;
+  static constexpr int walked = across ? rank - 2 : rank - 1;  ///< The axis that packs follow.
+
+  TALLY_INLINE Index extent(int axis) const { return geometry_.extents[skipped + axis]; }
+  TALLY_INLINE int first_axis() const { return Body::kept < 0 ? geometry_.first_axis - skipped : 0; }
+  TALLY_INLINE int first_reduced() const {
+    return Body::kept < 0 ? geometry_.first_reduced - skipped : Body::kept;
+  }
+
+  TALLY_INLINE void unravel(Index (&at)[rank], Index index, int first, int end) const {
+    TALLY_UNROLL
+    for (int axis = rank - 1; axis >= 0; --axis) {
+      if (axis < first || axis >= end) continue;
+      Index const rest = axis == first ? 0 : index / extent(axis);
+      at[axis] = index - rest * extent(axis);
+      index = rest;
+    }
+  }
+
+  /// Returns whether the tiles of all the chunk's threads are full.
+  TALLY_INLINE bool place(ElementTile& tile, Index chunk) const {
+    TALLY_UNROLL
+    for (int axis = 0; axis < rank; ++axis) tile.at[axis] = at_[axis];
+    Index const line = first_reduced() == walked ? 0 : chunk / geometry_.chunks_per_line;
+    unravel(tile.at, line, first_reduced(), walked);
+    tile.step = across ? groups : Gpu ? geometry_.group * width : width;
+    int const span = tile.step * packs;
+    Index const start = (chunk - line * geometry_.chunks_per_line) * span;
+    int const own = across ? below : beside * width;
+    tile.at[walked] = start + own;
+
+    int const left = at_most(extent(walked) - start, span);
+    if constexpr (across) {
+      int rows = 0;
+      TALLY_UNROLL
+      for (int p = 0; p < packs; ++p) rows += own + p * tile.step < left ? 1 : 0;
+      tile.footprint = {rows, at_most(extent(rank - 1) - at_[rank - 1], width), 0};
+      return left == span && (Gpu ? extent(rank - 1) % width == 0 : tile.footprint.remaining == width);
+    } else {
+      tile.footprint = {packs, left - own, tile.step};
+      return left == span;
+    }
+  }
+
+  Geometry const& geometry_;
+  Index unit_;
+  Index at_[rank];
+};
+
+}  // namespace tally::kernels::detail

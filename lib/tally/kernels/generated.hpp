@@ -1,0 +1,46 @@
+#pragma once
+
+// All that a generated kernel includes.
+
+#include <tally/kernels/plugin.hpp>
+#include <tally/kernels/random.hpp>
+#include <tally/kernels/sweep.hpp>
+
+namespace tally::kernels {
+
+using Space = Kokkos::DefaultExecutionSpace;
+
+/// A kernel's first operands travel in its closure, where a GPU reads them at no cost.
+template <int Accesses, int Constants, int Tables>
+struct FixedArguments {
+  Access accesses[Accesses > 0 ? Accesses : 1];
+  Word constants[Constants > 0 ? Constants : 1];
+  Table tables[Tables > 0 ? Tables : 1];
+  OperandArrays all;
+
+  explicit FixedArguments(Operands const& operands) : accesses{}, constants{}, tables{}, all(operands.device) {
+    for (int k = 0; k < Accesses; ++k) accesses[k] = operands.host.accesses[k];
+    for (int k = 0; k < Constants; ++k) constants[k] = operands.host.constants[k];
+    for (int k = 0; k < Tables; ++k) tables[k] = operands.host.tables[k];
+  }
+};
+
+/// A run of totals with one reducer, `Held` outputs each.
+template <class Reducer, int Count, int Held>
+struct Totals {
+  typename Reducer::State states[Count][Held];
+
+  template <class F>
+  TALLY_INLINE void for_each(int word, F&& f) {
+    TALLY_UNROLL
+    for (int k = 0; k < Count; ++k) f(Reducer{}, word + k * words_of<Reducer>, states[k]);
+  }
+};
+
+template <class Body>
+void launch_generated(void const* space, std::string const& label, Launch const& launch,
+                      Operands const& operands) {
+  sweep<Body>(*static_cast<Space const*>(space), label, launch, typename Body::Arguments(operands));
+}
+
+}  // namespace tally::kernels

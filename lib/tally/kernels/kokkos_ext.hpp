@@ -1,0 +1,57 @@
+#pragma once
+
+// What differs between versions and back ends of Kokkos, in one place.
+
+#include <Kokkos_Core.hpp>
+
+#include <tally/ops/types.hpp>
+
+#if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__)
+#define TALLY_UNROLL _Pragma("unroll")
+#define TALLY_DO_NOT_UNROLL _Pragma("unroll 1")
+#else
+#define TALLY_UNROLL
+#define TALLY_DO_NOT_UNROLL
+#endif
+
+/// The first argument of a Kokkos Kernels call, in the versions that take an instance.
+#if KOKKOS_VERSION >= 40000
+#define TALLY_KERNELS_SPACE(space) (space),
+#else
+#define TALLY_KERNELS_SPACE(space)
+#endif
+
+/// For lambdas inside kernels, whose captures are in registers only once they are inlined.
+#define TALLY_INLINED __attribute__((always_inline))
+
+namespace tally::kernels {
+
+template <class Space>
+inline constexpr bool is_gpu = !Kokkos::SpaceAccessibility<Space, Kokkos::HostSpace>::accessible;
+
+/// Host memory that kernels can write to, and that copies need not stage.
+#if KOKKOS_VERSION >= 40000
+using PinnedSpace = Kokkos::SharedHostPinnedSpace;
+#else
+using PinnedSpace = Kokkos::HostSpace;
+#endif
+
+template <class Space>
+void fence(Space const& space, [[maybe_unused]] char const* label) {
+#if KOKKOS_VERSION >= 40000
+  space.fence(label);
+#else
+  space.fence();
+#endif
+}
+
+template <class T>
+KOKKOS_FORCEINLINE_FUNCTION void atomic_max(T* target, T value) {
+#if KOKKOS_VERSION >= 40000
+  Kokkos::atomic_max(target, value);
+#else
+  Kokkos::atomic_fetch_max(target, value);
+#endif
+}
+
+}  // namespace tally::kernels

@@ -1,0 +1,101 @@
+#pragma once
+
+// The plain data that describes one launch of a sweep. It needs no Kokkos, so the code that
+// prepares launches stays off the GPU's compiler.
+
+#include <tally/ops/types.hpp>
+
+namespace tally::kernels {
+
+using Word = std::uint64_t;
+
+/// An affine map from a sweep's coordinates to an array's elements. Like the sweep's extents, the
+/// strides are right-aligned: the last is that of the innermost axis.
+struct Access {
+  void* data;
+  Index offset;
+  Index strides[max_rank];
+  Index size;        ///< Of one row, in elements.
+  Index row_stride;  ///< Histories, frames and double-buffered state are rings of rows.
+  Index row_mask;
+};
+
+/// The loop's progress, in memory that kernels can reach.
+struct Clock {
+  Index counter = 0;  ///< What a replayed launch adds to its Moment.
+  Index turn = 0;
+  Index end = 0;    ///< Iterations from this one on do nothing.
+  int stop = 0;     ///< Which break ended the loop, from 1.
+  int failure = 0;  ///< Which check failed first, from 1.
+};
+
+/// Which iterations a launch runs.
+struct Moment {
+  Index counter = 0;
+  Index turn = 0;          ///< How often the loop's passes have run; it picks the state's buffer.
+  int repeat = 1;          ///< More than one only for a sweep of a single team.
+  int iterations = 1;      ///< In each repeat.
+  bool relative = false;   ///< Whether to add the Clock's time.
+  bool stoppable = false;  ///< Whether to heed the Clock's end.
+};
+
+/// Device memory that sweeps on one execution space instance share.
+struct Workspace {
+  Word* partials;
+  unsigned* tickets;  ///< Zero between launches.
+  Index* bins;        ///< Zero between launches.
+  Clock* clock;
+  Clock* mirror;  ///< In host memory, so that the host learns of a stop without a copy.
+};
+
+/// Where a table of bins is kept while a sweep fills it.
+enum class Placement : std::uint8_t {
+  thread,  ///< Float64 sums, a copy for each thread in team scratch.
+  team,    ///< 32-bit counts in team scratch.
+  device   ///< Int64 sums or maxima in Workspace::bins.
+};
+
+struct Table {
+  Index length;
+  Index scratch;  ///< Offset in the team's scratch, in words.
+  Index global;   ///< Offset in a team's record (Placement::thread) or in Workspace::bins.
+  Placement placement;
+  bool greatest;
+};
+
+/// How a sweep divides its index space among teams, threads and lanes.
+///
+/// The axes from `first_axis` to `first_reduced` are kept, and those after are reduced, except
+/// that a sweep *across* keeps its last axis too. A *unit* is what one thread holds totals for:
+/// one output, or in a sweep across, a pack of neighbouring outputs. A *job* is one team's share
+/// of a block of units. A *chunk* is one tile for each thread of a group.
+struct Geometry {
+  Index extents[max_rank];
+  int first_axis, first_reduced;
+  Index units, units_per_line;
+  Index chunks, chunks_per_line;  ///< Of one unit.
+  Index jobs;
+  int splits;  ///< Teams that share a block.
+  int fan_in;  ///< Teams whose records the last of them to arrive merges.
+  int league, team_size, lanes;
+  int group;     ///< Threads side by side along the innermost axis: a power of two.
+  bool shared;   ///< Whether the threads of a team share units; if not, none waits for another.
+  bool closes;   ///< Whether anything is left to do after the elements.
+  int words;     ///< Of one output's totals.
+  Index record;  ///< Words that a team leaves for the merge: totals, then tables.
+  Index body_scratch, scratch;  ///< Where the body's own scratch starts, and all of it, in words.
+  int scratch_level;
+};
+
+/// The most levels in a tree of merges, times its widest: tickets for one block.
+TALLY_INLINE constexpr Index tickets_per_block(Geometry const& geometry) {
+  return 2 * (geometry.splits / geometry.fan_in) + 8;
+}
+
+struct Launch {
+  Geometry geometry;
+  Workspace workspace;
+  Moment moment;
+};
+
+}  // namespace tally::kernels

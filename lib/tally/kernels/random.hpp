@@ -1,0 +1,97 @@
+#pragma once
+
+// Counter-based random numbers: Philox4x32-10 (Salmon, Moraes, Dror and Shaw, SC11). A value
+// depends only on the seed, the call, the tick and the element's index, never on who computes it.
+
+#include <tally/kernels/memory.hpp>
+#include <tally/ops/functions.hpp>
+
+namespace tally::kernels {
+
+struct Stream {
+  Index seed, tick;
+  int call;
+};
+
+TALLY_INLINE Pack<std::uint32_t, 4> philox(Stream const& stream, Index block) {
+  auto const low = [](Word word) { return static_cast<std::uint32_t>(word); };
+  auto const high = [](Word word) { return static_cast<std::uint32_t>(word >> 32); };
+  Pack<std::uint32_t, 4> c{{low(block), high(block) + (static_cast<std::uint32_t>(stream.call) << 16),
+                            low(stream.tick), high(stream.tick)}};
+  std::uint32_t key0 = low(stream.seed);
+  std::uint32_t key1 = high(stream.seed);
+  TALLY_UNROLL
+  for (int round = 0; round < 10; ++round, key0 += 0x9E3779B9U, key1 += 0xBB67AE85U) {
+    Word const p = Word{c[0]} * 0xD2511F53U;
+    Word const q = Word{c[2]} * 0xCD9E8D57U;
+    c = {{high(q) ^ c[1] ^ key0, low(q), high(p) ^ c[3] ^ key1, low(p)}};
+  }
+  return c;
+}
+
+template <class T>
+inline constexpr int randoms_per_block = 16 / sizeof(T);
+
+/// The values that one block of the generator makes. Out of line, since a tile needs several.
+template <class T, bool Normal>
+TALLY_OUTLINE Pack<T, randoms_per_block<T>> random_block(Stream stream, Index block) {
+  auto const words = philox(stream, block);
+  Pack<T, randoms_per_block<T>> values;
+  TALLY_UNROLL
+  for (int k = 0; k < randoms_per_block<T>; ++k) {
+    if constexpr (sizeof(T) == 4) {
+      values[k] = static_cast<float>(words[k] >> 8) * 0x1p-24F;
+    } else {
+      values[k] = static_cast<double>((Word{words[2 * k + 1]} << 32 | words[2 * k]) >> 11) * 0x1p-53;
+    }
+  }
+  if constexpr (Normal) {
+    TALLY_UNROLL
+    for (int k = 0; k < randoms_per_block<T>; k += 2) {
+      T const radius = ops::sqrt(T(-2) * ops::log(1 - values[k]));
+      T const angle = T(2 * ops::pi) * values[k + 1];
+      values[k] = radius * ops::cos(angle);
+      values[k + 1] = radius * ops::sin(angle);
+    }
+  }
+  return values;
+}
+
+template <class T, bool Normal>
+TALLY_INLINE T random_at(Stream const& stream, Index index) {
+  auto const values = random_block<T, Normal>(stream, Word(index) / randoms_per_block<T>);
+  T value = values[0];
+  // A run-time subscript would move the block out of registers.
+  TALLY_UNROLL
+  for (int k = 1; k < randoms_per_block<T>; ++k) {
+    if (Word(index) % randoms_per_block<T> == Word(k)) value = values[k];
+  }
+  return value;
+}
+
+/// Fills a tile with the values at the indices that `access` gives.
+template <class T, bool Normal, class Tile>
+TALLY_INLINE void draw(Tile const& tile, Access const& access, Stream const& stream,
+                       Values<T, Tile>& values) {
+  constexpr int run = randoms_per_block<T>;
+  if constexpr (Tile::width % run == 0) {
+    if (access.strides[max_rank - 1] == 1 && (tile.first(access) | tile.pack_stride(access)) % run == 0) {
+      TALLY_UNROLL
+      for (int p = 0; p < Tile::packs; ++p) {
+        int const count = Tile::unrolled ? Tile::width : tile.width_of(p);
+        TALLY_UNROLL
+        for (int k = 0; k < count; k += run) {
+          auto const block = random_block<T, Normal>(stream, Word(position(tile, access, p, k)) / run);
+          TALLY_UNROLL
+          for (int j = 0; j < run; ++j) values[p][k + j] = block[j];
+        }
+      }
+      return;
+    }
+  }
+  tile.fill(values, [&](int p, int k) TALLY_INLINED {
+    return random_at<T, Normal>(stream, position(tile, access, p, k));
+  });
+}
+
+}  // namespace tally::kernels

@@ -1,0 +1,215 @@
+#pragma once
+
+// The one kernel: a sweep over an index space that stores arrays, reduces along any axes and fills
+// bins, and finishes its reductions in the same launch.
+//
+// Each thread makes a Body from the sweep's arguments and its Context. A Body has:
+//
+//   rank, kept, across, packs, width   its Tile; `kept` is negative if only the Geometry knows it
+//   threads, resident_teams            launch bounds
+//   specialises_full_tiles             whether to compile `apply` twice, once without tests
+//   spills                             whether its scratch may be too large for level 0
+//   active()                           false skips the sweep
+//   apply(tile)                        does the work on a tile of elements
+//   finish(tile)                       uses the merged totals of a tile of outputs
+//   for_each_total(f)                  f(Reducer, word, State*) for each total that the thread holds
+//   for_each_reducer(f)                f(Reducer, word, count) for each run of like totals
+//   for_each_table(f)                  f(Table, Streak&, Word* destination); null discards it
+
+#include <tally/kernels/bins.hpp>
+#include <tally/kernels/detail/merge.hpp>
+#include <tally/kernels/detail/walk.hpp>
+
+#include <string>
+
+namespace tally::kernels {
+
+template <class Space>
+using TeamOf = typename Kokkos::TeamPolicy<Space>::member_type;
+
+template <class Space, class Body>
+class Sweep {
+ public:
+  using Team = TeamOf<Space>;
+
+  Sweep(Launch const& launch, typename Body::Arguments const& arguments)
+      : launch_(launch), arguments_(arguments) {}
+
+  TALLY_INLINE void operator()(Team const& team) const {
+    Moment const& moment = launch_.moment;
+    Context<Team> context = enter(team);
+    for (int repeat = 0; repeat < moment.repeat; ++repeat) {
+      if (moment.stoppable && context.counter >= launch_.workspace.clock->end) return;
+      Body body(arguments_, context);
+      if (body.active()) {
+        auto const jobs = detail::share<gpu>(launch_.geometry.jobs, team.league_rank(), team.league_size());
+        for (Index job = jobs.first; job < jobs.end; job += jobs.stride) run(context, body, Walk(context, job));
+      }
+      if (moment.repeat > 1) team.team_barrier();
+      context.counter += moment.iterations;
+      ++context.turn;
+    }
+  }
+
+ private:
+  static constexpr bool gpu = is_gpu<Space>;
+  using Walk = detail::Walk<Body, gpu>;
+  /// Outputs that each thread holds totals for.
+  static constexpr int held = Body::across ? Body::width : 1;
+
+  TALLY_INLINE Context<Team> enter(Team const& team) const {
+    Geometry const& geometry = launch_.geometry;
+    Moment const& moment = launch_.moment;
+    int lane = 0;
+    Kokkos::parallel_for(Kokkos::ThreadVectorRange(team, geometry.lanes), [&](int own) { lane = own; });
+    int const level = Body::spills ? geometry.scratch_level : gpu ? 0 : 1;
+    void* const scratch = team.team_scratch(level).get_shmem_aligned(geometry.scratch * sizeof(Word), 16);
+    Clock const* const clock = launch_.workspace.clock;
+    return {team, geometry, launch_.workspace, static_cast<Word*>(scratch), lane,
+            gpu ? team.team_rank() * geometry.lanes + lane : 0,
+            gpu ? geometry.team_size * geometry.lanes : 1,
+            moment.counter + (moment.relative ? clock->counter : 0),
+            moment.turn + (moment.relative ? clock->turn : 0)};
+  }
+
+  TALLY_INLINE void run(Context<Team> const& context, Body& body, Walk const& walk) const {
+    Geometry const& geometry = launch_.geometry;
+    body.for_each_total([&]<class Reducer>(Reducer, int, auto* totals) TALLY_INLINED {
+      TALLY_UNROLL
+      for (int k = 0; k < held; ++k) totals[k] = identity<Reducer>();
+    });
+    if (has_tables(body)) {
+      body.for_each_table([&](Table const& table, Streak&, Word*) TALLY_INLINED { detail::clear_table(context, table); });
+      context.team.team_barrier();
+    }
+
+    if (walk.has_unit()) walk.visit(body);
+    if (!geometry.closes) return;
+
+    if constexpr (!Body::across) {
+      body.for_each_total([&]<class Reducer>(Reducer, int, auto* totals) TALLY_INLINED {
+        detail::merge_lanes<Reducer>(context, totals[0]);
+      });
+    }
+    bool finishes = Body::across || context.lane == 0;
+    if (geometry.shared) {
+      finishes = merge_shared(context, body, walk) && finishes && walk.below == 0;
+    }
+    if (finishes && walk.has_unit()) body.finish(walk.outputs());
+    // The next job will reuse the scratch.
+    if (geometry.shared && geometry.jobs > geometry.league) context.team.team_barrier();
+  }
+
+  TALLY_INLINE static bool has_tables(Body& body) {
+    bool any = false;
+    body.for_each_table([&](Table const&, Streak&, Word*) { any = true; });
+    return any;
+  }
+
+  /// Returns whether this team is the one that ends up with the block's totals.
+  TALLY_INLINE bool merge_shared(Context<Team> const& context, Body& body, Walk const& walk) const {
+    Geometry const& geometry = launch_.geometry;
+    Word* const records = launch_.workspace.partials + walk.block * geometry.splits * geometry.record;
+    Word* const own = records + walk.split * geometry.record;
+    // A single output's totals end in scratch, which spares the epilogue a trip to device memory.
+    Word* const merged = Body::across ? records : context.scratch + geometry.team_size * geometry.words;
+
+    merge_threads(context, body, walk, geometry.splits == 1 ? merged : own);
+    body.for_each_table([&](Table const& table, Streak& streak, Word*) TALLY_INLINED {
+      flush(context, table, streak);
+      detail::publish_table(context, table, own);
+    });
+    if (!merge_teams(context, body, walk, records, merged)) return false;
+    context.team.team_barrier();
+
+    body.for_each_table([&](Table const& table, Streak&, Word* destination) TALLY_INLINED {
+      detail::deliver_table(context, table, records, destination);
+    });
+    Word const* const first = merged + (Body::across ? walk.beside * held * geometry.words : 0);
+    body.for_each_total([&]<class Reducer>(Reducer, int word, auto* totals) TALLY_INLINED {
+      TALLY_UNROLL
+      for (int k = 0; k < held; ++k) totals[k] = detail::read_state<Reducer>(first + k * geometry.words + word);
+    });
+    return true;
+  }
+
+  TALLY_INLINE void merge_threads(Context<Team> const& context, Body& body, Walk const& walk, Word* to) const {
+    Geometry const& geometry = launch_.geometry;
+    Word* const staging = context.scratch;
+    if constexpr (Body::across) {
+      body.for_each_total([&]<class Reducer>(Reducer, int word, auto* totals) TALLY_INLINED {
+        constexpr int words = words_of<Reducer>;
+        TALLY_UNROLL
+        for (int k = 0; k < held; ++k) {
+          detail::write_state<Reducer>(staging + (context.thread * held + k) * words, totals[k]);
+        }
+        context.team.team_barrier();
+        int const outputs = geometry.group * held;
+        detail::fold<Reducer>(context, {staging, words}, {to + word, geometry.words}, outputs, 1,
+                              walk.groups, outputs * words);
+        context.team.team_barrier();
+      });
+    } else {
+      body.for_each_total([&]<class Reducer>(Reducer, int word, auto* totals) TALLY_INLINED {
+        if (context.lane != 0) return;
+        detail::write_state<Reducer>(staging + context.team.team_rank() * geometry.words + word, totals[0]);
+      });
+      context.team.team_barrier();
+      body.for_each_reducer([&]<class Reducer>(Reducer, int word, int count) TALLY_INLINED {
+        detail::fold<Reducer>(context, {staging + word, 0}, {to + word, 0}, 1, count,
+                              geometry.team_size, geometry.words);
+      });
+    }
+  }
+
+  /// Climbs a tree in which the last team to finish at each node merges that node's records.
+  TALLY_INLINE bool merge_teams(Context<Team> const& context, Body& body, Walk const& walk,
+                                Word* records, Word* merged) const {
+    Geometry const& geometry = launch_.geometry;
+    int const outputs = Body::across ? geometry.group * held : 1;
+    unsigned* tickets = launch_.workspace.tickets + walk.block * tickets_per_block(geometry);
+    Index stride = geometry.record;
+    for (int index = walk.split, count = geometry.splits; count > 1; stride *= geometry.fan_in) {
+      index /= geometry.fan_in;
+      int const terms = detail::at_most(count - index * geometry.fan_in, geometry.fan_in);
+      if (!detail::arrives_last(context, tickets + index, terms)) return false;
+      count = (count + geometry.fan_in - 1) / geometry.fan_in;
+      tickets += count;
+
+      Word* const from = records + index * geometry.fan_in * stride;
+      Word* const to = count == 1 ? merged : from;
+      body.for_each_reducer([&]<class Reducer>(Reducer, int word, int like) TALLY_INLINED {
+        detail::fold<Reducer>(context, {from + word, geometry.words}, {to + word, geometry.words},
+                              outputs, like, terms, stride);
+      });
+      body.for_each_table([&](Table const& table, Streak&, Word*) TALLY_INLINED {
+        if (table.placement != Placement::thread) return;
+        detail::States const bins{from + table.global, 0};
+        detail::fold<Sum<double>>(context, bins, bins, 1, static_cast<int>(table.length), terms, stride);
+      });
+    }
+    return true;
+  }
+
+  Launch launch_;
+  typename Body::Arguments arguments_;
+};
+
+/// Queues a sweep. Nothing is allocated, copied or waited for.
+template <class Body, class Space>
+void sweep(Space const& space, std::string const& label, Launch const& launch,
+           typename Body::Arguments const& arguments) {
+  Geometry const& geometry = launch.geometry;
+  constexpr int alignment_slack = 32;
+  Kokkos::TeamPolicy<Space, Kokkos::LaunchBounds<Body::threads, Body::resident_teams>> policy(
+      space, geometry.league, geometry.team_size, geometry.lanes);
+  policy.set_scratch_size(geometry.scratch_level,
+                          Kokkos::PerTeam(geometry.scratch * sizeof(Word) + alignment_slack));
+  // Without the hint, Kokkos passes a closure of 512 bytes or more through a copy and a wait.
+  Kokkos::parallel_for(
+      label,
+      Kokkos::Experimental::require(policy, Kokkos::Experimental::WorkItemProperty::HintLightWeight),
+      Sweep<Space, Body>(launch, arguments));
+}
+
+}  // namespace tally::kernels

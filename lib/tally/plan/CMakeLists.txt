@@ -1,0 +1,21 @@
+tally_add_layer(
+  plan
+  SOURCES explain.cpp
+          make_plan.cpp
+          plan.cpp
+          registers.cpp
+          detail/allocate.cpp
+          detail/arrange_axes.cpp
+          detail/build_pass.cpp
+          detail/cone.cpp
+          detail/fuse_iterations.cpp
+          detail/group.cpp
+          detail/hoist.cpp
+          detail/legalise.cpp
+          detail/needs.cpp
+          detail/pad_reductions.cpp
+          detail/rewrite.cpp
+          detail/routine.cpp
+          detail/share_across_edge.cpp
+          detail/tiling.cpp
+  PUBLIC tally_graph)

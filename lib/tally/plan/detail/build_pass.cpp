@@ -1,0 +1,198 @@
+#include <tally/plan/detail/routine.hpp>
+
+#include <algorithm>
+
+namespace tally::plan::detail {
+namespace {
+
+Call build_call(Plan const& plan, NodeId id, Places& places) {
+  Graph const& graph = plan.program.graph;
+  Node const& node = graph[id];
+  auto const operand = [&](NodeId of) {
+    Location const location = places.locate(of);
+    return Operand{location.buffer, location.turn};
+  };
+  Call call{.type = node.type, .right = operand(node.operands.back()), .result = operand(id)};
+  Shape const& right = graph[node.operands.back()].shape;
+  if (auto const* scan = node.as<graph::Scan>()) {
+    call.kind = Call::Kind::scan;
+    call.k = right[scan->axis];
+    call.n = strides_of(right)[scan->axis];
+    call.m = element_count(right) / call.k / call.n;
+    return call;
+  }
+  call.matrix = node.as<graph::Product>()->sparse;
+  call.kind = call.matrix == none ? Call::Kind::dense_product : Call::Kind::sparse_product;
+  if (call.matrix == none) call.left = operand(node.operands[0]);
+  call.k = call.matrix == none ? right[0] : right.back();
+  call.n = element_count(right) / call.k;
+  call.m = element_count(node.shape) / call.n;
+  return call;
+}
+
+double bytes_moved(Plan const& plan, Call const& call) {
+  Index bytes = call.matrix == none ? 0 : std::ssize(plan.program.matrices[call.matrix]->values) * 12 + call.m * 4;
+  for (Operand const& operand : {call.left, call.right, call.result}) {
+    if (operand.buffer != none) bytes += plan.buffers[operand.buffer].row_bytes();
+  }
+  return static_cast<double>(bytes);
+}
+
+/// Loads of one row count once, since caches serve a stencil's neighbours.
+double bytes_moved(Plan const& plan, Sweep const& sweep) {
+  double bytes = 0;
+  for (Routine const* routine : {&sweep.elements, &sweep.epilogue}) {
+    std::map<std::tuple<int, int, bool>, Index> touched;
+    for (Instruction const& instruction : *routine) {
+      if (instruction.code != Code::load && instruction.code != Code::store) continue;
+      if (instruction.guard != none && instruction.guard != sweep.guard) continue;
+      Access const& access = sweep.accesses[instruction.slot];
+      Buffer const& buffer = plan.buffers[access.buffer];
+      Index& sum = touched[{access.buffer, instruction.row, instruction.code == Code::store}];
+      sum = std::min(sum + footprint(sweep, access) * size_of(buffer.storage), buffer.row_bytes());
+    }
+    for (auto const& entry : touched) bytes += static_cast<double>(entry.second);
+  }
+  return bytes;
+}
+
+/// Uniform instructions come first, since they run once. Loads of state come next, since the sweep
+/// may update it in place, and with them a few others, so that a GPU has them in flight together.
+void order(Routine& routine, Plan const& plan, Sweep const& sweep, std::vector<int*> references) {
+  int early_loads = plan.options.machine.gpu && !plan.options.interpreted ? 8 : 0;
+  std::vector<int> ranks;
+  for (Instruction const& instruction : routine) {
+    bool const loads = instruction.code == Code::load && !instruction.is_uniform;
+    bool const early = loads && (early_loads-- > 0 || plan.buffers[sweep.accesses[instruction.slot].buffer].role == Role::state);
+    ranks.push_back(instruction.is_uniform ? 0 : early ? 1 : 2);
+  }
+  std::vector<int> renumbered(routine.size());
+  Routine ordered;
+  for (int rank = 0; rank < 3; ++rank) {
+    for (int k = 0; k < std::ssize(routine); ++k) {
+      if (ranks[k] != rank) continue;
+      renumbered[k] = static_cast<int>(ordered.size());
+      ordered.push_back(routine[k]);
+    }
+  }
+  for (Instruction& instruction : ordered) {
+    for (int& operand : instruction.operands) references.push_back(&operand);
+    references.insert(references.end(), {&instruction.row, &instruction.guard});
+  }
+  for (int* reference : references) {
+    if (*reference != none) *reference = renumbered[*reference];
+  }
+  routine = std::move(ordered);
+}
+
+class SweepBuilder {
+ public:
+  SweepBuilder(Plan const& plan, Group const& group, Places& places)
+      : plan_(plan), graph_(plan.program.graph), group_(group), places_(places),
+        reduced_(group.axes.value_or(graph::all_axes(group.domain))),
+        elements_(plan, places, sweep_, graph::all_axes(group.domain), own_),
+        epilogue_(plan, places, sweep_, graph::all_axes(group.domain) & ~reduced_, own_) {}
+
+  Sweep build() {
+    sweep_.extents = group_.domain;
+    assign_totals();
+    for (bool const late : {false, true}) {
+      for (Item const& item : group_.items) late ? write_epilogue(item) : write_elements(item);
+    }
+    auto const& items = group_.items;
+    if (std::all_of(items.begin(), items.end(), [&](Item const& item) { return item.guard == items[0].guard; })) {
+      sweep_.guard = elements_.value(items[0].guard);
+    }
+    sweep_.elements = elements_.finish();
+    sweep_.epilogue = epilogue_.finish();
+
+    std::vector<int*> references{&sweep_.guard};
+    for (Table& table : sweep_.tables) references.insert(references.end(), {&table.row, &table.guard});
+    order(sweep_.elements, plan_, sweep_, references);
+    order(sweep_.epilogue, plan_, sweep_, {});
+    arrange_axes(sweep_, reduced_, plan_);
+    sweep_.tiling = choose_tiling(sweep_, plan_);
+    return std::move(sweep_);
+  }
+
+ private:
+  void assign_totals() {
+    std::multimap<std::pair<graph::Reducer, Type>, NodeId> reductions;
+    for (Item const& item : group_.items) {
+      if (item.sink) continue;
+      Node const& node = graph_[item.node];
+      own_[item.node] = none;
+      if (auto const* reduce = node.as<graph::Reduce>()) {
+        reductions.insert({{reduce->reducer, graph_[node.operands[0]].type}, item.node});
+      }
+    }
+    for (auto const& [kind, id] : reductions) {
+      own_[id] = static_cast<int>(sweep_.totals.size());
+      sweep_.totals.push_back({kind.first, kind.second, sweep_.words()});
+    }
+  }
+
+  void write_elements(Item const& item) {
+    Node const& node = graph_[item.node];
+    if (item.in_epilogue) return;
+    if (item.sink || !is_barrier(node)) return write_store(elements_, item);
+
+    Instruction instruction{.code = Code::accumulate, .type = graph_[node.operands[0]].type};
+    for (NodeId const operand : node.operands) instruction.operands.push_back(elements_.value(operand));
+    instruction.guard = elements_.value(item.guard);
+    instruction.slot = own_[item.node];
+    if (auto const* bins = node.as<graph::Bins>()) {
+      Location const to = places_.locate(item.node);
+      instruction.code = Code::bin;
+      instruction.slot = static_cast<int>(sweep_.tables.size());
+      sweep_.tables.push_back({bins->binning, node.shape[0], elements_.whole(to.buffer), elements_.row(to), instruction.guard});
+    }
+    elements_.emit(std::move(instruction));
+  }
+
+  void write_epilogue(Item const& item) {
+    bool const is_wanted = !item.sink && graph_[item.node].is<graph::Reduce>() && places_.has_home(item.node);
+    if (item.in_epilogue || is_wanted) write_store(epilogue_, item);
+  }
+
+  void write_store(RoutineWriter& writer, Item const& item) {
+    if (item.sink && item.sink->code != Code::store) {
+      writer.emit({.code = item.sink->code, .type = graph_[item.node].type, .operands = {writer.value(item.node)}, .slot = item.sink->check});
+    } else if (item.sink || places_.has_home(item.node)) {
+      writer.store(item.node, item.sink ? item.sink->to : places_.locate(item.node), item.guard);
+    }
+  }
+
+  Plan const& plan_;
+  Graph const& graph_;
+  Group const& group_;
+  Places& places_;
+  unsigned reduced_;
+  Sweep sweep_;
+  std::unordered_map<NodeId, int> own_;
+  RoutineWriter elements_, epilogue_;
+};
+
+}  // namespace
+
+Pass build_pass(Plan const& plan, Group const& group, Places& places) {
+  Pass pass{.lines = group.lines, .apart = group.apart};
+  std::sort(pass.lines.begin(), pass.lines.end());
+  pass.lines.erase(std::unique(pass.lines.begin(), pass.lines.end()), pass.lines.end());
+  std::erase(pass.lines, 0);
+  Item const& first = group.items[0];
+  if (!first.sink && is_call(plan.program.graph[first.node])) pass.work = build_call(plan, first.node, places);
+  else pass.work = SweepBuilder(plan, group, places).build();
+  pass.bytes = std::visit([&](auto const& work) { return bytes_moved(plan, work); }, pass.work);
+  return pass;
+}
+
+std::vector<Pass> make_passes(Plan& plan, Homes const& earlier, std::span<Sink const> sinks) {
+  Places places(plan, earlier);
+  Needs const needs = find_needs(plan.program.graph, sinks, places);
+  std::vector<Pass> passes;
+  for (Group const& group : group_work(plan, sinks, needs, places)) passes.push_back(build_pass(plan, group, places));
+  return passes;
+}
+
+}  // namespace tally::plan::detail

@@ -1,0 +1,99 @@
+#include <tally/plan/detail/cone.hpp>
+
+#include <algorithm>
+
+namespace tally::plan::detail {
+namespace {
+
+/// Whether a view only adds or drops axes of extent one.
+bool keeps_order(Graph const& graph, Node const& view) {
+  Shape const& source = graph[view.operands[0]].shape;
+  if (squeeze(source) != squeeze(view.shape)) return false;
+  int last = -1;
+  auto extent = source.begin();
+  for (auto const& [axis, start, step] : view.as<graph::View>()->coordinates) {
+    if (start != 0 || (*extent++ != 1 && (axis <= last || step != 1))) return false;
+    last = std::max(last, axis);
+  }
+  return true;
+}
+
+std::uint64_t mix(std::uint64_t chain, NodeId id) {
+  chain = (chain ^ (static_cast<std::uint64_t>(id) + 1)) * 0x9e3779b97f4a7c15U;
+  return (chain ^ chain >> 29) * 0xbf58476d1ce4e5b9U;
+}
+
+int cost_of(Node const& node) {
+  if (node.is_scalar()) return 0;
+  if (auto const* map = node.as<graph::Map>()) return ops::signature(map->operation).cost;
+  if (auto const* random = node.as<graph::Random>()) return random_cost(random->normal);
+  return node.is<graph::Gather>() ? 12 : 0;
+}
+
+}  // namespace
+
+bool is_call(Node const& node) { return node.is<graph::Product>() || node.is<graph::Scan>(); }
+
+bool is_barrier(Node const& node) {
+  return node.is<graph::Reduce>() || node.is<graph::Bins>() || is_call(node);
+}
+
+bool is_given(Node const& node) {
+  return node.is<graph::Input>() || node.is<graph::Carried>() || node.is<graph::Final>();
+}
+
+Index bytes_of(Node const& node) { return element_count(node.shape) * size_of(node.type); }
+
+Shape squeeze(Shape shape) {
+  std::erase(shape, 1);
+  return shape;
+}
+
+Cone measure(Graph const& graph, std::span<NodeId const> roots,
+             std::function<bool(NodeId)> const& stored, ConeLimits const& limits) {
+  Cone cone;
+  std::vector<std::pair<NodeId, std::uint64_t>> pending;
+  for (NodeId const root : roots) pending.emplace_back(root, 0);
+  while (!pending.empty() && cone.size() <= limits.size) {
+    auto [id, chain] = pending.back();
+    pending.pop_back();
+    Node const& node = graph[id];
+    if (node.is_scalar()) chain = 0;
+    std::uint64_t const sighting = mix(chain, id);
+    if (limits.known != nullptr && limits.known->contains(sighting)) continue;
+    if (!cone.sightings.insert(sighting).second) continue;
+
+    if (is_barrier(node) || is_given(node) || stored(id)) {
+      cone.leaves.push_back({id, chain == 0});
+      cone.loads += node.is_scalar() ? 0 : 1;
+      cone.leaf_bytes += bytes_of(node);
+      continue;
+    }
+    cone.cost += cost_of(node);
+    if (cost_of(node) > 0) cone.lines.push_back(node.line);
+    bool const is_view = node.is<graph::View>();
+    cone.has_view = cone.has_view || (is_view && !graph[node.operands[0]].is_scalar());
+    bool moves = node.is<graph::Reshape>() || node.is<graph::Gather>() || (is_view && !keeps_order(graph, node));
+    for (NodeId const operand : node.operands) {
+      pending.emplace_back(operand, moves ? sighting : chain);
+      moves = false;
+    }
+  }
+  return cone;
+}
+
+std::vector<NodeId> reach(Graph const& graph, std::vector<NodeId> roots,
+                          std::function<bool(NodeId)> const& known) {
+  std::unordered_set<NodeId> seen;
+  while (!roots.empty()) {
+    NodeId const id = roots.back();
+    roots.pop_back();
+    if (id == no_node || !seen.insert(id).second || is_given(graph[id]) || known(id)) continue;
+    roots.insert(roots.end(), graph[id].operands.begin(), graph[id].operands.end());
+  }
+  std::vector<NodeId> nodes(seen.begin(), seen.end());
+  std::sort(nodes.begin(), nodes.end());
+  return nodes;
+}
+
+}  // namespace tally::plan::detail

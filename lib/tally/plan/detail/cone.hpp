@@ -1,0 +1,62 @@
+#pragma once
+
+// A node's cone is what a kernel evaluates to get one of its elements: all that lies between it and
+// the arrays in memory.
+
+#include <tally/graph/graph.hpp>
+
+#include <functional>
+#include <unordered_set>
+
+namespace tally::plan::detail {
+
+using graph::Graph;
+using graph::no_node;
+using graph::Node;
+using graph::NodeId;
+
+constexpr int random_cost(bool normal) { return normal ? 80 : 30; }
+
+/// Whether a node's elements are known only when a whole kernel has finished.
+bool is_barrier(Node const& node);
+/// Whether a node is in memory by its nature.
+bool is_given(Node const& node);
+bool is_call(Node const& node);
+Index bytes_of(Node const& node);
+Shape squeeze(Shape shape);
+
+struct Leaf {
+  NodeId node;
+  bool aligned;  ///< Whether each element of the root reads only its own counterpart.
+};
+
+/// Nodes, each as seen through one chain of views.
+using Sightings = std::unordered_set<std::uint64_t>;
+
+struct Cone {
+  Sightings sightings;
+  std::vector<Leaf> leaves;
+  std::vector<int> lines;
+  int cost = 0;   ///< Of the work on arrays; that on scalars is done once.
+  int loads = 0;  ///< Of arrays.
+  Index leaf_bytes = 0;
+  bool has_view = false;
+
+  int size() const { return static_cast<int>(sightings.size()); }
+};
+
+struct ConeLimits {
+  Sightings const* known = nullptr;  ///< Left out, with all that lies below them.
+  int size = 1 << 30;                ///< The walk gives up past this many nodes.
+};
+
+/// The cone of `roots`, down to barriers, given nodes and those that are `stored`.
+Cone measure(Graph const& graph, std::span<NodeId const> roots,
+             std::function<bool(NodeId)> const& stored, ConeLimits const& limits = {});
+
+/// The nodes that `roots` depend on, in the graph's order. The walk does not go below given nodes
+/// or those that are `known`.
+std::vector<NodeId> reach(Graph const& graph, std::vector<NodeId> roots,
+                          std::function<bool(NodeId)> const& known);
+
+}  // namespace tally::plan::detail

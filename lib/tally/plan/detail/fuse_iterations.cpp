@@ -1,0 +1,126 @@
+// Fusing iterations is unrolling the graph, and letting the planner fuse what it can. Independent
+// elements then stay in registers for many iterations. Where each iteration waits for a reduction,
+// the passes stay apart, but they recompute the state instead of storing it.
+
+#include <tally/plan/detail/work.hpp>
+
+#include <algorithm>
+
+namespace tally::plan::detail {
+namespace {
+
+constexpr int most_iterations = 32;
+constexpr int most_interpreted = 4;   ///< Its totals take scratch, and it is bound by dispatch anyway.
+constexpr int recomputed_iterations = 4;
+constexpr int most_cost = 300;        ///< Past this a pass is bound by arithmetic, and slow to compile.
+constexpr int most_loads = 8;
+constexpr Index most_row_bytes = 16 << 20;  ///< Of frames and records, since their rings must grow.
+
+Sweep const* sweep_of(Pass const& pass) { return std::get_if<Sweep>(&pass.work); }
+
+int count_loads(Sweep const& sweep) {
+  return static_cast<int>(std::count_if(sweep.elements.begin(), sweep.elements.end(), [](Instruction const& instruction) {
+    return instruction.code == Code::load && !instruction.is_uniform;
+  }));
+}
+
+/// Gives a fused sweep the tiling of the plain one over the same space, so that their sums agree
+/// to the bit. Returns whether that can be done, and pays.
+bool inherit_tiling(Plan const& plan, Schedule const& plain, Sweep& fused) {
+  std::optional<Tiling> tiling;
+  int loads = most_loads;
+  for (int const pass : plain.passes) {
+    Sweep const& sweep = *sweep_of(plan.passes[pass]);
+    if (sweep.extents != fused.extents || sweep.kept != fused.kept || sweep.across != fused.across) continue;
+    if (tiling && *tiling != sweep.tiling) return false;
+    tiling = sweep.tiling;
+    loads = std::max(loads, count_loads(sweep));
+  }
+  if (!tiling) return false;
+  // The fused sweep's own choice says whether its scratch fits a team of the inherited size.
+  bool const fits = fused.tiling.threads >= tiling->threads;
+  fused.tiling = *tiling;
+  return fits && fused.cost() <= most_cost && count_loads(fused) <= loads;
+}
+
+double total_bytes(std::span<Pass const> passes) {
+  double bytes = 0;
+  for (Pass const& pass : passes) bytes += pass.bytes;
+  return bytes;
+}
+
+int first_guess(Plan const& plan, Stage const& stage) {
+  int cost = 1;
+  for (int const pass : stage.plain.passes) cost = std::max(cost, sweep_of(plan.passes[pass])->cost());
+  Index row_bytes = 0;
+  for (int const input : plan.program.loops[stage.loop].frames) row_bytes += plan.buffers[plan.inputs[input]].row_bytes();
+  for (int const history : stage.history) row_bytes += plan.buffers[history].row_bytes();
+  int iterations = plan.options.interpreted ? most_interpreted : most_iterations;
+  while (iterations > 1 && (cost * iterations > 2 * most_cost || row_bytes * iterations > most_row_bytes)) iterations /= 2;
+  return iterations;
+}
+
+}  // namespace
+
+std::vector<Sink> unroll(Plan& plan, int loop, std::span<Sink const> sinks, int iterations) {
+  Graph& graph = plan.program.graph;
+  std::vector<NodeId> roots;
+  for (Sink const& sink : sinks) roots.insert(roots.end(), {sink.value, sink.guard, sink.to.row});
+  auto const is_outside = [&](NodeId id) { return graph[id].scope != graph::inside(loop); };
+  std::vector<NodeId> body = reach(graph, roots, is_outside);
+  std::erase_if(body, is_outside);
+
+  std::vector<Sink> unrolled;
+  std::unordered_map<NodeId, NodeId> copies;
+  auto const copy_of = [&](NodeId id) { return copies.contains(id) ? copies[id] : id; };
+  for (int iteration = 0; iteration < iterations; ++iteration) {
+    std::unordered_map<NodeId, NodeId> start;
+    for (graph::Carry const& carry : plan.program.loops[loop].carries) {
+      if (iteration > 0) start[carry.variable] = copy_of(carry.next);
+    }
+    NodeId const counter = graph.counter(loop);
+    start[counter] = graph.map(ops::Operation::add, {counter, graph.number(iteration, Type::int64)});
+    copies = std::move(start);
+    for (NodeId const id : body) {
+      std::vector<NodeId> operands = graph[id].operands;
+      std::transform(operands.begin(), operands.end(), operands.begin(), copy_of);
+      copies.emplace(id, graph.with_operands(id, std::move(operands)));
+    }
+    for (Sink sink : sinks) {
+      bool const accumulates = sink.code != Code::store || sink.to.row != no_node;
+      if (!accumulates && iteration + 1 < iterations) continue;
+      sink.value = copy_of(sink.value);
+      sink.guard = copy_of(sink.guard);
+      sink.to.row = copy_of(sink.to.row);
+      unrolled.push_back(sink);
+    }
+  }
+  return unrolled;
+}
+
+void fuse_iterations(Plan& plan, Stage& stage, Homes const& earlier, std::span<Sink const> sinks) {
+  auto const& plain = stage.plain.passes;
+  if (plain.empty() || !plan.program.loops[stage.loop].breaks.empty()) return;
+  if (!std::all_of(plain.begin(), plain.end(), [&](int pass) { return sweep_of(plan.passes[pass]) != nullptr; })) return;
+  double const plain_bytes = total_bytes(std::span(plan.passes).subspan(plain[0], plain.size()));
+
+  for (int iterations = first_guess(plan, stage); iterations > 1; iterations /= 2) {
+    std::size_t const buffers = plan.buffers.size();
+    std::vector<Pass> passes = make_passes(plan, earlier, unroll(plan, stage.loop, sinks, iterations));
+    bool const recomputes = iterations == recomputed_iterations && !plan.options.interpreted && plain.size() == 1 &&
+                            std::ssize(passes) == iterations && total_bytes(passes) < 0.7 * iterations * plain_bytes;
+    auto const inherits = [&](Pass& pass) { return inherit_tiling(plan, stage.plain, std::get<Sweep>(pass.work)); };
+    if ((passes.size() <= plain.size() || recomputes) && std::all_of(passes.begin(), passes.end(), inherits)) {
+      stage.fused.iterations = iterations;
+      for (Pass& pass : passes) {
+        stage.fused.passes.push_back(static_cast<int>(plan.passes.size()));
+        plan.passes.push_back(std::move(pass));
+      }
+      plan.applied.insert(Optimisation::fuse_iterations);
+      return;
+    }
+    plan.buffers.resize(buffers);
+  }
+}
+
+}  // namespace tally::plan::detail

@@ -1,0 +1,56 @@
+#include <tally/plan/detail/rewrite.hpp>
+#include <tally/plan/detail/work.hpp>
+
+#include <algorithm>
+#include <set>
+
+namespace tally::plan::detail {
+namespace {
+
+constexpr int free_cost = 10;  ///< Work that hides behind the memory traffic of any pass.
+constexpr int free_size = 64;
+
+}  // namespace
+
+std::vector<NodeId> choose_kept(graph::Program const& program) {
+  Graph const& graph = program.graph;
+  std::set<NodeId> frontier;
+  std::unordered_set<NodeId> whole;  // Those that a later stage needs as a buffer.
+  auto const use = [&](NodeId id, graph::Scope scope, bool as_buffer = false) {
+    if (graph[id].scope >= scope || graph::is_loop(graph[id].scope)) return;
+    if (as_buffer) whole.insert(id);
+    while (!as_buffer && (graph[id].is<graph::View>() || graph[id].is<graph::Reshape>())) id = graph[id].operands[0];
+    if (!is_given(graph[id])) frontier.insert(id);
+  };
+  for (NodeId const id : live_nodes(program)) {
+    Node const& node = graph[id];
+    for (std::size_t k = 0; k < node.operands.size(); ++k) {
+      use(node.operands[k], node.scope, is_call(node) || (node.is<graph::Gather>() && k == 0));
+    }
+  }
+  for (int loop = 0; loop < std::ssize(program.loops); ++loop) {
+    graph::Scope const scope = graph::inside(loop);
+    for (graph::Record const& record : program.loops[loop].records) use(record.value, scope);
+    for (NodeId const condition : program.loops[loop].breaks) use(condition, scope);
+    for (graph::Carry const& carry : program.loops[loop].carries) {
+      use(carry.initial, scope - 1);
+      use(carry.next, scope);
+    }
+  }
+
+  std::vector<NodeId> kept;
+  auto const is_kept = [&](NodeId id) { return std::binary_search(kept.begin(), kept.end(), id); };
+  for (NodeId const id : frontier) {
+    Cone const cone = measure(graph, {&id, 1}, is_kept, {.size = free_size});
+    bool const has_barrier = std::any_of(cone.leaves.begin(), cone.leaves.end(), [&](Leaf const& leaf) {
+      return is_barrier(graph[leaf.node]) && !is_kept(leaf.node);
+    });
+    bool const reads_more = cone.loads > 1 && cone.leaf_bytes > bytes_of(graph[id]);
+    if (whole.contains(id) || has_barrier || reads_more || cone.cost > free_cost || cone.size() > free_size) {
+      kept.push_back(id);
+    }
+  }
+  return kept;
+}
+
+}  // namespace tally::plan::detail

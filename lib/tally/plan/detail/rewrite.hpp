@@ -1,0 +1,31 @@
+#pragma once
+
+// Changes to a program's graph, made before it is scheduled.
+
+#include <tally/graph/program.hpp>
+#include <tally/plan/detail/cone.hpp>
+#include <tally/plan/options.hpp>
+
+namespace tally::plan::detail {
+
+/// The nodes that some output, break or check depends on, in the graph's order.
+std::vector<NodeId> live_nodes(graph::Program const& program);
+
+/// Rebuilds every live node on its new operands, and puts `replace(old, rebuilt)` in its place.
+/// Returns whether that ever differed from the rebuilt node.
+bool rewrite(graph::Program& program, std::function<NodeId(NodeId, NodeId)> const& replace);
+
+void drop_unused_carries(graph::Program& program);
+
+/// Leaves only what kernels can do: calls on plain buffers, and tables of bins that have a place.
+void legalise(graph::Program& program, Machine const& machine);
+
+/// Scratch that a table takes in a team of `threads`.
+Index table_bytes(graph::Binning binning, Index length, int threads);
+
+/// These return whether they changed anything.
+bool share_across_edge(graph::Program& program);
+bool pad_reductions(graph::Program& program);
+bool contract_products(graph::Program& program);
+
+}  // namespace tally::plan::detail

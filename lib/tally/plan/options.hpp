@@ -1,0 +1,48 @@
+#pragma once
+
+#include <tally/ops/types.hpp>
+
+#include <array>
+#include <set>
+#include <string_view>
+
+namespace tally::plan {
+
+/// None of these alters an elementwise result. Each can be switched off, for tests and timings.
+enum class Optimisation {
+  hoist,              ///< Compute before a loop what it does not change.
+  share_across_edge,  ///< Reduce a variable as it is written, not as the next iteration reads it.
+  pad_reductions,     ///< Reduce the interior of an array in the pass that assigns to it.
+  contract_products,  ///< Multiply and add into a sum with one rounding, on a GPU.
+  fuse_passes,        ///< Do all work over one shape in one pass.
+  fuse_iterations,    ///< Do several iterations in one pass, or in one launch.
+  update_in_place,    ///< Keep one buffer for a variable, not two.
+  reuse_buffers,      ///< Let arrays whose lives do not overlap share memory.
+  replay_graphs       ///< Queue many launches with one call.
+};
+
+inline constexpr std::array<std::string_view, 9> optimisation_names{
+    "hoist",           "share-across-edge", "pad-reductions", "contract-products", "fuse-passes",
+    "fuse-iterations", "update-in-place",   "reuse-buffers",  "replay-graphs"};
+
+/// What planning needs to know of the kind of machine. It holds for every device of that kind, so
+/// decks can be explained and compiled where there is no GPU.
+struct Machine {
+  bool gpu;
+  Index table_bytes;  ///< Team scratch for the bins of one pass.
+  int least_threads;  ///< In a team.
+  Index short_row;    ///< Rows up to this long are reduced side by side.
+};
+
+inline constexpr Machine gpu_machine{true, 40 << 10, 32, 4};
+inline constexpr Machine cpu_machine{false, 4 << 20, 1, 32};
+
+struct Options {
+  Machine machine = cpu_machine;
+  bool interpreted = false;
+  std::set<Optimisation> disabled;
+
+  bool has(Optimisation optimisation) const { return !disabled.contains(optimisation); }
+};
+
+}  // namespace tally::plan

@@ -1,0 +1,62 @@
+#include <tally/plan/plan.hpp>
+
+#include <tally/plan/detail/cone.hpp>
+
+#include <algorithm>
+
+namespace tally::plan {
+
+int Total::words() const {
+  if (reducer == graph::Reducer::deviations) return 4;
+  return reducer == graph::Reducer::argmin || reducer == graph::Reducer::argmax ? 2 : 1;
+}
+
+int Sweep::words() const { return totals.empty() ? 0 : totals.back().word + totals.back().words(); }
+
+int Sweep::cost() const {
+  int sum = 0;
+  for (Instruction const& instruction : elements) {
+    if (instruction.is_uniform) continue;
+    switch (instruction.code) {
+      case Code::apply: sum += ops::signature(instruction.operation).cost; break;
+      case Code::uniform: sum += detail::random_cost(false); break;
+      case Code::normal: sum += detail::random_cost(true); break;
+      case Code::accumulate: sum += totals[instruction.slot].words() * totals[instruction.slot].words(); break;
+      case Code::bin: sum += 8; break;
+      default: ++sum;
+    }
+  }
+  return sum;
+}
+
+int count_like(Sweep const& sweep, int first) {
+  auto const begin = sweep.totals.begin() + first;
+  auto const differs = [&](Total const& total) { return total.reducer != begin->reducer || total.type != begin->type; };
+  return static_cast<int>(std::find_if(begin, sweep.totals.end(), differs) - begin);
+}
+
+Index Plan::device_bytes() const {
+  Index bytes = 0;
+  for (Index const allocation : allocations) {
+    if (__builtin_add_overflow(bytes, allocation, &bytes)) return ops::greatest<Index>();
+  }
+  for (auto const& matrix : program.matrices) {
+    bytes += std::ssize(matrix->values) * 12 + std::ssize(matrix->row_starts) * 4;
+  }
+  return bytes;
+}
+
+double Plan::work() const {
+  double sum = 0;
+  for (Stage const& stage : stages) {
+    double const iterations = stage.loop == none ? 1 : static_cast<double>(program.loops[stage.loop].count);
+    for (int const pass : stage.plain.passes) {
+      auto const* sweep = std::get_if<Sweep>(&passes[pass].work);
+      if (sweep == nullptr) continue;
+      sum += iterations * static_cast<double>(element_count(sweep->extents)) * sweep->cost();
+    }
+  }
+  return sum;
+}
+
+}  // namespace tally::plan

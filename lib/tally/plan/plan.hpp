@@ -1,0 +1,172 @@
+#pragma once
+
+// A plan: the buffers that a deck needs, and the passes over them, stage by stage.
+
+#include <tally/graph/program.hpp>
+#include <tally/plan/code.hpp>
+#include <tally/plan/options.hpp>
+
+#include <array>
+#include <variant>
+
+namespace tally::plan {
+
+enum class Role {
+  input,      ///< Uploaded before the run.
+  frames,     ///< A ring of frames, uploaded during a loop.
+  kept,       ///< Written once, and read by later stages.
+  saved,      ///< Kept to the end.
+  state,      ///< A carried variable: one row, or two that alternate.
+  history,    ///< A row for each iteration that records one.
+  temporary,  ///< Written and read within one iteration.
+};
+
+struct Buffer {
+  std::string label;
+  Role role;
+  Storage storage;
+  Index size;  ///< Elements in a row.
+  Index rows = 1;
+  Index row_stride = 0;
+  bool ring = false;      ///< Whether rows, then a power of two, are reused in turn.
+  int allocation = none;  ///< None if nothing uses the buffer.
+
+  Index row_bytes() const { return size * size_of(storage); }
+};
+
+/// An affine map from a sweep's coordinates to a buffer's elements, or without a buffer, to numbers.
+struct Access {
+  int buffer = none;
+  Index offset = 0;
+  std::vector<Index> strides;
+  bool overhangs = false;
+
+  bool operator==(Access const&) const = default;
+};
+
+/// Operands, rows and guards name earlier instructions of the same routine.
+struct Instruction {
+  Code code;
+  Type type = Type::int64;
+  std::vector<int> operands;
+  int slot = none;
+  int row = none;
+  int guard = none;  ///< A uniform bool: false skips the instruction.
+  ops::Operation operation{};
+  ops::Scalar value;
+  bool is_uniform = false;  ///< Whether it has one value for the whole sweep.
+
+  bool has_value() const { return code < Code::store; }
+};
+
+using Routine = std::vector<Instruction>;
+
+struct Total {
+  graph::Reducer reducer;
+  Type type;  ///< Of its terms.
+  int word;   ///< Where its state lies among an output's.
+
+  int words() const;
+};
+
+struct Table {
+  graph::Binning binning;
+  Index length;
+  int access, row, guard;  ///< Where it is delivered, and whether; in the element routine's terms.
+};
+
+/// These fix the order of every sum, so a pass of fused iterations takes those of the plain one.
+struct Tiling {
+  int packs, width;
+  int threads;
+  int teams_per_processor;
+
+  bool operator==(Tiling const&) const = default;
+};
+
+/// One kernel over an index space. Its first `kept` axes, and if it goes `across` its last, index
+/// the outputs; the others are reduced.
+struct Sweep {
+  std::vector<Index> extents;
+  int kept = 0;
+  bool across = false;
+  Routine elements;  ///< Run for each element.
+  Routine epilogue;  ///< Run for each output, when its totals are whole.
+  int guard = none;  ///< In `elements`: false skips the sweep.
+  std::vector<Access> accesses;
+  std::vector<ops::Scalar> constants;
+  std::vector<Total> totals;  ///< Like ones are neighbours.
+  std::vector<Table> tables;
+  Tiling tiling{};
+
+  int words() const;
+  /// Machine instructions for each element, roughly.
+  int cost() const;
+};
+
+/// How many totals from `first` on have its reducer and type.
+int count_like(Sweep const& sweep, int first);
+
+enum class Turn { fixed, current, next };
+
+/// A whole buffer as an operand of a Call. A state's row depends on the turn.
+struct Operand {
+  int buffer = none;
+  Turn turn = Turn::fixed;
+};
+
+/// Work for a library: a product of (m, k) by (k, n), or a scan of (m, k, n) along its middle axis.
+struct Call {
+  enum class Kind { dense_product, sparse_product, scan };
+  Kind kind;
+  Type type;
+  Index m, k, n;
+  Operand left, right, result;  ///< Only a dense product has a left operand.
+  int matrix = none;
+};
+
+struct Pass {
+  std::variant<Sweep, Call> work;
+  std::vector<int> lines;  ///< Of the deck.
+  std::string apart;       ///< Why it is not part of the pass before.
+  double bytes = 0;        ///< That it must move to and from device memory.
+};
+
+/// Passes that together do some iterations.
+struct Schedule {
+  std::vector<int> passes;
+  int iterations = 1;
+};
+
+/// A loop, or what lies between loops.
+struct Stage {
+  int loop = none;
+  Schedule plain;
+  Schedule fused;            ///< Has no passes if the loop's iterations do not fuse.
+  std::vector<int> states;   ///< Buffers. A loop starts with its state in row 0, and leaves it there.
+  std::vector<int> history;  ///< The buffer of each record.
+  Index batch = 0;           ///< The most iterations to queue at once; a quarter of any ring.
+};
+
+struct Plan {
+  graph::Program program;
+  Options options;
+  std::vector<Buffer> buffers;
+  std::vector<Index> allocations;  ///< Their bytes.
+  std::vector<Pass> passes;
+  std::vector<Stage> stages;
+  std::vector<int> inputs;  ///< The buffer of each of the program's inputs.
+  std::vector<int> saves;   ///< The buffer of each of its saves.
+  std::set<Optimisation> applied;
+
+  Index device_bytes() const;
+  /// Machine instructions for the whole run, roughly, if no loop breaks.
+  double work() const;
+};
+
+Plan make_plan(graph::Program program, Options const& options);
+
+/// The plan, for people.
+std::string explain(Plan const& plan);
+
+}  // namespace tally::plan

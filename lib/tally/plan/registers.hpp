@@ -1,0 +1,22 @@
+#pragma once
+
+// Gives the values of a routine places to live, reusing each as soon as its last reader is done.
+
+#include <tally/plan/plan.hpp>
+
+namespace tally::plan {
+
+struct Registers {
+  /// For each instruction, its register among those of its Type; `none` if it is uniform, has no
+  /// value or is folded into its reader.
+  std::vector<int> of;
+  std::array<int, 5> counts{};  ///< By Type.
+
+  /// For one element of every register.
+  Index bytes() const;
+};
+
+/// An instruction that is `folded` is evaluated as part of its one reader.
+Registers allocate_registers(Routine const& routine, std::vector<bool> const& folded = {});
+
+}  // namespace tally::plan

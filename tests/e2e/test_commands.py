@@ -1,0 +1,139 @@
+"""The command line: help, bad input, the summary, signals and the kernel cache."""
+
+import os
+import pty
+import select
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+
+SUM = "n = param(10)\nscale = param(2.0)\nsave(total=sum(scale * arange(n)))\n"
+ENDLESS = """
+    x = uniform(1000000)
+    for i in range(10**9):
+        x = sqrt(x + 1)
+        record(twice=2 * i, total=sum(x))
+        if min(x) < 0:
+            break
+    save(x=x)
+"""
+
+
+@pytest.mark.parametrize("command", [[], ["run"], ["check"], ["explain"], ["compile"], ["info"]], ids=str)
+def test_help_has_an_example(tally, command):
+    process = tally.command(*command, "--help")
+    assert process.returncode == 0 and "Example:\n  tally " in process.stdout
+
+
+@pytest.mark.parametrize("words", [[], ["run"], ["walk"], ["run", "a.tally", "--engine=fast"]], ids=str)
+def test_bad_usage(tally, words):
+    process = tally.command(*words)
+    assert process.returncode == 2 and process.stderr
+
+
+def test_info(tally):
+    lines = tally.command("info").stdout.splitlines()
+    assert [line[:10].strip() for line in lines] == ["version", "back end", "compiler", "cache", "device"]
+
+
+def test_check_and_explain_run_nothing(tally, inputs):
+    assert "valid" in tally.command("check", inputs / "twenty.tally").stdout
+    assert "20 reductions" in tally.explain(inputs / "twenty.tally")
+    assert not list(tally.folder.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("deck", "arguments", "expected"),
+    [
+        ("x = (1 +\n", [], ["deck.tally:1:"]),
+        ("total = 1\nsave(y=totl)", [], ["deck.tally:2:8: error: ", "total", "^"]),
+        ("save(y=ones((2, 3)) + ones(4))", [], ["(2, 3)", "(4,)"]),
+        ("while True:\n    x = 1", [], ["while", "range"]),
+        (SUM, ["m=3"], ["'m'", "scale"]),
+        (SUM, ["n=2.7"], ["2.7"]),
+        (SUM, ["n"], ["name=value"]),
+        ('save(y=load("absent.h5", "x"))', [], ["absent.h5"]),
+        (SUM, ["-o", "absent/out.h5"], ["absent"]),
+        ("save(x=uniform(10**13))", [], ["80.0 TB", "free"]),
+    ],
+)
+def test_bad_input_is_refused_before_the_run(tally, deck, arguments, expected):
+    message = tally.fail(deck, *arguments)
+    assert all(part in message for part in expected) and message.count("error:") == 1, message
+    assert [path.name for path in tally.folder.iterdir()] == ["deck.tally"]
+
+
+def test_a_missing_deck(tally):
+    assert "absent.tally" in tally.fail(Path("absent.tally"))
+
+
+def test_the_summary(tally, inputs):
+    output = tally.run(inputs / "iterate.tally", "n=1000", "iterations=3")
+    for part in ["wrote iterate.h5 (complete)", f"last {output['total'][-1]}", "an iteration", "B/s"]:
+        assert part in output.stdout
+    assert output.stderr == ""
+    assert tally.run(inputs / "iterate.tally", "n=10", "--quiet").stdout == ""
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_terminal_shows_progress_and_a_signal_keeps_the_finished_rows(tally, number):
+    screen, terminal = pty.openpty()
+    words = [tally.program, "run", tally.deck(ENDLESS), "--engine=interpreted"]
+    with subprocess.Popen(words, cwd=tally.folder, stdout=terminal, stderr=terminal) as process:
+        shown = os.read(screen, 1000) if select.select([screen], [], [], 60)[0] else b""
+        process.send_signal(number)
+        start = time.monotonic()
+        assert process.wait(60) == 128 + number
+    assert time.monotonic() - start < 2 and b"\riteration " in shown
+    with h5py.File(tally.folder / "deck.h5") as file:
+        assert file.attrs["status"] in ("interrupted", b"interrupted") and "x" not in file
+        assert len(file["twice"]) > 0
+        np.testing.assert_array_equal(file["twice"], 2 * np.arange(len(file["twice"])))
+
+
+def test_no_extent_parameter_or_name_reaches_the_source(tally, inputs):
+    deck = inputs / "logistic.tally"
+    assert tally.explain(deck, "--source", "n=777", "iterations=3", "r=3.2") == tally.explain(deck, "--source")
+    first, second = (tally.explain(inputs / "row_means.tally", "--source", f"rows={n}", f"columns={n + 1}") for n in (99, 5000))
+    assert first == second
+    assert "peculiar" not in tally.explain("peculiar = uniform(9)\nsave(peculiar=peculiar)", "--source")
+
+
+@pytest.fixture
+def cache(tally):
+    tally.environment["TALLY_CACHE_DIR"] = str(tally.folder / "cache")
+    return tally.folder / "cache"
+
+
+def test_the_cache_is_filled_once_and_mends_itself(tally, cache):
+    words = [tally.program, "compile", tally.deck(SUM)]
+    together = [subprocess.Popen(words, env=tally.environment) for _ in range(2)]
+    assert [process.wait() for process in together] == [0, 0]
+    (entry,) = cache.iterdir()
+    assert tally.command("compile", "deck.tally", "n=5", "scale=3").stdout.startswith("found")
+
+    damaged = bytearray(entry.read_bytes())
+    damaged[len(damaged) // 2] ^= 1
+    entry.write_bytes(damaged)
+    assert tally.run(SUM, "--engine=compiled")["total"] == 90
+    assert entry.read_bytes() != damaged
+
+
+def test_a_cache_that_others_can_write_to_is_not_used(tally, cache):
+    cache.mkdir()
+    cache.chmod(0o777)
+    output = tally.run(SUM, "--engine=compiled")
+    assert output["total"] == 90 and "another user" in output.stderr and not list(cache.iterdir())
+
+
+def test_without_a_compiler(tally, cache):
+    tally.environment["TALLY_CXX"] = "no-such-compiler"
+    assert "no-such-compiler" in tally.fail(SUM, "--engine=compiled")
+    much = "x = uniform(10**6)\nfor i in range(10**9):\n    x = x / 2\n    if max(x) < 0.1:\n        break\nsave(i=i)"
+    output = tally.run(much)
+    assert (output["i"], output.attrs["engine"]) == (3, "interpreted") and "no-such-compiler" in output.stderr

@@ -1,0 +1,109 @@
+#include <tally/plan/plan.hpp>
+
+#include <fmt/core.h>
+#include <gmock/gmock.h>
+
+namespace tally::plan {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::SizeIs;
+
+Plan plan_of(std::string const& deck, std::set<Optimisation> const& disabled = {}) {
+  return make_plan(graph::lower(deck, "deck.tally"), {gpu_machine, false, disabled});
+}
+
+Plan plan_of_input(std::string const& name, graph::Overrides const& overrides = {}) {
+  return make_plan(graph::lower_file(TALLY_INPUTS "/" + name + ".tally", overrides), {gpu_machine});
+}
+
+Stage const& loop_of(Plan const& plan) { return plan.stages.at(1); }
+
+Sweep const& first_sweep(Plan const& plan, Schedule const& schedule) { return std::get<Sweep>(plan.passes[schedule.passes.at(0)].work); }
+
+TEST(Plan, TwentySumsReadTheirVectorOnce) {
+  Plan const plan = plan_of_input("twenty");
+  ASSERT_THAT(loop_of(plan).plain.passes, SizeIs(1));
+  EXPECT_THAT(first_sweep(plan, loop_of(plan).plain).totals, SizeIs(20));
+  EXPECT_NEAR(plan.passes[loop_of(plan).plain.passes[0]].bytes, 4e6, 200);
+}
+
+TEST(Plan, IndependentElementsFuseIterationsInPlace) {
+  Plan const plan = plan_of_input("logistic");
+  EXPECT_EQ(loop_of(plan).fused.iterations, 32);
+  EXPECT_THAT(loop_of(plan).fused.passes, SizeIs(1));
+  EXPECT_EQ(plan.device_bytes(), 1048576 * 4 + 1024 * 8);
+}
+
+TEST(Plan, FeedbackIsOnePassAndRecomputesInsteadOfStoring) {
+  Plan const plan = plan_of_input("feedback");
+  Stage const& loop = loop_of(plan);
+  EXPECT_THAT(loop.plain.passes, SizeIs(1));
+  double bytes = 0;
+  for (int const pass : loop.fused.passes) bytes += plan.passes[pass].bytes;
+  EXPECT_NEAR(bytes / loop.fused.iterations, 1.25 * 1048576 * 4, 100);
+}
+
+TEST(Plan, TwoRowMeansAndTheirSumAreOnePassThatStoresNoMatrix) {
+  Plan const plan = plan_of_input("row_means");
+  EXPECT_THAT(plan.passes, SizeIs(1));
+  EXPECT_EQ(plan.device_bytes(), 1024 * 8);
+}
+
+TEST(Plan, AStencilAndItsReductionsAreOnePassBetweenTwoBuffers) {
+  Plan const plan = plan_of_input("heat");
+  Stage const& loop = loop_of(plan);
+  ASSERT_THAT(loop.plain.passes, SizeIs(2));
+  EXPECT_THAT(first_sweep(plan, loop.plain).totals, SizeIs(2));
+  EXPECT_NE(std::get<Sweep>(plan.passes[loop.plain.passes[1]].work).guard, none);
+  EXPECT_EQ(plan.buffers[loop.states.at(0)].rows, 2);
+  EXPECT_THAT(loop.fused.passes, SizeIs(0));
+}
+
+TEST(Plan, HoistsWhatTheLoopDoesNotChange) {
+  std::string const deck = "x = uniform(1000)\nfor i in range(9):\n    record(a=sum(x * i) / max(exp(x)))\n";
+  Plan const hoisted = plan_of(deck);
+  EXPECT_THAT(first_sweep(hoisted, loop_of(hoisted).plain).totals, SizeIs(1));
+  Plan const repeated = plan_of(deck, {Optimisation::hoist});
+  EXPECT_THAT(first_sweep(repeated, loop_of(repeated).plain).totals, SizeIs(2));
+}
+
+TEST(Plan, DropsWhatNothingUses) {
+  EXPECT_EQ(plan_of("x = uniform(10**9)\nfor i in range(4):\n    x = x * 2\n    record(j=i)\n").device_bytes(), 32);
+}
+
+TEST(Plan, SlicesAndTransposesAreStrides) {
+  Plan const plan = plan_of("x = uniform((60, 70))\nfor i in range(9):\n    record(a=sum(x.T[2:, ::2] + i, axis=0))\n");
+  Sweep const& sweep = first_sweep(plan, loop_of(plan).plain);
+  EXPECT_THAT(sweep.extents, ElementsAre(30, 68));
+  EXPECT_FALSE(sweep.across);
+  EXPECT_THAT(sweep.accesses[0].strides, ElementsAre(140, 1));
+}
+
+TEST(Plan, ReusesBuffersWhoseLivesDoNotOverlap) {
+  std::string deck = "x = uniform(1000)\n";
+  for (int k = 0; k < 20; ++k) deck += "x = exp(x - mean(x))\n";
+  deck += "save(x=sum(x))\n";
+  EXPECT_LT(plan_of(deck).device_bytes(), 3 * 8000);
+  EXPECT_GT(plan_of(deck, {Optimisation::reuse_buffers}).device_bytes(), 19 * 8000);
+}
+
+TEST(Plan, ManyRecordsTakeAsManyPassesAsTheRegistersNeed) {
+  std::string deck = "x = uniform(1000)\nfor i in range(9):\n";
+  for (int k = 0; k < 200; ++k) deck += fmt::format("    record(r{0}=sum(abs(x - i * {0}.5)))\n", k);
+  EXPECT_THAT(loop_of(plan_of(deck)).plain.passes, SizeIs(7));
+}
+
+TEST(Plan, TheHistoryOfALongLoopIsARing) {
+  Plan const plan = plan_of("x = 1.0\nfor i in range(10**9):\n    x = x / 2\n    record(x=x)\n    if x < 0.1:\n        break\n");
+  EXPECT_LT(plan.device_bytes(), 64 << 20);
+}
+
+TEST(Plan, ExplainsWhyPassesStayApart) {
+  std::string const text = explain(plan_of("x = uniform(1000)\nm = mean(x)\nsave(a=max(x - m))\n"));
+  EXPECT_THAT(text, HasSubstr("because it reads the finished result of line 2"));
+}
+
+}  // namespace
+}  // namespace tally::plan

@@ -1,0 +1,79 @@
+// An iteration allocates, copies and waits for nothing. Kokkos Tools must agree and, since they
+// miss what Kokkos does behind their back, so must a trace of CUDA's own calls.
+
+#include "trace.hpp"
+
+#include <tally/compile/cache.hpp>
+#include <tally/compile/choice.hpp>
+#include <tally/compile/source.hpp>
+#include <tally/run/run.hpp>
+
+#include <gmock/gmock.h>
+
+namespace tally::run {
+namespace {
+
+using compile::EngineChoice;
+using plan::Optimisation;
+
+class Events : public testing::TestWithParam<std::tuple<std::string, EngineChoice>> {
+ protected:
+  /// The events of a whole run but for its set-up, for a deck with its loop cut to some length.
+  static Trace trace_run(Index iterations, std::set<Optimisation> const& disabled) {
+    graph::Program program = graph::lower_file(TALLY_INPUTS "/" + std::get<0>(GetParam()) + ".tally");
+    program.loops.at(0).count = iterations;
+    plan::Plan const plan = compile::plan_for(program, std::get<1>(GetParam()), disabled);
+    std::optional<compile::CachedLibrary> library;
+    if (!plan.options.interpreted) library.emplace(compile::generate_source(plan));
+    engine::Device device;
+    run::Run run(device, plan, library ? library->path() : "");
+    Trace const trace = record_trace([&] {
+      while (run.step()) {
+      }
+    });
+    EXPECT_EQ(run.progress().iterations, iterations);
+    return trace;
+  }
+
+  static void expect_only_launches_differ(Trace const& few, Trace const& many) {
+    EXPECT_EQ(many.allocations, 0);
+    EXPECT_EQ(many.copies, few.copies);
+    EXPECT_EQ(many.fences, few.fences);
+    EXPECT_EQ(many.cuda_allocations, 0);
+    EXPECT_EQ(many.cuda_copies, few.cuda_copies);
+    EXPECT_EQ(many.cuda_fences, few.cuda_fences);
+    // The host waits for an older batch, and batches double in length.
+    EXPECT_LE(many.cuda_waits, few.cuda_waits + 12);
+  }
+};
+
+class OnePass : public Events {};
+
+TEST_P(Events, AnIterationOnlyLaunches) {
+  expect_only_launches_differ(trace_run(4, {Optimisation::fuse_iterations}), trace_run(20, {Optimisation::fuse_iterations}));
+}
+
+TEST_P(OnePass, IsOneLaunchAnIteration) {
+  std::set const plain{Optimisation::fuse_iterations, Optimisation::replay_graphs};
+  Trace const few = trace_run(10, plain);
+  Trace const many = trace_run(210, plain);
+  expect_only_launches_differ(few, many);
+  EXPECT_EQ(many.launches - few.launches, 200);
+  EXPECT_EQ(many.cuda_launches - few.cuda_launches, traces_cuda() ? 200 : 0);
+  EXPECT_THAT(many.labels, testing::Each(testing::StartsWith("tally::pass_")));
+}
+
+auto const engines = testing::Values(EngineChoice::interpreted, EngineChoice::compiled);
+
+INSTANTIATE_TEST_SUITE_P(Inputs, Events, testing::Combine(testing::ValuesIn(std::vector<std::string>{"iterate", "twenty", "bins", "feedback", "heat", "conjugate_gradient"}), engines));
+INSTANTIATE_TEST_SUITE_P(Inputs, OnePass, testing::Combine(testing::ValuesIn(std::vector<std::string>{"iterate", "twenty"}), engines));
+
+}  // namespace
+}  // namespace tally::run
+
+int main(int count, char** words) {
+  testing::InitGoogleTest(&count, words);
+  tally::run::prepare_tracing();
+  tally::engine::Runtime const runtime;
+  return RUN_ALL_TESTS();
+}
