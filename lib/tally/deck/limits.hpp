@@ -16,7 +16,7 @@ inline constexpr int max_nesting = 100;
 inline constexpr int max_inlined_nesting = 400;
 
 /// Expressions evaluated with every `def` inlined, and also nodes of the graph.
-inline constexpr std::int64_t max_inlined_size = 1'000'000;
+inline constexpr std::int64_t max_inlined_size = 500'000;
 
 inline constexpr std::int64_t max_string_bytes = 4096;
 inline constexpr std::int64_t max_bins = 1 << 26;

@@ -76,7 +76,8 @@ class Parser {
   Statement parse_choice(Location at) {
     Statement choice{Kind::choice, at};
     auto const add_branch = [&](Expression condition) {
-      Statement branch{.kind = Kind::branch, .at = condition.at, .value = std::move(condition)};
+      Statement branch{Kind::branch, condition.at};
+      branch.value = std::move(condition);
       if (lexer_.sees("=")) lexer_.fail(lexer_.peek().at, "'=' assigns: compare with '=='");
       branch.body = parse_block();
       choice.body.push_back(std::move(branch));

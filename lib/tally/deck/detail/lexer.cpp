@@ -13,8 +13,6 @@
 namespace tally::deck::detail {
 namespace {
 
-using Kind = Token::Kind;
-
 /// The longer of two that start alike comes first.
 constexpr std::string_view punctuation[] = {
     "(",  ")",  "[",  "]",  ",",  "**=", "//=", "<<=", ">>=", "...", "**", "//",
@@ -73,11 +71,11 @@ std::string encode(char32_t code) {
 
 std::string describe(Token const& token) {
   switch (token.kind) {
-    case Kind::string: return "a string";
-    case Kind::newline: return "the end of the line";
-    case Kind::indent: return "an indented line";
-    case Kind::dedent: return "the end of the block";
-    case Kind::end: return "the end of the deck";
+    case Token::Kind::string: return "a string";
+    case Token::Kind::newline: return "the end of the line";
+    case Token::Kind::indent: return "an indented line";
+    case Token::Kind::dedent: return "the end of the block";
+    case Token::Kind::end: return "the end of the deck";
     default: return fmt::format("'{:.40}'", token.text);
   }
 }
@@ -94,7 +92,7 @@ Lexer::Lexer(Source const& source) : source_(source) {
 }
 
 Token Lexer::take() {
-  if (sees(Kind::newline)) start_line();
+  if (sees(Token::Kind::newline)) start_line();
   Token token = scan();
   return std::exchange(next_, std::move(token));
 }
@@ -104,12 +102,12 @@ void Lexer::expect(std::string_view symbol) {
 }
 
 Token Lexer::expect_name() {
-  if (!sees(Kind::name)) unexpected("a name");
+  if (!sees(Token::Kind::name)) unexpected("a name");
   return take();
 }
 
 void Lexer::unexpected(std::string_view wanted) const {
-  if (sees(Kind::symbol) && unsupported.contains(next_.text)) {
+  if (sees(Token::Kind::symbol) && unsupported.contains(next_.text)) {
     fail(next_.at, unsupported.at(next_.text));
   }
   std::string message = fmt::format("expected {}, found {}", wanted, describe(next_));
@@ -183,15 +181,16 @@ Token Lexer::scan() {
   if (pending_indents_ != 0) {
     bool const deeper = pending_indents_ > 0;
     pending_indents_ += deeper ? -1 : 1;
-    return {deeper ? Kind::indent : Kind::dedent, here_};
+    return {deeper ? Token::Kind::indent : Token::Kind::dedent, here_};
   }
   skip_blanks();
   if (at_line_end()) {
     if (!brackets_.empty()) {
       fail(brackets_.back().at, fmt::format("this '{}' is never closed", brackets_.back().text));
     }
-    bool const line_is_open = !sees(Kind::newline) && !sees(Kind::dedent) && !sees(Kind::end);
-    return {line_is_open ? Kind::newline : Kind::end, here_};
+    bool const line_is_open =
+        !sees(Token::Kind::newline) && !sees(Token::Kind::dedent) && !sees(Token::Kind::end);
+    return {line_is_open ? Token::Kind::newline : Token::Kind::end, here_};
   }
   char32_t const code = first_character(rest()).code;
   if (is_letter(code)) return scan_word();
@@ -200,10 +199,10 @@ Token Lexer::scan() {
 }
 
 Token Lexer::scan_word() {
-  Token token{Kind::name, here_};
+  Token token{Token::Kind::name, here_};
   while (is_letter(first_character(rest()).code) || is_digit(look())) token.text += advance();
   if (is_reserved(token.text)) {
-    token.kind = Kind::symbol;
+    token.kind = Token::Kind::symbol;
   } else if (is_quote(look()) && token.text.size() <= 2) {
     auto const has = [&](char const* letters) {
       return token.text.find_first_of(letters) != std::string::npos;
@@ -217,7 +216,7 @@ Token Lexer::scan_word() {
 
 /// Takes all that looks like part of the number, so that `1.5x` is one mistake and not two tokens.
 Token Lexer::scan_number() {
-  Token token{Kind::number, here_};
+  Token token{Token::Kind::number, here_};
   bool const hexadecimal = look(1) == 'x' || look(1) == 'X';
   while (is_letter(first_character(rest()).code) || is_digit(look()) || look() == '.') {
     bool const exponent = !hexadecimal && (look() == 'e' || look() == 'E');
@@ -228,7 +227,7 @@ Token Lexer::scan_number() {
 }
 
 Token Lexer::scan_string(Location start, bool raw) {
-  Token token{Kind::string, start};
+  Token token{Token::Kind::string, start};
   std::string const quotes(look(1) == look() && look(2) == look() ? 3 : 1, look());
   auto const skip_quotes = [&] {
     for (std::size_t k = 0; k < quotes.size(); ++k) advance();
@@ -276,7 +275,7 @@ std::string Lexer::scan_escape() {
 }
 
 Token Lexer::scan_symbol() {
-  Token token{Kind::symbol, here_};
+  Token token{Token::Kind::symbol, here_};
   auto const* const symbol = std::find_if(std::begin(punctuation), std::end(punctuation),
                                           [&](auto known) { return rest().starts_with(known); });
   if (symbol == std::end(punctuation)) {
