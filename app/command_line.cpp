@@ -14,17 +14,20 @@ namespace {
 void add_parameters(Arguments& arguments, std::vector<std::string> const& words) {
   for (std::string const& word : words) {
     auto const equals = word.find('=');
-    if (equals == 0 || equals == std::string::npos) throw InputError("a parameter is written name=value, not '" + word + "'");
+    if (equals == 0 || equals == std::string::npos)
+      throw InputError("a parameter is written name=value, not '" + word + "'");
     arguments.parameters.emplace_back(word.substr(0, equals), word.substr(equals + 1));
   }
 }
 
 void disable(Arguments& arguments, std::string const& name) {
   auto const& names = plan::optimisation_names;
-  arguments.disabled.insert(static_cast<plan::Optimisation>(std::find(names.begin(), names.end(), name) - names.begin()));
+  arguments.disabled.insert(
+      static_cast<plan::Optimisation>(std::find(names.begin(), names.end(), name) - names.begin()));
 }
 
-CLI::App* add_command(CLI::App& app, Arguments& arguments, Command command, char const* name, char const* summary, char const* example) {
+CLI::App* add_command(CLI::App& app, Arguments& arguments, Command command, char const* name,
+                      char const* summary, char const* example) {
   return app.add_subcommand(name, summary)
       ->footer(std::string("Example:\n  tally ") + name + example)
       ->callback([&arguments, command] { arguments.command = command; });
@@ -33,36 +36,63 @@ CLI::App* add_command(CLI::App& app, Arguments& arguments, Command command, char
 void add_deck_options(CLI::App& command, Arguments& arguments) {
   using Words = std::vector<std::string>;
   command.add_option("deck", arguments.deck, "The deck")->required()->type_name("FILE");
-  command.add_option_function<Words>("name=value", [&](Words const& words) { add_parameters(arguments, words); }, "Values for its parameters")->type_name("");
-  command.add_option("-o,--output", arguments.output, "The HDF5 file to write; by default the deck's name with .h5")->type_name("FILE");
-  command.add_option_function<std::string>(
-             "--engine",
-             [&](std::string const& name) {
-               if (name != "auto") arguments.engine = name == "compiled" ? compile::EngineChoice::compiled : compile::EngineChoice::interpreted;
-             },
-             "The default, auto, compiles when there is enough work to repay it")
-      ->check(CLI::IsMember({"auto", "interpreted", "compiled"}))->type_name("");
-  command.add_flag_callback("--no-fuse-iterations", [&] { disable(arguments, "fuse-iterations"); }, "Make a pass, and a launch, for every iteration");
-  command.add_option_function<Words>(
-             "--disable", [&](Words const& names) { for (auto const& name : names) disable(arguments, name); }, "Switch optimisations off")
-      ->check(CLI::IsMember(Words(plan::optimisation_names.begin(), plan::optimisation_names.end())))
-      ->delimiter(',')->allow_extra_args(false)->type_name("");
+  command
+      .add_option_function<Words>(
+          "name=value", [&](Words const& words) { add_parameters(arguments, words); },
+          "Values for its parameters")
+      ->type_name("");
+  command
+      .add_option("-o,--output", arguments.output,
+                  "The HDF5 file to write; by default the deck's name with .h5")
+      ->type_name("FILE");
+  command
+      .add_option_function<std::string>(
+          "--engine",
+          [&](std::string const& name) {
+            if (name != "auto")
+              arguments.engine = name == "compiled" ? compile::EngineChoice::compiled
+                                                    : compile::EngineChoice::interpreted;
+          },
+          "The default, auto, compiles when there is enough work to repay it")
+      ->check(CLI::IsMember({"auto", "interpreted", "compiled"}))
+      ->type_name("");
+  command.add_flag_callback(
+      "--no-fuse-iterations", [&] { disable(arguments, "fuse-iterations"); },
+      "Make a pass, and a launch, for every iteration");
+  command
+      .add_option_function<Words>(
+          "--disable",
+          [&](Words const& names) {
+            for (auto const& name : names) disable(arguments, name);
+          },
+          "Switch optimisations off")
+      ->check(
+          CLI::IsMember(Words(plan::optimisation_names.begin(), plan::optimisation_names.end())))
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->type_name("");
   command.add_flag("--force", arguments.force, "Replace the output even if tally did not write it");
   command.add_flag("-q,--quiet", arguments.quiet, "Print only warnings and errors");
 }
 
 void add_commands(CLI::App& app, Arguments& arguments) {
-  auto const add_deck_command = [&](Command command, char const* name, char const* summary, char const* example) {
+  auto const add_deck_command = [&](Command command, char const* name, char const* summary,
+                                    char const* example) {
     CLI::App* const added = add_command(app, arguments, command, name, summary, example);
     add_deck_options(*added, arguments);
     return added;
   };
-  add_deck_command(Command::run, "run", "Run a deck, and write its results to HDF5", " inputs/iterate.tally n=5000 -o sums.h5");
-  add_deck_command(Command::check, "check", "Check a deck and the files that it names", " inputs/iterate.tally n=5000");
-  add_deck_command(Command::explain, "explain", "Show the passes that a deck becomes", " inputs/twenty.tally --engine compiled")
+  add_deck_command(Command::run, "run", "Run a deck, and write its results to HDF5",
+                   " inputs/iterate.tally n=5000 -o sums.h5");
+  add_deck_command(Command::check, "check", "Check a deck and the files that it names",
+                   " inputs/iterate.tally n=5000");
+  add_deck_command(Command::explain, "explain", "Show the passes that a deck becomes",
+                   " inputs/twenty.tally --engine compiled")
       ->add_flag("--source", arguments.source, "Print the C++ of its kernels instead");
-  add_deck_command(Command::compile, "compile", "Compile a deck's kernels into the cache", " inputs/logistic.tally");
-  add_command(app, arguments, Command::info, "info", "Show the version, back end, device, compiler and cache", "");
+  add_deck_command(Command::compile, "compile", "Compile a deck's kernels into the cache",
+                   " inputs/logistic.tally");
+  add_command(app, arguments, Command::info, "info",
+              "Show the version, back end, device, compiler and cache", "");
 }
 
 /// Returns an exit status if there is nothing more to do.
@@ -70,14 +100,20 @@ std::optional<int> parse(int count, char** words, Arguments& arguments) {
   CLI::App app("tally runs loops of transforms and reductions wholly on the device.", "tally");
   app.set_version_flag("--version", std::string("tally ") + compile::this_build().version);
   app.require_subcommand(0, 1);
-  app.footer("Options that start with --kokkos- go to Kokkos.\n\nExample:\n  tally run inputs/iterate.tally n=5000 -o sums.h5");
-  app.failure_message([](CLI::App const*, CLI::Error const& error) { return std::string("tally: error: ") + error.what() + " (see --help)\n"; });
+  app.footer(
+      "Options that start with --kokkos- go to Kokkos.\n\nExample:\n  tally run "
+      "inputs/iterate.tally n=5000 -o sums.h5");
+  app.failure_message([](CLI::App const*, CLI::Error const& error) {
+    return std::string("tally: error: ") + error.what() + " (see --help)\n";
+  });
   add_commands(app, arguments);
 
   std::vector<char*> own;
   for (char* const word : std::span(words, count)) {
-    if (std::string_view(word).starts_with("--kokkos-")) arguments.kokkos.emplace_back(word);
-    else own.push_back(word);
+    if (std::string_view(word).starts_with("--kokkos-"))
+      arguments.kokkos.emplace_back(word);
+    else
+      own.push_back(word);
   }
   try {
     app.parse(static_cast<int>(own.size()), own.data());
@@ -91,8 +127,9 @@ std::optional<int> parse(int count, char** words, Arguments& arguments) {
 
 int report(std::exception const& error, int status) {
   // A message about a line of a deck has its own prefix.
-  bool const is_placed = std::string_view(error.what()).find(": error: ") != std::string_view::npos &&
-                         dynamic_cast<compile::CompileError const*>(&error) == nullptr;
+  bool const is_placed =
+      std::string_view(error.what()).find(": error: ") != std::string_view::npos &&
+      dynamic_cast<compile::CompileError const*>(&error) == nullptr;
   std::cerr << (is_placed ? "" : "tally: error: ") << error.what() << '\n';
   return status;
 }

@@ -24,7 +24,8 @@ struct Arguments {
   std::vector<std::string> kokkos;  ///< The `--kokkos-*` options.
 };
 
-/// Parses the command line and calls `command`. Returns the exit status, having printed any help or error.
+/// Parses the command line and calls `command`. Returns the exit status, having printed any help or
+/// error.
 int dispatch(int count, char** words, std::function<int(Arguments const&)> const& command);
 
 }  // namespace tally::app

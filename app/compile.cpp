@@ -9,11 +9,15 @@
 namespace tally::app {
 
 int compile_deck(Arguments const& arguments) {
-  if (arguments.engine == compile::EngineChoice::interpreted) throw InputError("the interpreted engine has nothing to compile");
-  plan::Plan const plan = compile::plan_for(graph::lower_file(arguments.deck, arguments.parameters), compile::EngineChoice::compiled, arguments.disabled);
+  if (arguments.engine == compile::EngineChoice::interpreted)
+    throw InputError("the interpreted engine has nothing to compile");
+  plan::Plan const plan = compile::plan_for(graph::lower_file(arguments.deck, arguments.parameters),
+                                            compile::EngineChoice::compiled, arguments.disabled);
   compile::CachedLibrary const library(compile::generate_source(plan));
-  if (!library.complaint().empty()) throw RunError("the kernels compile, but cannot be cached: " + library.complaint());
-  if (!arguments.quiet) fmt::print("{} {}\n", library.was_cached() ? "found" : "compiled", library.path().string());
+  if (!library.complaint().empty())
+    throw RunError("the kernels compile, but cannot be cached: " + library.complaint());
+  if (!arguments.quiet)
+    fmt::print("{} {}\n", library.was_cached() ? "found" : "compiled", library.path().string());
   return 0;
 }
 

@@ -8,11 +8,14 @@
 namespace tally::app {
 
 int info(Arguments const& arguments) {
-  fmt::print("version   {}\nback end  {} (Kokkos {})\ncompiler  {}\ncache     {}\n", compile::this_build().version,
-             engine::Device::backend(), engine::Device::kokkos_version(), compile::compiler(), compile::cache_folder().string());
+  fmt::print("version   {}\nback end  {} (Kokkos {})\ncompiler  {}\ncache     {}\n",
+             compile::this_build().version, engine::Device::backend(),
+             engine::Device::kokkos_version(), compile::compiler(),
+             compile::cache_folder().string());
   engine::Runtime const runtime(arguments.kokkos);
   engine::Device const device;
-  fmt::print("device    {}, {} free\n", device.name(), format_bytes(static_cast<double>(device.free_bytes())));
+  fmt::print("device    {}, {} free\n", device.name(),
+             format_bytes(static_cast<double>(device.free_bytes())));
   return 0;
 }
 

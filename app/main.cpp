@@ -17,11 +17,14 @@ using namespace tally;
 
 [[noreturn]] void hand_to_device_program(char** words) {
   if (compile::this_build().gpu && dlopen("libcuda.so.1", RTLD_LAZY) == nullptr) {
-    throw InputError("this build needs an NVIDIA GPU and its driver, but libcuda.so.1 was not found");
+    throw InputError(
+        "this build needs an NVIDIA GPU and its driver, but libcuda.so.1 was not found");
   }
-  // Kokkos warns if this is unset. Binding is the user's choice: it pins the threads that read files too.
+  // Kokkos warns if this is unset. Binding is the user's choice: it pins the threads that read
+  // files too.
   setenv("OMP_PROC_BIND", "false", 0);
-  auto const program = std::filesystem::read_symlink("/proc/self/exe").replace_filename("tally-device");
+  auto const program =
+      std::filesystem::read_symlink("/proc/self/exe").replace_filename("tally-device");
   execv(program.c_str(), words);
   throw RunError("cannot start " + program.string() + ": " + std::strerror(errno));
 }

@@ -41,11 +41,13 @@ class Job {
     if (!plan_.options.interpreted) {
       try {
         compile::CachedLibrary const library(compile::generate_source(plan_));
-        if (!library.complaint().empty()) warn("the kernels are not cached, because " + library.complaint());
+        if (!library.complaint().empty())
+          warn("the kernels are not cached, because " + library.complaint());
         run_.emplace(device, plan_, library.path());
         return;
       } catch (compile::CompileError const& error) {
-        if (arguments.engine == compile::EngineChoice::compiled) throw InputError(error.what() + std::string("; --engine interpreted needs none"));
+        if (arguments.engine == compile::EngineChoice::compiled)
+          throw InputError(error.what() + std::string("; --engine interpreted needs none"));
         warn(error.what() + std::string("; interpreting instead"));
         plan_ = compile::plan_for(program, compile::EngineChoice::interpreted, arguments.disabled);
       }
@@ -77,7 +79,9 @@ std::optional<std::string> drive(run::Run& run, bool quiet) {
 
 int run_deck(Arguments const& arguments) {
   graph::Program const program = graph::lower_file(arguments.deck, arguments.parameters);
-  fs::path const output = arguments.output.empty() ? arguments.deck.filename().replace_extension(".h5") : arguments.output;
+  fs::path const output = arguments.output.empty()
+                              ? arguments.deck.filename().replace_extension(".h5")
+                              : arguments.output;
   engine::Runtime const runtime(arguments.kokkos);
   engine::Device device;
   io::check_output(output, input_files(program), arguments.force, 0);

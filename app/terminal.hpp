@@ -24,7 +24,8 @@ class ProgressLine {
   std::chrono::steady_clock::time_point due_;
 };
 
-void print_summary(std::filesystem::path const& output, io::Results const& results, run::Progress const& progress);
+void print_summary(std::filesystem::path const& output, io::Results const& results,
+                   run::Progress const& progress);
 
 void warn(std::string_view message);
 

@@ -1,11 +1,12 @@
 # Writes a source file that says how this build compiles kernels, and holds the headers they need.
 function(tally_record_toolchain template output)
   separate_arguments(user_flags NATIVE_COMMAND "${CMAKE_CXX_FLAGS}")
-  set(command ${TALLY_KOKKOS_COMPILER} -std=c++20 -O3 -DNDEBUG -shared -fPIC ${TALLY_MATH_FLAGS}
+  set(command ${TALLY_KOKKOS_COMPILER} -std=c++20 -O2 -DNDEBUG -shared -fPIC ${TALLY_MATH_FLAGS}
               ${TALLY_KOKKOS_FLAGS} ${user_flags})
   set(gpu true)
   if(NOT TALLY_GPU)
     set(gpu false)
+    list(APPEND command -ftree-vectorize)
     include(CheckCXXCompilerFlag)
     check_cxx_compiler_flag(-march=native TALLY_HAS_MARCH_NATIVE)
     if(TALLY_HAS_MARCH_NATIVE)

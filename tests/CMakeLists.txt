@@ -7,6 +7,8 @@ function(tally_add_test name)
   target_link_libraries(test_${name} PRIVATE ${test_LIBRARIES} GTest::gmock GTest::gtest_main fmt::fmt)
   tally_configure_target(test_${name})
   target_compile_definitions(test_${name} PRIVATE TALLY_INPUTS="${PROJECT_SOURCE_DIR}/inputs")
+  set_property(TARGET test_${name} PROPERTY UNITY_BUILD ON)
+  target_compile_options(test_${name} PRIVATE -O0)
   add_test(NAME ${name} COMMAND test_${name})
 endfunction()
 

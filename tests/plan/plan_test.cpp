@@ -20,7 +20,9 @@ Plan plan_of_input(std::string const& name, graph::Overrides const& overrides = 
 
 Stage const& loop_of(Plan const& plan) { return plan.stages.at(1); }
 
-Sweep const& first_sweep(Plan const& plan, Schedule const& schedule) { return std::get<Sweep>(plan.passes[schedule.passes.at(0)].work); }
+Sweep const& first_sweep(Plan const& plan, Schedule const& schedule) {
+  return std::get<Sweep>(plan.passes[schedule.passes.at(0)].work);
+}
 
 TEST(Plan, TwentySumsReadTheirVectorOnce) {
   Plan const plan = plan_of_input("twenty");
@@ -62,7 +64,8 @@ TEST(Plan, AStencilAndItsReductionsAreOnePassBetweenTwoBuffers) {
 }
 
 TEST(Plan, HoistsWhatTheLoopDoesNotChange) {
-  std::string const deck = "x = uniform(1000)\nfor i in range(9):\n    record(a=sum(x * i) / max(exp(x)))\n";
+  std::string const deck =
+      "x = uniform(1000)\nfor i in range(9):\n    record(a=sum(x * i) / max(exp(x)))\n";
   Plan const hoisted = plan_of(deck);
   EXPECT_THAT(first_sweep(hoisted, loop_of(hoisted).plain).totals, SizeIs(1));
   Plan const repeated = plan_of(deck, {Optimisation::hoist});
@@ -70,11 +73,14 @@ TEST(Plan, HoistsWhatTheLoopDoesNotChange) {
 }
 
 TEST(Plan, DropsWhatNothingUses) {
-  EXPECT_EQ(plan_of("x = uniform(10**9)\nfor i in range(4):\n    x = x * 2\n    record(j=i)\n").device_bytes(), 32);
+  EXPECT_EQ(plan_of("x = uniform(10**9)\nfor i in range(4):\n    x = x * 2\n    record(j=i)\n")
+                .device_bytes(),
+            32);
 }
 
 TEST(Plan, SlicesAndTransposesAreStrides) {
-  Plan const plan = plan_of("x = uniform((60, 70))\nfor i in range(9):\n    record(a=sum(x.T[2:, ::2] + i, axis=0))\n");
+  Plan const plan = plan_of(
+      "x = uniform((60, 70))\nfor i in range(9):\n    record(a=sum(x.T[2:, ::2] + i, axis=0))\n");
   Sweep const& sweep = first_sweep(plan, loop_of(plan).plain);
   EXPECT_THAT(sweep.extents, ElementsAre(30, 68));
   EXPECT_FALSE(sweep.across);
@@ -91,12 +97,15 @@ TEST(Plan, ReusesBuffersWhoseLivesDoNotOverlap) {
 
 TEST(Plan, ManyRecordsTakeAsManyPassesAsTheRegistersNeed) {
   std::string deck = "x = uniform(1000)\nfor i in range(9):\n";
-  for (int k = 0; k < 200; ++k) deck += fmt::format("    record(r{0}=sum(abs(x - i * {0}.5)))\n", k);
+  for (int k = 0; k < 200; ++k)
+    deck += fmt::format("    record(r{0}=sum(abs(x - i * {0}.5)))\n", k);
   EXPECT_THAT(loop_of(plan_of(deck)).plain.passes, SizeIs(7));
 }
 
 TEST(Plan, TheHistoryOfALongLoopIsARing) {
-  Plan const plan = plan_of("x = 1.0\nfor i in range(10**9):\n    x = x / 2\n    record(x=x)\n    if x < 0.1:\n        break\n");
+  Plan const plan = plan_of(
+      "x = 1.0\nfor i in range(10**9):\n    x = x / 2\n    record(x=x)\n    if x < 0.1:\n        "
+      "break\n");
   EXPECT_LT(plan.device_bytes(), 64 << 20);
 }
 

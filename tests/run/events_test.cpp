@@ -20,7 +20,8 @@ class Events : public testing::TestWithParam<std::tuple<std::string, EngineChoic
  protected:
   /// The events of a whole run but for its set-up, for a deck with its loop cut to some length.
   static Trace trace_run(Index iterations, std::set<Optimisation> const& disabled) {
-    graph::Program program = graph::lower_file(TALLY_INPUTS "/" + std::get<0>(GetParam()) + ".tally");
+    graph::Program program =
+        graph::lower_file(TALLY_INPUTS "/" + std::get<0>(GetParam()) + ".tally");
     program.loops.at(0).count = iterations;
     plan::Plan const plan = compile::plan_for(program, std::get<1>(GetParam()), disabled);
     std::optional<compile::CachedLibrary> library;
@@ -50,7 +51,8 @@ class Events : public testing::TestWithParam<std::tuple<std::string, EngineChoic
 class OnePass : public Events {};
 
 TEST_P(Events, AnIterationOnlyLaunches) {
-  expect_only_launches_differ(trace_run(4, {Optimisation::fuse_iterations}), trace_run(20, {Optimisation::fuse_iterations}));
+  expect_only_launches_differ(trace_run(4, {Optimisation::fuse_iterations}),
+                              trace_run(20, {Optimisation::fuse_iterations}));
 }
 
 TEST_P(OnePass, IsOneLaunchAnIteration) {
@@ -65,8 +67,14 @@ TEST_P(OnePass, IsOneLaunchAnIteration) {
 
 auto const engines = testing::Values(EngineChoice::interpreted, EngineChoice::compiled);
 
-INSTANTIATE_TEST_SUITE_P(Inputs, Events, testing::Combine(testing::ValuesIn(std::vector<std::string>{"iterate", "twenty", "bins", "feedback", "heat", "conjugate_gradient"}), engines));
-INSTANTIATE_TEST_SUITE_P(Inputs, OnePass, testing::Combine(testing::ValuesIn(std::vector<std::string>{"iterate", "twenty"}), engines));
+INSTANTIATE_TEST_SUITE_P(Inputs, Events,
+                         testing::Combine(testing::ValuesIn(std::vector<std::string>{
+                                              "iterate", "twenty", "bins", "feedback", "heat",
+                                              "conjugate_gradient"}),
+                                          engines));
+INSTANTIATE_TEST_SUITE_P(
+    Inputs, OnePass,
+    testing::Combine(testing::ValuesIn(std::vector<std::string>{"iterate", "twenty"}), engines));
 
 }  // namespace
 }  // namespace tally::run

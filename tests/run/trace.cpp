@@ -34,9 +34,11 @@ void CUPTIAPI on_driver_call(void*, CUpti_CallbackDomain, CUpti_CallbackId, void
   if (call.callbackSite != CUPTI_API_ENTER) return;
   std::string_view const name = call.functionName;
   if (name.starts_with("cuLaunchKernel")) ++current.cuda_launches;
-  if (name.starts_with("cuMemAlloc") || name.starts_with("cuMemHostAlloc")) ++current.cuda_allocations;
+  if (name.starts_with("cuMemAlloc") || name.starts_with("cuMemHostAlloc"))
+    ++current.cuda_allocations;
   if (name.starts_with("cuMemcpy") || name.starts_with("cuMemset")) ++current.cuda_copies;
-  if (name.find("Synchronize") != name.npos) ++(name.starts_with("cuEvent") ? current.cuda_waits : current.cuda_fences);
+  if (name.find("Synchronize") != name.npos)
+    ++(name.starts_with("cuEvent") ? current.cuda_waits : current.cuda_fences);
 }
 
 void with_cuda_watched(std::function<void()> const& work) {
@@ -62,7 +64,9 @@ void prepare_tracing() {
 #if KOKKOS_VERSION >= 40000
   // By default Kokkos fences around each kernel for a tool's sake.
   namespace tools = Kokkos::Tools::Experimental;
-  tools::set_request_tool_settings_callback([](std::uint32_t, tools::ToolSettings* settings) { settings->requires_global_fencing = false; });
+  tools::set_request_tool_settings_callback([](std::uint32_t, tools::ToolSettings* settings) {
+    settings->requires_global_fencing = false;
+  });
 #endif
 }
 

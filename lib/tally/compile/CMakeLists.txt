@@ -5,3 +5,4 @@ tally_add_layer(
   compile
   SOURCES cache.cpp choice.cpp source.cpp statements.cpp toolchain.cpp ${CMAKE_CURRENT_BINARY_DIR}/build.cpp
   PUBLIC tally_plan)
+set_property(SOURCE ${CMAKE_CURRENT_BINARY_DIR}/build.cpp PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)

@@ -23,7 +23,8 @@ std::string digest(std::string_view text) {
   __extension__ using Wide = unsigned __int128;
   Wide hash = Wide{0x6c62272e07bb0142} << 64 | 0x62b821756295c58d;
   for (unsigned char const byte : text) hash = (hash ^ byte) * (Wide{1} << 88 | 0x13b);
-  return fmt::format("{:016x}{:016x}", static_cast<std::uint64_t>(hash >> 64), static_cast<std::uint64_t>(hash));
+  return fmt::format("{:016x}{:016x}", static_cast<std::uint64_t>(hash >> 64),
+                     static_cast<std::uint64_t>(hash));
 }
 
 std::string read_file(fs::path const& path) {
@@ -36,15 +37,19 @@ std::string read_file(fs::path const& path) {
 
 bool is_private(fs::path const& path) {
   struct stat status {};
-  return lstat(path.c_str(), &status) == 0 && status.st_uid == geteuid() && (status.st_mode & (S_IWGRP | S_IWOTH)) == 0;
+  return lstat(path.c_str(), &status) == 0 && status.st_uid == geteuid() &&
+         (status.st_mode & (S_IWGRP | S_IWOTH)) == 0;
 }
 
-/// Whether no other user can swap what a folder holds. A group of the user's own counts as the user.
+/// Whether no other user can swap what a folder holds. A group of the user's own counts as the
+/// user.
 bool is_safe_parent(fs::path const& path) {
   struct stat status {};
-  if (stat(path.c_str(), &status) != 0 || (status.st_uid != geteuid() && status.st_uid != 0)) return false;
+  if (stat(path.c_str(), &status) != 0 || (status.st_uid != geteuid() && status.st_uid != 0))
+    return false;
   bool const own_group = status.st_gid == getegid() && getegid() == geteuid();
-  return (status.st_mode & S_ISVTX) != 0 || (status.st_mode & (own_group ? S_IWOTH : S_IWOTH | S_IWGRP)) == 0;
+  return (status.st_mode & S_ISVTX) != 0 ||
+         (status.st_mode & (own_group ? S_IWOTH : S_IWOTH | S_IWGRP)) == 0;
 }
 
 /// Makes the cache's folder and resolves its links. Returns why it cannot be trusted, or nothing.
@@ -67,7 +72,8 @@ std::string open_cache(fs::path& cache) {
 bool is_whole(fs::path const& entry, std::string const& key) {
   if (!is_private(entry)) return false;
   std::string const bytes = read_file(entry);
-  return bytes.size() > digest_length && bytes.ends_with(digest(key + bytes.substr(0, bytes.size() - digest_length)));
+  return bytes.size() > digest_length &&
+         bytes.ends_with(digest(key + bytes.substr(0, bytes.size() - digest_length)));
 }
 
 bool publish(fs::path const& library, fs::path const& entry, std::string const& key) {
@@ -87,8 +93,10 @@ void trim(fs::path const& cache) {
     std::string const name = file.path().filename();
     auto const used = file.last_write_time(error);
     if (error) continue;
-    if (name.size() == digest_length + 3 && name.ends_with(".so")) entries.emplace(used, file.path());
-    if (name.starts_with("tally-build-") && fs::file_time_type::clock::now() - used > std::chrono::days(1)) {
+    if (name.size() == digest_length + 3 && name.ends_with(".so"))
+      entries.emplace(used, file.path());
+    if (name.starts_with("tally-build-") &&
+        fs::file_time_type::clock::now() - used > std::chrono::days(1)) {
       fs::remove_all(file.path(), error);
     }
   }
@@ -116,7 +124,8 @@ fs::path cache_folder() {
 PrivateFolder::PrivateFolder(fs::path const& parent) {
   std::string name = fs::absolute(parent) / "tally-build-XXXXXX";
   if (mkdtemp(name.data()) == nullptr) {
-    throw CompileError(fmt::format("cannot make a folder in {}: {}", parent.string(), std::strerror(errno)));
+    throw CompileError(
+        fmt::format("cannot make a folder in {}: {}", parent.string(), std::strerror(errno)));
   }
   path_ = name;
 }

@@ -29,7 +29,8 @@ class PrivateFolder {
 /// built elsewhere, and lasts as long as this object. Throws CompileError.
 class CachedLibrary {
  public:
-  explicit CachedLibrary(std::string const& source, std::filesystem::path const& cache = cache_folder());
+  explicit CachedLibrary(std::string const& source,
+                         std::filesystem::path const& cache = cache_folder());
 
   std::filesystem::path const& path() const { return path_; }
   bool was_cached() const { return was_cached_; }

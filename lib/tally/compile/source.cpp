@@ -18,7 +18,8 @@ int resident_teams(plan::Sweep const& sweep) {
   plan::Tiling const& tiling = sweep.tiling;
   Index bytes = 0;
   for (plan::Instruction const& instruction : sweep.elements) {
-    if (instruction.code == Code::load && !instruction.is_uniform) bytes += size_of(instruction.type);
+    if (instruction.code == Code::load && !instruction.is_uniform)
+      bytes += size_of(instruction.type);
   }
   Index const registers = 28 + std::max<Index>(bytes, 4) * tiling.packs * tiling.width / 4 +
                           sweep.words() * (sweep.across ? 3 * tiling.width : 2);
@@ -30,11 +31,13 @@ std::string print_form(plan::Sweep const& sweep) {
   return fmt::format(
       "  static constexpr int rank = {}, kept = {}, packs = {}, width = {};\n"
       "  static constexpr int threads = {}, resident_teams = {};\n"
-      "  static constexpr bool across = {}, specialises_full_tiles = true, spills = false;\n"
+      "  static constexpr bool across = {}, specialises_full_tiles = is_gpu<Space>, spills = "
+      "false;\n"
       "  using Arguments = FixedArguments<{}, {}, {}>;\n"
       "  Arguments const& a;\n"
       "  Context<TeamOf<Space>> const& c;\n",
-      sweep.extents.size(), sweep.kept, tiling.packs, tiling.width, tiling.threads, resident_teams(sweep), sweep.across,
+      sweep.extents.size(), sweep.kept, tiling.packs, tiling.width, tiling.threads,
+      resident_teams(sweep), sweep.across,
       std::min<Index>(std::ssize(sweep.accesses), closure_operands),
       std::min<Index>(std::ssize(sweep.constants), closure_operands), sweep.tables.size());
 }
@@ -46,7 +49,8 @@ std::string print_totals(plan::Sweep const& sweep) {
   for (int first = 0; first < std::ssize(sweep.totals); first += plan::count_like(sweep, first)) {
     plan::Total const& total = sweep.totals[first];
     int const count = plan::count_like(sweep, first);
-    members += fmt::format("  Totals<{}, {}, {}> t{};\n", reducer_name(total), count, sweep.across ? "width" : "1", first);
+    members += fmt::format("  Totals<{}, {}, {}> t{};\n", reducer_name(total), count,
+                           sweep.across ? "width" : "1", first);
     totals += fmt::format("    t{}.for_each({}, f);\n", first, total.word);
     reducers += fmt::format("    f({}{{}}, {}, {});\n", reducer_name(total), total.word, count);
   }
@@ -63,29 +67,36 @@ std::string print_tables(plan::Sweep const& sweep, Statements const& elements) {
     plan::Table const& table = sweep.tables[k];
     members += fmt::format("  Streak s{};\n", k);
     calls += fmt::format("    f(a.tables[{0}], s{0}, {1} ? row_of<Word>({2}, {3}) : nullptr);\n", k,
-                         elements.value_or(table.guard, "true"), access_name(table.access), elements.value_or(table.row, "0"));
+                         elements.value_or(table.guard, "true"), access_name(table.access),
+                         elements.value_or(table.row, "0"));
   }
-  return fmt::format("{}  template <class F> TALLY_INLINE void for_each_table(F&& f) {{\n{}  }}\n", members, calls);
+  return fmt::format("{}  template <class F> TALLY_INLINE void for_each_table(F&& f) {{\n{}  }}\n",
+                     members, calls);
 }
 
 /// The inside of a Body, as kernels/sweep.hpp describes it.
 std::string print_body(plan::Plan const& plan, plan::Sweep const& sweep) {
   Statements const elements(plan, sweep, sweep.elements, 'u');
   Statements const epilogue(plan, sweep, sweep.epilogue, 'w');
-  return print_form(sweep) + elements.uniforms("  ") + print_totals(sweep) + print_tables(sweep, elements) +
+  return print_form(sweep) + elements.uniforms("  ") + print_totals(sweep) +
+         print_tables(sweep, elements) +
          fmt::format(
-             "  TALLY_INLINE Body(Arguments const& arguments, Context<TeamOf<Space>> const& context)\n"
+             "  TALLY_INLINE Body(Arguments const& arguments, Context<TeamOf<Space>> const& "
+             "context)\n"
              "      : a(arguments), c(context) {{}}\n"
              "  TALLY_INLINE bool active() const {{ return {}; }}\n"
              "  template <class Tile> TALLY_INLINE void apply(Tile const& tile) {{\n{}  }}\n"
              "  template <class Tile> TALLY_INLINE void finish(Tile const& tile) {{\n{}{}  }}\n",
-             elements.value_or(sweep.guard, "true"), elements.tiled(), epilogue.uniforms("    "), epilogue.tiled());
+             elements.value_or(sweep.guard, "true"), elements.tiled(), epilogue.uniforms("    "),
+             epilogue.tiled());
 }
 
 }  // namespace
 
 std::string generate_source(plan::Plan const& plan) {
-  std::string source = "#include <tally/kernels/generated.hpp>\n\nusing namespace tally;\nusing namespace tally::kernels;\n\nnamespace {\n";
+  std::string source =
+      "#include <tally/kernels/generated.hpp>\n\nusing namespace tally;\nusing namespace "
+      "tally::kernels;\n\nnamespace {\n";
   std::string launchers;
   std::map<std::string, std::size_t> bodies;
   for (plan::Pass const& pass : plan.passes) {
@@ -95,10 +106,13 @@ std::string generate_source(plan::Plan const& plan) {
       continue;
     }
     auto const [entry, is_new] = bodies.emplace(print_body(plan, *sweep), bodies.size());
-    if (is_new) source += fmt::format("\nnamespace sweep{} {{\nstruct Body {{\n{}}};\n}}\n", entry->second, entry->first);
+    if (is_new)
+      source += fmt::format("\nnamespace sweep{} {{\nstruct Body {{\n{}}};\n}}\n", entry->second,
+                            entry->first);
     launchers += fmt::format("  launch_generated<sweep{}::Body>,\n", entry->second);
   }
-  return source + fmt::format("\n}}\n\nextern \"C\" {{\nLauncher {}[] = {{\n{}  nullptr}};\n}}\n", launchers_symbol, launchers);
+  return source + fmt::format("\n}}\n\nextern \"C\" {{\nLauncher {}[] = {{\n{}  nullptr}};\n}}\n",
+                              launchers_symbol, launchers);
 }
 
 }  // namespace tally::compile

@@ -25,16 +25,19 @@ std::string type_name(Type type) { return type_name(storage_of(type)); }
 
 /// Whether an instruction can be written as an expression for one element.
 bool is_expression(Code code) {
-  return code == Code::apply || code == Code::position || code == Code::gather || code == Code::total;
+  return code == Code::apply || code == Code::position || code == Code::gather ||
+         code == Code::total;
 }
 
-/// Expressions that only one statement needs.
-std::vector<bool> find_folded(plan::Routine const& routine) {
+/// Expressions that only one statement needs. On a CPU they stay out of stores and reductions,
+/// which are then calls to shared code.
+std::vector<bool> find_folded(plan::Routine const& routine, bool gpu) {
   constexpr int several = -2;
   std::vector<int> statement(routine.size(), none);
   std::vector<bool> folded(routine.size());
   for (int k = static_cast<int>(routine.size()) - 1; k >= 0; --k) {
-    folded[k] = !routine[k].is_uniform && is_expression(routine[k].code) && statement[k] >= 0;
+    folded[k] = !routine[k].is_uniform && is_expression(routine[k].code) && statement[k] >= 0 &&
+                (gpu || routine[statement[k]].has_value());
     int const own = folded[k] ? statement[k] : k;
     for (int const operand : routine[k].operands) {
       statement[operand] = statement[operand] == none || statement[operand] == own ? own : several;
@@ -45,19 +48,29 @@ std::vector<bool> find_folded(plan::Routine const& routine) {
 
 }  // namespace
 
-std::string access_name(int slot) { return fmt::format("a.{}accesses[{}]", slot < closure_operands ? "" : "all.", slot); }
+std::string access_name(int slot) {
+  return fmt::format("a.{}accesses[{}]", slot < closure_operands ? "" : "all.", slot);
+}
 
 std::string reducer_name(plan::Total const& total) {
-  constexpr char const* names[] = {"Sum<{}>",           "Product<{}>",      "Extreme<{}, false>", "Extreme<{}, true>",
-                                   "Locate<{}, false>", "Locate<{}, true>", "Deviations"};
+  constexpr char const* names[] = {"Sum<{}>",           "Product<{}>",       "Extreme<{}, false>",
+                                   "Extreme<{}, true>", "Locate<{}, false>", "Locate<{}, true>",
+                                   "Deviations"};
   return fmt::format(fmt::runtime(names[static_cast<int>(total.reducer)]), type_name(total.type));
 }
 
-Statements::Statements(plan::Plan const& plan, plan::Sweep const& sweep, plan::Routine const& routine, char prefix)
-    : plan_(plan), sweep_(sweep), routine_(routine), prefix_(prefix), folded_(find_folded(routine)),
+Statements::Statements(plan::Plan const& plan, plan::Sweep const& sweep,
+                       plan::Routine const& routine, char prefix)
+    : plan_(plan),
+      sweep_(sweep),
+      routine_(routine),
+      prefix_(prefix),
+      folded_(find_folded(routine, plan.options.machine.gpu)),
       registers_(plan::allocate_registers(routine, folded_)) {}
 
-std::string Statements::place(int id) const { return fmt::format("{}_{}", name_of(routine_[id].type), registers_.of[id]); }
+std::string Statements::place(int id) const {
+  return fmt::format("{}_{}", name_of(routine_[id].type), registers_.of[id]);
+}
 
 std::string Statements::value(int id) const {
   if (routine_[id].code == Code::literal) return expression(id);
@@ -80,25 +93,35 @@ std::string Statements::expression(int id) const {
   int const slot = instruction.slot;
   std::string const type = type_name(instruction.type);
   switch (instruction.code) {
-    case Code::literal: return fmt::format("from_bits<{}>(Word{{{:#x}}})", type, instruction.value.bits);
-    case Code::argument: return fmt::format("from_bits<{}>(a.{}constants[{}])", type, slot < closure_operands ? "" : "all.", slot);
+    case Code::literal:
+      return fmt::format("from_bits<{}>(Word{{{:#x}}})", type, instruction.value.bits);
+    case Code::argument:
+      return fmt::format("from_bits<{}>(a.{}constants[{}])", type,
+                         slot < closure_operands ? "" : "all.", slot);
     case Code::counter: return "c.counter";
     case Code::turn: return "c.turn";
-    case Code::total: return fmt::format("{}::finish({}[k])", reducer_name(sweep_.totals[slot]), total(slot));
+    case Code::total:
+      return fmt::format("{}::finish({}[k])", reducer_name(sweep_.totals[slot]), total(slot));
     case Code::position:
-      return instruction.is_uniform ? access_name(slot) + ".offset" : fmt::format("position(tile, {}, p, k)", access_name(slot));
+      return instruction.is_uniform ? access_name(slot) + ".offset"
+                                    : fmt::format("position(tile, {}, p, k)", access_name(slot));
     case Code::uniform:
     case Code::normal:
-      return fmt::format("random_at<{}, {}>({{{}, {}, {}}}, {}.offset)", type, instruction.code == Code::normal,
-                         value(instruction.operands[0]), value(instruction.operands[1]), instruction.value.as<int>(), access_name(slot));
+      return fmt::format("random_at<{}, {}>({{{}, {}, {}}}, {}.offset)", type,
+                         instruction.code == Code::normal, value(instruction.operands[0]),
+                         value(instruction.operands[1]), instruction.value.as<int>(),
+                         access_name(slot));
     case Code::load:
     case Code::gather:
-      return fmt::format("gather<{}>({}, {}, {})", stored_type(instruction), access_name(slot), value_or(instruction.row, "0"),
-                         instruction.code == Code::load ? access_name(slot) + ".offset" : value(instruction.operands[0]));
+      return fmt::format("gather<{}>({}, {}, {})", stored_type(instruction), access_name(slot),
+                         value_or(instruction.row, "0"),
+                         instruction.code == Code::load ? access_name(slot) + ".offset"
+                                                        : value(instruction.operands[0]));
     default: break;
   }
   std::string operands;
-  for (int const operand : instruction.operands) operands += (operands.empty() ? "" : ", ") + value(operand);
+  for (int const operand : instruction.operands)
+    operands += (operands.empty() ? "" : ", ") + value(operand);
   return fmt::format("ops::{}({})", ops::signature(instruction.operation).name, operands);
 }
 
@@ -110,46 +133,65 @@ void Statements::collect_folded(int id, std::set<int>& folded) const {
 
 /// A function of an element that gives a value, or if it `defines` the value, computes it.
 std::string Statements::lambda(int id, bool defines) const {
-  bool const computes = defines || folded_[id];
+  std::string const type = type_name(routine_[id].type);
+  if (routine_[id].is_uniform) return fmt::format("Same<{}>{{{}}}", type, value(id));
+  if (!defines && !folded_[id]) return fmt::format("From<{}, Tile::width>{{{}}}", type, place(id));
   std::set<int> folded;
-  if (computes) collect_folded(id, folded);
+  collect_folded(id, folded);
   std::string text = "[&](int p, int k) TALLY_INLINED {";
-  for (int const part : folded) text += fmt::format("\n      auto const v{} = {};", part, expression(part));
-  return text + fmt::format("{}return {}; }}", folded.empty() ? " " : "\n      ", computes ? expression(id) : value(id));
+  for (int const part : folded)
+    text += fmt::format("\n      auto const v{} = {};", part, expression(part));
+  return text + fmt::format("{}return {}; }}", folded.empty() ? " " : "\n      ", expression(id));
 }
 
 /// The template arguments and leading arguments of a load or a store.
 std::string Statements::memory_arguments(Instruction const& instruction) const {
   plan::Access const& access = sweep_.accesses[instruction.slot];
-  bool const starts_aligned = access.offset == 0 && std::count(access.strides.begin(), access.strides.end(), 0) + 1 == std::ssize(access.strides) &&
-                              (instruction.row == none || plan_.buffers[access.buffer].role == plan::Role::state);
+  bool const starts_aligned =
+      access.offset == 0 &&
+      std::count(access.strides.begin(), access.strides.end(), 0) + 1 ==
+          std::ssize(access.strides) &&
+      (instruction.row == none || plan_.buffers[access.buffer].role == plan::Role::state);
   Index const stride = access.strides.back();
-  char const* const kind = stride == 0 ? "zero" : stride != 1 ? "any" : starts_aligned ? "aligned" : "unit";
-  return fmt::format("<{}, Stride::{}>(tile, {}, {}", stored_type(instruction), kind, access_name(instruction.slot), value_or(instruction.row, "0"));
+  char const* const kind = stride == 0      ? "zero"
+                           : stride != 1    ? "any"
+                           : starts_aligned ? "aligned"
+                                            : "unit";
+  return fmt::format("<{}, Stride::{}>(tile, {}, {}", stored_type(instruction), kind,
+                     access_name(instruction.slot), value_or(instruction.row, "0"));
 }
 
 std::string Statements::statement(int id) const {
   Instruction const& instruction = routine_[id];
-  if (is_expression(instruction.code)) return fmt::format("tile.fill({}, {});", place(id), lambda(id, true));
+  if (is_expression(instruction.code))
+    return fmt::format("tile.fill({}, {});", place(id), lambda(id, true));
   int const slot = instruction.slot;
   std::string terms;
   for (int const operand : instruction.operands) terms += ", " + lambda(operand);
   switch (instruction.code) {
     case Code::load:
-      return fmt::format("load{}{}, {});", sweep_.accesses[slot].overhangs ? "_clamped" : "", memory_arguments(instruction), place(id));
+      return fmt::format("load{}{}, {});", sweep_.accesses[slot].overhangs ? "_clamped" : "",
+                         memory_arguments(instruction), place(id));
     case Code::uniform:
     case Code::normal:
-      return fmt::format("draw<{}, {}>(tile, {}, {{{}, {}, {}}}, {});", type_name(instruction.type), instruction.code == Code::normal, access_name(slot),
-                         value(instruction.operands[0]), value(instruction.operands[1]), instruction.value.as<int>(), place(id));
+      return fmt::format("draw<{}, {}>(tile, {}, {{{}, {}, {}}}, {});", type_name(instruction.type),
+                         instruction.code == Code::normal, access_name(slot),
+                         value(instruction.operands[0]), value(instruction.operands[1]),
+                         instruction.value.as<int>(), place(id));
     case Code::store: return fmt::format("store{}{});", memory_arguments(instruction), terms);
-    case Code::accumulate: return fmt::format("accumulate<{}>(tile, {}{});", reducer_name(sweep_.totals[slot]), total(slot), terms);
+    case Code::accumulate:
+      return fmt::format("accumulate<{}>(tile, {}{});", reducer_name(sweep_.totals[slot]),
+                         total(slot), terms);
     case Code::stop: return fmt::format("c.stop({}(0, 0));", lambda(instruction.operands[0]));
-    case Code::fail: return fmt::format("c.fail({}(0, 0), {});", lambda(instruction.operands[0]), slot);
+    case Code::fail:
+      return fmt::format("c.fail({}(0, 0), {});", lambda(instruction.operands[0]), slot);
     default: break;
   }
   switch (sweep_.tables[slot].binning) {
-    case graph::Binning::count: return fmt::format("add_counts(c, tile, a.tables[{}]{});", slot, terms);
-    case graph::Binning::weights: return fmt::format("add_weights(c, tile, a.tables[{}]{});", slot, terms);
+    case graph::Binning::count:
+      return fmt::format("add_counts(c, tile, a.tables[{}]{});", slot, terms);
+    case graph::Binning::weights:
+      return fmt::format("add_weights(c, tile, a.tables[{}]{});", slot, terms);
     default: return fmt::format("add_integers(c, tile, a.tables[{0}], s{0}{1});", slot, terms);
   }
 }
@@ -158,7 +200,8 @@ std::string Statements::uniforms(std::string_view indent) const {
   std::string text;
   for (int id = 0; id < std::ssize(routine_); ++id) {
     if (!routine_[id].is_uniform || routine_[id].code == Code::literal) continue;
-    text += fmt::format("{}{} const {} = {};\n", indent, type_name(routine_[id].type), value(id), expression(id));
+    text += fmt::format("{}{} const {} = {};\n", indent, type_name(routine_[id].type), value(id),
+                        expression(id));
   }
   return text;
 }
@@ -167,13 +210,15 @@ std::string Statements::tiled() const {
   std::string text;
   for (std::size_t type = 0; type < registers_.counts.size(); ++type) {
     for (int k = 0; k < registers_.counts[type]; ++k) {
-      text += fmt::format("    Values<{}, Tile> {}_{};\n", type_name(static_cast<Type>(type)), name_of(static_cast<Type>(type)), k);
+      text += fmt::format("    Values<{}, Tile> {}_{};\n", type_name(static_cast<Type>(type)),
+                          name_of(static_cast<Type>(type)), k);
     }
   }
   for (int id = 0; id < std::ssize(routine_); ++id) {
     if (routine_[id].is_uniform || folded_[id]) continue;
     int const guard = routine_[id].guard;
-    text += fmt::format("    {}{}\n", guard == none ? "" : "if (" + value(guard) + ") ", statement(id));
+    text +=
+        fmt::format("    {}{}\n", guard == none ? "" : "if (" + value(guard) + ") ", statement(id));
   }
   return text;
 }

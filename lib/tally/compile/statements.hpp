@@ -18,7 +18,8 @@ std::string reducer_name(plan::Total const& total);
 class Statements {
  public:
   /// Uniform values are named by `prefix` and their number.
-  Statements(plan::Plan const& plan, plan::Sweep const& sweep, plan::Routine const& routine, char prefix);
+  Statements(plan::Plan const& plan, plan::Sweep const& sweep, plan::Routine const& routine,
+             char prefix);
 
   /// Definitions of the uniform values, as members or as local variables.
   std::string uniforms(std::string_view indent) const;

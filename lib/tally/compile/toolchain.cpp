@@ -30,7 +30,8 @@ std::string describe_processor() {
   std::ifstream file("/proc/cpuinfo");
   std::string text;
   for (std::string line; std::getline(file, line) && !line.empty();) {
-    if (line.starts_with("model name") || line.starts_with("flags") || line.starts_with("Features")) text += line;
+    if (line.starts_with("model name") || line.starts_with("flags") || line.starts_with("Features"))
+      text += line;
   }
   return text;
 }
@@ -39,7 +40,8 @@ void write_file(fs::path const& path, std::string_view text) {
   std::error_code ignored;
   fs::create_directories(path.parent_path(), ignored);
   std::ofstream file(path);
-  if (!(file << text).flush()) throw CompileError(fmt::format("cannot write {}: {}", path.string(), std::strerror(errno)));
+  if (!(file << text).flush())
+    throw CompileError(fmt::format("cannot write {}: {}", path.string(), std::strerror(errno)));
 }
 
 /// Runs a program without a shell, and returns whether it succeeded.
@@ -55,9 +57,12 @@ bool run_program(std::vector<std::string> words, fs::path const& folder, fs::pat
   // Relative names keep the folder's own name away from compiler wrappers, which are shell scripts.
   posix_spawn_file_actions_addchdir_np(&actions, folder.c_str());
   pid_t child = 0;
-  int const error = posix_spawnp(&child, arguments[0], &actions, nullptr, arguments.data(), environ);
+  int const error =
+      posix_spawnp(&child, arguments[0], &actions, nullptr, arguments.data(), environ);
   posix_spawn_file_actions_destroy(&actions);
-  if (error != 0) throw CompileError(fmt::format("cannot start the compiler {}: {}", words[0], std::strerror(error)));
+  if (error != 0)
+    throw CompileError(
+        fmt::format("cannot start the compiler {}: {}", words[0], std::strerror(error)));
   int status = 0;
   while (waitpid(child, &status, 0) < 0) {
     if (errno != EINTR) return false;
@@ -84,7 +89,8 @@ std::string compiler() {
 }
 
 std::string describe_toolchain() {
-  std::string text = fmt::format("{}\n{}\n", this_build().kokkos, this_build().gpu ? "" : describe_processor());
+  std::string text =
+      fmt::format("{}\n{}\n", this_build().kokkos, this_build().gpu ? "" : describe_processor());
   for (std::string const& word : command()) text += word + '\n';
   for (Header const& header : this_build().headers) text += header.text;
   return text;
@@ -96,7 +102,8 @@ fs::path build_library(std::string const& source, fs::path const& folder) {
   std::vector<std::string> words = command();
   words.insert(words.end(), {"-I.", "kernels.cpp", "-o", "kernels.so"});
   if (!run_program(words, folder, folder / "log")) {
-    throw CompileError(fmt::format("the compiler {} failed: {}", words[0], first_error(folder / "log")));
+    throw CompileError(
+        fmt::format("the compiler {} failed: {}", words[0], first_error(folder / "log")));
   }
   return folder / "kernels.so";
 }

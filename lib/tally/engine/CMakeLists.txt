@@ -1,6 +1,6 @@
 # Only these sources include Kokkos, and so only they meet the GPU's compiler.
 tally_add_layer(
-  device
+  device SEPARATE
   SOURCES device.cpp interpret_across.cpp interpret_along.cpp scan.cpp
           $<IF:$<BOOL:${TALLY_GPU}>,backend_cuda.cpp,backend_host.cpp>
   PRIVATE tally::kokkos)

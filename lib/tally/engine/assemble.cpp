@@ -29,7 +29,8 @@ std::vector<Place> place_values(plan::Routine const& routine, plan::Registers co
       places.push_back(static_cast<Place>(end) | 1);
       end += std::max(size * tiling.width, alignment);
     } else {
-      places.push_back(static_cast<Place>(starts[static_cast<int>(routine[k].type)] + registers.of[k] * elements * size));
+      places.push_back(static_cast<Place>(starts[static_cast<int>(routine[k].type)] +
+                                          registers.of[k] * elements * size));
     }
   }
   return places;
@@ -37,12 +38,21 @@ std::vector<Place> place_values(plan::Routine const& routine, plan::Registers co
 
 Place place_of(std::vector<Place> const& places, int id) { return id == none ? none : places[id]; }
 
-Bytecode encode(plan::Plan const& plan, plan::Sweep const& sweep, plan::Routine const& routine, std::vector<Place> const& places, int id) {
+Bytecode encode(plan::Plan const& plan, plan::Sweep const& sweep, plan::Routine const& routine,
+                std::vector<Place> const& places, int id) {
   plan::Instruction const& instruction = routine[id];
-  Bytecode op{instruction.code, instruction.operation, storage_of(instruction.type), 0, instruction.slot,
-              place_of(places, instruction.guard), place_of(places, instruction.row), places[id], {none, none, none},
+  Bytecode op{instruction.code,
+              instruction.operation,
+              storage_of(instruction.type),
+              0,
+              instruction.slot,
+              place_of(places, instruction.guard),
+              place_of(places, instruction.row),
+              places[id],
+              {none, none, none},
               instruction.value.bits};
-  for (std::size_t k = 0; k < instruction.operands.size(); ++k) op.operands[k] = places[instruction.operands[k]];
+  for (std::size_t k = 0; k < instruction.operands.size(); ++k)
+    op.operands[k] = places[instruction.operands[k]];
   switch (instruction.code) {
     case Code::argument: op.value = sweep.constants[op.slot].bits; break;
     case Code::load:
@@ -71,18 +81,23 @@ Bytecode encode(plan::Plan const& plan, plan::Sweep const& sweep, plan::Routine 
 Assembly assemble(plan::Plan const& plan, plan::Sweep const& sweep) {
   plan::Tiling const& tiling = sweep.tiling;
   std::array const routines{&sweep.elements, &sweep.epilogue};
-  std::array const registers{plan::allocate_registers(sweep.elements), plan::allocate_registers(sweep.epilogue)};
-  Index const total_bytes = sweep.words() * sizeof(kernels::Word) * tiling.threads * (sweep.across ? tiling.width : 1);
+  std::array const registers{plan::allocate_registers(sweep.elements),
+                             plan::allocate_registers(sweep.epilogue)};
+  Index const total_bytes =
+      sweep.words() * sizeof(kernels::Word) * tiling.threads * (sweep.across ? tiling.width : 1);
   Index const tiles = (total_bytes + alignment - 1) / alignment * alignment;
 
   Assembly assembly;
-  assembly.scratch_bytes = tiles + std::max(registers[0].bytes(), registers[1].bytes()) * tiling.packs * tiling.width * tiling.threads;
-  std::array const places{place_values(sweep.elements, registers[0], tiling, tiles, assembly.scratch_bytes),
-                          place_values(sweep.epilogue, registers[1], tiling, tiles, assembly.scratch_bytes)};
+  assembly.scratch_bytes = tiles + std::max(registers[0].bytes(), registers[1].bytes()) *
+                                       tiling.packs * tiling.width * tiling.threads;
+  std::array const places{
+      place_values(sweep.elements, registers[0], tiling, tiles, assembly.scratch_bytes),
+      place_values(sweep.epilogue, registers[1], tiling, tiles, assembly.scratch_bytes)};
   auto const append = [&](int which, bool uniform) {
     plan::Routine const& routine = *routines[which];
     for (int id = 0; id < std::ssize(routine); ++id) {
-      if (routine[id].is_uniform == uniform) assembly.code.push_back(encode(plan, sweep, routine, places[which], id));
+      if (routine[id].is_uniform == uniform)
+        assembly.code.push_back(encode(plan, sweep, routine, places[which], id));
     }
     return static_cast<int>(assembly.code.size());
   };
@@ -93,10 +108,12 @@ Assembly assemble(plan::Plan const& plan, plan::Sweep const& sweep) {
 
   for (int first = 0; first < std::ssize(sweep.totals); first += assembly.totals.back().count) {
     plan::Total const& total = sweep.totals[first];
-    assembly.totals.push_back({total.reducer, total.type, total.word, plan::count_like(sweep, first)});
+    assembly.totals.push_back(
+        {total.reducer, total.type, total.word, plan::count_like(sweep, first)});
   }
   for (plan::Table const& table : sweep.tables) {
-    assembly.deliveries.push_back({table.access, place_of(places[0], table.row), place_of(places[0], table.guard)});
+    assembly.deliveries.push_back(
+        {table.access, place_of(places[0], table.row), place_of(places[0], table.guard)});
   }
   assembly.guard = place_of(places[0], sweep.guard);
   return assembly;

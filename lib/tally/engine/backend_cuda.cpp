@@ -8,7 +8,8 @@ namespace tally::engine::backend {
 namespace {
 
 void check(cudaError_t status, char const* action) {
-  if (status != cudaSuccess) throw RunError(std::string("CUDA could not ") + action + ": " + cudaGetErrorString(status));
+  if (status != cudaSuccess)
+    throw RunError(std::string("CUDA could not ") + action + ": " + cudaGetErrorString(status));
 }
 
 }  // namespace
@@ -16,7 +17,8 @@ void check(cudaError_t status, char const* action) {
 void require_device() {
   int count = 0;
   if (cudaError_t const status = cudaGetDeviceCount(&count); status != cudaSuccess) {
-    throw InputError(std::string("this build needs an NVIDIA GPU and its driver: ") + cudaGetErrorString(status));
+    throw InputError(std::string("this build needs an NVIDIA GPU and its driver: ") +
+                     cudaGetErrorString(status));
   }
   int capability = 0;
   for (int device = 0; device < count; ++device) {
@@ -26,11 +28,13 @@ void require_device() {
     check(cudaDeviceGetAttribute(&minor, cudaDevAttrComputeCapabilityMinor, device), "query a GPU");
     capability = 10 * major + minor;
 #ifdef KOKKOS_IMPL_ARCH_NVIDIA_GPU
-    if (major != KOKKOS_IMPL_ARCH_NVIDIA_GPU / 10 || capability < KOKKOS_IMPL_ARCH_NVIDIA_GPU) continue;
+    if (major != KOKKOS_IMPL_ARCH_NVIDIA_GPU / 10 || capability < KOKKOS_IMPL_ARCH_NVIDIA_GPU)
+      continue;
 #endif
     return;
   }
-  throw InputError("this build's Kokkos is not for this GPU (sm_" + std::to_string(capability) + "): rebuild with one that is");
+  throw InputError("this build's Kokkos is not for this GPU (sm_" + std::to_string(capability) +
+                   "): rebuild with one that is");
 }
 
 std::string name(Space const& space) { return space.cuda_device_prop().name; }

@@ -26,16 +26,19 @@ void require_device() {}
 std::string name(Space const& space) {
   std::string const model = field("/proc/cpuinfo", "model name");
   int const threads = processors(space);
-  return (model.empty() ? "CPU" : model) + ", " + std::to_string(threads) + (threads == 1 ? " thread" : " threads");
+  return (model.empty() ? "CPU" : model) + ", " + std::to_string(threads) +
+         (threads == 1 ? " thread" : " threads");
 }
 
 int processors(Space const& space) { return space.concurrency(); }
 
 Index free_bytes() {
   std::string const kilobytes = field("/proc/meminfo", "MemAvailable");
-  Index const available = kilobytes.empty() ? std::numeric_limits<Index>::max() : std::stoll(kilobytes) * 1024;
+  Index const available =
+      kilobytes.empty() ? std::numeric_limits<Index>::max() : std::stoll(kilobytes) * 1024;
   Index limit = 0;  // A container's or a batch job's.
-  return std::ifstream("/sys/fs/cgroup/memory.max") >> limit ? std::min(available, limit) : available;
+  return std::ifstream("/sys/fs/cgroup/memory.max") >> limit ? std::min(available, limit)
+                                                             : available;
 }
 
 Space second_queue(Space const& space) { return space; }
@@ -44,6 +47,8 @@ std::function<void()> mark(Space const& /*space*/) {
   return [] {};
 }
 
-std::function<void()> capture(Space const& /*space*/, std::function<void()> const& queue) { return queue; }
+std::function<void()> capture(Space const& /*space*/, std::function<void()> const& queue) {
+  return queue;
+}
 
 }  // namespace tally::engine::backend

@@ -14,7 +14,7 @@ using Place = int;
 struct alignas(16) Bytecode {
   plan::Code code;
   ops::Operation operation;
-  Storage storage;  ///< In memory, or else of the last operand or a reducer's terms.
+  Storage storage;    ///< In memory, or else of the last operand or a reducer's terms.
   std::uint8_t kind;  ///< The reducer or binning; for a load, whether it overhangs.
   int slot;           ///< As in plan::Instruction, except that a total is named by its word.
   Place guard, row, result, operands[3];
@@ -46,7 +46,9 @@ struct Script {
   kernels::OperandArrays operands;
 };
 
-void interpret_along(void const* space, std::string const& label, kernels::Launch const& launch, Script const& script);
-void interpret_across(void const* space, std::string const& label, kernels::Launch const& launch, Script const& script);
+void interpret_along(void const* space, std::string const& label, kernels::Launch const& launch,
+                     Script const& script);
+void interpret_across(void const* space, std::string const& label, kernels::Launch const& launch,
+                      Script const& script);
 
 }  // namespace tally::engine

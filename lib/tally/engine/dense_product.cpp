@@ -17,12 +17,14 @@ Call product(Space const& space, CallShape const& shape) {
     auto const* const b = static_cast<T const*>(right);
     auto* const c = static_cast<T*>(result);
     if (shape.n == 1) {
-      KokkosBlas::gemv(TALLY_KERNELS_SPACE(space) "N", T{1}, Unmanaged<T const**, Kokkos::LayoutRight>(a, shape.m, shape.k),
+      KokkosBlas::gemv(TALLY_KERNELS_SPACE(space) "N", T{1},
+                       Unmanaged<T const**, Kokkos::LayoutRight>(a, shape.m, shape.k),
                        Unmanaged<T const*>(b, shape.k), T{0}, Unmanaged<T*>(c, shape.m));
     } else {
       // A row-major matrix is its own transpose in the column-major layout that libraries prefer.
-      KokkosBlas::gemm(TALLY_KERNELS_SPACE(space) "N", "N", T{1}, Unmanaged<T const**>(b, shape.n, shape.k),
-                       Unmanaged<T const**>(a, shape.k, shape.m), T{0}, Unmanaged<T**>(c, shape.n, shape.m));
+      KokkosBlas::gemm(
+          TALLY_KERNELS_SPACE(space) "N", "N", T{1}, Unmanaged<T const**>(b, shape.n, shape.k),
+          Unmanaged<T const**>(a, shape.k, shape.m), T{0}, Unmanaged<T**>(c, shape.n, shape.m));
     }
   };
 }
@@ -30,7 +32,8 @@ Call product(Space const& space, CallShape const& shape) {
 }  // namespace
 
 Call make_dense_product(void const* space, CallShape const& shape) {
-  return (shape.type == Type::float32 ? product<float> : product<double>)(*static_cast<Space const*>(space), shape);
+  return (shape.type == Type::float32 ? product<float>
+                                      : product<double>)(*static_cast<Space const*>(space), shape);
 }
 
 }  // namespace tally::engine

@@ -16,14 +16,16 @@ using Bytes = Kokkos::View<char*, MemorySpace, Kokkos::MemoryUnmanaged>;
 template <class MemorySpace>
 Memory allocate_in(std::string const& label, Index bytes) {
   // Uninitialised, so that the thread that first writes a page decides where it lies.
-  auto const view = std::make_shared<Kokkos::View<char*, MemorySpace>>(Kokkos::view_alloc(label, Kokkos::WithoutInitializing), bytes);
+  auto const view = std::make_shared<Kokkos::View<char*, MemorySpace>>(
+      Kokkos::view_alloc(label, Kokkos::WithoutInitializing), bytes);
   return {view, reinterpret_cast<std::byte*>(view->data())};
 }
 
 template <class To, class From>
 void copy_bytes(Space const& space, void* to, void const* from, Index bytes) {
   if (bytes == 0) return;
-  Kokkos::deep_copy(space, Bytes<To>(static_cast<char*>(to), bytes), Bytes<From>(static_cast<char*>(const_cast<void*>(from)), bytes));
+  Kokkos::deep_copy(space, Bytes<To>(static_cast<char*>(to), bytes),
+                    Bytes<From>(static_cast<char*>(const_cast<void*>(from)), bytes));
 }
 
 struct Advance {
@@ -42,7 +44,8 @@ Runtime::Runtime(std::vector<std::string> kokkos_options) {
   backend::require_device();
   kokkos_options.insert(kokkos_options.begin(), "tally");
   std::vector<char*> words(kokkos_options.size() + 1);
-  std::transform(kokkos_options.begin(), kokkos_options.end(), words.begin(), [](std::string& word) { return word.data(); });
+  std::transform(kokkos_options.begin(), kokkos_options.end(), words.begin(),
+                 [](std::string& word) { return word.data(); });
   int count = static_cast<int>(kokkos_options.size());
   Kokkos::initialize(count, words.data());
 }
@@ -66,12 +69,17 @@ Index Device::free_bytes() const { return backend::free_bytes(); }
 void const* Device::space() const { return &queues_->kernels; }
 
 std::string Device::kokkos_version() {
-  return std::to_string(KOKKOS_VERSION / 10000) + '.' + std::to_string(KOKKOS_VERSION / 100 % 100) + '.' + std::to_string(KOKKOS_VERSION % 100);
+  return std::to_string(KOKKOS_VERSION / 10000) + '.' + std::to_string(KOKKOS_VERSION / 100 % 100) +
+         '.' + std::to_string(KOKKOS_VERSION % 100);
 }
 
-Memory Device::allocate(std::string const& label, Index bytes) const { return allocate_in<DeviceMemory>(label, bytes); }
+Memory Device::allocate(std::string const& label, Index bytes) const {
+  return allocate_in<DeviceMemory>(label, bytes);
+}
 
-Memory Device::allocate_pinned(std::string const& label, Index bytes) { return allocate_in<kernels::PinnedSpace>(label, bytes); }
+Memory Device::allocate_pinned(std::string const& label, Index bytes) {
+  return allocate_in<kernels::PinnedSpace>(label, bytes);
+}
 
 void Device::upload(void* to, void const* from, Index bytes) const {
   copy_bytes<DeviceMemory, Kokkos::HostSpace>(queues_->copies, to, from, bytes);
@@ -92,13 +100,18 @@ void Device::clear(void* to, Index bytes) const {
 }
 
 void Device::advance(kernels::Clock* clock, Index iterations, Index turns) const {
-  Kokkos::parallel_for("tally::advance_clock", Kokkos::RangePolicy<Space>(queues_->kernels, 0, 1), Advance{clock, iterations, turns});
+  Kokkos::parallel_for("tally::advance_clock", Kokkos::RangePolicy<Space>(queues_->kernels, 0, 1),
+                       Advance{clock, iterations, turns});
 }
 
 void Device::fence() const { kernels::fence(queues_->kernels, "tally::fence"); }
 
-void Device::wait_for_previous_mark() { std::exchange(queues_->previous_mark, backend::mark(queues_->kernels))(); }
+void Device::wait_for_previous_mark() {
+  std::exchange(queues_->previous_mark, backend::mark(queues_->kernels))();
+}
 
-std::function<void()> Device::capture(std::function<void()> const& queue) const { return backend::capture(queues_->kernels, queue); }
+std::function<void()> Device::capture(std::function<void()> const& queue) const {
+  return backend::capture(queues_->kernels, queue);
+}
 
 }  // namespace tally::engine

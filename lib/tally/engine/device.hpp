@@ -59,7 +59,8 @@ class Device {
 
   void fence() const;
 
-  /// Marks the queue's present end, then waits for the mark before, so that the device is never idle.
+  /// Marks the queue's present end, then waits for the mark before, so that the device is never
+  /// idle.
   void wait_for_previous_mark();
 
   /// Records what `queue` launches. The result launches all of it again in one call.

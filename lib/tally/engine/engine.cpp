@@ -12,7 +12,8 @@
 namespace tally::engine {
 namespace {
 
-constexpr Index most_fast_scratch = 46 << 10;  ///< Bytes that Kokkos grants a GPU's team at level 0.
+constexpr Index most_fast_scratch = 46
+                                    << 10;  ///< Bytes that Kokkos grants a GPU's team at level 0.
 /// A CPU has at least this many teams, so that one thread runs the same merges as many.
 constexpr int least_teams = 4;
 
@@ -20,7 +21,8 @@ kernels::Launcher const* load_launchers(std::filesystem::path const& library) {
   // It stays loaded: Kokkos and CUDA keep pointers into it until the program ends.
   void* const handle = dlopen(library.c_str(), RTLD_NOW | RTLD_LOCAL);
   void* const symbol = handle == nullptr ? nullptr : dlsym(handle, compile::launchers_symbol);
-  if (symbol == nullptr) throw compile::CompileError(fmt::format("cannot load the compiled kernels: {}", dlerror()));
+  if (symbol == nullptr)
+    throw compile::CompileError(fmt::format("cannot load the compiled kernels: {}", dlerror()));
   return static_cast<kernels::Launcher const*>(symbol);
 }
 
@@ -33,19 +35,23 @@ kernels::Table describe(plan::Table const& table) {
   return {table.length, 0, 0, placement, table.binning == Binning::greatest};
 }
 
-kernels::Geometry choose_geometry(plan::Sweep const& sweep, std::span<kernels::Table> tables, int processors) {
+kernels::Geometry choose_geometry(plan::Sweep const& sweep, std::span<kernels::Table> tables,
+                                  int processors) {
   plan::Tiling const& tiling = sweep.tiling;
   int widest = 0;
   for (plan::Total const& total : sweep.totals) widest = std::max(widest, total.words());
-  int const each = std::max(tiling.teams_per_processor, (least_teams + processors - 1) / processors);
-  return kernels::choose_geometry({sweep.extents, sweep.kept, sweep.across, tiling.packs, tiling.width, tiling.threads,
-                                   processors * each, sweep.words(), widest, !sweep.epilogue.empty(), tables});
+  int const each =
+      std::max(tiling.teams_per_processor, (least_teams + processors - 1) / processors);
+  return kernels::choose_geometry({sweep.extents, sweep.kept, sweep.across, tiling.packs,
+                                   tiling.width, tiling.threads, processors * each, sweep.words(),
+                                   widest, !sweep.epilogue.empty(), tables});
 }
 
 std::string label_of(plan::Plan const& plan, int pass) {
   std::vector<int> const& lines = plan.passes[pass].lines;
   std::string const label = fmt::format("tally::pass_{}", pass + 1);
-  return lines.empty() ? label : fmt::format("{}::lines_{}_to_{}", label, lines.front(), lines.back());
+  return lines.empty() ? label
+                       : fmt::format("{}::lines_{}_to_{}", label, lines.front(), lines.back());
 }
 
 }  // namespace
@@ -58,21 +64,25 @@ struct Engine::BoundSweep {
   kernels::Geometry geometry;
 };
 
-Engine::Engine(Device& device, plan::Plan const& plan, std::vector<std::byte*> buffers, std::filesystem::path const& library)
+Engine::Engine(Device& device, plan::Plan const& plan, std::vector<std::byte*> buffers,
+               std::filesystem::path const& library)
     : device_(device), plan_(plan), buffers_(std::move(buffers)) {
-  kernels::Launcher const* const launchers = plan.options.interpreted ? nullptr : load_launchers(library);
+  kernels::Launcher const* const launchers =
+      plan.options.interpreted ? nullptr : load_launchers(library);
   for (auto const& matrix : plan.program.matrices) {
-    matrices_.push_back({std::ssize(matrix->values), upload(matrix->row_starts), upload(matrix->column_indices), upload(matrix->values)});
+    matrices_.push_back({std::ssize(matrix->values), upload(matrix->row_starts),
+                         upload(matrix->column_indices), upload(matrix->values)});
   }
   for (int pass = 0; pass < std::ssize(plan.passes); ++pass) {
     auto const& work = plan.passes[pass].work;
     auto const* const sweep = std::get_if<plan::Sweep>(&work);
-    passes_.push_back(sweep == nullptr ? prepare(std::get<plan::Call>(work))
-                                       : prepare(pass, *sweep, launchers == nullptr ? nullptr : launchers[pass]));
+    passes_.push_back(
+        sweep == nullptr ? prepare(std::get<plan::Call>(work))
+                         : prepare(pass, *sweep, launchers == nullptr ? nullptr : launchers[pass]));
   }
   allocate_workspace();
-  // A first launch loads code and sizes Kokkos's scratch. A sweep that repeats no times does no more;
-  // a call writes a result that nothing has yet read.
+  // A first launch loads code and sizes Kokkos's scratch. A sweep that repeats no times does no
+  // more; a call writes a result that nothing has yet read.
   for (Ready const& pass : passes_) pass.launch({.repeat = 0});
   device_.fence();
 }
@@ -107,23 +117,33 @@ Engine::Ready Engine::prepare(int pass, plan::Sweep const& sweep, kernels::Launc
   for (ops::Scalar const& constant : sweep.constants) bound.constants.push_back(constant.bits);
   for (plan::Table const& table : sweep.tables) bound.tables.push_back(describe(table));
   bound.geometry = choose_geometry(sweep, bound.tables, device_.processors());
-  kernels::Operands const operands{{bound.accesses.data(), bound.constants.data(), bound.tables.data()},
-                                   {upload(bound.accesses), upload(bound.constants), upload(bound.tables)}};
+  kernels::Operands const operands{
+      {bound.accesses.data(), bound.constants.data(), bound.tables.data()},
+      {upload(bound.accesses), upload(bound.constants), upload(bound.tables)}};
   bool const is_one_team = bound.geometry.league == 1;
   if (launcher != nullptr) {
-    return {[this, &bound, launcher, operands](kernels::Moment const& moment) {
-              launcher(device_.space(), bound.label, {bound.geometry, workspace_, moment}, operands);
-            },
-            is_one_team};
+    return {
+        [this, &bound, launcher, operands](kernels::Moment const& moment) {
+          launcher(device_.space(), bound.label, {bound.geometry, workspace_, moment}, operands);
+        },
+        is_one_team};
   }
 
   Assembly const assembly = assemble(plan_, sweep);
   bound.geometry.scratch += assembly.scratch_bytes / sizeof(kernels::Word);
-  if (bound.geometry.scratch * sizeof(kernels::Word) > most_fast_scratch) bound.geometry.scratch_level = 1;
+  if (bound.geometry.scratch * sizeof(kernels::Word) > most_fast_scratch)
+    bound.geometry.scratch_level = 1;
   auto const count = [](auto const& values) { return static_cast<int>(values.size()); };
-  Script const script{upload(assembly.code), assembly.elements, assembly.epilogue, count(assembly.code),
-                      upload(assembly.totals), count(assembly.totals), upload(assembly.deliveries),
-                      count(assembly.deliveries), assembly.guard, operands.device};
+  Script const script{upload(assembly.code),
+                      assembly.elements,
+                      assembly.epilogue,
+                      count(assembly.code),
+                      upload(assembly.totals),
+                      count(assembly.totals),
+                      upload(assembly.deliveries),
+                      count(assembly.deliveries),
+                      assembly.guard,
+                      operands.device};
   auto* const interpret = sweep.across ? interpret_across : interpret_along;
   return {[this, &bound, interpret, script](kernels::Moment const& moment) {
             interpret(device_.space(), bound.label, {bound.geometry, workspace_, moment}, script);
@@ -134,14 +154,17 @@ Engine::Ready Engine::prepare(int pass, plan::Sweep const& sweep, kernels::Launc
 Engine::Ready Engine::prepare(plan::Call const& call) {
   using Kind = plan::Call::Kind;
   CallShape const shape{call.type, call.m, call.k, call.n};
-  Call const function = call.kind == Kind::scan            ? make_scan(device_.space(), shape)
-                        : call.kind == Kind::dense_product ? make_dense_product(device_.space(), shape)
-                                                           : make_sparse_product(device_.space(), shape, matrices_[call.matrix]);
+  Call const function = call.kind == Kind::scan ? make_scan(device_.space(), shape)
+                        : call.kind == Kind::dense_product
+                            ? make_dense_product(device_.space(), shape)
+                            : make_sparse_product(device_.space(), shape, matrices_[call.matrix]);
   return {[this, call, function](kernels::Moment const& moment) {
     auto const address = [&](plan::Operand const& operand) -> std::byte* {
       if (operand.buffer == plan::none) return nullptr;
       plan::Buffer const& buffer = plan_.buffers[operand.buffer];
-      Index const row = operand.turn == plan::Turn::fixed ? 0 : (moment.turn + (operand.turn == plan::Turn::next ? 1 : 0)) % 2;
+      Index const row = operand.turn == plan::Turn::fixed
+                            ? 0
+                            : (moment.turn + (operand.turn == plan::Turn::next ? 1 : 0)) % 2;
       return buffers_[operand.buffer] + row * buffer.row_stride * size_of(buffer.storage);
     };
     function(address(call.left), address(call.right), address(call.result));

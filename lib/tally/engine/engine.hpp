@@ -14,7 +14,8 @@ class Engine {
  public:
   /// `buffers` has the address of each of the plan's. `library` holds the plan's compiled kernels,
   /// unless it is interpreted. Throws compile::CompileError if that cannot be loaded.
-  Engine(Device& device, plan::Plan const& plan, std::vector<std::byte*> buffers, std::filesystem::path const& library);
+  Engine(Device& device, plan::Plan const& plan, std::vector<std::byte*> buffers,
+         std::filesystem::path const& library);
   ~Engine();
 
   /// Queues a pass. Nothing is allocated, copied or waited for.

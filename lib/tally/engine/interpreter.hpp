@@ -34,9 +34,11 @@ TALLY_INLINE void visit_merger(graph::Reducer reducer, Type type, F&& f) {
   bool const wide = type == Type::int64 || type == Type::float64;
   switch (reducer) {
     case graph::Reducer::sum: return real ? f(kernels::Sum<double>{}) : f(kernels::Sum<Index>{});
-    case graph::Reducer::product: return real ? f(kernels::Product<double>{}) : f(kernels::Product<Index>{});
+    case graph::Reducer::product:
+      return real ? f(kernels::Product<double>{}) : f(kernels::Product<Index>{});
     case graph::Reducer::minimum:
-    case graph::Reducer::maximum: return wide ? f(kernels::Extreme<Index, true>{}) : f(kernels::Extreme<int, true>{});
+    case graph::Reducer::maximum:
+      return wide ? f(kernels::Extreme<Index, true>{}) : f(kernels::Extreme<int, true>{});
     case graph::Reducer::deviations: return f(kernels::Deviations{});
     default: return wide ? f(kernels::Locate<Index, true>{}) : f(kernels::Locate<int, true>{});
   }
@@ -54,8 +56,10 @@ class Interpreter {
   using Tile = kernels::Tile<rank, Across, packs, width, false>;
 
   TALLY_INLINE Interpreter(Script const& script, Context const& context)
-      : script_(script), context_(context),
-        registers_(context.scratch + context.geometry.body_scratch, context.thread, context.threads) {
+      : script_(script),
+        context_(context),
+        registers_(context.scratch + context.geometry.body_scratch, context.thread,
+                   context.threads) {
     if (context.thread == 0) run(0, script.elements, Tile{{}, 0, {1, width, 0}});
     context.team.team_barrier();
   }
@@ -75,14 +79,16 @@ class Interpreter {
   TALLY_INLINE void for_each_reducer(F&& f) const {
     for (int k = 0; k < script_.total_runs; ++k) {
       TotalRun const like = script_.totals[k];
-      visit_merger(like.reducer, like.type, [&](auto reducer) TALLY_INLINED { f(reducer, like.word, like.count); });
+      visit_merger(like.reducer, like.type,
+                   [&](auto reducer) TALLY_INLINED { f(reducer, like.word, like.count); });
     }
   }
 
   template <class F>
   TALLY_INLINE void for_each_total(F&& f) const {
     for_each_reducer([&]<class Reducer>(Reducer reducer, int word, int count) TALLY_INLINED {
-      for (; count > 0; --count, word += kernels::words_of<Reducer>) f(reducer, word, registers_.template totals<Reducer>(word));
+      for (; count > 0; --count, word += kernels::words_of<Reducer>)
+        f(reducer, word, registers_.template totals<Reducer>(word));
     });
   }
 
@@ -92,15 +98,21 @@ class Interpreter {
       Delivery const to = script_.deliveries[k];
       kernels::Streak flushed;
       f(script_.operands.tables[k], flushed,
-        holds(to.guard) ? kernels::row_of<kernels::Word>(script_.operands.accesses[to.access], row(to.row)) : nullptr);
+        holds(to.guard)
+            ? kernels::row_of<kernels::Word>(script_.operands.accesses[to.access], row(to.row))
+            : nullptr);
     }
   }
 
  private:
   using Code = plan::Code;
 
-  TALLY_INLINE bool holds(Place guard) const { return guard == plan::none || registers_.template first<bool>(guard); }
-  TALLY_INLINE Index row(Place place) const { return place == plan::none ? 0 : registers_.template first<Index>(place); }
+  TALLY_INLINE bool holds(Place guard) const {
+    return guard == plan::none || registers_.template first<bool>(guard);
+  }
+  TALLY_INLINE Index row(Place place) const {
+    return place == plan::none ? 0 : registers_.template first<Index>(place);
+  }
 
   /// Out of line, so that there is one copy of every instruction.
   TALLY_OUTLINE void run(int first, int end, Tile const tile) const {
@@ -114,7 +126,8 @@ class Interpreter {
   }
 
   TALLY_INLINE static bool is_float32_sum(Bytecode const& op) {
-    return static_cast<graph::Reducer>(op.kind) == graph::Reducer::sum && op.storage == Storage::float32;
+    return static_cast<graph::Reducer>(op.kind) == graph::Reducer::sum &&
+           op.storage == Storage::float32;
   }
 
   /// The commonest instructions are inline. The rest are calls, or nvcc would take many minutes.
@@ -138,20 +151,25 @@ class Interpreter {
     switch (op.code) {
       case Code::bin: return bin(op, tile);
       case Code::uniform:
-      case Code::normal: return op.storage == Storage::float32 ? draw<float>(op, tile) : draw<double>(op, tile);
+      case Code::normal:
+        return op.storage == Storage::float32 ? draw<float>(op, tile) : draw<double>(op, tile);
       case Code::total: return finish_total(op, tile);
       case Code::position:
         return registers_.template fill<Index>(op.result, tile, [&](int p, int k) TALLY_INLINED {
           return kernels::position(tile, script_.operands.accesses[op.slot], p, k);
         });
-      case Code::stop: return context_.stop(registers_.template first<std::int32_t>(op.operands[0]));
-      case Code::fail: return context_.fail(registers_.template first<bool>(op.operands[0]), op.slot);
+      case Code::stop:
+        return context_.stop(registers_.template first<std::int32_t>(op.operands[0]));
+      case Code::fail:
+        return context_.fail(registers_.template first<bool>(op.operands[0]), op.slot);
       default: return set(op, tile);
     }
   }
 
   TALLY_INLINE void set(Bytecode const& op, Tile const& tile) const {
-    kernels::Word const bits = op.code == Code::counter ? context_.counter : op.code == Code::turn ? context_.turn : op.value;
+    kernels::Word const bits = op.code == Code::counter ? context_.counter
+                               : op.code == Code::turn  ? context_.turn
+                                                        : op.value;
     visit(type_of(op.storage), [&]<class T>(T) TALLY_INLINED {
       registers_.template fill<T>(op.result, tile, [&](int, int) { return from_bits<T>(bits); });
     });
@@ -170,7 +188,9 @@ class Interpreter {
         });
       } else {
         registers_.template fill<T>(op.result, tile, [&](int p, int k) TALLY_INLINED {
-          Index const index = op.code == Code::load ? kernels::position(tile, access, p, k) : registers_.template pack<Index>(op.operands[0], p)[k];
+          Index const index = op.code == Code::load
+                                  ? kernels::position(tile, access, p, k)
+                                  : registers_.template pack<Index>(op.operands[0], p)[k];
           return kernels::gather<Stored>(access, from, index);
         });
       }
@@ -181,24 +201,31 @@ class Interpreter {
     kernels::Access const access = script_.operands.accesses[op.slot];
     visit(type_of(op.storage), [&]<class T>(T) TALLY_INLINED {
       if (access.strides[max_rank - 1] == 1) {
-        kernels::store<T, kernels::Stride::unit>(tile, access, row(op.row), registers_.template read<T>(op.operands[0]));
+        kernels::store<T, kernels::Stride::unit>(tile, access, row(op.row),
+                                                 registers_.template read<T>(op.operands[0]));
         return;
       }
       T* const to = kernels::row_of<T>(access, row(op.row));
       TALLY_DO_NOT_UNROLL
       for (int p = 0; p < tile.footprint.packs; ++p) {
-        tile.for_pack(p, [&](int, int k) TALLY_INLINED { to[kernels::position(tile, access, p, k)] = registers_.template pack<T>(op.operands[0], p)[k]; });
+        tile.for_pack(p, [&](int, int k) TALLY_INLINED {
+          to[kernels::position(tile, access, p, k)] =
+              registers_.template pack<T>(op.operands[0], p)[k];
+        });
       }
     });
   }
 
   template <class T>
   TALLY_INLINE void draw(Bytecode const& op, Tile const& tile) const {
-    kernels::Stream const stream{row(op.operands[0]), row(op.operands[1]), static_cast<int>(op.value)};
+    kernels::Stream const stream{row(op.operands[0]), row(op.operands[1]),
+                                 static_cast<int>(op.value)};
     kernels::Access const& access = script_.operands.accesses[op.slot];
     registers_.template produce<T>(op.result, tile, [&](auto& values) TALLY_INLINED {
-      if (op.code == Code::normal) kernels::draw<T, true>(tile, access, stream, values);
-      else kernels::draw<T, false>(tile, access, stream, values);
+      if (op.code == Code::normal)
+        kernels::draw<T, true>(tile, access, stream, values);
+      else
+        kernels::draw<T, false>(tile, access, stream, values);
     });
   }
 
@@ -223,8 +250,10 @@ class Interpreter {
       }
     };
     auto const operand = [&]<class U>(U, int k) TALLY_INLINED {
-      if constexpr (AnyTile::full) return registers_.template read<U>(op.operands[k]);
-      else return registers_.template refer<U>(op.operands[k]);
+      if constexpr (AnyTile::full)
+        return registers_.template read<U>(op.operands[k]);
+      else
+        return registers_.template refer<U>(op.operands[k]);
     };
     auto const terms = operand(T{}, 0);
     if constexpr (std::is_same_v<Reducer, kernels::Deviations>) {
@@ -232,40 +261,49 @@ class Interpreter {
     } else if constexpr (!Reducer::vectorises) {
       add(terms, operand(Index{}, 1));
     } else if constexpr (ops::is_real<T> && std::is_same_v<Reducer, kernels::Sum<T>>) {
-      if (op.operands[1] == plan::none) add(terms);
-      else if (AnyTile::full && op.operands[1] == op.operands[0]) add(terms, terms);
-      else add(terms, operand(T{}, 1));
+      if (op.operands[1] == plan::none)
+        add(terms);
+      else if (AnyTile::full && op.operands[1] == op.operands[0])
+        add(terms, terms);
+      else
+        add(terms, operand(T{}, 1));
     } else {
       add(terms);
     }
   }
 
   TALLY_INLINE void finish_total(Bytecode const& op, Tile const& tile) const {
-    visit_reducer(static_cast<graph::Reducer>(op.kind), type_of(op.storage), [&]<class Reducer>(Reducer) TALLY_INLINED {
-      auto const* const totals = registers_.template totals<Reducer>(op.slot);
-      registers_.template fill<decltype(Reducer::finish(*totals))>(op.result, tile, [&](int, int k) TALLY_INLINED {
-        return Reducer::finish(totals[Across ? k : 0]);
-      });
-    });
+    visit_reducer(static_cast<graph::Reducer>(op.kind), type_of(op.storage),
+                  [&]<class Reducer>(Reducer) TALLY_INLINED {
+                    auto const* const totals = registers_.template totals<Reducer>(op.slot);
+                    registers_.template fill<decltype(Reducer::finish(*totals))>(
+                        op.result, tile, [&](int, int k) TALLY_INLINED {
+                          return Reducer::finish(totals[Across ? k : 0]);
+                        });
+                  });
   }
 
   TALLY_INLINE void bin(Bytecode const& op, Tile const& tile) const {
     if constexpr (!Across) {
       kernels::Table const table = script_.operands.tables[op.slot];
       auto const key = [&](int p, int k) TALLY_INLINED -> Index {
-        if (op.key == Type::int32) return registers_.template pack<std::int32_t>(op.operands[0], p)[k];
+        if (op.key == Type::int32)
+          return registers_.template pack<std::int32_t>(op.operands[0], p)[k];
         return registers_.template pack<Index>(op.operands[0], p)[k];
       };
       if (table.placement == kernels::Placement::team) {
         kernels::add_counts(context_, tile, table, key);
       } else if (table.placement == kernels::Placement::device) {
         kernels::Streak streak;
-        kernels::add_integers(context_, tile, table, streak, key, registers_.template read<Index>(op.operands[1]));
+        kernels::add_integers(context_, tile, table, streak, key,
+                              registers_.template read<Index>(op.operands[1]));
         kernels::flush(context_, table, streak);
       } else if (op.storage == Storage::float32) {
-        kernels::add_weights(context_, tile, table, key, registers_.template read<float>(op.operands[1]));
+        kernels::add_weights(context_, tile, table, key,
+                             registers_.template read<float>(op.operands[1]));
       } else {
-        kernels::add_weights(context_, tile, table, key, registers_.template read<double>(op.operands[1]));
+        kernels::add_weights(context_, tile, table, key,
+                             registers_.template read<double>(op.operands[1]));
       }
     }
   }

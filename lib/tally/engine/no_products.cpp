@@ -6,10 +6,13 @@
 namespace tally::engine {
 
 Call make_dense_product(void const* /*space*/, CallShape const& /*shape*/) {
-  throw InputError("the deck multiplies matrices, but this build has no Kokkos Kernels: rebuild with KokkosKernels_ROOT set");
+  throw InputError(
+      "the deck multiplies matrices, but this build has no Kokkos Kernels: rebuild with "
+      "KokkosKernels_ROOT set");
 }
 
-Call make_sparse_product(void const* space, CallShape const& shape, DeviceMatrix const& /*matrix*/) {
+Call make_sparse_product(void const* space, CallShape const& shape,
+                         DeviceMatrix const& /*matrix*/) {
   return make_dense_product(space, shape);
 }
 

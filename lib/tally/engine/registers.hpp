@@ -20,17 +20,22 @@ class Registers {
   template <class Reducer>
   TALLY_INLINE typename Reducer::State* totals(int word) const {
     constexpr int held = Tile::across ? Tile::width : 1;
-    return reinterpret_cast<typename Reducer::State*>(scratch_ + word * threads_ * held * sizeof(kernels::Word)) + thread_ * held;
+    return reinterpret_cast<typename Reducer::State*>(scratch_ + word * threads_ * held *
+                                                                     sizeof(kernels::Word)) +
+           thread_ * held;
   }
 
   /// The threads' packs are interleaved, which keeps them out of one another's banks.
   template <class T>
   TALLY_INLINE Pack<T>& pack(Place place, int p) const {
-    return reinterpret_cast<Pack<T>*>(scratch_ + (place & ~1))[(place & 1) != 0 ? 0 : p * threads_ + thread_];
+    return reinterpret_cast<Pack<T>*>(scratch_ +
+                                      (place & ~1))[(place & 1) != 0 ? 0 : p * threads_ + thread_];
   }
 
   template <class T>
-  TALLY_INLINE T first(Place place) const { return pack<T>(place, 0)[0]; }
+  TALLY_INLINE T first(Place place) const {
+    return pack<T>(place, 0)[0];
+  }
 
   /// A function from an element to its value.
   template <class T>
@@ -86,18 +91,24 @@ class Registers {
   /// Does the commonest arithmetic with all its loads in flight at once, and declines the rest.
   TALLY_INLINE bool apply_quickly(Bytecode const& op, Tile const& tile) const {
     using ops::Operation;
-    if (!Tile::unrolled || op.storage != Storage::float32 || op.operation > Operation::multiply) return false;
+    if (!Tile::unrolled || op.storage != Storage::float32 || op.operation > Operation::multiply)
+      return false;
     auto const a = read<float>(op.operands[0]);
     auto const b = read<float>(op.operands[1]);
     produce<float>(op.result, tile, [&](auto& values) TALLY_INLINED {
-      if (op.operation == Operation::add) tile.fill(values, [&](int p, int k) { return ops::add(a(p, k), b(p, k)); });
-      else if (op.operation == Operation::subtract) tile.fill(values, [&](int p, int k) { return ops::subtract(a(p, k), b(p, k)); });
-      else tile.fill(values, [&](int p, int k) { return ops::multiply(a(p, k), b(p, k)); });
+      if (op.operation == Operation::add)
+        tile.fill(values, [&](int p, int k) { return ops::add(a(p, k), b(p, k)); });
+      else if (op.operation == Operation::subtract)
+        tile.fill(values, [&](int p, int k) { return ops::subtract(a(p, k), b(p, k)); });
+      else
+        tile.fill(values, [&](int p, int k) { return ops::multiply(a(p, k), b(p, k)); });
     });
     return true;
   }
 
-  TALLY_INLINE void apply(Bytecode const& op, kernels::Footprint const& footprint) const { apply(*this, op, footprint); }
+  TALLY_INLINE void apply(Bytecode const& op, kernels::Footprint const& footprint) const {
+    apply(*this, op, footprint);
+  }
 
  private:
   template <class T>
@@ -115,17 +126,25 @@ class Registers {
   };
 
   template <class Row, class... T>
-  TALLY_OUTLINE static auto call(T... operands) { return Row::apply(operands...); }
+  TALLY_OUTLINE static auto call(T... operands) {
+    return Row::apply(operands...);
+  }
 
-  TALLY_OUTLINE static void apply(Registers const self, Bytecode const op, kernels::Footprint const footprint) {
+  TALLY_OUTLINE static void apply(Registers const self, Bytecode const op,
+                                  kernels::Footprint const footprint) {
     Tile const tile{{}, 0, footprint};
     ops::visit(op.operation, [&]<class Row>(Row) TALLY_INLINED {
       visit(static_cast<Type>(op.storage), [&]<class T>(T) TALLY_INLINED {
         auto const operand = [&](int k) { return self.template refer<T>(op.operands[k]); };
-        if constexpr (!contains(Row::accepts, type_for<T>)) return;
-        else if constexpr (Row::arity == 1) self.template map<Row>(op.result, tile, operand(0));
-        else if constexpr (Row::arity == 2) self.template map<Row>(op.result, tile, operand(0), operand(1));
-        else self.template map<Row>(op.result, tile, self.template refer<bool>(op.operands[0]), operand(1), operand(2));
+        if constexpr (!contains(Row::accepts, type_for<T>))
+          return;
+        else if constexpr (Row::arity == 1)
+          self.template map<Row>(op.result, tile, operand(0));
+        else if constexpr (Row::arity == 2)
+          self.template map<Row>(op.result, tile, operand(0), operand(1));
+        else
+          self.template map<Row>(op.result, tile, self.template refer<bool>(op.operands[0]),
+                                 operand(1), operand(2));
       });
     });
   }
@@ -133,8 +152,10 @@ class Registers {
   template <class Row, class... T>
   TALLY_INLINE void map(Place result, Tile const& tile, Reference<T>... operands) const {
     fill<decltype(Row::apply(T{}...))>(result, tile, [&](int p, int k) TALLY_INLINED {
-      if constexpr (Row::cost > (Tile::unrolled ? 4 : 10)) return call<Row>(operands(p, k)...);
-      else return Row::apply(operands(p, k)...);
+      if constexpr (Row::cost > (Tile::unrolled ? 4 : 10))
+        return call<Row>(operands(p, k)...);
+      else
+        return Row::apply(operands(p, k)...);
     });
   }
 

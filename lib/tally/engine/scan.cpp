@@ -27,7 +27,9 @@ struct Lines {
 template <class T>
 struct ScanOneLine : Lines<T> {
   using value_type = T;
-  KOKKOS_FUNCTION void operator()(Index k, T& sum, bool is_final) const { this->step(k, sum, is_final); }
+  KOKKOS_FUNCTION void operator()(Index k, T& sum, bool is_final) const {
+    this->step(k, sum, is_final);
+  }
 };
 
 template <class T>
@@ -50,7 +52,8 @@ Call scan(Space const& space, CallShape const& shape) {
       return;
     }
     for (Index index = 0; index < count; ++index) {
-      Kokkos::parallel_scan("tally::scan", Range(space, 0, shape.k), ScanOneLine<T>{lines.line(index)});
+      Kokkos::parallel_scan("tally::scan", Range(space, 0, shape.k),
+                            ScanOneLine<T>{lines.line(index)});
     }
   };
 }
@@ -58,7 +61,8 @@ Call scan(Space const& space, CallShape const& shape) {
 }  // namespace
 
 Call make_scan(void const* space, CallShape const& shape) {
-  return (is_float(shape.type) ? scan<double> : scan<Index>)(*static_cast<Space const*>(space), shape);
+  return (is_float(shape.type) ? scan<double> : scan<Index>)(*static_cast<Space const*>(space),
+                                                             shape);
 }
 
 }  // namespace tally::engine

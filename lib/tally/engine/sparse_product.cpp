@@ -10,26 +10,32 @@ namespace tally::engine {
 namespace {
 
 using KokkosDevice = Kokkos::Device<Space, Space::memory_space>;
-using Matrix = KokkosSparse::CrsMatrix<double const, int const, KokkosDevice, Kokkos::MemoryUnmanaged, int const>;
+using Matrix = KokkosSparse::CrsMatrix<double const, int const, KokkosDevice,
+                                       Kokkos::MemoryUnmanaged, int const>;
 
 template <class T>
 using Vector = Kokkos::View<T*, Kokkos::LayoutLeft, KokkosDevice, Kokkos::MemoryUnmanaged>;
 
 }  // namespace
 
-Call make_sparse_product([[maybe_unused]] void const* space, CallShape const& shape, DeviceMatrix const& given) {
-  Matrix const matrix("tally::matrix", static_cast<int>(shape.m), static_cast<int>(shape.k), static_cast<int>(given.entries),
-                      Matrix::values_type(given.values, given.entries), Matrix::row_map_type(given.row_starts, shape.m + 1),
+Call make_sparse_product([[maybe_unused]] void const* space, CallShape const& shape,
+                         DeviceMatrix const& given) {
+  Matrix const matrix("tally::matrix", static_cast<int>(shape.m), static_cast<int>(shape.k),
+                      static_cast<int>(given.entries),
+                      Matrix::values_type(given.values, given.entries),
+                      Matrix::row_map_type(given.row_starts, shape.m + 1),
                       Matrix::index_type(given.column_indices, given.entries));
 #if KOKKOS_VERSION >= 40000
-  auto const handle = std::make_shared<KokkosSparse::SPMVHandle<Space, Matrix, Vector<double const>, Vector<double>>>();
+  auto const handle = std::make_shared<
+      KokkosSparse::SPMVHandle<Space, Matrix, Vector<double const>, Vector<double>>>();
 #endif
   return [=](void const*, void const* right, void* result) {
     for (Index column = 0; column < shape.n; ++column) {
       Vector<double const> const x(static_cast<double const*>(right) + column * shape.k, shape.k);
       Vector<double> const y(static_cast<double*>(result) + column * shape.m, shape.m);
 #if KOKKOS_VERSION >= 40000
-      KokkosSparse::spmv(*static_cast<Space const*>(space), handle.get(), "N", 1.0, matrix, x, 0.0, y);
+      KokkosSparse::spmv(*static_cast<Space const*>(space), handle.get(), "N", 1.0, matrix, x, 0.0,
+                         y);
 #else
       KokkosSparse::spmv("N", 1.0, matrix, x, 0.0, y);
 #endif

@@ -33,14 +33,16 @@ template <class Context>
 TALLY_INLINE void flush(Context const& context, Table const& table, Streak const& streak) {
   if (streak.value == 0) return;
   Index* const bin = context.workspace.bins + table.global + streak.bin;
-  if (table.greatest) atomic_max(bin, streak.value);
-  else Kokkos::atomic_add(reinterpret_cast<Word*>(bin), static_cast<Word>(streak.value));
+  if (table.greatest)
+    atomic_max(bin, streak.value);
+  else
+    Kokkos::atomic_add(reinterpret_cast<Word*>(bin), static_cast<Word>(streak.value));
 }
 
 /// For a table of Placement::thread.
 template <class Context, class Tile, class Keys, class Weights>
-TALLY_INLINE void add_weights(Context const& context, Tile const& tile, Table const& table,
-                              Keys&& key, Weights&& weight) {
+TALLY_ON_TILES void add_weights(Context const& context, Tile const& tile, Table const& table,
+                                Keys const key, Weights const weight) {
   // Threads are interleaved, so that they never meet in a bank of scratch memory.
   double* const own = detail::scratch_of<double>(context, table) + context.thread;
   tile.for_each([&](int p, int k) TALLY_INLINED {
@@ -51,7 +53,8 @@ TALLY_INLINE void add_weights(Context const& context, Tile const& tile, Table co
 
 /// For a table of Placement::team.
 template <class Context, class Tile, class Keys>
-TALLY_INLINE void add_counts(Context const& context, Tile const& tile, Table const& table, Keys&& key) {
+TALLY_ON_TILES void add_counts(Context const& context, Tile const& tile, Table const& table,
+                               Keys const key) {
   auto* const counts = detail::scratch_of<unsigned>(context, table);
   tile.for_each([&](int p, int k) TALLY_INLINED {
     auto const bin = key(p, k);
@@ -66,8 +69,8 @@ TALLY_INLINE void add_counts(Context const& context, Tile const& tile, Table con
 
 /// For a table of Placement::device. The caller flushes the streak at the end.
 template <class Context, class Tile, class Keys, class Terms>
-TALLY_INLINE void add_integers(Context const& context, Tile const& tile, Table const& table,
-                               Streak& streak, Keys&& key, Terms&& term) {
+TALLY_ON_TILES void add_integers(Context const& context, Tile const& tile, Table const& table,
+                                 Streak& streak, Keys const key, Terms const term) {
   tile.for_each([&](int p, int k) TALLY_INLINED {
     auto const bin = key(p, k);
     if (!detail::has_bin(table, bin)) return;
@@ -76,7 +79,8 @@ TALLY_INLINE void add_integers(Context const& context, Tile const& tile, Table c
       streak = {bin, 0};
     }
     Index const value = term(p, k);
-    streak.value = table.greatest ? ops::maximum(streak.value, value) : ops::add(streak.value, value);
+    streak.value =
+        table.greatest ? ops::maximum(streak.value, value) : ops::add(streak.value, value);
   });
 }
 
@@ -110,7 +114,8 @@ TALLY_INLINE void publish_table(Context const& context, Table const& table, Word
 
 /// Writes the finished table, and leaves the device's copy zero for the next launch.
 template <class Context>
-TALLY_INLINE void deliver_table(Context const& context, Table const& table, Word* record, Word* out) {
+TALLY_INLINE void deliver_table(Context const& context, Table const& table, Word* record,
+                                Word* out) {
   Word* const bins = table.global + (table.placement == Placement::thread
                                          ? record
                                          : reinterpret_cast<Word*>(context.workspace.bins));
@@ -119,7 +124,8 @@ TALLY_INLINE void deliver_table(Context const& context, Table const& table, Word
   context.spread(stride, [&](Index first) {
     Word values[batch];
     TALLY_UNROLL
-    for (int k = 0; k < batch; ++k) values[k] = first + k * stride < table.length ? bins[first + k * stride] : 0;
+    for (int k = 0; k < batch; ++k)
+      values[k] = first + k * stride < table.length ? bins[first + k * stride] : 0;
     TALLY_UNROLL
     for (int k = 0; k < batch; ++k) {
       if (first + k * stride >= table.length) break;

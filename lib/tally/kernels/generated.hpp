@@ -18,11 +18,25 @@ struct FixedArguments {
   Table tables[Tables > 0 ? Tables : 1];
   OperandArrays all;
 
-  explicit FixedArguments(Operands const& operands) : accesses{}, constants{}, tables{}, all(operands.device) {
+  explicit FixedArguments(Operands const& operands)
+      : accesses{}, constants{}, tables{}, all(operands.device) {
     for (int k = 0; k < Accesses; ++k) accesses[k] = operands.host.accesses[k];
     for (int k = 0; k < Constants; ++k) constants[k] = operands.host.constants[k];
     for (int k = 0; k < Tables; ++k) tables[k] = operands.host.tables[k];
   }
+};
+
+// Functions of an element. Unlike lambdas, they let statements share a template's instance.
+template <class T, int Width>
+struct From {
+  Pack<T, Width> const* packs;
+  TALLY_INLINE T operator()(int p, int k) const { return packs[p][k]; }
+};
+
+template <class T>
+struct Same {
+  T value;
+  TALLY_INLINE T operator()(int /*p*/, int /*k*/) const { return value; }
 };
 
 /// A run of totals with one reducer, `Held` outputs each.

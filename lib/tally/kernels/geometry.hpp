@@ -27,14 +27,16 @@ struct Demand {
 namespace detail {
 
 inline constexpr int warp = 32;
-inline constexpr Index single_team_elements = 16384;  ///< Up to here, merging costs more than it saves.
+inline constexpr Index single_team_elements =
+    16384;  ///< Up to here, merging costs more than it saves.
 inline constexpr Index most_team_elements = Index{1} << 30;  ///< Keeps a team's counts in 32 bits.
 inline constexpr int teams_per_slot = 16;  ///< Short teams let the hardware even out the load.
 
 constexpr Index divide_up(Index a, Index b) { return (a + b - 1) / b; }
 
 inline int power_of_two(Index at_least, int at_most) {
-  return static_cast<int>(std::bit_ceil(static_cast<unsigned>(std::clamp<Index>(at_least, 1, at_most))));
+  return static_cast<int>(
+      std::bit_ceil(static_cast<unsigned>(std::clamp<Index>(at_least, 1, at_most))));
 }
 
 inline Index product(std::span<Index const> extents) {
@@ -63,8 +65,9 @@ inline void divide_along(Demand const& demand, Geometry& geometry) {
   Index const blocks = divide_up(geometry.units, groups);
   geometry.shared = demand.kept == 0 || (blocks < 2 * demand.teams && geometry.chunks > 4);
   geometry.lanes = geometry.shared ? lanes : geometry.group;
-  geometry.splits =
-      geometry.shared ? choose_splits(demand, geometry.units, divide_up(geometry.chunks, groups)) : 1;
+  geometry.splits = geometry.shared
+                        ? choose_splits(demand, geometry.units, divide_up(geometry.chunks, groups))
+                        : 1;
   geometry.jobs = geometry.shared ? geometry.units * geometry.splits : blocks;
   geometry.record = demand.words;
   geometry.scratch = geometry.shared ? (demand.threads / lanes + 1) * demand.words : 0;
@@ -78,7 +81,8 @@ inline void divide_across(Demand const& demand, Geometry& geometry) {
   geometry.shared =
       geometry.units < Index{demand.teams} * demand.threads && product(reduced) > 8 * demand.packs;
   geometry.group = geometry.shared ? power_of_two(geometry.units, geometry.lanes) : demand.threads;
-  geometry.chunks_per_line = divide_up(reduced.back(), demand.threads / geometry.group * demand.packs);
+  geometry.chunks_per_line =
+      divide_up(reduced.back(), demand.threads / geometry.group * demand.packs);
   geometry.chunks = geometry.chunks_per_line * (product(reduced) / reduced.back());
 
   Index const blocks = divide_up(geometry.units, geometry.group);
@@ -116,7 +120,8 @@ inline Geometry choose_geometry(Demand const& demand) {
   geometry.closes = demand.words > 0 || demand.has_epilogue || !demand.tables.empty();
   geometry.team_size = demand.threads / geometry.lanes;
   bool const gpu = demand.threads > 1;
-  Index const slots = std::max<Index>(demand.teams * (gpu ? detail::teams_per_slot : 1), geometry.splits);
+  Index const slots =
+      std::max<Index>(demand.teams * (gpu ? detail::teams_per_slot : 1), geometry.splits);
   bool const small = detail::product(demand.extents) <= detail::single_team_elements;
   geometry.league = static_cast<int>(small && !gpu ? 1 : std::min(geometry.jobs, slots));
   // One team would be slow to merge long records from every team, so those go through a tree.

@@ -9,9 +9,12 @@
 #if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__)
 #define TALLY_UNROLL _Pragma("unroll")
 #define TALLY_DO_NOT_UNROLL _Pragma("unroll 1")
+#define TALLY_ON_TILES TALLY_INLINE
 #else
 #define TALLY_UNROLL
 #define TALLY_DO_NOT_UNROLL
+/// For functions of a whole tile. A CPU's is large enough to pay for a call, which saves much code.
+#define TALLY_ON_TILES TALLY_OUTLINE
 #endif
 
 /// The first argument of a Kokkos Kernels call, in the versions that take an instance.

@@ -36,7 +36,8 @@ TALLY_INLINE Index clamp_index(Access const& access, Index index) {
 /// Whether whole packs may move with one instruction each. A CPU's vectoriser needs no help.
 template <Stride Kind, class Stored, class Tile>
 TALLY_INLINE bool moves_packs(Stored const* first, Index pack_stride) {
-  if constexpr (!Tile::unrolled || Tile::width == 1 || Kind == Stride::zero || Kind == Stride::any) {
+  if constexpr (!Tile::unrolled || Tile::width == 1 || Kind == Stride::zero ||
+                Kind == Stride::any) {
     return false;
   } else if constexpr (Kind == Stride::aligned) {
     return true;
@@ -70,13 +71,16 @@ TALLY_INLINE Index position(Tile const& tile, Access const& access, int p, int k
 }
 
 template <class Stored, Stride Kind, class Tile>
-TALLY_INLINE void load(Tile const& tile, Access const& access, Index row,
-                       Values<Widened<Stored>, Tile>& values) {
+TALLY_ON_TILES void load(Tile const& tile, Access const& access, Index row,
+                         Values<Widened<Stored>, Tile>& values) {
   Stored const* const first = row_of<Stored const>(access, row) + tile.first(access);
   Index const next = tile.pack_stride(access);
   Index const stride = detail::inner_stride<Kind>(access);
-  auto const one = [&](int p, int k) TALLY_INLINED { values[p][k] = widen(first[p * next + k * stride]); };
-  if constexpr (Tile::unrolled && !Tile::full) tile.fill(values, [](int, int) { return Widened<Stored>{}; });
+  auto const one = [&](int p, int k)
+                       TALLY_INLINED { values[p][k] = widen(first[p * next + k * stride]); };
+  if (!Tile::full && (Tile::unrolled || !tile.is_full())) {
+    tile.fill(values, [](int, int) { return Widened<Stored>{}; });
+  }
 
   if (!detail::moves_packs<Kind, Stored, Tile>(first, next)) return tile.for_each(one);
   TALLY_UNROLL
@@ -93,8 +97,8 @@ TALLY_INLINE void load(Tile const& tile, Access const& access, Index row,
 
 /// A load through a view that overhangs its array. Elements outside get some element's value.
 template <class Stored, Stride Kind, class Tile>
-TALLY_INLINE void load_clamped(Tile const& tile, Access const& access, Index row,
-                               Values<Widened<Stored>, Tile>& values) {
+TALLY_ON_TILES void load_clamped(Tile const& tile, Access const& access, Index row,
+                                 Values<Widened<Stored>, Tile>& values) {
   if (detail::lies_inside(tile, access)) return load<Stored, Kind>(tile, access, row, values);
   tile.fill(values, [&](int p, int k) TALLY_INLINED {
     return gather<Stored>(access, row, position(tile, access, p, k));
@@ -103,7 +107,7 @@ TALLY_INLINE void load_clamped(Tile const& tile, Access const& access, Index row
 
 /// Stores `value(p, k)` for each element.
 template <class T, Stride Kind, class Tile, class F>
-TALLY_INLINE void store(Tile const& tile, Access const& access, Index row, F&& value) {
+TALLY_ON_TILES void store(Tile const& tile, Access const& access, Index row, F const value) {
   T* const first = row_of<T>(access, row) + tile.first(access);
   Index const next = tile.pack_stride(access);
   Index const stride = detail::inner_stride<Kind>(access);
@@ -118,7 +122,8 @@ TALLY_INLINE void store(Tile const& tile, Access const& access, Index row, F&& v
       if (whole && tile.width_of(p) == Tile::width) {
         *reinterpret_cast<Pack<T, Tile::width>*>(first + p * next) = values[p];
       } else {
-        tile.for_pack(p, [&](int, int k) TALLY_INLINED { first[p * next + k * stride] = values[p][k]; });
+        tile.for_pack(
+            p, [&](int, int k) TALLY_INLINED { first[p * next + k * stride] = values[p][k]; });
       }
     }
   }

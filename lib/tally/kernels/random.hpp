@@ -16,7 +16,8 @@ struct Stream {
 TALLY_INLINE Pack<std::uint32_t, 4> philox(Stream const& stream, Index block) {
   auto const low = [](Word word) { return static_cast<std::uint32_t>(word); };
   auto const high = [](Word word) { return static_cast<std::uint32_t>(word >> 32); };
-  Pack<std::uint32_t, 4> c{{low(block), high(block) + (static_cast<std::uint32_t>(stream.call) << 16),
+  Pack<std::uint32_t, 4> c{{low(block),
+                            high(block) + (static_cast<std::uint32_t>(stream.call) << 16),
                             low(stream.tick), high(stream.tick)}};
   std::uint32_t key0 = low(stream.seed);
   std::uint32_t key1 = high(stream.seed);
@@ -42,7 +43,8 @@ TALLY_OUTLINE Pack<T, randoms_per_block<T>> random_block(Stream stream, Index bl
     if constexpr (sizeof(T) == 4) {
       values[k] = static_cast<float>(words[k] >> 8) * 0x1p-24F;
     } else {
-      values[k] = static_cast<double>((Word{words[2 * k + 1]} << 32 | words[2 * k]) >> 11) * 0x1p-53;
+      values[k] =
+          static_cast<double>((Word{words[2 * k + 1]} << 32 | words[2 * k]) >> 11) * 0x1p-53;
     }
   }
   if constexpr (Normal) {
@@ -71,17 +73,19 @@ TALLY_INLINE T random_at(Stream const& stream, Index index) {
 
 /// Fills a tile with the values at the indices that `access` gives.
 template <class T, bool Normal, class Tile>
-TALLY_INLINE void draw(Tile const& tile, Access const& access, Stream const& stream,
-                       Values<T, Tile>& values) {
+TALLY_ON_TILES void draw(Tile const& tile, Access const& access, Stream const& stream,
+                         Values<T, Tile>& values) {
   constexpr int run = randoms_per_block<T>;
   if constexpr (Tile::width % run == 0) {
-    if (access.strides[max_rank - 1] == 1 && (tile.first(access) | tile.pack_stride(access)) % run == 0) {
+    if (access.strides[max_rank - 1] == 1 &&
+        (tile.first(access) | tile.pack_stride(access)) % run == 0) {
       TALLY_UNROLL
       for (int p = 0; p < Tile::packs; ++p) {
-        int const count = Tile::unrolled ? Tile::width : tile.width_of(p);
+        int const count = tile.padded_width(p);
         TALLY_UNROLL
         for (int k = 0; k < count; k += run) {
-          auto const block = random_block<T, Normal>(stream, Word(position(tile, access, p, k)) / run);
+          auto const block =
+              random_block<T, Normal>(stream, Word(position(tile, access, p, k)) / run);
           TALLY_UNROLL
           for (int j = 0; j < run; ++j) values[p][k + j] = block[j];
         }

@@ -18,7 +18,8 @@ template <class T>
 struct Sum {
   using Term = T;
   using State = Wide<T>;
-  using Partial = std::conditional_t<ops::is_real<T>, T, std::conditional_t<ops::is_bool<T>, int, State>>;
+  using Partial =
+      std::conditional_t<ops::is_real<T>, T, std::conditional_t<ops::is_bool<T>, int, State>>;
   static constexpr bool vectorises = true;
 
   TALLY_INLINE static Partial start() { return 0; }
@@ -26,12 +27,15 @@ struct Sum {
   /// Adds a product, in one instruction where every such device has one.
   TALLY_INLINE static void add(Partial& partial, T a, T b) {
 #ifdef __CUDA_ARCH__
-    if constexpr (ops::is_real<T>) partial = fma(a, b, partial);
+    if constexpr (ops::is_real<T>)
+      partial = fma(a, b, partial);
     else
 #endif
       add(partial, ops::multiply(a, b));
   }
-  TALLY_INLINE static void combine(Partial& partial, Partial other) { partial = ops::add(partial, other); }
+  TALLY_INLINE static void combine(Partial& partial, Partial other) {
+    partial = ops::add(partial, other);
+  }
   TALLY_INLINE static State lift(Partial partial) { return partial; }
   TALLY_INLINE static void merge(State& state, State other) { state = ops::add(state, other); }
   TALLY_INLINE static State finish(State state) { return state; }
@@ -63,16 +67,22 @@ struct Extreme {
 
   TALLY_INLINE static State key(T value) {
     State ordered;
-    if constexpr (ops::is_real<T>) ordered = unfold(from_bits<State>(value));
-    else ordered = value;
+    if constexpr (ops::is_real<T>)
+      ordered = unfold(from_bits<State>(value));
+    else
+      ordered = value;
     return ops::isnan(value) ? ops::greatest<State>() : Greatest ? ordered : ~ordered;
   }
 
-  TALLY_INLINE static Partial start() { return key(Greatest ? ops::least<T>() : ops::greatest<T>()); }
+  TALLY_INLINE static Partial start() {
+    return key(Greatest ? ops::least<T>() : ops::greatest<T>());
+  }
   TALLY_INLINE static void add(Partial& partial, T term) { merge(partial, key(term)); }
   TALLY_INLINE static void combine(Partial& partial, Partial other) { merge(partial, other); }
   TALLY_INLINE static State lift(Partial partial) { return partial; }
-  TALLY_INLINE static void merge(State& state, State other) { state = other > state ? other : state; }
+  TALLY_INLINE static void merge(State& state, State other) {
+    state = other > state ? other : state;
+  }
   TALLY_INLINE static T finish(State state) {
     State const ordered = Greatest ? state : ~state;
     if constexpr (ops::is_real<T>) {
@@ -108,7 +118,8 @@ struct Locate {
   }
   TALLY_INLINE static State lift(Partial const& partial) { return partial; }
   TALLY_INLINE static void merge(State& state, State const& other) {
-    if (other.key > state.key || (other.key == state.key && other.label < state.label)) state = other;
+    if (other.key > state.key || (other.key == state.key && other.label < state.label))
+      state = other;
   }
   TALLY_INLINE static Index finish(State const& state) { return state.label; }
 };
@@ -172,12 +183,9 @@ TALLY_INLINE void halve(T* values, F&& combine) {
   }
 }
 
-}  // namespace detail
-
-/// Adds `terms(p, k)...` for each element of a tile to `totals`: to the first, or in a tile across,
-/// to the k-th.
 template <class Reducer, class Tile, class... Terms>
-TALLY_INLINE void accumulate(Tile const& tile, typename Reducer::State* totals, Terms&&... terms) {
+TALLY_INLINE void accumulate_tile(Tile const& tile, typename Reducer::State* totals,
+                                  Terms const&... terms) {
   using State = typename Reducer::State;
   using Partial = typename Reducer::Partial;
   constexpr bool in_lanes = Tile::across || (!Tile::unrolled && Reducer::vectorises);
@@ -185,10 +193,12 @@ TALLY_INLINE void accumulate(Tile const& tile, typename Reducer::State* totals, 
   Partial partials[lanes];
   TALLY_UNROLL
   for (int k = 0; k < lanes; ++k) partials[k] = Reducer::start();
-  tile.for_each([&](int p, int k) TALLY_INLINED { Reducer::add(partials[in_lanes ? k : 0], terms(p, k)...); });
+  tile.for_each([&](int p, int k)
+                    TALLY_INLINED { Reducer::add(partials[in_lanes ? k : 0], terms(p, k)...); });
 
   if constexpr (Tile::across) {
-    tile.for_pack(0, [&](int, int k) TALLY_INLINED { Reducer::merge(totals[k], Reducer::lift(partials[k])); });
+    tile.for_pack(0, [&](int, int k)
+                         TALLY_INLINED { Reducer::merge(totals[k], Reducer::lift(partials[k])); });
   } else if constexpr (in_lanes) {
     constexpr int left = Tile::packs * Tile::width / 32;
     detail::halve<lanes, left>(partials, [](Partial& a, Partial b) { Reducer::combine(a, b); });
@@ -199,6 +209,19 @@ TALLY_INLINE void accumulate(Tile const& tile, typename Reducer::State* totals, 
   } else {
     Reducer::merge(totals[0], Reducer::lift(partials[0]));
   }
+}
+
+}  // namespace detail
+
+/// Adds `terms(p, k)...` for each element of a tile to `totals`: to the first, or in a tile across,
+/// to the k-th.
+template <class Reducer, class Tile, class... Terms>
+TALLY_ON_TILES void accumulate(Tile const& tile, typename Reducer::State* totals,
+                               Terms const... terms) {
+  if constexpr (!Tile::unrolled && Reducer::vectorises && ops::is_real<typename Reducer::Term>) {
+    if (tile.is_full()) return detail::accumulate_tile<Reducer>(tile.as_full(), totals, terms...);
+  }
+  detail::accumulate_tile<Reducer>(tile, totals, terms...);
 }
 
 }  // namespace tally::kernels

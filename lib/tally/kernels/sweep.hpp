@@ -12,8 +12,8 @@
 //   active()                           false skips the sweep
 //   apply(tile)                        does the work on a tile of elements
 //   finish(tile)                       uses the merged totals of a tile of outputs
-//   for_each_total(f)                  f(Reducer, word, State*) for each total that the thread holds
-//   for_each_reducer(f)                f(Reducer, word, count) for each run of like totals
+//   for_each_total(f)                  f(Reducer, word, State*) for each total that the thread
+//   holds for_each_reducer(f)                f(Reducer, word, count) for each run of like totals
 //   for_each_table(f)                  f(Table, Streak&, Word* destination); null discards it
 
 #include <tally/kernels/bins.hpp>
@@ -42,8 +42,10 @@ class Sweep {
       if (moment.stoppable && context.counter >= launch_.workspace.clock->end) return;
       Body body(arguments_, context);
       if (body.active()) {
-        auto const jobs = detail::share<gpu>(launch_.geometry.jobs, team.league_rank(), team.league_size());
-        for (Index job = jobs.first; job < jobs.end; job += jobs.stride) run(context, body, Walk(context, job));
+        auto const jobs =
+            detail::share<gpu>(launch_.geometry.jobs, team.league_rank(), team.league_size());
+        for (Index job = jobs.first; job < jobs.end; job += jobs.stride)
+          run(context, body, Walk(context, job));
       }
       if (moment.repeat > 1) team.team_barrier();
       context.counter += moment.iterations;
@@ -61,11 +63,17 @@ class Sweep {
     Geometry const& geometry = launch_.geometry;
     Moment const& moment = launch_.moment;
     int lane = 0;
-    Kokkos::parallel_for(Kokkos::ThreadVectorRange(team, geometry.lanes), [&](int own) { lane = own; });
+    Kokkos::parallel_for(Kokkos::ThreadVectorRange(team, geometry.lanes),
+                         [&](int own) { lane = own; });
     int const level = Body::spills ? geometry.scratch_level : gpu ? 0 : 1;
-    void* const scratch = team.team_scratch(level).get_shmem_aligned(geometry.scratch * sizeof(Word), 16);
+    void* const scratch =
+        team.team_scratch(level).get_shmem_aligned(geometry.scratch * sizeof(Word), 16);
     Clock const* const clock = launch_.workspace.clock;
-    return {team, geometry, launch_.workspace, static_cast<Word*>(scratch), lane,
+    return {team,
+            geometry,
+            launch_.workspace,
+            static_cast<Word*>(scratch),
+            lane,
             gpu ? team.team_rank() * geometry.lanes + lane : 0,
             gpu ? geometry.team_size * geometry.lanes : 1,
             moment.counter + (moment.relative ? clock->counter : 0),
@@ -79,7 +87,8 @@ class Sweep {
       for (int k = 0; k < held; ++k) totals[k] = identity<Reducer>();
     });
     if (has_tables(body)) {
-      body.for_each_table([&](Table const& table, Streak&, Word*) TALLY_INLINED { detail::clear_table(context, table); });
+      body.for_each_table([&](Table const& table, Streak&, Word*)
+                              TALLY_INLINED { detail::clear_table(context, table); });
       context.team.team_barrier();
     }
 
@@ -87,9 +96,8 @@ class Sweep {
     if (!geometry.closes) return;
 
     if constexpr (!Body::across) {
-      body.for_each_total([&]<class Reducer>(Reducer, int, auto* totals) TALLY_INLINED {
-        detail::merge_lanes<Reducer>(context, totals[0]);
-      });
+      body.for_each_total([&]<class Reducer>(Reducer, int, auto* totals)
+                              TALLY_INLINED { detail::merge_lanes<Reducer>(context, totals[0]); });
     }
     bool finishes = Body::across || context.lane == 0;
     if (geometry.shared) {
@@ -109,10 +117,12 @@ class Sweep {
   /// Returns whether this team is the one that ends up with the block's totals.
   TALLY_INLINE bool merge_shared(Context<Team> const& context, Body& body, Walk const& walk) const {
     Geometry const& geometry = launch_.geometry;
-    Word* const records = launch_.workspace.partials + walk.block * geometry.splits * geometry.record;
+    Word* const records =
+        launch_.workspace.partials + walk.block * geometry.splits * geometry.record;
     Word* const own = records + walk.split * geometry.record;
     // A single output's totals end in scratch, which spares the epilogue a trip to device memory.
-    Word* const merged = Body::across ? records : context.scratch + geometry.team_size * geometry.words;
+    Word* const merged =
+        Body::across ? records : context.scratch + geometry.team_size * geometry.words;
 
     merge_threads(context, body, walk, geometry.splits == 1 ? merged : own);
     body.for_each_table([&](Table const& table, Streak& streak, Word*) TALLY_INLINED {
@@ -128,12 +138,14 @@ class Sweep {
     Word const* const first = merged + (Body::across ? walk.beside * held * geometry.words : 0);
     body.for_each_total([&]<class Reducer>(Reducer, int word, auto* totals) TALLY_INLINED {
       TALLY_UNROLL
-      for (int k = 0; k < held; ++k) totals[k] = detail::read_state<Reducer>(first + k * geometry.words + word);
+      for (int k = 0; k < held; ++k)
+        totals[k] = detail::read_state<Reducer>(first + k * geometry.words + word);
     });
     return true;
   }
 
-  TALLY_INLINE void merge_threads(Context<Team> const& context, Body& body, Walk const& walk, Word* to) const {
+  TALLY_INLINE void merge_threads(Context<Team> const& context, Body& body, Walk const& walk,
+                                  Word* to) const {
     Geometry const& geometry = launch_.geometry;
     Word* const staging = context.scratch;
     if constexpr (Body::across) {
@@ -152,7 +164,8 @@ class Sweep {
     } else {
       body.for_each_total([&]<class Reducer>(Reducer, int word, auto* totals) TALLY_INLINED {
         if (context.lane != 0) return;
-        detail::write_state<Reducer>(staging + context.team.team_rank() * geometry.words + word, totals[0]);
+        detail::write_state<Reducer>(staging + context.team.team_rank() * geometry.words + word,
+                                     totals[0]);
       });
       context.team.team_barrier();
       body.for_each_reducer([&]<class Reducer>(Reducer, int word, int count) TALLY_INLINED {
@@ -185,7 +198,8 @@ class Sweep {
       body.for_each_table([&](Table const& table, Streak&, Word*) TALLY_INLINED {
         if (table.placement != Placement::thread) return;
         detail::States const bins{from + table.global, 0};
-        detail::fold<Sum<double>>(context, bins, bins, 1, static_cast<int>(table.length), terms, stride);
+        detail::fold<Sum<double>>(context, bins, bins, 1, static_cast<int>(table.length), terms,
+                                  stride);
       });
     }
     return true;
@@ -206,10 +220,10 @@ void sweep(Space const& space, std::string const& label, Launch const& launch,
   policy.set_scratch_size(geometry.scratch_level,
                           Kokkos::PerTeam(geometry.scratch * sizeof(Word) + alignment_slack));
   // Without the hint, Kokkos passes a closure of 512 bytes or more through a copy and a wait.
-  Kokkos::parallel_for(
-      label,
-      Kokkos::Experimental::require(policy, Kokkos::Experimental::WorkItemProperty::HintLightWeight),
-      Sweep<Space, Body>(launch, arguments));
+  Kokkos::parallel_for(label,
+                       Kokkos::Experimental::require(
+                           policy, Kokkos::Experimental::WorkItemProperty::HintLightWeight),
+                       Sweep<Space, Body>(launch, arguments));
 }
 
 }  // namespace tally::kernels

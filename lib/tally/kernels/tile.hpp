@@ -58,7 +58,8 @@ struct Tile {
   TALLY_INLINE Index first(Access const& access) const {
     Index index = access.offset;
     TALLY_UNROLL
-    for (int axis = 0; axis < Rank; ++axis) index += at[axis] * access.strides[max_rank - Rank + axis];
+    for (int axis = 0; axis < Rank; ++axis)
+      index += at[axis] * access.strides[max_rank - Rank + axis];
     return index;
   }
 
@@ -86,13 +87,19 @@ struct Tile {
     for (int p = 0; p < Packs; ++p) for_pack(p, f);
   }
 
-  /// Sets `values[p][k] = f(p, k)`. An unrolled tile computes its absent elements too, which is
-  /// cheaper than testing for them.
+  /// The elements of a pack that get values. Computing some absent ones is cheaper than testing for
+  /// them, and spares a vectorised loop its remainder.
+  TALLY_INLINE int padded_width(int p) const { return unrolled ? Width : (width_of(p) + 15) & ~15; }
+
+  /// Sets `values[p][k] = f(p, k)`.
   template <class T, class F>
   TALLY_INLINE void fill(Values<T>& values, F&& f) const {
-    auto const set = [&](int p, int k) TALLY_INLINED { values[p][k] = f(p, k); };
-    if constexpr (unrolled) as_full().for_each(set);
-    else for_each(set);
+    TALLY_UNROLL
+    for (int p = 0; p < Packs; ++p) {
+      int const count = padded_width(p);
+      TALLY_UNROLL
+      for (int k = 0; k < count; ++k) values[p][k] = f(p, k);
+    }
   }
 };
 

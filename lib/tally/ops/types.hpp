@@ -80,7 +80,7 @@ TALLY_INLINE decltype(auto) visit(Storage storage, F&& f) {
   }
 }
 
-inline Index size_of(Storage storage) {
+TALLY_INLINE Index size_of(Storage storage) {
   return visit(storage, [](auto value) -> Index { return sizeof(value); });
 }
 inline Index size_of(Type type) { return size_of(storage_of(type)); }

@@ -16,21 +16,26 @@ using ops::Operation;
 class Planner {
  public:
   explicit Planner(Plan& plan)
-      : plan_(plan), program_(plan.program), graph_(program_.graph), sinks_(2 * program_.loops.size() + 1),
+      : plan_(plan),
+        program_(plan.program),
+        graph_(program_.graph),
+        sinks_(2 * program_.loops.size() + 1),
         left_(sinks_.size()) {
     plan_.stages.resize(sinks_.size());
   }
 
   void run() {
     optimise_graph();
-    std::vector<NodeId> const kept = plan_.options.has(Optimisation::hoist) ? choose_kept(program_) : std::vector<NodeId>{};
+    std::vector<NodeId> const kept =
+        plan_.options.has(Optimisation::hoist) ? choose_kept(program_) : std::vector<NodeId>{};
     std::vector<NodeId> const live = live_nodes(program_);
     add_inputs();
     for (int loop = 0; loop < std::ssize(program_.loops); ++loop) add_loop(loop);
     for (NodeId const id : live) {
       if (graph_[id].is<graph::Final>()) add_final(id);
     }
-    for (graph::Output const& save : program_.saves) plan_.saves.push_back(keep(save.value, save.name, Role::saved, save.line));
+    for (graph::Output const& save : program_.saves)
+      plan_.saves.push_back(keep(save.value, save.name, Role::saved, save.line));
     for (NodeId const id : kept) keep(id, "line " + std::to_string(graph_[id].line), Role::kept, 0);
     if (!kept.empty()) plan_.applied.insert(Optimisation::hoist);
     for (int check = 0; check < std::ssize(program_.checks); ++check) {
@@ -59,7 +64,8 @@ class Planner {
       Shape shape = (feed.source ? feed.source->description() : feed.frames->description()).shape;
       if (feed.frames) shape.erase(shape.begin());
       plan_.inputs.push_back(static_cast<int>(plan_.buffers.size()));
-      plan_.buffers.push_back({feed.label, feed.frames ? Role::frames : Role::input, feed.storage(), element_count(shape)});
+      plan_.buffers.push_back({feed.label, feed.frames ? Role::frames : Role::input, feed.storage(),
+                               element_count(shape)});
     }
   }
 
@@ -71,8 +77,12 @@ class Planner {
     graph_.set_line(0);
     for (graph::Record const& record : loop.records) {
       stage.history.push_back(Places::add_buffer(plan_, record.name, Role::history, record.value));
-      sinks_[scope].push_back({.code = Code::store, .value = record.value, .to = {stage.history.back(), row_of(index, record.guard)},
-                               .guard = record.guard, .is_home = true, .line = record.line});
+      sinks_[scope].push_back({.code = Code::store,
+                               .value = record.value,
+                               .to = {stage.history.back(), row_of(index, record.guard)},
+                               .guard = record.guard,
+                               .is_home = true,
+                               .line = record.line});
     }
     for (graph::Carry const& carry : loop.carries) {
       int const state = Places::add_buffer(plan_, carry.name, Role::state, carry.variable);
@@ -80,12 +90,16 @@ class Planner {
       states_[{index, carry.next}] = state;
       homes_[carry.variable] = {state, no_node, Turn::current};
       sinks_[scope - 1].push_back({.code = Code::store, .value = carry.initial, .to = {state}});
-      sinks_[scope].push_back({.code = Code::store, .value = carry.next, .to = {state, no_node, Turn::next}, .is_home = true});
+      sinks_[scope].push_back({.code = Code::store,
+                               .value = carry.next,
+                               .to = {state, no_node, Turn::next},
+                               .is_home = true});
     }
     if (loop.breaks.empty()) return;
     NodeId which = graph_.number(0, Type::int32);
     for (auto k = std::ssize(loop.breaks); k > 0; --k) {
-      which = graph_.where(loop.breaks[k - 1], graph_.number(static_cast<double>(k), Type::int32), which);
+      which = graph_.where(loop.breaks[k - 1], graph_.number(static_cast<double>(k), Type::int32),
+                           which);
     }
     sinks_[scope].push_back({.code = Code::stop, .value = which});
   }
@@ -110,10 +124,15 @@ class Planner {
       homes_[id] = {state->second};
       return;
     }
-    homes_[id] = {Places::add_buffer(plan_, "line " + std::to_string(graph_[value].line), Role::kept, id)};
+    homes_[id] = {
+        Places::add_buffer(plan_, "line " + std::to_string(graph_[value].line), Role::kept, id)};
     // Any iteration of a loop with a break may turn out to be its last.
-    NodeId const last = loop.breaks.empty() ? graph_.map(Operation::equal, {graph_.counter(index), graph_.argument(loop.count - 1)}) : no_node;
-    sinks_[graph::inside(index)].push_back({.code = Code::store, .value = value, .to = homes_[id], .guard = last, .is_home = true});
+    NodeId const last =
+        loop.breaks.empty()
+            ? graph_.map(Operation::equal, {graph_.counter(index), graph_.argument(loop.count - 1)})
+            : no_node;
+    sinks_[graph::inside(index)].push_back(
+        {.code = Code::store, .value = value, .to = homes_[id], .guard = last, .is_home = true});
   }
 
   /// The buffer that holds a node once its stage is over.
@@ -123,7 +142,8 @@ class Planner {
     auto const [entry, is_new] = left_[node.scope].try_emplace(id);
     if (is_new) {
       entry->second = {Places::add_buffer(plan_, label, role, id)};
-      sinks_[node.scope].push_back({.code = Code::store, .value = id, .to = entry->second, .is_home = true, .line = line});
+      sinks_[node.scope].push_back(
+          {.code = Code::store, .value = id, .to = entry->second, .is_home = true, .line = line});
     }
     return entry->second.buffer;
   }
@@ -132,7 +152,8 @@ class Planner {
     Stage& stage = plan_.stages[scope];
     for (Pass& pass : make_passes(plan_, homes_, sinks_[scope])) {
       stage.plain.passes.push_back(static_cast<int>(plan_.passes.size()));
-      if (pass.lines.size() > 1 && plan_.options.has(Optimisation::fuse_passes)) plan_.applied.insert(Optimisation::fuse_passes);
+      if (pass.lines.size() > 1 && plan_.options.has(Optimisation::fuse_passes))
+        plan_.applied.insert(Optimisation::fuse_passes);
       plan_.passes.push_back(std::move(pass));
     }
     if (stage.loop != none && plan_.options.has(Optimisation::fuse_iterations)) {

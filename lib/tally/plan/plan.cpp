@@ -21,7 +21,9 @@ int Sweep::cost() const {
       case Code::apply: sum += ops::signature(instruction.operation).cost; break;
       case Code::uniform: sum += detail::random_cost(false); break;
       case Code::normal: sum += detail::random_cost(true); break;
-      case Code::accumulate: sum += totals[instruction.slot].words() * totals[instruction.slot].words(); break;
+      case Code::accumulate:
+        sum += totals[instruction.slot].words() * totals[instruction.slot].words();
+        break;
       case Code::bin: sum += 8; break;
       default: ++sum;
     }
@@ -31,7 +33,9 @@ int Sweep::cost() const {
 
 int count_like(Sweep const& sweep, int first) {
   auto const begin = sweep.totals.begin() + first;
-  auto const differs = [&](Total const& total) { return total.reducer != begin->reducer || total.type != begin->type; };
+  auto const differs = [&](Total const& total) {
+    return total.reducer != begin->reducer || total.type != begin->type;
+  };
   return static_cast<int>(std::find_if(begin, sweep.totals.end(), differs) - begin);
 }
 
@@ -49,7 +53,8 @@ Index Plan::device_bytes() const {
 double Plan::work() const {
   double sum = 0;
   for (Stage const& stage : stages) {
-    double const iterations = stage.loop == none ? 1 : static_cast<double>(program.loops[stage.loop].count);
+    double const iterations =
+        stage.loop == none ? 1 : static_cast<double>(program.loops[stage.loop].count);
     for (int const pass : stage.plain.passes) {
       auto const* sweep = std::get_if<Sweep>(&passes[pass].work);
       if (sweep == nullptr) continue;

@@ -34,7 +34,8 @@ struct Buffer {
   Index row_bytes() const { return size * size_of(storage); }
 };
 
-/// An affine map from a sweep's coordinates to a buffer's elements, or without a buffer, to numbers.
+/// An affine map from a sweep's coordinates to a buffer's elements, or without a buffer, to
+/// numbers.
 struct Access {
   int buffer = none;
   Index offset = 0;
@@ -142,8 +143,9 @@ struct Schedule {
 struct Stage {
   int loop = none;
   Schedule plain;
-  Schedule fused;            ///< Has no passes if the loop's iterations do not fuse.
-  std::vector<int> states;   ///< Buffers. A loop starts with its state in row 0, and leaves it there.
+  Schedule fused;  ///< Has no passes if the loop's iterations do not fuse.
+  std::vector<int>
+      states;  ///< Buffers. A loop starts with its state in row 0, and leaves it there.
   std::vector<int> history;  ///< The buffer of each record.
   Index batch = 0;           ///< The most iterations to queue at once; a quarter of any ring.
 };

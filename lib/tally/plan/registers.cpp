@@ -16,7 +16,8 @@ Registers allocate_registers(Routine const& routine, std::vector<bool> const& fo
   std::vector<int> last_read(count, none);
   for (int k = count - 1; k >= 0; --k) {
     int const when = is_folded(k) ? last_read[k] : k;
-    for (int const operand : routine[k].operands) last_read[operand] = std::max(last_read[operand], when);
+    for (int const operand : routine[k].operands)
+      last_read[operand] = std::max(last_read[operand], when);
   }
 
   Registers registers{std::vector<int>(count, none)};
@@ -24,7 +25,8 @@ Registers allocate_registers(Routine const& routine, std::vector<bool> const& fo
   std::vector<std::vector<int>> dying(count);
   for (int k = 0; k < count; ++k) {
     // Elementwise work may overwrite its own operand.
-    for (int const dead : dying[k]) free[static_cast<int>(routine[dead].type)].push_back(registers.of[dead]);
+    for (int const dead : dying[k])
+      free[static_cast<int>(routine[dead].type)].push_back(registers.of[dead]);
     if (routine[k].is_uniform || !routine[k].has_value() || is_folded(k)) continue;
     auto const type = static_cast<int>(routine[k].type);
     if (free[type].empty()) free[type].push_back(registers.counts[type]++);

@@ -11,7 +11,8 @@ namespace tally::run {
 /// uploaded, and another thread reads the one after.
 class Feeder {
  public:
-  Feeder(engine::Device const& device, plan::Plan const& plan, plan::Stage const& stage, std::span<std::byte* const> buffers);
+  Feeder(engine::Device const& device, plan::Plan const& plan, plan::Stage const& stage,
+         std::span<std::byte* const> buffers);
 
   /// Returns when a batch is on the device. Batches are of the stage's size, and come in order.
   void deliver(Index first, Index count);

@@ -17,35 +17,47 @@ double bytes_of(plan::Plan const& plan, plan::Schedule const& schedule) {
 }
 
 /// Whether a schedule is one team's work, which can loop inside its kernel.
-bool repeats_in_kernel(engine::Engine const& engine, plan::Plan const& plan, plan::Schedule const& schedule) {
-  return plan.options.has(plan::Optimisation::fuse_iterations) && schedule.passes.size() == 1 && engine.is_one_team(schedule.passes[0]);
+bool repeats_in_kernel(engine::Engine const& engine, plan::Plan const& plan,
+                       plan::Schedule const& schedule) {
+  return plan.options.has(plan::Optimisation::fuse_iterations) && schedule.passes.size() == 1 &&
+         engine.is_one_team(schedule.passes[0]);
 }
 
 }  // namespace
 
-Loop::Loop(engine::Device& device, engine::Engine const& engine, plan::Plan const& plan, plan::Stage const& stage,
-           std::span<std::byte* const> buffers)
-    : device_(device), engine_(engine), plan_(plan), stage_(stage), loop_(plan.program.loops[stage.loop]), buffers_(buffers),
-      schedule_(choose_schedule()), feeder_(device, plan, stage, buffers), recorder_(device, plan, stage, buffers) {
+Loop::Loop(engine::Device& device, engine::Engine const& engine, plan::Plan const& plan,
+           plan::Stage const& stage, std::span<std::byte* const> buffers)
+    : device_(device),
+      engine_(engine),
+      plan_(plan),
+      stage_(stage),
+      loop_(plan.program.loops[stage.loop]),
+      buffers_(buffers),
+      schedule_(choose_schedule()),
+      feeder_(device, plan, stage, buffers),
+      recorder_(device, plan, stage, buffers) {
   prepare_replay();
   batch_ = loop_.frames.empty() ? replayed_turns_ * schedule_.iterations : stage.batch;
 }
 
 plan::Schedule const& Loop::choose_schedule() const {
-  bool const plain_is_better = stage_.fused.passes.size() > 1 && repeats_in_kernel(engine_, plan_, stage_.plain);
+  bool const plain_is_better =
+      stage_.fused.passes.size() > 1 && repeats_in_kernel(engine_, plan_, stage_.plain);
   return stage_.fused.passes.empty() || plain_is_better ? stage_.plain : stage_.fused;
 }
 
 void Loop::prepare_replay() {
-  if (!engine::Device::is_gpu() || !plan_.options.has(plan::Optimisation::replay_graphs) || schedule_.passes.empty() ||
-      repeats_in_kernel(engine_, plan_, schedule_)) {
+  if (!engine::Device::is_gpu() || !plan_.options.has(plan::Optimisation::replay_graphs) ||
+      schedule_.passes.empty() || repeats_in_kernel(engine_, plan_, schedule_)) {
     return;
   }
-  // Library calls have their state's row frozen into the graph, so it must span an even number of turns.
+  // Library calls have their state's row frozen into the graph, so it must span an even number of
+  // turns.
   Index const most_turns = std::min(stage_.batch, loop_.count / 2) / schedule_.iterations;
   if (most_turns < 2) return;
   replayed_turns_ = 2;
-  while (2 * replayed_turns_ <= most_turns && replayed_turns_ * std::ssize(schedule_.passes) < replayed_launches &&
+  while (2 * replayed_turns_ <= most_turns &&
+         replayed_turns_ * std::ssize(schedule_.passes) < replayed_launches &&
          static_cast<double>(replayed_turns_) * bytes_of(plan_, schedule_) < replayed_bytes) {
     replayed_turns_ *= 2;
   }
@@ -65,7 +77,8 @@ void Loop::queue_turns(plan::Schedule const& schedule, Index turns, kernels::Mom
     if (turns > 0) engine_.launch(schedule.passes[0], moment);
     return;
   }
-  for (; turns > 0 && (moment.relative || !has_ended()); --turns, ++moment.turn, moment.counter += moment.iterations) {
+  for (; turns > 0 && (moment.relative || !has_ended());
+       --turns, ++moment.turn, moment.counter += moment.iterations) {
     for (int const pass : schedule.passes) engine_.launch(pass, moment);
   }
 }
@@ -104,7 +117,8 @@ bool Loop::step() {
   recorder_.keep_up(finished_);
   Time::time_point const later = Time::now();
   seconds_ = std::chrono::duration<double>(later - start_).count();
-  // With a break, what is queued past the stop is wasted, so batches stay a small part of the whole.
+  // With a break, what is queued past the stop is wasted, so batches stay a small part of the
+  // whole.
   bool const may_grow = batch_ < stage_.batch && (loop_.breaks.empty() || 16 * batch_ < queued_);
   if (may_grow && std::chrono::duration<double>(later - now).count() < batch_seconds) batch_ *= 2;
   return true;
@@ -125,7 +139,8 @@ void Loop::finish() {
   for (int const state : stage_.states) {
     plan::Buffer const& buffer = plan_.buffers[state];
     if (buffer.rows == 1 || turn_ % 2 == 0) continue;
-    device_.copy(buffers_[state], buffers_[state] + buffer.row_stride * size_of(buffer.storage), buffer.row_bytes());
+    device_.copy(buffers_[state], buffers_[state] + buffer.row_stride * size_of(buffer.storage),
+                 buffer.row_bytes());
   }
   engine_.reset_clock();
 }

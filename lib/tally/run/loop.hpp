@@ -11,8 +11,8 @@ namespace tally::run {
 /// Queues one loop's iterations in batches, at most two ahead of the device.
 class Loop {
  public:
-  Loop(engine::Device& device, engine::Engine const& engine, plan::Plan const& plan, plan::Stage const& stage,
-       std::span<std::byte* const> buffers);
+  Loop(engine::Device& device, engine::Engine const& engine, plan::Plan const& plan,
+       plan::Stage const& stage, std::span<std::byte* const> buffers);
 
   /// Queues a batch, unless the loop is over.
   bool step();

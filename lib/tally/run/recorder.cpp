@@ -24,25 +24,34 @@ void Cadence::extend(Index iterations) {
       graph::Node const* const node = nodes_[k].node;
       std::vector<std::size_t> const& operands = nodes_[k].operands;
       std::array<ops::Scalar, 3> given;
-      std::transform(operands.begin(), operands.end(), given.begin(), [&](std::size_t operand) { return values[operand]; });
+      std::transform(operands.begin(), operands.end(), given.begin(),
+                     [&](std::size_t operand) { return values[operand]; });
       values[k] = node->is<graph::Counter>()    ? ops::Scalar::of(known_)
                   : node->is<graph::Constant>() ? node->as<graph::Constant>()->value
-                                                : ops::evaluate(node->as<graph::Map>()->operation, {given.data(), operands.size()});
+                                                : ops::evaluate(node->as<graph::Map>()->operation,
+                                                                {given.data(), operands.size()});
     }
     if (values.back().as<bool>()) held_.push_back(known_);
   }
 }
 
 Index Cadence::rows(Index iterations) const {
-  return nodes_.empty() ? iterations : std::lower_bound(held_.begin(), held_.end(), iterations) - held_.begin();
+  return nodes_.empty() ? iterations
+                        : std::lower_bound(held_.begin(), held_.end(), iterations) - held_.begin();
 }
 
-Recorder::Recorder(engine::Device const& device, plan::Plan const& plan, plan::Stage const& stage, std::span<std::byte* const> buffers)
-    : device_(device), program_(plan.program), loop_(plan.program.loops[stage.loop]), batch_(stage.batch) {
+Recorder::Recorder(engine::Device const& device, plan::Plan const& plan, plan::Stage const& stage,
+                   std::span<std::byte* const> buffers)
+    : device_(device),
+      program_(plan.program),
+      loop_(plan.program.loops[stage.loop]),
+      batch_(stage.batch) {
   for (std::size_t k = 0; k < loop_.records.size(); ++k) {
     graph::Record const& record = loop_.records[k];
-    Cadence& cadence = cadences_.try_emplace(record.guard, program_.graph, record.guard).first->second;
-    columns_.push_back({&record, &plan.buffers[stage.history[k]], buffers[stage.history[k]], &cadence});
+    Cadence& cadence =
+        cadences_.try_emplace(record.guard, program_.graph, record.guard).first->second;
+    columns_.push_back(
+        {&record, &plan.buffers[stage.history[k]], buffers[stage.history[k]], &cadence});
   }
 }
 
@@ -54,12 +63,14 @@ void Recorder::drain(Column& column, Index iterations) const {
   while (column.rows < rows) {
     Index const first = column.rows % column.buffer->rows;
     Index const count = std::min(rows - column.rows, column.buffer->rows - first);
-    device_.download(column.bytes.data() + column.rows * row_bytes, column.history + first * row_bytes, count * row_bytes);
+    device_.download(column.bytes.data() + column.rows * row_bytes,
+                     column.history + first * row_bytes, count * row_bytes);
     column.rows += count;
   }
 }
 
-// Less than one batch is left undrained, and two more are queued before the next call: a ring holds four.
+// Less than one batch is left undrained, and two more are queued before the next call: a ring holds
+// four.
 void Recorder::keep_up(Index iterations) {
   if (iterations - drained_ < batch_) return;
   drained_ = iterations;
@@ -75,10 +86,13 @@ void Recorder::finish(Index iterations, int stop) {
   }
 }
 
-std::vector<std::shared_ptr<io::Axis const>> Recorder::make_axes(Column const& column, std::string name) const {
+std::vector<std::shared_ptr<io::Axis const>> Recorder::make_axes(Column const& column,
+                                                                 std::string name) const {
   std::vector<Index> indices(column.rows);
-  for (Index row = 0; row < column.rows; ++row) indices[row] = loop_.start + loop_.step * column.cadence->iteration(row);
-  std::vector<std::shared_ptr<io::Axis const>> axes{std::make_shared<io::Axis>(io::Axis{std::move(name), io::Array::of(indices)})};
+  for (Index row = 0; row < column.rows; ++row)
+    indices[row] = loop_.start + loop_.step * column.cadence->iteration(row);
+  std::vector<std::shared_ptr<io::Axis const>> axes{
+      std::make_shared<io::Axis>(io::Axis{std::move(name), io::Array::of(indices)})};
 
   for (int const input : loop_.frames) {
     auto const& frame_axis = program_.inputs[input].frames->description().axes[0];
@@ -90,7 +104,8 @@ std::vector<std::shared_ptr<io::Axis const>> Recorder::make_axes(Column const& c
       auto const first = all.bytes.begin() + column.cadence->iteration(row) * size;
       taken.bytes.insert(taken.bytes.end(), first, first + size);
     }
-    axes.push_back(std::make_shared<io::Axis>(io::Axis{frame_axis->name, std::move(taken), std::nullopt, frame_axis->attributes}));
+    axes.push_back(std::make_shared<io::Axis>(
+        io::Axis{frame_axis->name, std::move(taken), std::nullopt, frame_axis->attributes}));
   }
   return axes;
 }
@@ -106,7 +121,11 @@ void Recorder::take(std::vector<io::Result>& results) {
       axes = make_axes(column, is_main ? "iteration" : "iteration_" + record.name);
     }
     io::Result& result = results.emplace_back(io::Result{
-        record.name, {column.buffer->storage, program_.graph[record.value].shape, std::move(column.bytes)}, record.axes, true, {axes.begin() + 1, axes.end()}});
+        record.name,
+        {column.buffer->storage, program_.graph[record.value].shape, std::move(column.bytes)},
+        record.axes,
+        true,
+        {axes.begin() + 1, axes.end()}});
     result.array.shape.insert(result.array.shape.begin(), column.rows);
     result.axes.insert(result.axes.begin(), axes[0]);
   }

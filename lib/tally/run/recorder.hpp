@@ -32,7 +32,8 @@ class Cadence {
 /// Brings a loop's history to the host: at its end, or as it runs if the device holds only a ring.
 class Recorder {
  public:
-  Recorder(engine::Device const& device, plan::Plan const& plan, plan::Stage const& stage, std::span<std::byte* const> buffers);
+  Recorder(engine::Device const& device, plan::Plan const& plan, plan::Stage const& stage,
+           std::span<std::byte* const> buffers);
 
   /// The device has finished these iterations, and none of them broke.
   void keep_up(Index iterations);
@@ -53,7 +54,8 @@ class Recorder {
 
   void drain(Column& column, Index iterations) const;
   /// The iteration axis of a column, and then the frames' coordinates along it.
-  std::vector<std::shared_ptr<io::Axis const>> make_axes(Column const& column, std::string name) const;
+  std::vector<std::shared_ptr<io::Axis const>> make_axes(Column const& column,
+                                                         std::string name) const;
 
   engine::Device const& device_;
   graph::Program const& program_;

@@ -17,16 +17,19 @@ std::vector<engine::Memory> allocate(engine::Device const& device, plan::Plan co
   std::vector<engine::Memory> allocations(plan.allocations.size());
   for (plan::Buffer const& buffer : plan.buffers) {
     if (buffer.allocation == plan::none || allocations[buffer.allocation]) continue;
-    allocations[buffer.allocation] = device.allocate("tally::" + buffer.label, plan.allocations[buffer.allocation]);
+    allocations[buffer.allocation] =
+        device.allocate("tally::" + buffer.label, plan.allocations[buffer.allocation]);
   }
   return allocations;
 }
 
-std::vector<std::byte*> addresses(plan::Plan const& plan, std::vector<engine::Memory> const& allocations) {
+std::vector<std::byte*> addresses(plan::Plan const& plan,
+                                  std::vector<engine::Memory> const& allocations) {
   std::vector<std::byte*> buffers;
   buffers.reserve(plan.buffers.size());
   for (plan::Buffer const& buffer : plan.buffers) {
-    buffers.push_back(buffer.allocation == plan::none ? nullptr : allocations[buffer.allocation].get());
+    buffers.push_back(buffer.allocation == plan::none ? nullptr
+                                                      : allocations[buffer.allocation].get());
   }
   return buffers;
 }
@@ -36,17 +39,23 @@ std::vector<std::byte*> addresses(plan::Plan const& plan, std::vector<engine::Me
 void require_memory(engine::Device const& device, plan::Plan const& plan) {
   Index const needed = plan.device_bytes();
   if (Index const free = device.free_bytes(); needed > free - reserve_bytes) {
-    throw InputError(fmt::format("the deck's arrays need {} of memory, but {} has {} free", format_bytes(static_cast<double>(needed)),
-                                 engine::Device::is_gpu() ? "the GPU" : "this machine", format_bytes(static_cast<double>(free))));
+    throw InputError(fmt::format("the deck's arrays need {} of memory, but {} has {} free",
+                                 format_bytes(static_cast<double>(needed)),
+                                 engine::Device::is_gpu() ? "the GPU" : "this machine",
+                                 format_bytes(static_cast<double>(free))));
   }
 }
 
 Run::Run(engine::Device& device, plan::Plan const& plan, std::filesystem::path const& library)
-    : device_(device), plan_(plan), allocations_(allocate(device, plan)), buffers_(addresses(plan, allocations_)),
+    : device_(device),
+      plan_(plan),
+      allocations_(allocate(device, plan)),
+      buffers_(addresses(plan, allocations_)),
       engine_(device, plan, buffers_, library) {
   upload_inputs();
   for (plan::Stage const& stage : plan.stages) {
-    if (stage.loop != plan::none) loops_.push_back(std::make_unique<Loop>(device, engine_, plan, stage, buffers_));
+    if (stage.loop != plan::none)
+      loops_.push_back(std::make_unique<Loop>(device, engine_, plan, stage, buffers_));
   }
   engine_.reset_clock();
 }
@@ -92,23 +101,30 @@ void Run::interrupt() {
 }
 
 void Run::check_failure() const {
-  if (int const failure = engine_.status().failure; failure != 0) throw RunError(plan_.program.checks[failure - 1].message);
+  if (int const failure = engine_.status().failure; failure != 0)
+    throw RunError(plan_.program.checks[failure - 1].message);
 }
 
 Progress Run::progress() const {
   Progress sum;
   for (auto const& loop : loops_) {
     Progress const own = loop->progress();
-    sum = {sum.iterations + own.iterations, sum.most_iterations + own.most_iterations, sum.seconds + own.seconds, sum.bytes + own.bytes};
+    sum = {sum.iterations + own.iterations, sum.most_iterations + own.most_iterations,
+           sum.seconds + own.seconds, sum.bytes + own.bytes};
   }
   return sum;
 }
 
 io::Results Run::take_results() {
   graph::Program const& program = plan_.program;
-  io::Results results{.status = "complete", .deck = program.text, .parameters = program.parameters,
-                      .tally_version = compile::this_build().version, .backend = engine::Device::backend(),
-                      .device = device_.name(), .engine = compile::engine_name(plan_), .loop_seconds = progress().seconds};
+  io::Results results{.status = "complete",
+                      .deck = program.text,
+                      .parameters = program.parameters,
+                      .tally_version = compile::this_build().version,
+                      .backend = engine::Device::backend(),
+                      .device = device_.name(),
+                      .engine = compile::engine_name(plan_),
+                      .loop_seconds = progress().seconds};
   for (auto const& loop : loops_) {
     if (loop->was_stopped()) results.status = "stopped";
     loop->take_records(results.results);
@@ -118,7 +134,8 @@ io::Results Run::take_results() {
   for (std::size_t k = 0; k < program.saves.size(); ++k) {
     graph::Node const& node = program.graph[program.saves[k].value];
     if (node.scope >= static_cast<graph::Scope>(stage_)) continue;
-    io::Array array{storage_of(node.type), node.shape, std::vector<std::byte>(plan_.buffers[plan_.saves[k]].row_bytes())};
+    io::Array array{storage_of(node.type), node.shape,
+                    std::vector<std::byte>(plan_.buffers[plan_.saves[k]].row_bytes())};
     device_.download(array.bytes.data(), buffers_[plan_.saves[k]], std::ssize(array.bytes));
     results.results.push_back({program.saves[k].name, std::move(array), program.saves[k].axes});
   }
@@ -134,7 +151,8 @@ Index least_result_bytes(graph::Program const& program) {
   for (graph::Output const& save : program.saves) bytes += bytes_of(save);
   for (graph::Loop const& loop : program.loops) {
     for (graph::Record const& record : loop.records) {
-      if (loop.breaks.empty() && record.guard == graph::no_node) bytes += bytes_of(record) * static_cast<double>(loop.count);
+      if (loop.breaks.empty() && record.guard == graph::no_node)
+        bytes += bytes_of(record) * static_cast<double>(loop.count);
     }
   }
   return ops::to_int64(bytes);

@@ -18,7 +18,8 @@ struct Progress {
 /// One execution of a plan. All its memory is allocated when it is made.
 class Run {
  public:
-  /// `library` is as for engine::Engine. Throws InputError if the arrays do not fit or cannot be read.
+  /// `library` is as for engine::Engine. Throws InputError if the arrays do not fit or cannot be
+  /// read.
   Run(engine::Device& device, plan::Plan const& plan, std::filesystem::path const& library = {});
   ~Run();
 

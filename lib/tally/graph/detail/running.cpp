@@ -59,19 +59,19 @@ class Running {
   Array mask_;
 };
 
-Value lower_sum(Call const& call) {
+Value lower_running_sum(Call const& call) {
   Running const running(call);
   return plain_if_scalar(running.sum(running.wide_type()));
 }
 
-Value lower_mean(Call const& call) {
+Value lower_running_mean(Call const& call) {
   Running const running(call);
   Array const total = running.sum(Type::float64);
   return plain_if_scalar(total / running.count());
 }
 
 /// Welford's update, which does not cancel.
-Value lower_spread(Call const& call) {
+Value lower_running_spread(Call const& call) {
   Running const running(call);
   Array const x = cast(running.x, Type::float64), count = running.count();
   Array const old_mean = running.state(call.context.number(0), Type::float64);
@@ -83,7 +83,7 @@ Value lower_spread(Call const& call) {
   return plain_if_scalar(call.name.ends_with("std") ? sqrt(variance) : variance);
 }
 
-Value lower_extreme(Call const& call) {
+Value lower_running_extreme(Call const& call) {
   Running const running(call);
   bool const least = call.name.ends_with("min");
   // An extreme of floats is exact in their own width, which halves the traffic for float32.
@@ -98,10 +98,10 @@ Value lower_extreme(Call const& call) {
 
 void add_running(Builtins& table) {
   constexpr std::string_view usual = "x, *, where=True";
-  table["running_sum"] = {usual, lower_sum};
-  table["running_mean"] = {usual, lower_mean};
-  table["running_min"] = table["running_max"] = {usual, lower_extreme};
-  table["running_var"] = table["running_std"] = {"x, *, where=True, ddof=0", lower_spread};
+  table["running_sum"] = {usual, lower_running_sum};
+  table["running_mean"] = {usual, lower_running_mean};
+  table["running_min"] = table["running_max"] = {usual, lower_running_extreme};
+  table["running_var"] = table["running_std"] = {"x, *, where=True, ddof=0", lower_running_spread};
 }
 
 }  // namespace tally::graph::detail

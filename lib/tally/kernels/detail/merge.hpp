@@ -18,7 +18,9 @@ class KokkosReducer {
   TALLY_INLINE explicit KokkosReducer(value_type& result) : result_(&result) {}
 
   TALLY_INLINE void init(value_type& value) const { value = identity<Reducer>(); }
-  TALLY_INLINE void join(value_type& value, value_type const& other) const { Reducer::merge(value, other); }
+  TALLY_INLINE void join(value_type& value, value_type const& other) const {
+    Reducer::merge(value, other);
+  }
   TALLY_INLINE value_type& reference() const { return *result_; }
   TALLY_INLINE result_view_type view() const { return result_view_type(result_); }
   TALLY_INLINE bool references_scalar() const { return true; }

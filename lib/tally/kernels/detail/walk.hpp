@@ -15,11 +15,15 @@ struct Share {
 
 template <bool Interleaved>
 TALLY_INLINE Share share(Index count, Index worker, Index workers) {
-  if constexpr (Interleaved) return {worker, count, workers};
-  else return {count * worker / workers, count * (worker + 1) / workers, 1};
+  if constexpr (Interleaved)
+    return {worker, count, workers};
+  else
+    return {count * worker / workers, count * (worker + 1) / workers, 1};
 }
 
-TALLY_INLINE int at_most(Index value, int limit) { return value < limit ? static_cast<int>(value) : limit; }
+TALLY_INLINE int at_most(Index value, int limit) {
+  return value < limit ? static_cast<int>(value) : limit;
+}
 
 template <class Body, bool Gpu>
 class Walk {
@@ -39,7 +43,9 @@ class Walk {
     bool const by_lanes = !across && !geometry.shared;
     below = !Gpu ? 0 : by_lanes ? context.team.team_rank() : context.thread / geometry.group;
     groups = !Gpu ? 1 : by_lanes ? geometry.team_size : context.threads / geometry.group;
-    unit_ = across ? block * geometry.group + beside : geometry.shared ? block : block * groups + below;
+    unit_ = across            ? block * geometry.group + beside
+            : geometry.shared ? block
+                              : block * groups + below;
 
     TALLY_UNROLL
     for (int axis = 0; axis < rank; ++axis) at_[axis] = 0;
@@ -63,11 +69,11 @@ class Walk {
 
   TALLY_INLINE void visit(Body& body) const {
     Geometry const& geometry = geometry_;
-    Share const chunks =
-        across             ? share<Gpu>(geometry.chunks, split, geometry.splits)
-        : geometry.shared ? share<Gpu>(geometry.chunks, Index{split} * groups + below,
-                                       Index{geometry.splits} * groups)
-                          : Share{0, geometry.chunks, 1};
+    Share const chunks = across ? share<Gpu>(geometry.chunks, split, geometry.splits)
+                         : geometry.shared
+                             ? share<Gpu>(geometry.chunks, Index{split} * groups + below,
+                                          Index{geometry.splits} * groups)
+                             : Share{0, geometry.chunks, 1};
     for (Index chunk = chunks.first; chunk < chunks.end; chunk += chunks.stride) {
       ElementTile tile;
       // All of a group take the same branch, or their loads would not be in flight together.
@@ -81,14 +87,17 @@ class Walk {
 
   Index block;
   int split;
-  int beside, below, groups;  ///< The thread's place in its group, and the group's among the team's.
+  int beside, below,
+      groups;  ///< The thread's place in its group, and the group's among the team's.
 
  private:
   static constexpr int skipped = max_rank - rank;
   static constexpr int walked = across ? rank - 2 : rank - 1;  ///< The axis that packs follow.
 
   TALLY_INLINE Index extent(int axis) const { return geometry_.extents[skipped + axis]; }
-  TALLY_INLINE int first_axis() const { return Body::kept < 0 ? geometry_.first_axis - skipped : 0; }
+  TALLY_INLINE int first_axis() const {
+    return Body::kept < 0 ? geometry_.first_axis - skipped : 0;
+  }
   TALLY_INLINE int first_reduced() const {
     return Body::kept < 0 ? geometry_.first_reduced - skipped : Body::kept;
   }
@@ -121,7 +130,8 @@ class Walk {
       TALLY_UNROLL
       for (int p = 0; p < packs; ++p) rows += own + p * tile.step < left ? 1 : 0;
       tile.footprint = {rows, at_most(extent(rank - 1) - at_[rank - 1], width), 0};
-      return left == span && (Gpu ? extent(rank - 1) % width == 0 : tile.footprint.remaining == width);
+      return left == span &&
+             (Gpu ? extent(rank - 1) % width == 0 : tile.footprint.remaining == width);
     } else {
       tile.footprint = {packs, left - own, tile.step};
       return left == span;

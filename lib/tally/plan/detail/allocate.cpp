@@ -7,7 +7,8 @@
 namespace tally::plan::detail {
 namespace {
 
-constexpr Index history_budget = 32 << 20;  ///< Bytes. A longer history is drained as the loop runs.
+constexpr Index history_budget = 32
+                                 << 20;  ///< Bytes. A longer history is drained as the loop runs.
 constexpr Index batch_frame_bytes = 16 << 20;
 constexpr Index most_batch = Index{1} << 16;
 constexpr Index row_alignment = 64;  ///< Elements.
@@ -18,14 +19,16 @@ class Hazards {
   explicit Hazards(Plan const& plan) : plan_(plan) {}
 
   std::unordered_set<int> find(Schedule const& schedule) {
-    for (int const pass : schedule.passes) std::visit([&](auto const& work) { look(work); }, plan_.passes[pass].work);
+    for (int const pass : schedule.passes)
+      std::visit([&](auto const& work) { look(work); }, plan_.passes[pass].work);
     return std::move(unsafe_);
   }
 
  private:
   void look(Call const& call) {
     for (Operand const& operand : {call.left, call.right}) {
-      if (operand.turn == Turn::current && written_.contains(operand.buffer)) unsafe_.insert(operand.buffer);
+      if (operand.turn == Turn::current && written_.contains(operand.buffer))
+        unsafe_.insert(operand.buffer);
     }
   }
 
@@ -33,20 +36,23 @@ class Hazards {
     std::unordered_map<int, std::pair<Routine const*, int>> stores;
     for (Routine const* routine : {&sweep.elements, &sweep.epilogue}) {
       for (Instruction const& instruction : *routine) {
-        if (instruction.code == Code::store) stores[sweep.accesses[instruction.slot].buffer] = {routine, instruction.slot};
+        if (instruction.code == Code::store)
+          stores[sweep.accesses[instruction.slot].buffer] = {routine, instruction.slot};
       }
     }
     bool const ends_alone = sweep.kept == 0 && !sweep.across;  // The last team runs the epilogue.
     for (Routine const* routine : {&sweep.elements, &sweep.epilogue}) {
       for (Instruction const& instruction : *routine) {
         bool const reads = instruction.code == Code::load || instruction.code == Code::gather;
-        if (!reads || instruction.row == none || (*routine)[instruction.row].code != Code::turn) continue;
+        if (!reads || instruction.row == none || (*routine)[instruction.row].code != Code::turn)
+          continue;
         int const buffer = sweep.accesses[instruction.slot].buffer;
         auto const store = stores.find(buffer);
         bool const safe = store == stores.end() ? !written_.contains(buffer)
                           : ends_alone && store->second.first == &sweep.epilogue
                               ? instruction.code == Code::load || routine == &sweep.elements
-                              : instruction.code == Code::load && store->second == std::pair{routine, instruction.slot};
+                              : instruction.code == Code::load &&
+                                    store->second == std::pair{routine, instruction.slot};
         if (!safe) unsafe_.insert(buffer);
       }
     }
@@ -72,7 +78,9 @@ void size_states(Plan& plan, Stage const& stage) {
   }
 }
 
-Index floor_to_power(Index value) { return static_cast<Index>(std::bit_floor(static_cast<std::uint64_t>(std::max<Index>(value, 1)))); }
+Index floor_to_power(Index value) {
+  return static_cast<Index>(std::bit_floor(static_cast<std::uint64_t>(std::max<Index>(value, 1))));
+}
 
 /// Two batches are in flight while the host fills or drains another, so a ring holds four.
 void size_rings(Plan& plan, Stage& stage) {
@@ -163,7 +171,8 @@ void assign_memory(Plan& plan) {
     Index const elements = (std::max<Index>(buffer.rows, 1) - 1) * buffer.row_stride + buffer.size;
     Index const bytes = std::max<Index>(elements, 1) * size_of(buffer.storage);
     auto const fit = idle.lower_bound(bytes);
-    if (fit != idle.end() && fit->first <= 2 * bytes && plan.options.has(Optimisation::reuse_buffers)) {
+    if (fit != idle.end() && fit->first <= 2 * bytes &&
+        plan.options.has(Optimisation::reuse_buffers)) {
       buffer.allocation = fit->second;
       idle.erase(fit);
       plan.applied.insert(Optimisation::reuse_buffers);

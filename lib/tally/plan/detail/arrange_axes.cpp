@@ -11,7 +11,9 @@ void merge_axes(Sweep& sweep, std::vector<bool>& reduced) {
     auto const continues = [&](Access const& access) {
       return access.strides[axis - 1] == access.strides[axis] * sweep.extents[axis];
     };
-    if (reduced[axis - 1] != reduced[axis] || !std::all_of(sweep.accesses.begin(), sweep.accesses.end(), continues)) continue;
+    if (reduced[axis - 1] != reduced[axis] ||
+        !std::all_of(sweep.accesses.begin(), sweep.accesses.end(), continues))
+      continue;
     sweep.extents[axis] *= sweep.extents[axis - 1];
     sweep.extents.erase(sweep.extents.begin() + axis - 1);
     reduced.erase(reduced.begin() + axis - 1);
@@ -51,7 +53,8 @@ Index footprint(Sweep const& sweep, Access const& access) {
 
 void arrange_axes(Sweep& sweep, unsigned reduced_bits, Plan const& plan) {
   std::vector<bool> reduced;
-  for (std::size_t axis = 0; axis < sweep.extents.size(); ++axis) reduced.push_back((reduced_bits >> axis & 1) != 0);
+  for (std::size_t axis = 0; axis < sweep.extents.size(); ++axis)
+    reduced.push_back((reduced_bits >> axis & 1) != 0);
   if (reduced_bits == 0) {
     sweep.extents.push_back(1);
     reduced.push_back(true);
@@ -61,7 +64,8 @@ void arrange_axes(Sweep& sweep, unsigned reduced_bits, Plan const& plan) {
 
   std::vector<int> kept;
   std::vector<int> others;
-  for (int axis = 0; axis < std::ssize(reduced); ++axis) (reduced[axis] ? others : kept).push_back(axis);
+  for (int axis = 0; axis < std::ssize(reduced); ++axis)
+    (reduced[axis] ? others : kept).push_back(axis);
   int inner = contiguous_axis(sweep, plan);
   // Too few neighbours leave a tile nearly empty, and then strided loads are the lesser evil.
   Machine const& machine = plan.options.machine;

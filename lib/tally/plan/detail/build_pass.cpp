@@ -31,7 +31,9 @@ Call build_call(Plan const& plan, NodeId id, Places& places) {
 }
 
 double bytes_moved(Plan const& plan, Call const& call) {
-  Index bytes = call.matrix == none ? 0 : std::ssize(plan.program.matrices[call.matrix]->values) * 12 + call.m * 4;
+  Index bytes = call.matrix == none
+                    ? 0
+                    : std::ssize(plan.program.matrices[call.matrix]->values) * 12 + call.m * 4;
   for (Operand const& operand : {call.left, call.right, call.result}) {
     if (operand.buffer != none) bytes += plan.buffers[operand.buffer].row_bytes();
   }
@@ -63,7 +65,9 @@ void order(Routine& routine, Plan const& plan, Sweep const& sweep, std::vector<i
   std::vector<int> ranks;
   for (Instruction const& instruction : routine) {
     bool const loads = instruction.code == Code::load && !instruction.is_uniform;
-    bool const early = loads && (early_loads-- > 0 || plan.buffers[sweep.accesses[instruction.slot].buffer].role == Role::state);
+    bool const early =
+        loads && (early_loads-- > 0 ||
+                  plan.buffers[sweep.accesses[instruction.slot].buffer].role == Role::state);
     ranks.push_back(instruction.is_uniform ? 0 : early ? 1 : 2);
   }
   std::vector<int> renumbered(routine.size());
@@ -88,7 +92,10 @@ void order(Routine& routine, Plan const& plan, Sweep const& sweep, std::vector<i
 class SweepBuilder {
  public:
   SweepBuilder(Plan const& plan, Group const& group, Places& places)
-      : plan_(plan), graph_(plan.program.graph), group_(group), places_(places),
+      : plan_(plan),
+        graph_(plan.program.graph),
+        group_(group),
+        places_(places),
         reduced_(group.axes.value_or(graph::all_axes(group.domain))),
         elements_(plan, places, sweep_, graph::all_axes(group.domain), own_),
         epilogue_(plan, places, sweep_, graph::all_axes(group.domain) & ~reduced_, own_) {}
@@ -100,14 +107,16 @@ class SweepBuilder {
       for (Item const& item : group_.items) late ? write_epilogue(item) : write_elements(item);
     }
     auto const& items = group_.items;
-    if (std::all_of(items.begin(), items.end(), [&](Item const& item) { return item.guard == items[0].guard; })) {
+    if (std::all_of(items.begin(), items.end(),
+                    [&](Item const& item) { return item.guard == items[0].guard; })) {
       sweep_.guard = elements_.value(items[0].guard);
     }
     sweep_.elements = elements_.finish();
     sweep_.epilogue = epilogue_.finish();
 
     std::vector<int*> references{&sweep_.guard};
-    for (Table& table : sweep_.tables) references.insert(references.end(), {&table.row, &table.guard});
+    for (Table& table : sweep_.tables)
+      references.insert(references.end(), {&table.row, &table.guard});
     order(sweep_.elements, plan_, sweep_, references);
     order(sweep_.epilogue, plan_, sweep_, {});
     arrange_axes(sweep_, reduced_, plan_);
@@ -138,26 +147,32 @@ class SweepBuilder {
     if (item.sink || !is_barrier(node)) return write_store(elements_, item);
 
     Instruction instruction{.code = Code::accumulate, .type = graph_[node.operands[0]].type};
-    for (NodeId const operand : node.operands) instruction.operands.push_back(elements_.value(operand));
+    for (NodeId const operand : node.operands)
+      instruction.operands.push_back(elements_.value(operand));
     instruction.guard = elements_.value(item.guard);
     instruction.slot = own_[item.node];
     if (auto const* bins = node.as<graph::Bins>()) {
       Location const to = places_.locate(item.node);
       instruction.code = Code::bin;
       instruction.slot = static_cast<int>(sweep_.tables.size());
-      sweep_.tables.push_back({bins->binning, node.shape[0], elements_.whole(to.buffer), elements_.row(to), instruction.guard});
+      sweep_.tables.push_back({bins->binning, node.shape[0], elements_.whole(to.buffer),
+                               elements_.row(to), instruction.guard});
     }
     elements_.emit(std::move(instruction));
   }
 
   void write_epilogue(Item const& item) {
-    bool const is_wanted = !item.sink && graph_[item.node].is<graph::Reduce>() && places_.has_home(item.node);
+    bool const is_wanted =
+        !item.sink && graph_[item.node].is<graph::Reduce>() && places_.has_home(item.node);
     if (item.in_epilogue || is_wanted) write_store(epilogue_, item);
   }
 
   void write_store(RoutineWriter& writer, Item const& item) {
     if (item.sink && item.sink->code != Code::store) {
-      writer.emit({.code = item.sink->code, .type = graph_[item.node].type, .operands = {writer.value(item.node)}, .slot = item.sink->check});
+      writer.emit({.code = item.sink->code,
+                   .type = graph_[item.node].type,
+                   .operands = {writer.value(item.node)},
+                   .slot = item.sink->check});
     } else if (item.sink || places_.has_home(item.node)) {
       writer.store(item.node, item.sink ? item.sink->to : places_.locate(item.node), item.guard);
     }
@@ -181,8 +196,10 @@ Pass build_pass(Plan const& plan, Group const& group, Places& places) {
   pass.lines.erase(std::unique(pass.lines.begin(), pass.lines.end()), pass.lines.end());
   std::erase(pass.lines, 0);
   Item const& first = group.items[0];
-  if (!first.sink && is_call(plan.program.graph[first.node])) pass.work = build_call(plan, first.node, places);
-  else pass.work = SweepBuilder(plan, group, places).build();
+  if (!first.sink && is_call(plan.program.graph[first.node]))
+    pass.work = build_call(plan, first.node, places);
+  else
+    pass.work = SweepBuilder(plan, group, places).build();
   pass.bytes = std::visit([&](auto const& work) { return bytes_moved(plan, work); }, pass.work);
   return pass;
 }
@@ -191,7 +208,8 @@ std::vector<Pass> make_passes(Plan& plan, Homes const& earlier, std::span<Sink c
   Places places(plan, earlier);
   Needs const needs = find_needs(plan.program.graph, sinks, places);
   std::vector<Pass> passes;
-  for (Group const& group : group_work(plan, sinks, needs, places)) passes.push_back(build_pass(plan, group, places));
+  for (Group const& group : group_work(plan, sinks, needs, places))
+    passes.push_back(build_pass(plan, group, places));
   return passes;
 }
 

@@ -73,7 +73,8 @@ Cone measure(Graph const& graph, std::span<NodeId const> roots,
     if (cost_of(node) > 0) cone.lines.push_back(node.line);
     bool const is_view = node.is<graph::View>();
     cone.has_view = cone.has_view || (is_view && !graph[node.operands[0]].is_scalar());
-    bool moves = node.is<graph::Reshape>() || node.is<graph::Gather>() || (is_view && !keeps_order(graph, node));
+    bool moves = node.is<graph::Reshape>() || node.is<graph::Gather>() ||
+                 (is_view && !keeps_order(graph, node));
     for (NodeId const operand : node.operands) {
       pending.emplace_back(operand, moves ? sighting : chain);
       moves = false;

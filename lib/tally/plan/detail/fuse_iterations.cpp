@@ -10,28 +10,31 @@ namespace tally::plan::detail {
 namespace {
 
 constexpr int most_iterations = 32;
-constexpr int most_interpreted = 4;   ///< Its totals take scratch, and it is bound by dispatch anyway.
+constexpr int most_interpreted =
+    4;  ///< Its totals take scratch, and it is bound by dispatch anyway.
 constexpr int recomputed_iterations = 4;
-constexpr int most_cost = 300;        ///< Past this a pass is bound by arithmetic, and slow to compile.
-constexpr int most_loads = 8;
+constexpr int most_cost = 300;  ///< Past this a pass is bound by arithmetic, and slow to compile.
+constexpr int most_fused_loads = 8;
 constexpr Index most_row_bytes = 16 << 20;  ///< Of frames and records, since their rings must grow.
 
 Sweep const* sweep_of(Pass const& pass) { return std::get_if<Sweep>(&pass.work); }
 
 int count_loads(Sweep const& sweep) {
-  return static_cast<int>(std::count_if(sweep.elements.begin(), sweep.elements.end(), [](Instruction const& instruction) {
-    return instruction.code == Code::load && !instruction.is_uniform;
-  }));
+  return static_cast<int>(std::count_if(
+      sweep.elements.begin(), sweep.elements.end(), [](Instruction const& instruction) {
+        return instruction.code == Code::load && !instruction.is_uniform;
+      }));
 }
 
 /// Gives a fused sweep the tiling of the plain one over the same space, so that their sums agree
 /// to the bit. Returns whether that can be done, and pays.
 bool inherit_tiling(Plan const& plan, Schedule const& plain, Sweep& fused) {
   std::optional<Tiling> tiling;
-  int loads = most_loads;
+  int loads = most_fused_loads;
   for (int const pass : plain.passes) {
     Sweep const& sweep = *sweep_of(plan.passes[pass]);
-    if (sweep.extents != fused.extents || sweep.kept != fused.kept || sweep.across != fused.across) continue;
+    if (sweep.extents != fused.extents || sweep.kept != fused.kept || sweep.across != fused.across)
+      continue;
     if (tiling && *tiling != sweep.tiling) return false;
     tiling = sweep.tiling;
     loads = std::max(loads, count_loads(sweep));
@@ -51,12 +54,16 @@ double total_bytes(std::span<Pass const> passes) {
 
 int first_guess(Plan const& plan, Stage const& stage) {
   int cost = 1;
-  for (int const pass : stage.plain.passes) cost = std::max(cost, sweep_of(plan.passes[pass])->cost());
+  for (int const pass : stage.plain.passes)
+    cost = std::max(cost, sweep_of(plan.passes[pass])->cost());
   Index row_bytes = 0;
-  for (int const input : plan.program.loops[stage.loop].frames) row_bytes += plan.buffers[plan.inputs[input]].row_bytes();
+  for (int const input : plan.program.loops[stage.loop].frames)
+    row_bytes += plan.buffers[plan.inputs[input]].row_bytes();
   for (int const history : stage.history) row_bytes += plan.buffers[history].row_bytes();
   int iterations = plan.options.interpreted ? most_interpreted : most_iterations;
-  while (iterations > 1 && (cost * iterations > 2 * most_cost || row_bytes * iterations > most_row_bytes)) iterations /= 2;
+  while (iterations > 1 &&
+         (cost * iterations > 2 * most_cost || row_bytes * iterations > most_row_bytes))
+    iterations /= 2;
   return iterations;
 }
 
@@ -79,7 +86,8 @@ std::vector<Sink> unroll(Plan& plan, int loop, std::span<Sink const> sinks, int 
       if (iteration > 0) start[carry.variable] = copy_of(carry.next);
     }
     NodeId const counter = graph.counter(loop);
-    start[counter] = graph.map(ops::Operation::add, {counter, graph.number(iteration, Type::int64)});
+    start[counter] =
+        graph.map(ops::Operation::add, {counter, graph.number(iteration, Type::int64)});
     copies = std::move(start);
     for (NodeId const id : body) {
       std::vector<NodeId> operands = graph[id].operands;
@@ -101,16 +109,23 @@ std::vector<Sink> unroll(Plan& plan, int loop, std::span<Sink const> sinks, int 
 void fuse_iterations(Plan& plan, Stage& stage, Homes const& earlier, std::span<Sink const> sinks) {
   auto const& plain = stage.plain.passes;
   if (plain.empty() || !plan.program.loops[stage.loop].breaks.empty()) return;
-  if (!std::all_of(plain.begin(), plain.end(), [&](int pass) { return sweep_of(plan.passes[pass]) != nullptr; })) return;
+  if (!std::all_of(plain.begin(), plain.end(),
+                   [&](int pass) { return sweep_of(plan.passes[pass]) != nullptr; }))
+    return;
   double const plain_bytes = total_bytes(std::span(plan.passes).subspan(plain[0], plain.size()));
 
   for (int iterations = first_guess(plan, stage); iterations > 1; iterations /= 2) {
     std::size_t const buffers = plan.buffers.size();
-    std::vector<Pass> passes = make_passes(plan, earlier, unroll(plan, stage.loop, sinks, iterations));
-    bool const recomputes = iterations == recomputed_iterations && !plan.options.interpreted && plain.size() == 1 &&
-                            std::ssize(passes) == iterations && total_bytes(passes) < 0.7 * iterations * plain_bytes;
-    auto const inherits = [&](Pass& pass) { return inherit_tiling(plan, stage.plain, std::get<Sweep>(pass.work)); };
-    if ((passes.size() <= plain.size() || recomputes) && std::all_of(passes.begin(), passes.end(), inherits)) {
+    std::vector<Pass> passes =
+        make_passes(plan, earlier, unroll(plan, stage.loop, sinks, iterations));
+    bool const recomputes = iterations == recomputed_iterations && !plan.options.interpreted &&
+                            plain.size() == 1 && std::ssize(passes) == iterations &&
+                            total_bytes(passes) < 0.7 * iterations * plain_bytes;
+    auto const inherits = [&](Pass& pass) {
+      return inherit_tiling(plan, stage.plain, std::get<Sweep>(pass.work));
+    };
+    if ((passes.size() <= plain.size() || recomputes) &&
+        std::all_of(passes.begin(), passes.end(), inherits)) {
       stage.fused.iterations = iterations;
       for (Pass& pass : passes) {
         stage.fused.passes.push_back(static_cast<int>(plan.passes.size()));

@@ -57,7 +57,8 @@ Shape outputs_of(Group const& group) {
 
 class Grouper {
  public:
-  Grouper(Plan const& plan, Places& places) : plan_(plan), graph_(plan.program.graph), places_(places) {}
+  Grouper(Plan const& plan, Places& places)
+      : plan_(plan), graph_(plan.program.graph), places_(places) {}
 
   void add(Item const& item) {
     Wish const wish = wish_of(item);
@@ -100,7 +101,8 @@ class Grouper {
       } else if (auto const* bins = node.as<graph::Bins>()) {
         wish.axes = graph::all_axes(wish.domain);
         wish.tables = 1;
-        wish.table_bytes = table_bytes(bins->binning, node.shape[0], plan_.options.machine.least_threads);
+        wish.table_bytes =
+            table_bytes(bins->binning, node.shape[0], plan_.options.machine.least_threads);
       }
     }
     for (NodeId const id : {item.guard, item.sink ? item.sink->to.row : no_node}) {
@@ -124,7 +126,8 @@ class Grouper {
       bool const is_scalar = wish.is_store && wish.domain.empty();
       for (int group = earliest; group < count; ++group) {
         if (group == earliest + most_tries) group = std::max(group, count - most_tries);
-        bool const finishes = is_scalar || (wish.is_store && group == earliest && outputs_of(groups_[group]) == wish.domain);
+        bool const finishes = is_scalar || (wish.is_store && group == earliest &&
+                                            outputs_of(groups_[group]) == wish.domain);
         apart = obstacle({group, finishes}, wish, cone);
         if (apart.empty()) return {group, finishes};
       }
@@ -145,22 +148,26 @@ class Grouper {
       Node const& node = graph_[leaf.node];
       bool const is_late = found->second.in_epilogue || is_barrier(node);
       if (leaf.aligned && is_late == place.in_epilogue && !node.is<graph::Bins>()) continue;
-      return fmt::format("it reads {} of line {}", is_late ? "the finished result" : "other elements", node.line);
+      return fmt::format("it reads {} of line {}",
+                         is_late ? "the finished result" : "other elements", node.line);
     }
     if (place.in_epilogue) {
       if (outputs_of(group) != wish.domain) return "its shape differs";
-      if (group.items[0].guard != no_node && group.items[0].guard != wish.item.guard) return "it runs in other iterations";
-      bool const full = std::ssize(load.epilogue) + cone_of(wish, &load.epilogue).size() > most_nodes;
+      if (group.items[0].guard != no_node && group.items[0].guard != wish.item.guard)
+        return "it runs in other iterations";
+      bool const full =
+          std::ssize(load.epilogue) + cone_of(wish, &load.epilogue).size() > most_nodes;
       return full ? "that pass is full" : "";
     }
     if (group.domain != wish.domain) return "its shape differs";
     if (group.axes && wish.axes && group.axes != wish.axes) return "it reduces other axes";
     Cone const added = cone_of(wish, &load.elements);
     bool const whole = wish.axes.value_or(0) == graph::all_axes(wish.domain);
-    bool const full = (wish.words > 0 && load.words + wish.words > (whole ? most_words : most_words_on_axes)) ||
-                      load.loads + added.loads > most_loads || load.tables + wish.tables > most_tables ||
-                      std::ssize(load.elements) + added.size() > most_nodes ||
-                      load.table_bytes + wish.table_bytes > plan_.options.machine.table_bytes;
+    bool const full =
+        (wish.words > 0 && load.words + wish.words > (whole ? most_words : most_words_on_axes)) ||
+        load.loads + added.loads > most_loads || load.tables + wish.tables > most_tables ||
+        std::ssize(load.elements) + added.size() > most_nodes ||
+        load.table_bytes + wish.table_bytes > plan_.options.machine.table_bytes;
     return full ? "that pass is full" : "";
   }
 
@@ -192,7 +199,8 @@ class Grouper {
 
 }  // namespace
 
-std::vector<Group> group_work(Plan const& plan, std::span<Sink const> sinks, Needs const& needs, Places& places) {
+std::vector<Group> group_work(Plan const& plan, std::span<Sink const> sinks, Needs const& needs,
+                              Places& places) {
   Graph const& graph = plan.program.graph;
   Grouper grouper(plan, places);
   for (NodeId const id : needs.stored) {
@@ -200,7 +208,8 @@ std::vector<Group> group_work(Plan const& plan, std::span<Sink const> sinks, Nee
   }
   for (Sink const& sink : sinks) {
     bool const is_there = places.has_home(sink.value) && places.locate(sink.value) == sink.to;
-    if (!is_there && element_count(graph[sink.value].shape) > 0) grouper.add({sink.value, sink, sink.guard});
+    if (!is_there && element_count(graph[sink.value].shape) > 0)
+      grouper.add({sink.value, sink, sink.guard});
   }
   return grouper.finish();
 }

@@ -19,7 +19,8 @@ std::vector<NodeId> choose_kept(graph::Program const& program) {
   auto const use = [&](NodeId id, graph::Scope scope, bool as_buffer = false) {
     if (graph[id].scope >= scope || graph::is_loop(graph[id].scope)) return;
     if (as_buffer) whole.insert(id);
-    while (!as_buffer && (graph[id].is<graph::View>() || graph[id].is<graph::Reshape>())) id = graph[id].operands[0];
+    while (!as_buffer && (graph[id].is<graph::View>() || graph[id].is<graph::Reshape>()))
+      id = graph[id].operands[0];
     if (!is_given(graph[id])) frontier.insert(id);
   };
   for (NodeId const id : live_nodes(program)) {
@@ -42,11 +43,12 @@ std::vector<NodeId> choose_kept(graph::Program const& program) {
   auto const is_kept = [&](NodeId id) { return std::binary_search(kept.begin(), kept.end(), id); };
   for (NodeId const id : frontier) {
     Cone const cone = measure(graph, {&id, 1}, is_kept, {.size = free_size});
-    bool const has_barrier = std::any_of(cone.leaves.begin(), cone.leaves.end(), [&](Leaf const& leaf) {
-      return is_barrier(graph[leaf.node]) && !is_kept(leaf.node);
-    });
+    bool const has_barrier = std::any_of(
+        cone.leaves.begin(), cone.leaves.end(),
+        [&](Leaf const& leaf) { return is_barrier(graph[leaf.node]) && !is_kept(leaf.node); });
     bool const reads_more = cone.loads > 1 && cone.leaf_bytes > bytes_of(graph[id]);
-    if (whole.contains(id) || has_barrier || reads_more || cone.cost > free_cost || cone.size() > free_size) {
+    if (whole.contains(id) || has_barrier || reads_more || cone.cost > free_cost ||
+        cone.size() > free_size) {
       kept.push_back(id);
     }
   }

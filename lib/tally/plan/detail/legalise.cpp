@@ -19,30 +19,40 @@ NodeId sum_bins_as_integers(Graph& graph, Node const& bins) {
   Index const length = bins.shape[0];
   auto const real = [&](double value) { return graph.number(value, Type::float64); };
   auto const whole = [&](double value) { return graph.number(value, Type::int64); };
-  auto const map = [&](Operation operation, auto... operands) { return graph.map(operation, {operands...}); };
+  auto const map = [&](Operation operation, auto... operands) {
+    return graph.map(operation, {operands...});
+  };
 
   constexpr double bias = 1023;  // Makes every exponent positive, as Binning::greatest needs.
   constexpr double not_finite = 1025 + bias;
   NodeId const exponent = graph.cast(map(Operation::binary_exponent, weight), Type::int64);
-  NodeId const scales = graph.bins(Binning::greatest, {key, map(Operation::add, exponent, whole(bias))}, length);
+  NodeId const scales =
+      graph.bins(Binning::greatest, {key, map(Operation::add, exponent, whole(bias))}, length);
 
   // Each word leaves room for the carries of every element.
   auto const elements = static_cast<std::uint64_t>(element_count(graph[key].shape));
-  NodeId const bits = graph.cast(graph.argument(62 - static_cast<Index>(std::bit_width(elements))), Type::float64);
+  NodeId const bits =
+      graph.cast(graph.argument(62 - static_cast<Index>(std::bit_width(elements))), Type::float64);
   auto const shift_of = [&](NodeId scale) {
-    return map(Operation::subtract, map(Operation::add, bits, real(bias)), graph.cast(scale, Type::float64));
+    return map(Operation::subtract, map(Operation::add, bits, real(bias)),
+               graph.cast(scale, Type::float64));
   };
   NodeId const own_scale = graph.gather(scales, graph.cast(key, Type::int64));
   NodeId const scaled = map(Operation::scale_binary, weight, shift_of(own_scale));
   NodeId const high = map(Operation::rint, scaled);
   NodeId const word = map(Operation::scale_binary, real(1), bits);
-  NodeId const low = map(Operation::rint, map(Operation::multiply, map(Operation::subtract, scaled, high), word));
+  NodeId const low =
+      map(Operation::rint, map(Operation::multiply, map(Operation::subtract, scaled, high), word));
 
-  // In a bin with an infinity or NaN, the words count the terms that pull up and those that pull down.
-  auto const is_spoilt = [&](NodeId scale) { return map(Operation::equal, scale, whole(not_finite)); };
+  // In a bin with an infinity or NaN, the words count the terms that pull up and those that pull
+  // down.
+  auto const is_spoilt = [&](NodeId scale) {
+    return map(Operation::equal, scale, whole(not_finite));
+  };
   auto const add_up = [&](NodeId part, NodeId harmless) {
-    NodeId const term = graph.where(is_spoilt(own_scale), graph.cast(map(Operation::invert, harmless), Type::int64),
-                                    graph.cast(part, Type::int64));
+    NodeId const term =
+        graph.where(is_spoilt(own_scale), graph.cast(map(Operation::invert, harmless), Type::int64),
+                    graph.cast(part, Type::int64));
     return graph.bins(Binning::integers, {key, term}, length);
   };
   constexpr double infinity = std::numeric_limits<double>::infinity();
@@ -51,9 +61,13 @@ NodeId sum_bins_as_integers(Graph& graph, Node const& bins) {
 
   NodeId const fixed = map(Operation::add, graph.cast(highs, Type::float64),
                            map(Operation::divide, graph.cast(lows, Type::float64), word));
-  NodeId const sum = map(Operation::scale_binary, fixed, map(Operation::negative, shift_of(scales)));
-  auto const pull = [&](NodeId count, double value) { return graph.where(graph.cast(count, Type::boolean), real(value), real(0)); };
-  return graph.where(is_spoilt(scales), map(Operation::add, pull(highs, infinity), pull(lows, -infinity)), sum);
+  NodeId const sum =
+      map(Operation::scale_binary, fixed, map(Operation::negative, shift_of(scales)));
+  auto const pull = [&](NodeId count, double value) {
+    return graph.where(graph.cast(count, Type::boolean), real(value), real(0));
+  };
+  return graph.where(is_spoilt(scales),
+                     map(Operation::add, pull(highs, infinity), pull(lows, -infinity)), sum);
 }
 
 NodeId legalise_bins(Graph& graph, NodeId id, Machine const& machine) {
@@ -61,7 +75,8 @@ NodeId legalise_bins(Graph& graph, NodeId id, Machine const& machine) {
   Binning const binning = node.as<graph::Bins>()->binning;
   if (table_bytes(binning, node.shape[0], machine.least_threads) <= machine.table_bytes) return id;
   if (binning == Binning::weights) return sum_bins_as_integers(graph, node);
-  return graph.bins(Binning::integers, {node.operands[0], graph.number(1, Type::int64)}, node.shape[0]);
+  return graph.bins(Binning::integers, {node.operands[0], graph.number(1, Type::int64)},
+                    node.shape[0]);
 }
 
 /// Libraries take whole buffers of the operand's own type, not narrow ones or rows of a ring.
@@ -74,15 +89,21 @@ NodeId legalise_call(graph::Program& program, NodeId id) {
       return graph.broadcast(graph.number(0, graph[id].type), graph[id].shape);
     }
     auto const* input = node.as<graph::Input>();
-    bool const unfit = input != nullptr && (!node.operands.empty() ||
-                                            program.inputs[input->input].storage() != storage_of(node.type));
-    if (unfit || node.is<graph::Bins>()) operand = graph.add(graph::Reshape{}, node.type, node.shape, {operand});
+    bool const unfit =
+        input != nullptr &&
+        (!node.operands.empty() || program.inputs[input->input].storage() != storage_of(node.type));
+    if (unfit || node.is<graph::Bins>())
+      operand = graph.add(graph::Reshape{}, node.type, node.shape, {operand});
   }
   Node const& node = graph[id];
-  if (!node.is<graph::Product>() || operands.size() == 2 || node.shape.size() == 1) return graph.with_operands(id, std::move(operands));
+  if (!node.is<graph::Product>() || operands.size() == 2 || node.shape.size() == 1)
+    return graph.with_operands(id, std::move(operands));
   // A sparse matrix multiplies one contiguous column at a time.
-  auto const transpose = [&](NodeId x) { return graph.view(x, {graph[x].shape[1], graph[x].shape[0]}, {{1, 0, 1}, {0, 0, 1}}); };
-  return transpose(graph.add(node.kind, node.type, {node.shape[1], node.shape[0]}, {transpose(operands[0])}));
+  auto const transpose = [&](NodeId x) {
+    return graph.view(x, {graph[x].shape[1], graph[x].shape[0]}, {{1, 0, 1}, {0, 0, 1}});
+  };
+  return transpose(
+      graph.add(node.kind, node.type, {node.shape[1], node.shape[0]}, {transpose(operands[0])}));
 }
 
 }  // namespace

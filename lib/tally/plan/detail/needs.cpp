@@ -1,4 +1,5 @@
-// Decides which intermediates of a stage are stored. The rest are recomputed wherever they are used.
+// Decides which intermediates of a stage are stored. The rest are recomputed wherever they are
+// used.
 
 #include <tally/plan/detail/work.hpp>
 
@@ -8,15 +9,16 @@
 namespace tally::plan::detail {
 namespace {
 
-constexpr int most_nodes = 400;     ///< In a cone. Bounds compile time, and the planner's recursion.
-constexpr int most_loads = 16;      ///< In a cone. Bounds registers.
-constexpr int recompute_cost = 24;  ///< About what storing an element and loading it again costs.
-constexpr int repeat_cost = 8;      ///< Work that may be repeated under a broadcast or in a stencil.
+constexpr int most_cone_nodes =
+    400;  ///< In a cone. Bounds compile time, and the planner's recursion.
+constexpr int most_cone_loads = 16;  ///< In a cone. Bounds registers.
+constexpr int recompute_cost = 24;   ///< About what storing an element and loading it again costs.
+constexpr int repeat_cost = 8;  ///< Work that may be repeated under a broadcast or in a stencil.
 
 struct Facts {
   int level = 0;  ///< Barriers on the longest path to the node.
   int first_use = std::numeric_limits<int>::max(), last_use = 0;  ///< Levels.
-  int views = 0;  ///< Times that views repeat each element; two stands for more.
+  int views = 0;            ///< Times that views repeat each element; two stands for more.
   int size = 0, loads = 0;  ///< Upper bounds for its cone.
   bool by_index = false, reshaped = false, stored = false;
   std::optional<NodeId> guard;
@@ -29,7 +31,8 @@ class Analysis {
   Needs run(std::span<Sink const> sinks) {
     std::vector<NodeId> roots;
     for (Sink const& sink : sinks) roots.insert(roots.end(), {sink.value, sink.guard, sink.to.row});
-    std::vector<NodeId> nodes = reach(graph_, roots, [&](NodeId id) { return places_.is_earlier(id); });
+    std::vector<NodeId> nodes =
+        reach(graph_, roots, [&](NodeId id) { return places_.is_earlier(id); });
     std::erase_if(nodes, [&](NodeId id) { return is_given(graph_[id]) || places_.is_earlier(id); });
 
     for (NodeId const id : nodes) look_down(id);
@@ -54,7 +57,8 @@ class Analysis {
       needs.guards[id] = facts.by_index ? no_node : facts.guard.value_or(no_node);
     }
     // Any item may have one of these in its guard, wherever the graph has it.
-    std::stable_partition(needs.stored.begin(), needs.stored.end(), [&](NodeId id) { return facts_[id].by_index; });
+    std::stable_partition(needs.stored.begin(), needs.stored.end(),
+                          [&](NodeId id) { return facts_[id].by_index; });
     return needs;
   }
 
@@ -62,7 +66,8 @@ class Analysis {
   void look_down(NodeId id) {
     Node const& node = graph_[id];
     Facts facts;
-    facts.by_index = node.is<graph::Constant>() || node.is<graph::Counter>() || node.is<graph::Map>();
+    facts.by_index =
+        node.is<graph::Constant>() || node.is<graph::Counter>() || node.is<graph::Map>();
     for (NodeId const operand : node.operands) {
       facts.level = std::max(facts.level, facts_[operand].level + (is_barrier(node) ? 1 : 0));
       facts.by_index = facts.by_index && facts_[operand].by_index;
@@ -81,17 +86,20 @@ class Analysis {
     Node const& node = graph_[id];
     Facts const facts = facts_[id];
     NodeId const guard = facts.guard.value_or(no_node);
-    bool const is_branch = guard == no_node && node.is_map(ops::Operation::where) && facts_[node.operands[0]].by_index;
+    bool const is_branch =
+        guard == no_node && node.is_map(ops::Operation::where) && facts_[node.operands[0]].by_index;
     for (std::size_t k = 0; k < node.operands.size(); ++k) {
       use(node.operands[k], is_barrier(node) ? facts.level - 1 : facts.first_use,
           is_branch && k == 1 ? node.operands[0] : guard);
-      if (is_call(node) || (node.is<graph::Gather>() && k == 0)) facts_[node.operands[k]].stored = true;
+      if (is_call(node) || (node.is<graph::Gather>() && k == 0))
+        facts_[node.operands[k]].stored = true;
     }
     if (!node.is<graph::View>() && !node.is<graph::Reshape>()) return;
     Node const& source = graph_[node.operands[0]];
     Facts& below = facts_[node.operands[0]];
     below.last_use = std::max(below.last_use, facts.last_use);
-    below.views += std::max(facts.views, element_count(node.shape) >= 2 * element_count(source.shape) ? 2 : 1);
+    below.views +=
+        std::max(facts.views, element_count(node.shape) >= 2 * element_count(source.shape) ? 2 : 1);
     below.views = std::min(below.views, 2);
     below.reshaped = below.reshaped || node.is<graph::Reshape>();
   }
@@ -100,7 +108,9 @@ class Analysis {
   void adopt_home(Sink const& sink) {
     Node const& node = graph_[sink.value];
     Facts& facts = facts_[sink.value];
-    if (!sink.is_home || node.is_scalar() || places_.has_home(sink.value) || facts.guard != sink.guard) return;
+    if (!sink.is_home || node.is_scalar() || places_.has_home(sink.value) ||
+        facts.guard != sink.guard)
+      return;
     bool const fits = sink.to.row != no_node        ? node.is<graph::Bins>()
                       : sink.to.turn != Turn::fixed ? !is_barrier(node)
                                                     : true;
@@ -118,19 +128,27 @@ class Analysis {
       facts.size += is_leaf ? 1 : facts_[operand].size;
       facts.loads += graph_[operand].is_scalar() ? 0 : is_leaf ? 1 : facts_[operand].loads;
     }
-    bool const computes = !node.is_scalar() && !node.is<graph::View>() && !node.is<graph::Reshape>();
+    bool const computes =
+        !node.is_scalar() && !node.is<graph::View>() && !node.is<graph::Reshape>();
     bool const reused = computes && facts.last_use > facts.first_use;
     bool const repeated = computes && facts.views > 1;
-    if (!reused && !repeated && !facts.reshaped && facts.size <= most_nodes && facts.loads <= most_loads) return false;
+    if (!reused && !repeated && !facts.reshaped && facts.size <= most_cone_nodes &&
+        facts.loads <= most_cone_loads)
+      return false;
 
-    Cone const cone = measure(graph_, {&id, 1}, [&](NodeId other) { return facts_[other].stored || places_.is_earlier(other); });
+    Cone const cone = measure(graph_, {&id, 1}, [&](NodeId other) {
+      return facts_[other].stored || places_.is_earlier(other);
+    });
     facts.size = cone.size();
     facts.loads = cone.loads;
-    bool const finishes_reduction = std::any_of(cone.leaves.begin(), cone.leaves.end(), [&](Leaf const& leaf) {
-      return !graph_[leaf.node].is_scalar() && graph_[leaf.node].is<graph::Reduce>() && !places_.is_earlier(leaf.node);
-    });
+    bool const finishes_reduction =
+        std::any_of(cone.leaves.begin(), cone.leaves.end(), [&](Leaf const& leaf) {
+          return !graph_[leaf.node].is_scalar() && graph_[leaf.node].is<graph::Reduce>() &&
+                 !places_.is_earlier(leaf.node);
+        });
     // A kernel can follow an index through a reshape only to arrays that are contiguous.
-    return (facts.reshaped && cone.has_view) || cone.size() > most_nodes || cone.loads > most_loads ||
+    return (facts.reshaped && cone.has_view) || cone.size() > most_cone_nodes ||
+           cone.loads > most_cone_loads ||
            (reused && (cone.cost > recompute_cost || cone.leaf_bytes > 3 * bytes_of(node))) ||
            (repeated && (cone.cost > repeat_cost || cone.loads > 2 || finishes_reduction));
   }

@@ -15,7 +15,8 @@ bool pads(Graph const& graph, Node const& view) {
   }
   int own = 0;
   for (auto const& [axis, start, step] : view.as<graph::View>()->coordinates) {
-    if (axis != own++ || step != 1 || start > 0 || inner[axis] - start > view.shape[axis]) return false;
+    if (axis != own++ || step != 1 || start > 0 || inner[axis] - start > view.shape[axis])
+      return false;
   }
   return true;
 }
@@ -29,13 +30,16 @@ NodeId pad(Graph& graph, Node const& reduction, Node const& padding) {
     Index const extent = graph[terms].shape[axis];
     if (extent == padding.shape[axis]) continue;
     NodeId const at = graph.coordinate(padding.shape, axis);
-    inside = graph.map(Operation::bitwise_and, {inside, graph.map(Operation::less_equal, {graph.argument(-start), at})});
-    inside = graph.map(Operation::bitwise_and, {inside, graph.map(Operation::less, {at, graph.argument(extent - start)})});
+    inside = graph.map(Operation::bitwise_and,
+                       {inside, graph.map(Operation::less_equal, {graph.argument(-start), at})});
+    inside = graph.map(Operation::bitwise_and,
+                       {inside, graph.map(Operation::less, {at, graph.argument(extent - start)})});
   }
   Reducer const reducer = reduction.as<graph::Reduce>()->reducer;
-  NodeId const neutral = reducer == Reducer::maximum   ? graph.constant(ops::least(type))
-                         : reducer == Reducer::minimum ? graph.constant(ops::greatest(type))
-                                                       : graph.number(reducer == Reducer::product ? 1 : 0, type);
+  NodeId const neutral = reducer == Reducer::maximum ? graph.constant(ops::least(type))
+                         : reducer == Reducer::minimum
+                             ? graph.constant(ops::greatest(type))
+                             : graph.number(reducer == Reducer::product ? 1 : 0, type);
   NodeId const padded = graph.where(inside, graph.view(terms, padding.shape, coordinates), neutral);
   return graph.reduce(reducer, {padded}, graph::all_axes(padding.shape));
 }

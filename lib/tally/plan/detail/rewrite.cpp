@@ -36,7 +36,8 @@ std::vector<NodeId> live_nodes(graph::Program const& program) {
     live[id] = true;
     Node const& node = program.graph[id];
     pending.insert(pending.end(), node.operands.begin(), node.operands.end());
-    if (node.is<graph::Carried>()) pending.insert(pending.end(), {carries.at(id)->initial, carries.at(id)->next});
+    if (node.is<graph::Carried>())
+      pending.insert(pending.end(), {carries.at(id)->initial, carries.at(id)->next});
   }
   std::vector<NodeId> nodes;
   for (NodeId id = 0; id < program.graph.size(); ++id) {
@@ -84,11 +85,15 @@ bool contract_products(graph::Program& program) {
   }
   return rewrite(program, [&](NodeId old, NodeId id) {
     Node const& node = graph[id];
-    if (!node.is<graph::Reduce>() || node.as<graph::Reduce>()->reducer != graph::Reducer::sum) return id;
+    if (!node.is<graph::Reduce>() || node.as<graph::Reduce>()->reducer != graph::Reducer::sum)
+      return id;
     Node const& term = graph[node.operands[0]];
-    if (!term.is_map(ops::Operation::multiply) || !is_float(term.type) || uses[graph[old].operands[0]] > 1) return id;
+    if (!term.is_map(ops::Operation::multiply) || !is_float(term.type) ||
+        uses[graph[old].operands[0]] > 1)
+      return id;
     return graph.add(node.kind, node.type, node.shape,
-                     {graph.broadcast(term.operands[0], term.shape), graph.broadcast(term.operands[1], term.shape)});
+                     {graph.broadcast(term.operands[0], term.shape),
+                      graph.broadcast(term.operands[1], term.shape)});
   });
 }
 

@@ -31,7 +31,8 @@ RoutineWriter::Affine RoutineWriter::flatten(Element const& element, Shape const
   Affine index{};
   std::vector<Index> const strides = strides_of(shape);
   for (std::size_t k = 0; k < shape.size(); ++k) {
-    for (int term = 0; term <= max_rank; ++term) index[term] += strides[k] * element.coordinates[k][term];
+    for (int term = 0; term <= max_rank; ++term)
+      index[term] += strides[k] * element.coordinates[k][term];
   }
   return index;
 }
@@ -47,23 +48,32 @@ RoutineWriter::Element RoutineWriter::through(graph::View const& view, Element c
   return source;
 }
 
-int RoutineWriter::value(NodeId id) { return id == no_node ? none : evaluate(id, own_element(graph_[id].shape)); }
+int RoutineWriter::value(NodeId id) {
+  return id == no_node ? none : evaluate(id, own_element(graph_[id].shape));
+}
 
 int RoutineWriter::row(Location const& location) {
   if (location.turn == Turn::fixed) return value(location.row);
-  if (!turns_.contains(Turn::current)) turns_[Turn::current] = emit({.code = Code::turn, .is_uniform = true});
+  if (!turns_.contains(Turn::current))
+    turns_[Turn::current] = emit({.code = Code::turn, .is_uniform = true});
   if (!turns_.contains(location.turn)) {
     // A state has two rows at most, so the other row is the complement's.
-    turns_[Turn::next] = emit({.code = Code::apply, .operands = {turns_[Turn::current]},
-                               .operation = ops::Operation::invert, .is_uniform = true});
+    turns_[Turn::next] = emit({.code = Code::apply,
+                               .operands = {turns_[Turn::current]},
+                               .operation = ops::Operation::invert,
+                               .is_uniform = true});
   }
   return turns_[location.turn];
 }
 
 void RoutineWriter::store(NodeId id, Location const& to, NodeId guard) {
   Node const& node = graph_[id];
-  emit({.code = Code::store, .type = node.type, .operands = {value(id)},
-        .slot = access(to.buffer, flatten(own_element(node.shape), node.shape)), .row = row(to), .guard = value(guard)});
+  emit({.code = Code::store,
+        .type = node.type,
+        .operands = {value(id)},
+        .slot = access(to.buffer, flatten(own_element(node.shape), node.shape)),
+        .row = row(to),
+        .guard = value(guard)});
 }
 
 int RoutineWriter::emit(Instruction instruction) {
@@ -84,21 +94,25 @@ int RoutineWriter::compute(NodeId id, Element const& element) {
   // Only an overhanging view reads an empty array, and then any value will do.
   if (element_count(node.shape) == 0) return constant({{node.type, 0}, true});
   if (auto const found = own_.find(id); found != own_.end()) {
-    if (found->second != none) return emit({.code = Code::total, .type = node.type, .slot = found->second});
+    if (found->second != none)
+      return emit({.code = Code::total, .type = node.type, .slot = found->second});
   } else if (is_given(node) || places_.is_earlier(id) || places_.has_home(id)) {
     return load(id, element);
   }
 
   if (auto const* given = node.as<graph::Constant>()) return constant(*given);
   if (node.is<graph::Counter>()) return emit({.code = Code::counter, .is_uniform = true});
-  if (auto const* view = node.as<graph::View>()) return evaluate(node.operands[0], through(*view, element));
-  if (node.is<graph::Reshape>()) return evaluate(node.operands[0], {{flatten(element, node.shape)}, true});
+  if (auto const* view = node.as<graph::View>())
+    return evaluate(node.operands[0], through(*view, element));
+  if (node.is<graph::Reshape>())
+    return evaluate(node.operands[0], {{flatten(element, node.shape)}, true});
   if (node.is<graph::Gather>()) return gather(node, element);
 
   Instruction instruction{.code = Code::apply, .type = node.type, .is_uniform = true};
   for (NodeId const operand : node.operands) {
     instruction.operands.push_back(evaluate(operand, element));
-    instruction.is_uniform = instruction.is_uniform && routine_[instruction.operands.back()].is_uniform;
+    instruction.is_uniform =
+        instruction.is_uniform && routine_[instruction.operands.back()].is_uniform;
   }
   if (auto const* map = node.as<graph::Map>()) {
     instruction.operation = map->operation;
@@ -118,7 +132,10 @@ int RoutineWriter::compute(NodeId id, Element const& element) {
 int RoutineWriter::load(NodeId id, Element const& element) {
   Location const from = places_.locate(id);
   Affine const index = flatten(element, graph_[id].shape);
-  return emit({.code = Code::load, .type = graph_[id].type, .slot = access(from.buffer, index), .row = row(from),
+  return emit({.code = Code::load,
+               .type = graph_[id].type,
+               .slot = access(from.buffer, index),
+               .row = row(from),
                .is_uniform = index == Affine{index[0]}});
 }
 
@@ -126,22 +143,30 @@ int RoutineWriter::gather(Node const& node, Element const& element) {
   if (element_count(graph_[node.operands[0]].shape) == 0) return constant({{node.type, 0}, true});
   Location const from = places_.locate(node.operands[0]);
   int const index = evaluate(node.operands[1], element);
-  return emit({.code = Code::gather, .type = node.type, .operands = {index}, .slot = whole(from.buffer),
-               .row = row(from), .is_uniform = routine_[index].is_uniform});
+  return emit({.code = Code::gather,
+               .type = node.type,
+               .operands = {index},
+               .slot = whole(from.buffer),
+               .row = row(from),
+               .is_uniform = routine_[index].is_uniform});
 }
 
 int RoutineWriter::constant(graph::Constant const& constant) {
-  return emit({.code = constant.literal ? Code::literal : Code::argument, .type = constant.value.type,
+  return emit({.code = constant.literal ? Code::literal : Code::argument,
+               .type = constant.value.type,
                .slot = constant.literal ? none : intern(sweep_.constants, constant.value),
-               .value = constant.literal ? constant.value : ops::Scalar{}, .is_uniform = true});
+               .value = constant.literal ? constant.value : ops::Scalar{},
+               .is_uniform = true});
 }
 
 int RoutineWriter::access(int buffer, Affine const& index) {
-  Access result{buffer, index[0], {index.begin() + 1, index.begin() + 1 + std::ssize(sweep_.extents)}};
+  Access result{
+      buffer, index[0], {index.begin() + 1, index.begin() + 1 + std::ssize(sweep_.extents)}};
   Index least = result.offset;
   Index greatest = result.offset;
   for (std::size_t axis = 0; axis < result.strides.size(); ++axis) {
-    (result.strides[axis] < 0 ? least : greatest) += result.strides[axis] * (sweep_.extents[axis] - 1);
+    (result.strides[axis] < 0 ? least : greatest) +=
+        result.strides[axis] * (sweep_.extents[axis] - 1);
   }
   result.overhangs = buffer != none && (least < 0 || greatest >= plan_.buffers[buffer].size);
   return access(result);
@@ -156,7 +181,9 @@ Routine RoutineWriter::finish() {
     if (instruction.is_uniform) continue;
     if (instruction.has_value()) instruction.guard = guards[k].value_or(none);
     for (int const operand : instruction.operands) {
-      guards[operand] = guards[operand].value_or(instruction.guard) == instruction.guard ? instruction.guard : none;
+      guards[operand] = guards[operand].value_or(instruction.guard) == instruction.guard
+                            ? instruction.guard
+                            : none;
     }
   }
   return std::move(routine_);

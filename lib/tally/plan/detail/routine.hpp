@@ -13,7 +13,12 @@ class RoutineWriter {
   /// to their totals, or to `none` for those that it computes.
   RoutineWriter(Plan const& plan, Places& places, Sweep& sweep, unsigned axes,
                 std::unordered_map<NodeId, int> const& own)
-      : plan_(plan), graph_(plan.program.graph), places_(places), sweep_(sweep), axes_(axes), own_(own) {}
+      : plan_(plan),
+        graph_(plan.program.graph),
+        places_(places),
+        sweep_(sweep),
+        axes_(axes),
+        own_(own) {}
 
   /// These give `none` for no_node.
   int value(NodeId id);

@@ -34,20 +34,22 @@ std::optional<Ends> ends_of(Graph& graph, NodeId id, std::unordered_map<NodeId, 
 
 }  // namespace
 
-// In `x = f(x, mean(x))` the mean costs a pass of its own. Carried as a variable, it is a by-product
-// of the pass that wrote x.
+// In `x = f(x, mean(x))` the mean costs a pass of its own. Carried as a variable, it is a
+// by-product of the pass that wrote x.
 bool share_across_edge(graph::Program& program) {
   Graph& graph = program.graph;
   std::unordered_map<NodeId, Ends> ends;
   for (graph::Loop const& loop : program.loops) {
-    for (graph::Carry const& carry : loop.carries) ends[carry.variable] = {carry.initial, carry.next};
+    for (graph::Carry const& carry : loop.carries)
+      ends[carry.variable] = {carry.initial, carry.next};
   }
   auto const awaited = awaited_nodes(program);
   std::unordered_map<NodeId, NodeId> variables;
   for (NodeId const id : live_nodes(program)) {
     Node const& node = graph[id];
     bool const reduces = node.is<graph::Reduce>();
-    if (!graph::is_loop(node.scope) || !awaited.contains(id) || !(reduces || node.is<graph::Map>())) continue;
+    if (!graph::is_loop(node.scope) || !awaited.contains(id) || !(reduces || node.is<graph::Map>()))
+      continue;
     auto const found = ends_of(graph, id, ends);
     if (!found) continue;
     if (!reduces) {
@@ -57,7 +59,8 @@ bool share_across_edge(graph::Program& program) {
     int const loop = node.scope / 2;
     // Negative numbers keep these apart from the deck's own variables.
     variables[id] = graph.add(graph::Carried{loop, -1 - id}, node.type, node.shape);
-    program.loops[loop].carries.push_back({"reduction", variables[id], found->initial, found->next});
+    program.loops[loop].carries.push_back(
+        {"reduction", variables[id], found->initial, found->next});
   }
   if (variables.empty()) return false;
 

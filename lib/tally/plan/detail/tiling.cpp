@@ -19,7 +19,8 @@ void shape_tile(Sweep const& sweep, Tiling& tiling) {
   int wide = 0;
   for (Instruction const& instruction : sweep.elements) {
     bool const moves = instruction.code == Code::load || instruction.code == Code::store;
-    if (!moves || instruction.is_uniform || sweep.accesses[instruction.slot].strides.back() == 0) continue;
+    if (!moves || instruction.is_uniform || sweep.accesses[instruction.slot].strides.back() == 0)
+      continue;
     if (instruction.code == Code::load) loaded += size_of(instruction.type);
     wide += size_of(instruction.type) == 8 ? 1 : -1;
   }
@@ -34,7 +35,8 @@ void shape_tile(Sweep const& sweep, Tiling& tiling) {
 
 Index table_bytes(Sweep const& sweep, int threads) {
   Index bytes = 0;
-  for (Table const& table : sweep.tables) bytes += table_bytes(table.binning, table.length, threads);
+  for (Table const& table : sweep.tables)
+    bytes += table_bytes(table.binning, table.length, threads);
   return bytes;
 }
 
@@ -45,15 +47,19 @@ Tiling choose_tiling(Sweep const& sweep, Plan const& plan) {
   Index own = 0;  // The interpreter keeps each thread's registers and totals in scratch.
   if (plan.options.interpreted) {
     tiling.threads /= 2;
-    own = std::max(allocate_registers(sweep.elements).bytes(), allocate_registers(sweep.epilogue).bytes()) * tiling.packs * tiling.width +
+    own = std::max(allocate_registers(sweep.elements).bytes(),
+                   allocate_registers(sweep.epilogue).bytes()) *
+              tiling.packs * tiling.width +
           sweep.words() * (sweep.across ? 2 * tiling.width : 1) * 8;
   } else {
     shape_tile(sweep, tiling);
   }
   auto const scratch = [&] { return table_bytes(sweep, tiling.threads) + own * tiling.threads; };
-  while (tiling.threads > machine.least_threads && scratch() > machine.table_bytes) tiling.threads /= 2;
+  while (tiling.threads > machine.least_threads && scratch() > machine.table_bytes)
+    tiling.threads /= 2;
   Index const fitting = scratch_per_processor / (std::min(scratch(), machine.table_bytes) + 1536);
-  tiling.teams_per_processor = static_cast<int>(std::min<Index>(threads_per_processor / tiling.threads, fitting));
+  tiling.teams_per_processor =
+      static_cast<int>(std::min<Index>(threads_per_processor / tiling.threads, fitting));
   return tiling;
 }
 

@@ -45,13 +45,16 @@ class Places {
     }
     if (auto const found = earlier_.find(id); found != earlier_.end()) return found->second;
     auto const [entry, is_new] = own_.try_emplace(id);
-    if (is_new) entry->second.buffer = add_buffer(plan_, "line " + std::to_string(node.line), Role::temporary, id);
+    if (is_new)
+      entry->second.buffer =
+          add_buffer(plan_, "line " + std::to_string(node.line), Role::temporary, id);
     return entry->second;
   }
 
   static int add_buffer(Plan& plan, std::string label, Role role, NodeId like) {
     Node const& node = plan.program.graph[like];
-    plan.buffers.push_back({std::move(label), role, storage_of(node.type), element_count(node.shape)});
+    plan.buffers.push_back(
+        {std::move(label), role, storage_of(node.type), element_count(node.shape)});
     return static_cast<int>(plan.buffers.size()) - 1;
   }
 
@@ -80,14 +83,15 @@ struct Group {
 
 /// Which of a stage's nodes get a kernel's attention of their own, and when they are needed.
 struct Needs {
-  std::vector<NodeId> stored;                 ///< Each after those that it needs; barriers among them.
+  std::vector<NodeId> stored;  ///< Each after those that it needs; barriers among them.
   std::unordered_map<NodeId, NodeId> guards;  ///< no_node for those that are always needed.
 };
 
 Needs find_needs(Graph const& graph, std::span<Sink const> sinks, Places& places);
 
 /// Gathers a stage's work into as few groups as its dependencies and the registers allow.
-std::vector<Group> group_work(Plan const& plan, std::span<Sink const> sinks, Needs const& needs, Places& places);
+std::vector<Group> group_work(Plan const& plan, std::span<Sink const> sinks, Needs const& needs,
+                              Places& places);
 
 Pass build_pass(Plan const& plan, Group const& group, Places& places);
 

@@ -8,8 +8,6 @@
 namespace tally::io::detail::table {
 namespace {
 
-constexpr auto npos = std::string_view::npos;
-
 /// Bounds the search for a closing quote, which a stray opening one would make quadratic.
 constexpr std::size_t longest_quoted_cell = 1 << 16;
 
@@ -31,11 +29,11 @@ std::optional<Cell> take_quoted(std::string_view& text, char delimiter) {
   char const quote = text[0];
   std::string_view const within = text.substr(0, longest_quoted_cell);
   std::size_t close = within.find(quote, 1);
-  while (close != npos && close + 1 < text.size() && text[close + 1] == quote)
+  while (close != std::string_view::npos && close + 1 < text.size() && text[close + 1] == quote)
     close = within.find(quote, close + 2);
-  if (close == npos) return {};
+  if (close == std::string_view::npos) return {};
   std::string_view const content = text.substr(1, close - 1);
-  if (quote == '\'' && content.find_first_of("\r\n") != npos) return {};
+  if (quote == '\'' && content.find_first_of("\r\n") != std::string_view::npos) return {};
   std::string_view rest = text.substr(close + 1);
   if (delimiter != blanks) skip_padding(rest, delimiter);
   if (!rest.empty() && !ends_cell(rest[0], delimiter)) return {};
@@ -63,7 +61,8 @@ bool starts_with_spreadsheet_error(std::string_view text) {
   if (text.substr(0, end) == "#N/A") return true;
   if (end > 3 && end < text.size() && (text[end] == '!' || text[end] == '?')) return true;
   std::size_t const hashes = text.find_first_not_of('#');
-  return hashes > 2 && hashes != npos && (text[hashes] == ',' || text[hashes] == ';');
+  return hashes > 2 && hashes != std::string_view::npos &&
+         (text[hashes] == ',' || text[hashes] == ';');
 }
 
 /// The length of the mark between groups of thousands at the start of `text`, or 0.
@@ -107,7 +106,7 @@ bool is_missing(std::string_view text) {
   if (text.size() > longest) return false;
   std::string const word = lower_case(text);
   return word == "na" || word == "n/a" || word == "#n/a" || word == "null" ||
-         text.find_first_not_of('*') == npos;
+         text.find_first_not_of('*') == std::string_view::npos;
 }
 
 bool is_typo(std::string_view text) {
@@ -121,7 +120,8 @@ bool is_typo(std::string_view text) {
   auto const strangers = std::ssize(text) - digits - count(is_mark);
   bool const is_date = std::count(text.begin() + 1, text.end(), '-') == 2;
   // `x1` is a name, and `O.5` and `l234` are not.
-  bool const is_name = is_letter(text[0]) && digits < 3 && text.find_first_of(".,") == npos;
+  bool const is_name =
+      is_letter(text[0]) && digits < 3 && text.find_first_of(".,") == std::string_view::npos;
   return digits > 0 && strangers <= (digits > 2 && !is_letter(text[0]) ? 2 : 1) && !is_date &&
          !is_name;
 }
@@ -161,7 +161,7 @@ Readings::Readings(std::string_view text) : point(parse_real(text)) {
   if (point) {
     // Most cells end here, without a copy.
     std::size_t const dot = text.find('.');
-    if (dot == npos)
+    if (dot == std::string_view::npos)
       comma = point;
     else if (dot + 4 == text.size() && dot <= 4)
       comma = parse_spelled(text, ',');

@@ -9,8 +9,6 @@
 namespace tally::io::detail::table {
 namespace {
 
-constexpr auto npos = std::string_view::npos;
-
 using Lines = std::vector<std::string_view>;
 
 /// Those that have a digit and are not comments, the last one first.
@@ -52,7 +50,7 @@ double score(Lines const& lines, char delimiter) {
   for (std::string_view const line : lines) {
     if (divides(line, delimiter))
       total += weight;
-    else if (line.find(delimiter) == npos)
+    else if (line.find(delimiter) == std::string_view::npos)
       total -= weight * share_of_numbers(split(line, blanks));
     weight *= decay;
   }
@@ -64,7 +62,7 @@ bool commas_could_be_in_numbers(Lines const& lines) {
   return std::all_of(lines.begin(), lines.end(), [](std::string_view line) {
     Cells const cells = split(line, blanks);
     return std::all_of(cells.begin(), cells.end(), [](Cell const& cell) {
-      return cell.text.find(',') == npos || kind_of(cell.text) == Kind::number;
+      return cell.text.find(',') == std::string_view::npos || kind_of(cell.text) == Kind::number;
     });
   });
 }
@@ -87,7 +85,8 @@ bool has_name(Grid const& grid, std::string const& column) {
 void refuse_doubtful_commas(Grid const& grid) {
   auto const has_padded_group = [](Row const& row) {
     std::size_t const zero = row.text.find(",0");
-    return zero != npos && zero + 2 < row.text.size() && is_digit(row.text[zero + 2]);
+    return zero != std::string_view::npos && zero + 2 < row.text.size() &&
+           is_digit(row.text[zero + 2]);
   };
   auto doubtful = std::find_if(grid.rows.begin(), grid.rows.end(), has_padded_group);
   if (doubtful == grid.rows.end() && !grid.title) return;
@@ -110,7 +109,9 @@ Grid settle_commas(Grid grid, std::string_view text, std::optional<std::string> 
 
 /// `a,b` above `1,5,2,5`. A title has a space after its comma.
 void refuse_misfit_header(Grid const& grid) {
-  if (!grid.title || grid.delimiter == blanks || grid.title->text.find(", ") != npos) return;
+  if (!grid.title || grid.delimiter == blanks ||
+      grid.title->text.find(", ") != std::string_view::npos)
+    return;
   if (std::size_t const names = split(grid.title->text, grid.delimiter).size(); names > 1) {
     fail("line {}: the header has {} names, but line {} has {} cells", grid.title->line, names,
          grid.rows[0].line, split(grid.rows[0].text, grid.delimiter).size());
@@ -138,7 +139,7 @@ bool has_empty_column(Grid const& grid) {
 
 /// Tabs divide the lines, but they may be there to align them.
 Grid settle_tabs(Grid grid, std::string_view text) {
-  bool const is_misfit = grid.title && grid.title->text.find('\t') != npos;
+  bool const is_misfit = grid.title && grid.title->text.find('\t') != std::string_view::npos;
   if (!is_misfit && !is_ragged(grid) && !has_empty_column(grid)) return grid;
   Grid other(text, blanks);
   bool const keeps_header = grid.headers.empty() || !other.headers.empty();

@@ -9,8 +9,6 @@
 namespace tally::io::detail::table {
 namespace {
 
-constexpr auto npos = std::string_view::npos;
-
 /// How many cells of each Kind.
 struct Counts {
   void add(Kind kind) { ++of[static_cast<int>(kind)]; }
@@ -34,8 +32,9 @@ bool are_empty(Cells const& cells, std::size_t from) {
 
 /// Such as `-----` or `==== ====`.
 bool is_rule(std::string_view line) {
-  return line.find_first_not_of("-=_*+:|,; \t\r\n") == npos &&
-         (line.find_first_of("-=_") != npos || line.find("*******") != npos);
+  return line.find_first_not_of("-=_*+:|,; \t\r\n") == std::string_view::npos &&
+         (line.find_first_of("-=_") != std::string_view::npos ||
+          line.find("*******") != std::string_view::npos);
 }
 
 /// With `""` as one quote, and a line end as a space.
