@@ -1,0 +1,12 @@
+add_executable(bench_native native/main.cpp)
+target_link_libraries(bench_native PRIVATE tally::kokkos)
+tally_compile_with_kokkos(bench_native)
+tally_configure_target(bench_native)
+if(TALLY_GPU)
+  target_compile_definitions(bench_native PRIVATE TALLY_BENCH_CUB)
+  # tally forgoes FMA to round as NumPy does. The peers have no such promise to keep, and nvcc
+  # obeys the last of its flags, which is a source's own.
+  if(Kokkos_CXX_COMPILER_ID STREQUAL NVIDIA)
+    set_source_files_properties(native/main.cpp PROPERTIES COMPILE_OPTIONS -fmad=true)
+  endif()
+endif()

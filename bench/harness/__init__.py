@@ -1,0 +1,1 @@
+"""Defines the jobs, runs tally and its peers on them, and reports."""

@@ -1,0 +1,94 @@
+"""What was measured, and the JSON file that keeps it."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+
+@dataclass
+class PeerResult:
+    status: str  # "ok", "absent", "not run", "no form", "failed", "disagrees" or "above peak"
+    seconds: float | None = None
+    form: str = ""
+    message: str = ""
+    forms: dict[str, str] = field(default_factory=dict)  # How each one fared.
+
+
+@dataclass
+class Figure:
+    """A number that a row is judged by. It is missing where its peer is."""
+
+    label: str
+    value: float | None
+    unit: str
+    target: float | None = None
+    at_most: bool = False
+
+    @property
+    def is_met(self) -> bool:
+        if self.value is None or self.target is None:
+            return False
+        return self.value <= self.target if self.at_most else self.value >= self.target
+
+
+@dataclass
+class Row:
+    key: str
+    title: str
+    dtype: str
+    machine: str
+    copy_bandwidth: float | None = None
+    peak_bandwidth: float | None = None
+    seconds: float | None = None
+    bandwidth: float | None = None
+    peers: dict[str, PeerResult] = field(default_factory=dict)
+    figures: list[Figure] = field(default_factory=list)
+    error: str = ""
+
+    @property
+    def speed(self) -> float | None:
+        """Over the fastest peer. One that is in doubt still counts, so doubt never helps tally."""
+        times = [peer.seconds for peer in self.peers.values() if peer.seconds]
+        return min(times) / self.seconds if times and self.seconds else None
+
+    @property
+    def verdict(self) -> str:
+        judged = [figure for figure in self.figures if figure.target is not None]
+        if self.error:
+            return "error"
+        if any(figure.value is not None and not figure.is_met for figure in judged):
+            return "short"
+        lacks_peer = any(peer.status in ("failed", "not run") for peer in self.peers.values())
+        if judged and (lacks_peer or not all(figure.is_met for figure in judged)):
+            return "incomplete"
+        return "met" if judged else "reported"
+
+    @staticmethod
+    def from_json(fields: dict[str, Any]) -> "Row":
+        peers = {name: PeerResult(**peer) for name, peer in fields["peers"].items()}
+        figures = [Figure(**figure) for figure in fields["figures"]]
+        return Row(**fields | {"peers": peers, "figures": figures})
+
+
+class Results:
+    """A new row replaces that of the same job on the same machine, and no other."""
+
+    def __init__(self, path: Path | None) -> None:
+        self.path = path
+        earlier = json.loads(path.read_text()) if path and path.exists() else []
+        self.rows = {(row.machine, row.key): row for row in map(Row.from_json, earlier)}
+
+    def add(self, row: Row) -> None:
+        self.rows[row.machine, row.key] = row
+        if self.path:
+            temporary = self.path.with_name(self.path.name + ".tmp")
+            rows = [asdict(each) for each in self.rows.values()]
+            temporary.write_text(json.dumps(rows, indent=1) + "\n")
+            temporary.replace(self.path)
+
+    def by_machine(self) -> dict[str, list[Row]]:
+        machines: dict[str, list[Row]] = {}
+        for row in self.rows.values():
+            machines.setdefault(row.machine, []).append(row)
+        return machines
