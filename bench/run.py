@@ -113,7 +113,9 @@ def main() -> int:
         return 0
     results, sound = Results(arguments.json), True
     if arguments.tally:
-        with tempfile.TemporaryDirectory(prefix="tally-bench-") as folder:
+        with tempfile.TemporaryDirectory(
+            prefix="tally-bench-", ignore_cleanup_errors=True
+        ) as folder:
             sound = run_jobs(arguments, results, Path(folder))
     if arguments.table:
         arguments.table.write_text(table.render(results), encoding="utf-8")

@@ -97,7 +97,7 @@ class Catalogue:
         spread = 1 if equal else length
         inputs = (Input(0, 0, spread, integer=True), Input(1))
         # A peer can take a third of a second to add every weight to one address.
-        block = 1 if equal and bins > 4096 else 4
+        block = 1 if equal and bins > 4096 else 2
         task = Task("bins", self.dtype, (self.size(2**27),), block, inputs, bins=length)
         return self.job(
             f"bins-{spell(bins)}-{keys}",

@@ -103,5 +103,9 @@ class Job:
         return f"{self.name}/{self.task.dtype}"
 
     @property
+    def needs_files(self) -> bool:
+        return bool(self.task.file) or self.task.kind == "records"
+
+    @property
     def commands(self) -> list[Command]:
         return [self.command, *([self.baseline] if self.baseline else [])]

@@ -2,40 +2,53 @@
 
 import os
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
+from dataclasses import replace
 
 from harness.catalogue import DECKS
 from harness.files import write_files
 from harness.inputs import write_inputs
-from harness.job import Command, Job, Task
+from harness.job import Job, Task
 from harness.tally import Tally
 from harness.workers import Peers
 
 CORES = len(os.sched_getaffinity(0))
 
 
-def compile_decks(tally: Tally, jobs: list[Job]) -> None:
-    """A deck that fails here fails again, and is reported, when it is run."""
+def write_all_files(jobs: list[Job]) -> None:
+    for job in jobs:
+        write_files(job, DECKS)
 
-    def compile_deck(command: Command) -> None:
-        with suppress(RuntimeError):
-            tally.call(["compile", *command.words()])
 
-    # The 200 records take longest, so they start first. Files come last, as they must be written.
-    jobs = sorted(jobs, key=lambda job: (job.task.kind != "records", bool(job.task.file)))
+def compile_decks(tally: Tally, jobs: list[Job], files: Future[None]) -> None:
     sources = set()
     with ThreadPoolExecutor(CORES) as pool:
-        for job in jobs:
-            write_files(job, DECKS)
+        for job in sorted(jobs, key=lambda job: job.needs_files):
+            if job.needs_files:
+                files.result()
             for command in (each for each in job.commands if each.engine != "interpreted"):
+                # This is by far the longest compile, and one busy core does not disturb a GPU.
+                if job.task.kind == "records" and tally.is_gpu:
+                    tally.compile_in_background(command)
+                    continue
                 with suppress(RuntimeError):
                     if (source := tally.source(command)) not in sources:
                         sources.add(source)
-                        pool.submit(compile_deck, command)
+                        pool.submit(tally.compile, command)
 
 
-def compile_frameworks(peers: Peers, tasks: dict[str, list[Task]]) -> None:
+def rehearse_cupy(peers: Peers, tasks: list[Task], data: list[Future[None]]) -> None:
+    """CuPy compiles a kernel when it is first used, whatever the size."""
+    wait(data)
+    for task in {(task.kind, task.axis): task for task in tasks}.values():
+        shape = task.shape if task.file else tuple(min(extent, 128) for extent in task.shape)
+        peers.time("cupy", replace(task, shape=shape, block=4))
+
+
+def compile_frameworks(
+    peers: Peers, tasks: dict[str, list[Task]], data: list[Future[None]]
+) -> None:
     """Both frameworks tune kernels by timing them, which is fair only on a quiet GPU.
 
     So PyTorch's helpers fill its disk cache but keep no tuning, and JAX starts when they have gone.
@@ -48,11 +61,13 @@ def compile_frameworks(peers: Peers, tasks: dict[str, list[Task]]) -> None:
 
     for peer in tasks:
         peers.worker(peer).start()
-    if torch_tasks := tasks.get("torch"):
-        helpers = min(len(torch_tasks), max(1, CORES // 2))
-        with ThreadPoolExecutor(helpers + 1) as pool:
+    torch_tasks = tasks.get("torch", [])
+    helpers = min(len(torch_tasks), max(1, CORES // 2))
+    with ThreadPoolExecutor(helpers + 2) as pool:
+        pool.submit(rehearse_cupy, peers, tasks.get("cupy", []), data)
+        if torch_tasks:
             pool.submit(peers.prepare, peers.worker("torch"), [])
-            list(pool.map(help_torch, [torch_tasks[k::helpers] for k in range(helpers)]))
+        list(pool.map(help_torch, [torch_tasks[k::helpers] for k in range(helpers)]))
     if "jax" in tasks:
         peers.prepare(peers.worker("jax"), tasks["jax"])
 
@@ -65,10 +80,13 @@ def prepare(tally: Tally, peers: Peers, jobs: list[Job], copy: Task) -> None:
     needed = [copy, *(task for each in tasks.values() for task in each)]
     start = time.perf_counter()
     with ThreadPoolExecutor() as pool:
+        inputs = pool.submit(write_inputs, tally.folder, needed)
+        files = pool.submit(write_all_files, jobs)
         parts = {
-            "inputs": pool.submit(write_inputs, tally.folder, needed),
-            "tally's kernels": pool.submit(compile_decks, tally, jobs),
-            "the peers' kernels": pool.submit(compile_frameworks, peers, tasks),
+            "inputs": inputs,
+            "files": files,
+            "tally's kernels": pool.submit(compile_decks, tally, jobs, files),
+            "the peers' kernels": pool.submit(compile_frameworks, peers, tasks, [inputs, files]),
         }
         for name, part in parts.items():
             part.result()

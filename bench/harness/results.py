@@ -62,7 +62,7 @@ class Row:
         lacks_peer = any(peer.status in ("failed", "not run") for peer in self.peers.values())
         if judged and (lacks_peer or not all(figure.is_met for figure in judged)):
             return "incomplete"
-        return "met" if judged else "reported"
+        return "met" if judged else "reported" if self.seconds or self.figures else "not run"
 
     @staticmethod
     def from_json(fields: dict[str, Any]) -> "Row":

@@ -6,6 +6,7 @@ import subprocess
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -39,6 +40,7 @@ class Tally:
     def __init__(self, program: Path, folder: Path, timeout: float) -> None:
         self.program, self.folder, self.timeout = program, folder, timeout
         self.cache = Path(os.environ.get("TALLY_CACHE_DIR", folder / "cache")).absolute()
+        self.compiling: dict[Command, threading.Thread] = {}
         self.info = {line[:10].strip(): line[10:] for line in self.call(["info"]).splitlines()}
         self.device = self.info["device"].rpartition(",")[0]
         self.is_gpu = self.info["back end"].startswith("Cuda")
@@ -80,7 +82,18 @@ class Tally:
     def source(self, command: Command) -> str:
         return self.call(["explain", *command.words(), "--source"])
 
+    def compile(self, command: Command) -> None:
+        """A deck that fails here fails again, and is reported, when it is run."""
+        with suppress(RuntimeError):
+            self.call(["compile", *command.words()])
+
+    def compile_in_background(self, command: Command) -> None:
+        self.compiling[command] = threading.Thread(target=self.compile, args=[command], daemon=True)
+        self.compiling[command].start()
+
     def run(self, command: Command, gauge: Gauge | None = None) -> Outcome:
+        if command in self.compiling:
+            self.compiling.pop(command).join()
         output, samples = self.folder / "out.h5", [0]
 
         def sample(process: subprocess.Popen[str]) -> None:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -27,6 +27,7 @@ UNROLLS = {
     "feedback": (1, 8, 16),
     "lorenz": (1, 4, 8),
 }
+PATIENCE_SECONDS = 45
 compiled: dict[tuple[Task, str], Future[Any]] = {}
 
 
@@ -37,7 +38,7 @@ def scan(task: Task, step: steps.Step, unroll: int, state: Arrays, data: Arrays)
         seen, i = lax.optimization_barrier((data, i)) if data and unroll > 1 else (data, i)
         state, row = step(state, seen, i.astype(task.dtype))
         if task.kind in steps.MEANS:
-            state = lax.optimization_barrier(state)
+            state = lax.optimization_barrier(state) if unroll > 1 else state
             row = state[0][0]
         return state, row
 
@@ -144,10 +145,13 @@ def compile_block(task: Task, block: Block) -> Any:
 
 
 def prepare(tasks: list[Task]) -> None:
-    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        for task in tasks:
-            for name, block in blocks(task).items():
-                compiled[task, name] = pool.submit(compile_block, task, block)
+    """A form that takes very long to compile is left to it, so that it holds up no other."""
+    pool = ThreadPoolExecutor(len(os.sched_getaffinity(0)))
+    for task in tasks:
+        for name, block in blocks(task).items():
+            compiled[task, name] = pool.submit(compile_block, task, block)
+    wait(compiled.values(), PATIENCE_SECONDS)
+    pool.shutdown(wait=False)
 
 
 def upload(host: np.ndarray) -> Array:
@@ -156,7 +160,7 @@ def upload(host: np.ndarray) -> Array:
 
 def build(task: Task, name: str, block: Block, first: Callable[[], Any]) -> Form:
     early = compiled.pop((task, name), None)
-    function = early.result() if early else compile_block(task, block)
+    function = early.result(PATIENCE_SECONDS / 4) if early else compile_block(task, block)
     state, data = first()
     history = None
 

@@ -1,6 +1,5 @@
 """PyTorch: `torch.compile` or eager kernels, with a whole block replayed as one CUDA graph."""
 
-import gc
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -23,12 +22,25 @@ torch.set_grad_enabled(False)
 UNROLLS = {"logistic": (4, 16), "feedback": (1, 4)}
 
 
-def heat(state: Arrays, data: Arrays, i: Array) -> tuple[Arrays, Array]:
-    """It is spared the stopping test, which would need a wait."""
-    old = state[0]
+def assign_inner(old: Array) -> Array:
     u = old.clone()
     u[1:-1, 1:-1] = steps.relaxed(old)
-    return (u,), torch.stack([(u - old).abs().max(), u.sum()])
+    return u
+
+
+def select_inner(old: Array) -> Array:
+    row = torch.arange(old.shape[0], device=old.device)[:, None]
+    column = torch.arange(old.shape[1], device=old.device)
+    inside = (row > 0) & (row < old.shape[0] - 1) & (column > 0) & (column < old.shape[1] - 1)
+    return torch.where(inside, torch.nn.functional.pad(steps.relaxed(old), (1, 1, 1, 1)), old)
+
+
+def heat(
+    update: Callable[[Array], Array], state: Arrays, data: Arrays, i: Array
+) -> tuple[Arrays, Array]:
+    """It is spared the stopping test, which would need a wait."""
+    u = update(state[0])
+    return (u,), torch.stack([(u - state[0]).abs().max(), u.sum()])
 
 
 def scatter_step(task: Task) -> steps.Step:
@@ -49,12 +61,18 @@ def bincount(bins: int, state: Arrays, data: Arrays, i: Array) -> tuple[Arrays, 
     return (), torch.bincount(data[0], data[1] + i, minlength=bins)
 
 
-def compile_step(task: Task, unroll: int) -> steps.Step:
+def variants(task: Task) -> dict[str, tuple[steps.Step, int]]:
+    """The steps that are worth compiling, each with its unroll."""
+    if task.kind == "heat":
+        updates = {"assign": assign_inner, "select": select_inner}
+        return {name: (partial(heat, update), 1) for name, update in updates.items()}
     if task.kind == "bins":
-        step = scatter_step(task)
-    else:
-        step = heat if task.kind == "heat" else steps.plain_step(torch, task)
+        return {"scatter": (scatter_step(task), 1)}
+    step = steps.plain_step(torch, task)
+    return {f"unroll {unroll}": (step, unroll) for unroll in UNROLLS.get(task.kind, (1,))}
 
+
+def compile_step(step: steps.Step, unroll: int) -> steps.Step:
     def once(state: Arrays, data: Arrays, i: Array) -> tuple[Arrays, Array]:
         return step(state, data, i)
 
@@ -89,9 +107,9 @@ def prepare(tasks: list[Task]) -> None:
             torch.int32 if each.integer else getattr(torch, task.dtype) for each in task.inputs
         ]
         inputs = tuple(torch.zeros(task.shape, dtype=dtype, device="cuda") for dtype in dtypes)
-        for unroll in UNROLLS.get(task.kind, (1,)):
+        for step, unroll in variants(task).values():
             with suppress(Exception):
-                compile_step(task, unroll)(*start(task, inputs), counter(task, 0))
+                compile_step(step, unroll)(*start(task, inputs), counter(task, 0))
         torch.cuda.synchronize()
         torch.cuda.empty_cache()
 
@@ -126,9 +144,9 @@ def in_graph(task: Task, inputs: Arrays, step: steps.Step, counters: list[Array]
     return as_form(run)
 
 
-def compiled(task: Task, inputs: Arrays, unroll: int) -> Form:
+def compiled(task: Task, inputs: Arrays, step: steps.Step, unroll: int) -> Form:
     counters = [counter(task, i) for i in range(0, task.block, unroll)]
-    return in_graph(task, inputs, compile_step(task, unroll), counters)
+    return in_graph(task, inputs, compile_step(step, unroll), counters)
 
 
 def eager_bins(task: Task, inputs: Arrays) -> Form:
@@ -138,13 +156,12 @@ def eager_bins(task: Task, inputs: Arrays) -> Form:
 
 
 def forms(task: Task, folder: Path) -> Forms:
-    gc.collect(1)
     torch.cuda.empty_cache()
     flat = flat_inputs(task, folder, upload)
     inputs = tuple(each[: task.count].view(task.shape).clone() for each in flat)
     offered: Forms = {}
-    for unroll in UNROLLS.get(task.kind, (1,)):
-        offered[f"compile, graph, unroll {unroll}"] = partial(compiled, task, inputs, unroll)
+    for name, variant in variants(task).items():
+        offered[f"compile, graph, {name}"] = partial(compiled, task, inputs, *variant)
     if task.kind == "bins":
         offered["bincount"] = partial(eager_bins, task, inputs)
     elif task.kind in ("sum", *steps.MEANS):
