@@ -52,7 +52,8 @@ class Task:
     @staticmethod
     def from_json(fields: dict[str, Any]) -> "Task":
         inputs = tuple(Input(**each) for each in fields["inputs"])
-        return Task(**fields | {"inputs": inputs, "shape": tuple(fields["shape"])})
+        fields = fields | {"inputs": inputs, "shape": tuple(fields["shape"])}
+        return Task(**fields)
 
 
 @dataclass(frozen=True)

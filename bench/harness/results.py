@@ -68,7 +68,8 @@ class Row:
     def from_json(fields: dict[str, Any]) -> "Row":
         peers = {name: PeerResult(**peer) for name, peer in fields["peers"].items()}
         figures = [Figure(**figure) for figure in fields["figures"]]
-        return Row(**fields | {"peers": peers, "figures": figures})
+        fields = fields | {"peers": peers, "figures": figures}
+        return Row(**fields)
 
 
 class Results:

@@ -48,7 +48,8 @@ class Worker:
         return self.process
 
     def ask(self, request: str, timeout: float) -> list[Reply]:
-        process, replies = self.start(), []
+        process = self.start()
+        replies: list[Reply] = []
         assert process.stdin and process.stdout
         alarm = threading.Timer(timeout, process.kill)
         alarm.start()

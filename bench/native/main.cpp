@@ -88,7 +88,8 @@ class Peer {
   }
 
   void time_copy() {
-    time("deep_copy", [&](int) { Kokkos::deep_copy(space_, x_, first_elements(request_.count())); });
+    time("deep_copy",
+         [&](int) { Kokkos::deep_copy(space_, x_, first_elements(request_.count())); });
   }
 
   template <class Reducer>
@@ -121,7 +122,9 @@ class Peer {
     Index const results = along_rows ? request_.rows : request_.columns;
     Index const length = request_.count() / results;
     out_ = Array<Real>("tally::bench::out", results);
-    auto const term = [&](int i) { return Shifted<Real>{x_.data(), Real(i % 4), Real(1) / length}; };
+    auto const term = [&](int i) {
+      return Shifted<Real>{x_.data(), Real(i % 4), Real(1) / length};
+    };
     if (results == 1) {
       return time("transform iterator", [&](int i) { cub.sum(length, term(i), out_.data()); });
     }
@@ -210,7 +213,8 @@ void serve(Space const& space) {
 }  // namespace
 }  // namespace tally::bench
 
-// After a failure the device's state is unknown, so the process ends and the harness starts another.
+// After a failure the device's state is unknown, so the process ends and the harness starts
+// another.
 int main(int count, char** words) try {
   Kokkos::ScopeGuard const kokkos(count, words);
 #ifdef TALLY_BENCH_CUB

@@ -1,5 +1,6 @@
 #pragma once
-// The two libraries behind one call: sum a body over [0, count) into device memory, without waiting.
+// The two libraries behind one call: sum a body over [0, count) into device memory, without
+// waiting.
 
 #include "bodies.hpp"
 
