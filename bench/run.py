@@ -42,8 +42,8 @@ def parse_arguments() -> argparse.Namespace:
         if unknown := set(given) - set(known):
             parser.error(f"--{option} takes {', '.join(known)}; not {', '.join(sorted(unknown))}")
         setattr(arguments, option, given)
-    try:
-        arguments.only = re.compile(arguments.only)
+    try:  # The caret in a name like sum-2^28 is no anchor.
+        arguments.only = re.compile(re.sub(r"(?<=2)\^", r"\\^", arguments.only))
     except re.error as error:
         parser.error(f"--only: {error}")
     if not (arguments.tally or arguments.list or (arguments.json and arguments.json.exists())):
@@ -54,9 +54,8 @@ def parse_arguments() -> argparse.Namespace:
 def choose_jobs(arguments: argparse.Namespace, folder: Path, is_gpu: bool) -> list[Job]:
     is_gpu = arguments.suite == "gpu" if arguments.suite else is_gpu
     jobs = all_jobs(folder, is_gpu, arguments.dtypes, arguments.quick)
-    # Names have carets, so a pattern is also tried as plain text.
     only = arguments.only
-    if not (jobs := [job for job in jobs if only.search(job.key) or only.pattern in job.key]):
+    if not (jobs := [job for job in jobs if only.search(job.key)]):
         raise RuntimeError(f"no job matches '{only.pattern}': see --list")
     return sorted(jobs, key=lambda job: job.round)
 

@@ -34,8 +34,7 @@ def draw_panel(axes: Axes, machine: str, rows: list[Row]) -> None:
             if figure.label in ("fastest", fastest) and figure.target:
                 marks.append((figure.target, place))
     if marks:
-        axes.scatter(*zip(*marks, strict=True), marker="|", c="black", zorder=3, label="target")
-        axes.legend(loc="lower right", frameon=False)
+        axes.scatter(*zip(*marks, strict=True), marker="|", c="black", zorder=3)
     titles = [row.title + (" (float64)" if row.dtype == "float64" else "") for row in rows]
     axes.set_yticks(range(len(rows)), titles)
     axes.set_ylim(len(rows) - 0.4, -0.6)
@@ -49,7 +48,7 @@ def draw_panel(axes: Axes, machine: str, rows: list[Row]) -> None:
     axes.tick_params(axis="y", length=0)
     axes.spines[["left", "top", "right"]].set_visible(False)
     axes.set_title(machine, loc="left")
-    axes.set_xlabel("tally's speed over that of the fastest peer")
+    axes.set_xlabel("tally's speed over that of the fastest peer; black marks are targets")
 
 
 def draw(results: Results, path: Path) -> None:
