@@ -3,8 +3,10 @@
 #include <tally/compile/toolchain.hpp>
 #include <tally/error.hpp>
 
+#include <fmt/core.h>
 #include <CLI/CLI.hpp>
 
+#include <cmath>
 #include <iostream>
 #include <optional>
 
@@ -95,6 +97,55 @@ void add_commands(CLI::App& app, Arguments& arguments) {
               "Show the version, back end, device, compiler and cache", "");
 }
 
+void add_tolerance(CLI::App& command, Arguments& arguments, std::string const& name,
+                   double report::Tolerance::*part, char const* summary) {
+  auto const set = [&arguments, name, part](double value) {
+    if (!std::isfinite(value) || value < 0)
+      throw InputError(fmt::format("{} must be finite and not negative, unlike {}", name, value));
+    if (!arguments.tolerance) arguments.tolerance = report::Tolerance{};
+    (*arguments.tolerance).*part = value;
+  };
+  command.add_option_function<double>(name, set, summary)->type_name("NUMBER");
+}
+
+void add_report_commands(CLI::App& app, Arguments& arguments) {
+  auto const add = [&](Command command, char const* name, char const* summary, char const* example,
+                       char const* file) {
+    CLI::App* const added = add_command(app, arguments, command, name, summary, example);
+    added->add_option("file", arguments.file, file)->required()->type_name("FILE");
+    return added;
+  };
+  add(Command::show, "show", "Summarise an output, or list the arrays of an input",
+      " heat.h5 change", "An output, or any file that a deck can load")
+      ->add_option_function<std::string>(
+          "name", [&](std::string const& name) { arguments.names = {name}; },
+          "A result of the output, to print its values")
+      ->type_name("");
+  add(Command::export_csv, "export", "Print an output as CSV, a row an iteration",
+      " heat.h5 change heat > heat.csv", "An output")
+      ->add_option("names", arguments.names, "The results to print; by default every record")
+      ->type_name("");
+
+  CLI::App& diff = *add(Command::diff, "diff", "Compare two outputs, bitwise or within a tolerance",
+                        " cpu.h5 gpu.h5 --rtol 1e-6", "An output");
+  diff.add_option("other", arguments.second_file, "The output to compare it with")
+      ->required()
+      ->type_name("FILE");
+  add_tolerance(diff, arguments, "--rtol", &report::Tolerance::relative,
+                "Allow this fraction of the second file's value");
+  add_tolerance(diff, arguments, "--atol", &report::Tolerance::absolute,
+                "Allow this much, on top of that");
+
+  CLI::App& plot = *add(Command::plot, "plot", "Draw an output, or several overlaid",
+                        " coarse.h5 fine.h5 change -o change.png", "An output");
+  plot.add_option("more", arguments.names,
+                  "Further outputs, and the results to draw; by default all")
+      ->type_name("");
+  plot.add_option("-o,--output", arguments.output, "The picture to write: PNG, SVG or PDF")
+      ->required()
+      ->type_name("FILE");
+}
+
 /// Returns an exit status if there is nothing more to do.
 std::optional<int> parse(int count, char** words, Arguments& arguments) {
   CLI::App app("tally runs loops of transforms and reductions wholly on the device.", "tally");
@@ -107,6 +158,7 @@ std::optional<int> parse(int count, char** words, Arguments& arguments) {
     return std::string("tally: error: ") + error.what() + " (see --help)\n";
   });
   add_commands(app, arguments);
+  add_report_commands(app, arguments);
 
   std::vector<char*> own;
   for (char* const word : std::span(words, count)) {
@@ -125,7 +177,7 @@ std::optional<int> parse(int count, char** words, Arguments& arguments) {
   return 2;
 }
 
-int report(std::exception const& error, int status) {
+int print_error(std::exception const& error, int status) {
   // A message about a line of a deck has its own prefix.
   bool const is_placed =
       std::string_view(error.what()).find(": error: ") != std::string_view::npos &&
@@ -142,11 +194,11 @@ int dispatch(int count, char** words, std::function<int(Arguments const&)> const
     if (auto const status = parse(count, words, arguments)) return *status;
     return command(arguments);
   } catch (InputError const& error) {
-    return report(error, 2);
+    return print_error(error, 2);
   } catch (std::bad_alloc const&) {
-    return report(RunError("out of memory"), 1);
+    return print_error(RunError("out of memory"), 1);
   } catch (std::exception const& error) {
-    return report(error, 1);
+    return print_error(error, 1);
   }
 }
 

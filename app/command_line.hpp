@@ -1,6 +1,7 @@
 #pragma once
 
 #include <tally/compile/choice.hpp>
+#include <tally/report/compare.hpp>
 
 #include <filesystem>
 #include <functional>
@@ -9,7 +10,7 @@
 
 namespace tally::app {
 
-enum class Command { run, check, explain, compile, info };
+enum class Command { run, check, explain, compile, info, show, export_csv, diff, plot };
 
 struct Arguments {
   Command command{};
@@ -22,6 +23,12 @@ struct Arguments {
   bool quiet = false;
   bool source = false;
   std::vector<std::string> kokkos;  ///< The `--kokkos-*` options.
+
+  // For the commands that read a file.
+  std::filesystem::path file;
+  std::filesystem::path second_file;
+  std::vector<std::string> names;  ///< Of results and, for `plot`, of further outputs.
+  std::optional<report::Tolerance> tolerance;
 };
 
 /// Parses the command line and calls `command`. Returns the exit status, having printed any help or

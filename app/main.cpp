@@ -1,21 +1,20 @@
 // The program that users start. It does not link Kokkos, so it works where there is no GPU driver.
 
 #include "commands.hpp"
+#include "hand_over.hpp"
 
 #include <tally/compile/toolchain.hpp>
 #include <tally/error.hpp>
 
 #include <dlfcn.h>
-#include <unistd.h>
 
-#include <cerrno>
-#include <cstring>
+#include <cstdlib>
 
 namespace {
 
 using namespace tally;
 
-[[noreturn]] void hand_to_device_program(char** words) {
+[[noreturn]] void hand_to_device_program(std::vector<std::string> words) {
   if (compile::this_build().gpu && dlopen("libcuda.so.1", RTLD_LAZY) == nullptr) {
     throw InputError(
         "this build needs an NVIDIA GPU and its driver, but libcuda.so.1 was not found");
@@ -23,10 +22,8 @@ using namespace tally;
   // Kokkos warns if this is unset. Binding is the user's choice: it pins the threads that read
   // files too.
   setenv("OMP_PROC_BIND", "false", 0);
-  auto const program =
-      std::filesystem::read_symlink("/proc/self/exe").replace_filename("tally-device");
-  execv(program.c_str(), words);
-  throw RunError("cannot start " + program.string() + ": " + std::strerror(errno));
+  words[0] = app::companion("tally-device");
+  app::hand_over(std::move(words));
 }
 
 }  // namespace
@@ -37,7 +34,11 @@ int main(int count, char** words) {
       case app::Command::check: return app::check(arguments);
       case app::Command::explain: return app::explain(arguments);
       case app::Command::compile: return app::compile_deck(arguments);
-      default: hand_to_device_program(words);
+      case app::Command::show: return app::show(arguments);
+      case app::Command::export_csv: return app::export_csv(arguments);
+      case app::Command::diff: return app::diff(arguments);
+      case app::Command::plot: return app::plot(arguments);
+      default: hand_to_device_program({words, words + count});
     }
   });
 }

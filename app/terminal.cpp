@@ -1,5 +1,7 @@
 #include "terminal.hpp"
 
+#include <tally/report/format.hpp>
+
 #include <fmt/core.h>
 
 #include <unistd.h>
@@ -7,39 +9,9 @@
 #include <algorithm>
 
 namespace tally::app {
-namespace {
 
 using namespace std::chrono_literals;
-
-std::string format_seconds(double seconds) {
-  if (seconds < 0.9995e-6) return fmt::format("{:.3g} ns", seconds * 1e9);
-  if (seconds < 0.9995e-3) return fmt::format("{:.3g} us", seconds * 1e6);
-  if (seconds < 0.9995) return fmt::format("{:.3g} ms", seconds * 1e3);
-  return seconds < 600 ? fmt::format("{:.3g} s", seconds) : fmt::format("{:.0f} min", seconds / 60);
-}
-
-/// A saved value or a record's last row, cut short.
-std::string last_value(io::Result const& result) {
-  constexpr Index shown = 4;
-  io::Array const& array = result.array;
-  Index const total = element_count(array.shape);
-  if (total == 0) return "empty";
-  Index const count = result.is_record ? total / array.shape[0] : total;
-  std::string text;
-  for (Index k = 0; k < std::min(count, shown); ++k) {
-    ops::Scalar value{type_of(array.storage)};
-    std::memcpy(&value.bits, &array.bytes[(total - count + k) * size_of(array.storage)],
-                size_of(array.storage));
-    text += (k == 0 ? "" : ", ") + (count > 1 && is_float(value.type)
-                                        ? fmt::format("{:.6g}", value.as<double>())
-                                        : ops::to_string(value));
-  }
-  if (array.shape.size() > (result.is_record ? 1U : 0U))
-    text = "[" + text + (count > shown ? ", ...]" : "]");
-  return (result.is_record ? "last " : "") + text;
-}
-
-}  // namespace
+using report::format_seconds;
 
 ProgressLine::ProgressLine(bool quiet)
     : enabled_(!quiet && isatty(STDERR_FILENO) != 0),
@@ -72,11 +44,12 @@ void print_summary(std::filesystem::path const& output, io::Results const& resul
   }
   for (io::Result const& result : results.results) {
     fmt::print("  {:{}}  {:{}}  {}\n", result.name, name_width, to_string(result.array.shape),
-               shape_width, last_value(result));
+               shape_width, report::last_value(result));
   }
   if (progress.iterations > 0) {
-    fmt::print("{} iteration{} in {}: {} an iteration, {}/s\n", progress.iterations,
-               progress.iterations == 1 ? "" : "s", format_seconds(progress.seconds),
+    fmt::print("{} in {}: {} an iteration, {}/s\n",
+               report::format_count(progress.iterations, "iteration"),
+               format_seconds(progress.seconds),
                format_seconds(progress.seconds / static_cast<double>(progress.iterations)),
                format_bytes(progress.bytes / progress.seconds));
   }
