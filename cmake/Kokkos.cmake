@@ -64,9 +64,9 @@ if(TALLY_GPU AND Kokkos_CXX_COMPILER_ID STREQUAL NVIDIA)
     set(TALLY_KOKKOS_COMPILER ${Kokkos_NVCC_WRAPPER} -ccbin ${CMAKE_CXX_COMPILER})
   endif()
   # nvcc contracts on its own. Loaded kernels must share the program's CUDA runtime.
-  set(TALLY_KOKKOS_FLAGS -fmad=false --cudart=shared)
+  set(TALLY_KOKKOS_FLAGS -fmad=false -cudart shared)
   target_compile_options(tally_kokkos INTERFACE -fmad=false)
-  target_link_options(tally_kokkos INTERFACE --cudart=shared)
+  target_link_options(tally_kokkos INTERFACE "SHELL:-cudart shared")
 endif()
 if(OPENMP IN_LIST Kokkos_DEVICES)
   list(APPEND TALLY_KOKKOS_FLAGS ${OpenMP_CXX_FLAGS})
@@ -90,6 +90,12 @@ function(tally_export_kokkos target)
   set_property(TARGET ${target} PROPERTY ENABLE_EXPORTS ON)
   get_target_property(type ${kokkos_core} TYPE)
   if(type STREQUAL STATIC_LIBRARY)
-    target_link_options(${target} PRIVATE -Wl,--whole-archive,$<TARGET_FILE:${kokkos_core}>,--no-whole-archive)
+    # nvcc reorders --whole-archive and the libraries, but leaves an object file alone.
+    set(object ${CMAKE_CURRENT_BINARY_DIR}/${target}_kokkos_core.o)
+    add_custom_command(
+      OUTPUT ${object}
+      COMMAND ${CMAKE_LINKER} -r --whole-archive $<TARGET_FILE:${kokkos_core}> -o ${object}
+      DEPENDS $<TARGET_FILE:${kokkos_core}>)
+    target_sources(${target} PRIVATE ${object})
   endif()
 endfunction()

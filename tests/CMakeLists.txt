@@ -1,4 +1,5 @@
 find_package(GTest REQUIRED)
+set(test_environment TALLY_CACHE_DIR=${PROJECT_BINARY_DIR}/kernel_cache OMP_PROC_BIND=false OMP_WAIT_POLICY=passive)
 
 # The GoogleTest program test_NAME.
 function(tally_add_test name)
@@ -10,12 +11,11 @@ function(tally_add_test name)
   set_property(TARGET test_${name} PROPERTY UNITY_BUILD ON)
   target_compile_options(test_${name} PRIVATE -O0)
   add_test(NAME ${name} COMMAND test_${name})
+  set_property(TEST ${name} PROPERTY ENVIRONMENT ${test_environment})
 endfunction()
 
-foreach(folder ops deck io graph report plan compile kernels run)
-  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
-    add_subdirectory(${folder})
-  endif()
+foreach(folder ops deck io graph plan run)
+  add_subdirectory(${folder})
 endforeach()
 
 # The end-to-end tests need h5py, which on Debian only the system's Python has.
@@ -27,4 +27,4 @@ function(tally_has_test_modules result candidate)
 endfunction()
 find_program(TALLY_PYTHON python3 VALIDATOR tally_has_test_modules REQUIRED)
 add_test(NAME end_to_end COMMAND ${TALLY_PYTHON} -m pytest -q -n auto ${CMAKE_CURRENT_SOURCE_DIR}/e2e)
-set_tests_properties(end_to_end PROPERTIES ENVIRONMENT "TALLY=$<TARGET_FILE:tally>;OMP_NUM_THREADS=3" TIMEOUT 3000)
+set_tests_properties(end_to_end PROPERTIES ENVIRONMENT "TALLY=$<TARGET_FILE:tally>;${test_environment}" TIMEOUT 3000)

@@ -13,14 +13,15 @@ import reference
 ROOT = Path(__file__).resolve().parents[2]
 
 
-
 class Output(dict):
     """The datasets of an output file."""
 
     def __init__(self, path, process):
         with h5py.File(path) as file:
             super().__init__({name: dataset[()] for name, dataset in file.items()})
-            self.attrs = {k: v.decode() if isinstance(v, bytes) else v for k, v in file.attrs.items()}
+            self.attrs = {
+                k: v.decode() if isinstance(v, bytes) else v for k, v in file.attrs.items()
+            }
         self.path, self.stdout, self.stderr = path, process.stdout, process.stderr
 
 
@@ -63,7 +64,9 @@ class Tally:
     def compare(self, deck, *arguments, rtol=None):
         """Runs a deck, and asserts that every result has NumPy's shape, type and values."""
         output = self.run(deck, *arguments)
-        overrides = dict(word.split("=", 1) for word in map(str, arguments) if "=" in word and word[0] != "-")
+        overrides = dict(
+            word.split("=", 1) for word in map(str, arguments) if "=" in word and word[0] != "-"
+        )
         expected = reference.Run(self.deck(deck), overrides)
         assert output.attrs["status"] == expected.status
         assert expected.rows or expected.saved

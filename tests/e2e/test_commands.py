@@ -24,13 +24,17 @@ ENDLESS = """
 """
 
 
-@pytest.mark.parametrize("command", [[], ["run"], ["check"], ["explain"], ["compile"], ["info"]], ids=str)
+@pytest.mark.parametrize(
+    "command", [[], ["run"], ["check"], ["explain"], ["compile"], ["info"]], ids=str
+)
 def test_help_has_an_example(tally, command):
     process = tally.command(*command, "--help")
     assert process.returncode == 0 and "Example:\n  tally " in process.stdout
 
 
-@pytest.mark.parametrize("words", [[], ["run"], ["walk"], ["run", "a.tally", "--engine=fast"]], ids=str)
+@pytest.mark.parametrize(
+    "words", [[], ["run"], ["walk"], ["run", "a.tally", "--engine=fast"]], ids=str
+)
 def test_bad_usage(tally, words):
     process = tally.command(*words)
     assert process.returncode == 2 and process.stderr
@@ -38,7 +42,13 @@ def test_bad_usage(tally, words):
 
 def test_info(tally):
     lines = tally.command("info").stdout.splitlines()
-    assert [line[:10].strip() for line in lines] == ["version", "back end", "compiler", "cache", "device"]
+    assert [line[:10].strip() for line in lines] == [
+        "version",
+        "back end",
+        "compiler",
+        "cache",
+        "device",
+    ]
 
 
 def test_check_and_explain_run_nothing(tally, inputs):
@@ -74,7 +84,12 @@ def test_a_missing_deck(tally):
 
 def test_the_summary(tally, inputs):
     output = tally.run(inputs / "iterate.tally", "n=1000", "iterations=3")
-    for part in ["wrote iterate.h5 (complete)", f"last {output['total'][-1]}", "an iteration", "B/s"]:
+    for part in [
+        "wrote iterate.h5 (complete)",
+        f"last {output['total'][-1]}",
+        "an iteration",
+        "B/s",
+    ]:
         assert part in output.stdout
     assert output.stderr == ""
     assert tally.run(inputs / "iterate.tally", "n=10", "--quiet").stdout == ""
@@ -98,10 +113,17 @@ def test_a_terminal_shows_progress_and_a_signal_keeps_the_finished_rows(tally, n
 
 def test_no_extent_parameter_or_name_reaches_the_source(tally, inputs):
     deck = inputs / "logistic.tally"
-    assert tally.explain(deck, "--source", "n=777", "iterations=3", "r=3.2") == tally.explain(deck, "--source")
-    first, second = (tally.explain(inputs / "row_means.tally", "--source", f"rows={n}", f"columns={n + 1}") for n in (99, 5000))
+    assert tally.explain(deck, "--source", "n=777", "iterations=3", "r=3.2") == tally.explain(
+        deck, "--source"
+    )
+    first, second = (
+        tally.explain(inputs / "row_means.tally", "--source", f"rows={n}", f"columns={n + 1}")
+        for n in (99, 5000)
+    )
     assert first == second
-    assert "peculiar" not in tally.explain("peculiar = uniform(9)\nsave(peculiar=peculiar)", "--source")
+    assert "peculiar" not in tally.explain(
+        "peculiar = uniform(9)\nsave(peculiar=peculiar)", "--source"
+    )
 
 
 @pytest.fixture
@@ -136,4 +158,7 @@ def test_without_a_compiler(tally, cache):
     assert "no-such-compiler" in tally.fail(SUM, "--engine=compiled")
     much = "x = uniform(10**6)\nfor i in range(10**9):\n    x = x / 2\n    if max(x) < 0.1:\n        break\nsave(i=i)"
     output = tally.run(much)
-    assert (output["i"], output.attrs["engine"]) == (3, "interpreted") and "no-such-compiler" in output.stderr
+    assert (output["i"], output.attrs["engine"]) == (
+        3,
+        "interpreted",
+    ) and "no-such-compiler" in output.stderr

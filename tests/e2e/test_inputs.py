@@ -36,7 +36,9 @@ def test_matches_numpy(tally, inputs, engine, name):
 def test_conjugate_gradients_solve_the_system(tally, inputs):
     output = tally.run(inputs / "conjugate_gradient.tally")
     matrix = scipy.io.mmread(inputs / "poisson.mtx").toarray()
-    np.testing.assert_allclose(output["x"], np.linalg.solve(matrix, np.ones(len(matrix))), rtol=1e-9)
+    np.testing.assert_allclose(
+        output["x"], np.linalg.solve(matrix, np.ones(len(matrix))), rtol=1e-9
+    )
     assert output.attrs["status"] == "stopped"
 
 
@@ -86,7 +88,9 @@ def test_a_cmip6_file(tally, shared_data, engine):
         noy = xarray.DataArray(file["noy"][()], dims=("time", "plev", "lat"))
         area = xarray.DataArray(np.cos(np.radians(file["lat"][()])), dims="lat")
         noy = noy.where(noy != file["noy"].attrs["_FillValue"])
-    np.testing.assert_allclose(output["global_mean"], noy.weighted(area).mean(("plev", "lat")), rtol=2e-6)
+    np.testing.assert_allclose(
+        output["global_mean"], noy.weighted(area).mean(("plev", "lat")), rtol=2e-6
+    )
 
 
 FUSED = {

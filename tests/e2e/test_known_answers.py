@@ -17,7 +17,9 @@ def check(tally, engine, cases, preamble=""):
     for k, (expression, expected) in enumerate(cases.items()):
         np.testing.assert_array_equal(output[f"case_{k}"], expected, err_msg=expression)
         zeros = np.asarray(expected) == 0
-        assert np.all(np.signbit(output[f"case_{k}"])[zeros] == np.signbit(expected)[zeros]), expression
+        assert np.all(np.signbit(output[f"case_{k}"])[zeros] == np.signbit(expected)[zeros]), (
+            expression
+        )
 
 
 def test_reductions(tally, engine):

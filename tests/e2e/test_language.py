@@ -149,7 +149,9 @@ def test_deck_without_optimisations(tally, name):
 
 
 REDUCTIONS = """
-    a, b, c = param(5), param(6), param(7)
+    a = param(5)
+    b = param(6)
+    c = param(7)
     x = uniform((a, b, c), 0.5, 1.5, seed=1, dtype={dtype})
     holes = where(x > 1.4, nan, x)
     axis = {axis}

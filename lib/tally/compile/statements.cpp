@@ -23,10 +23,23 @@ std::string type_name(Storage storage) {
 
 std::string type_name(Type type) { return type_name(storage_of(type)); }
 
+char const* stride_name(plan::Access const& access) {
+  return access.strides.back() == 0 ? "zero" : access.strides.back() == 1 ? "unit" : "any";
+}
+
 /// Whether an instruction can be written as an expression for one element.
 bool is_expression(Code code) {
   return code == Code::apply || code == Code::position || code == Code::gather ||
          code == Code::total;
+}
+
+/// Whether tiles use a uniform value that takes work to compute.
+bool is_read_by_tiles(plan::Routine const& routine, int id) {
+  return routine[id].code == Code::apply &&
+         std::any_of(routine.begin() + id, routine.end(), [&](Instruction const& reader) {
+           return !reader.is_uniform &&
+                  std::count(reader.operands.begin(), reader.operands.end(), id) > 0;
+         });
 }
 
 /// Expressions that only one statement needs. On a CPU they stay out of stores and reductions,
@@ -103,8 +116,10 @@ std::string Statements::expression(int id) const {
     case Code::total:
       return fmt::format("{}::finish({}[k])", reducer_name(sweep_.totals[slot]), total(slot));
     case Code::position:
-      return instruction.is_uniform ? access_name(slot) + ".offset"
-                                    : fmt::format("position(tile, {}, p, k)", access_name(slot));
+      return instruction.is_uniform
+                 ? access_name(slot) + ".offset"
+                 : fmt::format("position<Stride::{}>(tile, {}, p, k)",
+                               stride_name(sweep_.accesses[slot]), access_name(slot));
     case Code::uniform:
     case Code::normal:
       return fmt::format("random_at<{}, {}>({{{}, {}, {}}}, {}.offset)", type,
@@ -152,11 +167,8 @@ std::string Statements::memory_arguments(Instruction const& instruction) const {
       std::count(access.strides.begin(), access.strides.end(), 0) + 1 ==
           std::ssize(access.strides) &&
       (instruction.row == none || plan_.buffers[access.buffer].role == plan::Role::state);
-  Index const stride = access.strides.back();
-  char const* const kind = stride == 0      ? "zero"
-                           : stride != 1    ? "any"
-                           : starts_aligned ? "aligned"
-                                            : "unit";
+  char const* const kind =
+      starts_aligned && access.strides.back() == 1 ? "aligned" : stride_name(access);
   return fmt::format("<{}, Stride::{}>(tile, {}, {}", stored_type(instruction), kind,
                      access_name(instruction.slot), value_or(instruction.row, "0"));
 }
@@ -201,7 +213,9 @@ std::string Statements::uniforms(std::string_view indent) const {
   for (int id = 0; id < std::ssize(routine_); ++id) {
     if (!routine_[id].is_uniform || routine_[id].code == Code::literal) continue;
     text += fmt::format("{}{} const {} = {};\n", indent, type_name(routine_[id].type), value(id),
-                        expression(id));
+                        is_read_by_tiles(routine_, id)
+                            ? "kernels::detail::settle(" + expression(id) + ")"
+                            : expression(id));
   }
   return text;
 }

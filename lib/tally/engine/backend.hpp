@@ -26,7 +26,7 @@ Space second_queue(Space const& space);
 /// Marks the end of a queue. The result waits until the device has got that far.
 std::function<void()> mark(Space const& space);
 
-std::function<void()> capture(Space const& space, std::function<void()> const& queue);
+std::function<void()> capture(Space const& space, std::function<void()> const& queue, bool overlap);
 
 }  // namespace backend
 }  // namespace tally::engine

@@ -2,7 +2,9 @@
 
 #include <tally/error.hpp>
 
+#include <algorithm>
 #include <memory>
+#include <vector>
 
 namespace tally::engine::backend {
 namespace {
@@ -10,6 +12,25 @@ namespace {
 void check(cudaError_t status, char const* action) {
   if (status != cudaSuccess)
     throw RunError(std::string("CUDA could not ") + action + ": " + cudaGetErrorString(status));
+}
+
+/// Lets each kernel of a chain but the last start when the one before it says so.
+void let_kernels_start_early([[maybe_unused]] cudaGraph_t graph) {
+#if CUDART_VERSION >= 13000
+  std::size_t count = 0;
+  check(cudaGraphGetEdges(graph, nullptr, nullptr, nullptr, &count), "read a graph");
+  std::vector<cudaGraphNode_t> from(count);
+  std::vector<cudaGraphNode_t> to(count);
+  check(cudaGraphGetEdges(graph, from.data(), to.data(), nullptr, &count), "read a graph");
+  cudaGraphEdgeData early{};
+  early.from_port = cudaGraphKernelNodePortProgrammatic;
+  early.type = cudaGraphDependencyTypeProgrammatic;
+  for (std::size_t k = 0; k < count; ++k) {
+    if (std::find(from.begin(), from.end(), to[k]) == from.end()) continue;
+    check(cudaGraphRemoveDependencies(graph, &from[k], &to[k], nullptr, 1), "alter a graph");
+    check(cudaGraphAddDependencies(graph, &from[k], &to[k], &early, 1), "alter a graph");
+  }
+#endif
 }
 
 }  // namespace
@@ -60,7 +81,8 @@ std::function<void()> mark(Space const& space) {
   return [event] { check(cudaEventSynchronize(event.get()), "run a kernel"); };
 }
 
-std::function<void()> capture(Space const& space, std::function<void()> const& queue) {
+std::function<void()> capture(Space const& space, std::function<void()> const& queue,
+                              bool overlap) {
   cudaStream_t const stream = space.cuda_stream();
   cudaGraph_t captured = nullptr;
   check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal), "begin a graph");
@@ -72,6 +94,8 @@ std::function<void()> capture(Space const& space, std::function<void()> const& q
   }
   check(cudaStreamEndCapture(stream, &captured), "capture a graph");
   std::unique_ptr<CUgraph_st, cudaError_t (*)(cudaGraph_t)> const graph(captured, cudaGraphDestroy);
+
+  if (overlap && space.cuda_device_prop().major >= 9) let_kernels_start_early(graph.get());
 
   cudaGraphExec_t instantiated = nullptr;
   check(cudaGraphInstantiateWithFlags(&instantiated, graph.get(), 0), "instantiate a graph");

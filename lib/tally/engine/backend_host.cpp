@@ -47,7 +47,8 @@ std::function<void()> mark(Space const& /*space*/) {
   return [] {};
 }
 
-std::function<void()> capture(Space const& /*space*/, std::function<void()> const& queue) {
+std::function<void()> capture(Space const& /*space*/, std::function<void()> const& queue,
+                              bool /*overlap*/) {
   return queue;
 }
 

@@ -110,8 +110,8 @@ void Device::wait_for_previous_mark() {
   std::exchange(queues_->previous_mark, backend::mark(queues_->kernels))();
 }
 
-std::function<void()> Device::capture(std::function<void()> const& queue) const {
-  return backend::capture(queues_->kernels, queue);
+std::function<void()> Device::capture(std::function<void()> const& queue, bool overlap) const {
+  return backend::capture(queues_->kernels, queue, overlap);
 }
 
 }  // namespace tally::engine

@@ -64,7 +64,8 @@ class Device {
   void wait_for_previous_mark();
 
   /// Records what `queue` launches. The result launches all of it again in one call.
-  std::function<void()> capture(std::function<void()> const& queue) const;
+  /// With `overlap`, all but the last must be sweeps, each of which may then start early.
+  std::function<void()> capture(std::function<void()> const& queue, bool overlap) const;
 
  private:
   struct Queues;

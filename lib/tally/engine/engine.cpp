@@ -42,9 +42,10 @@ kernels::Geometry choose_geometry(plan::Sweep const& sweep, std::span<kernels::T
   for (plan::Total const& total : sweep.totals) widest = std::max(widest, total.words());
   int const each =
       std::max(tiling.teams_per_processor, (least_teams + processors - 1) / processors);
-  return kernels::choose_geometry({sweep.extents, sweep.kept, sweep.across, tiling.packs,
-                                   tiling.width, tiling.threads, processors * each, sweep.words(),
-                                   widest, !sweep.epilogue.empty(), tables});
+  return kernels::choose_geometry(
+      {sweep.extents, sweep.kept, sweep.across, tiling.packs, tiling.width, tiling.threads,
+       processors * (getenv("X_TEAMS") ? atoi(getenv("X_TEAMS")) : each), sweep.words(), widest,
+       !sweep.epilogue.empty(), tables});
 }
 
 std::string label_of(plan::Plan const& plan, int pass) {
@@ -84,6 +85,7 @@ Engine::Engine(Device& device, plan::Plan const& plan, std::vector<std::byte*> b
   // A first launch loads code and sizes Kokkos's scratch. A sweep that repeats no times does no
   // more; a call writes a result that nothing has yet read.
   for (Ready const& pass : passes_) pass.launch({.repeat = 0});
+  device_.advance(workspace_.clock, 0, 0);
   device_.fence();
 }
 

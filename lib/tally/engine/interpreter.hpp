@@ -60,19 +60,35 @@ class Interpreter {
         context_(context),
         registers_(context.scratch + context.geometry.body_scratch, context.thread,
                    context.threads) {
-    if (context.thread == 0) run(0, script.elements, Tile{{}, 0, {1, width, 0}});
+    if (context.thread == 0) Interpreter(*this).run(0, script.elements, Tile{{}, 0, {1, width, 0}});
     context.team.team_barrier();
   }
 
   TALLY_INLINE bool active() const { return holds(script_.guard); }
 
-  TALLY_INLINE void apply(Tile const& tile) const { run(script_.elements, script_.epilogue, tile); }
+  TALLY_INLINE void apply(Tile const& tile) const {
+    if constexpr (!gpu) {
+      run(script_.elements, script_.epilogue, tile);
+    } else {
+      // A call spills a GPU's registers, so the commonest instructions need none.
+      bool const full = tile.is_full();
+      for (int k = script_.elements; k < script_.epilogue; ++k) {
+        Bytecode const op = script_.code[k];
+        bool const done =
+            full && op.guard == plan::none &&
+            (op.storage == Storage::float32
+                 ? try_inline<float>(op, tile.as_full())
+                 : op.storage == Storage::float64 && try_inline<double>(op, tile.as_full()));
+        if (!done) Interpreter(*this).run(k, k + 1, Tile(tile));
+      }
+    }
+  }
 
   template <class Outputs>
   TALLY_INLINE void finish(Outputs const& outputs) const {
     Tile tile{{}, 0, outputs.footprint};
     for (int axis = 0; axis < rank; ++axis) tile.at[axis] = outputs.at[axis];
-    run(script_.epilogue, script_.end, tile);
+    Interpreter(*this).run(script_.epilogue, script_.end, tile);
   }
 
   template <class F>
@@ -114,40 +130,50 @@ class Interpreter {
     return place == plan::none ? 0 : registers_.template first<Index>(place);
   }
 
-  /// Out of line, so that there is one copy of every instruction.
-  TALLY_OUTLINE void run(int first, int end, Tile const tile) const {
-    // Stores to scratch could alias `this`, but not a copy.
-    Interpreter const self = *this;
-    Bytecode const* const code = script_.code;
+  /// Out of line, so that there is one copy of every instruction. It is called on copies, so that
+  /// the originals can stay in registers.
+  TALLY_OUTLINE void run(int first, int end, Tile const& tile) const {
     for (int k = first; k < end; ++k) {
-      Bytecode const op = code[k];
-      if (self.holds(op.guard)) self.execute(op, tile);
+      Bytecode const& op = script_.code[k];
+      if (holds(op.guard)) execute(op, tile);
     }
   }
 
-  TALLY_INLINE static bool is_float32_sum(Bytecode const& op) {
-    return static_cast<graph::Reducer>(op.kind) == graph::Reducer::sum &&
-           op.storage == Storage::float32;
-  }
-
-  /// The commonest instructions are inline. The rest are calls, or nvcc would take many minutes.
-  TALLY_INLINE void execute(Bytecode const& op, Tile const& tile) const {
-    if (op.code == Code::apply) {
-      if (!registers_.apply_quickly(op, tile)) registers_.apply(op, tile.footprint);
-    } else if (op.code == Code::accumulate && is_float32_sum(op) && tile.is_full()) {
-      add_terms<kernels::Sum<float>>(op, tile.as_full());
-    } else if (op.code == Code::accumulate) {
-      Interpreter(*this).accumulate(op, tile);
-    } else if (op.code == Code::load || op.code == Code::gather) {
-      Interpreter(*this).read(op, tile);
-    } else if (op.code == Code::store) {
-      Interpreter(*this).write(op, tile);
+  template <class T, class FullTile>
+  TALLY_INLINE bool try_inline(Bytecode const& op, FullTile const& tile) const {
+    if (op.code == Code::apply) return registers_.template try_arithmetic<T>(op);
+    if (op.code == Code::accumulate) {
+      if (static_cast<graph::Reducer>(op.kind) != graph::Reducer::sum) return false;
+      add_terms<kernels::Sum<T>>(op, tile);
+      return true;
+    }
+    if ((op.code != Code::load && op.code != Code::store) || op.kind != 0) return false;
+    kernels::Access const& access = script_.operands.accesses[op.slot];
+    if (access.strides[max_rank - 1] != 1) return false;
+    if (op.code == Code::store) {
+      kernels::store<T, kernels::Stride::unit>(tile, access, row(op.row),
+                                               registers_.template read<T>(op.operands[0]));
     } else {
-      Interpreter(*this).execute_rarely(op, tile);
+      registers_.template produce<T>(op.result, tile, [&](auto& values) TALLY_INLINED {
+        kernels::load<T, kernels::Stride::unit>(tile, access, row(op.row), values);
+      });
+    }
+    return true;
+  }
+
+  /// Each family is a function of its own, or nvcc would take many minutes.
+  TALLY_INLINE void execute(Bytecode const& op, Tile const& tile) const {
+    switch (op.code) {
+      case Code::apply: return registers_.apply(op, tile.footprint);
+      case Code::accumulate: return accumulate(op, tile);
+      case Code::load:
+      case Code::gather: return read(op, tile);
+      case Code::store: return write(op, tile);
+      default: return execute_rarely(op, tile);
     }
   }
 
-  TALLY_OUTLINE void execute_rarely(Bytecode const op, Tile const tile) const {
+  TALLY_OUTLINE void execute_rarely(Bytecode const& op, Tile const& tile) const {
     switch (op.code) {
       case Code::bin: return bin(op, tile);
       case Code::uniform:
@@ -175,11 +201,12 @@ class Interpreter {
     });
   }
 
-  TALLY_OUTLINE void read(Bytecode const op, Tile const tile) const {
+  TALLY_OUTLINE void read(Bytecode const& op, Tile const& tile) const {
     kernels::Access const access = script_.operands.accesses[op.slot];
     Index const from = row(op.row);
-    bool const plain = op.code == Code::load && access.strides[max_rank - 1] == 1 &&
-                       (op.kind == 0 || kernels::detail::lies_inside(tile, access));
+    bool const plain =
+        op.code == Code::load && access.strides[max_rank - 1] == 1 &&
+        (op.kind == 0 || kernels::detail::lies_inside<kernels::Stride::unit>(tile, access));
     visit(op.storage, [&]<class Stored>(Stored) TALLY_INLINED {
       using T = kernels::Widened<Stored>;
       if (plain) {
@@ -197,7 +224,7 @@ class Interpreter {
     });
   }
 
-  TALLY_OUTLINE void write(Bytecode const op, Tile const tile) const {
+  TALLY_OUTLINE void write(Bytecode const& op, Tile const& tile) const {
     kernels::Access const access = script_.operands.accesses[op.slot];
     visit(type_of(op.storage), [&]<class T>(T) TALLY_INLINED {
       if (access.strides[max_rank - 1] == 1) {
@@ -229,7 +256,7 @@ class Interpreter {
     });
   }
 
-  TALLY_OUTLINE void accumulate(Bytecode const op, Tile const tile) const {
+  TALLY_OUTLINE void accumulate(Bytecode const& op, Tile const& tile) const {
     visit_reducer(static_cast<graph::Reducer>(op.kind), type_of(op.storage),
                   [&]<class Reducer>(Reducer) TALLY_INLINED { add_terms<Reducer>(op, tile); });
   }
@@ -250,7 +277,7 @@ class Interpreter {
       }
     };
     auto const operand = [&]<class U>(U, int k) TALLY_INLINED {
-      if constexpr (AnyTile::full)
+      if constexpr (AnyTile::full && sizeof(U) == 4)
         return registers_.template read<U>(op.operands[k]);
       else
         return registers_.template refer<U>(op.operands[k]);
@@ -293,7 +320,7 @@ class Interpreter {
       };
       if (table.placement == kernels::Placement::team) {
         kernels::add_counts(context_, tile, table, key);
-      } else if (table.placement == kernels::Placement::device) {
+      } else if (table.placement != kernels::Placement::thread) {
         kernels::Streak streak;
         kernels::add_integers(context_, tile, table, streak, key,
                               registers_.template read<Index>(op.operands[1]));

@@ -57,14 +57,14 @@ class Registers {
   }
 
   /// Sets a register to what `f` leaves in a tile of values.
-  template <class T, class F>
-  TALLY_INLINE void produce(Place place, Tile const& tile, F&& f) const {
+  template <class T, class AnyTile, class F>
+  TALLY_INLINE void produce(Place place, AnyTile const& tile, F&& f) const {
     if constexpr (Tile::unrolled) {
       kernels::Values<T, Tile> values;
       f(values);
       TALLY_UNROLL
       for (int p = 0; p < Tile::packs; ++p) {
-        if (p < tile.footprint.packs) pack<T>(place, p) = values[p];
+        if (AnyTile::full || p < tile.footprint.packs) pack<T>(place, p) = values[p];
       }
     } else {
       f(reinterpret_cast<kernels::Values<T, Tile>&>(pack<T>(place, 0)));
@@ -88,22 +88,35 @@ class Registers {
     }
   }
 
-  /// Does the commonest arithmetic with all its loads in flight at once, and declines the rest.
-  TALLY_INLINE bool apply_quickly(Bytecode const& op, Tile const& tile) const {
+  /// Adds, subtracts or multiplies full tiles of floats, and declines anything else.
+  template <class T>
+  TALLY_INLINE bool try_arithmetic(Bytecode const& op) const {
     using ops::Operation;
-    if (!Tile::unrolled || op.storage != Storage::float32 || op.operation > Operation::multiply)
-      return false;
-    auto const a = read<float>(op.operands[0]);
-    auto const b = read<float>(op.operands[1]);
-    produce<float>(op.result, tile, [&](auto& values) TALLY_INLINED {
-      if (op.operation == Operation::add)
-        tile.fill(values, [&](int p, int k) { return ops::add(a(p, k), b(p, k)); });
-      else if (op.operation == Operation::subtract)
-        tile.fill(values, [&](int p, int k) { return ops::subtract(a(p, k), b(p, k)); });
-      else
-        tile.fill(values, [&](int p, int k) { return ops::multiply(a(p, k), b(p, k)); });
-    });
-    return true;
+    auto const a = refer<T>(op.operands[0]);
+    auto const b = refer<T>(op.operands[1]);
+    auto const each = [&](auto row) TALLY_INLINED {
+      constexpr int run = 16 / sizeof(T);  // Packs in flight.
+      TALLY_UNROLL
+      for (int first = 0; first < Tile::packs; first += run) {
+        Pack<T> values[run];
+        TALLY_UNROLL
+        for (int p = 0; p < run; ++p) {
+          Pack<T> const x = a.first[(first + p) * a.stride];
+          Pack<T> const y = b.first[(first + p) * b.stride];
+          TALLY_UNROLL
+          for (int k = 0; k < Tile::width; ++k) values[p][k] = row.apply(x[k], y[k]);
+        }
+        TALLY_UNROLL
+        for (int p = 0; p < run; ++p) pack<T>(op.result, first + p) = values[p];
+      }
+      return true;
+    };
+    switch (op.operation) {
+      case Operation::add: return each(ops::Row<Operation::add>{});
+      case Operation::subtract: return each(ops::Row<Operation::subtract>{});
+      case Operation::multiply: return each(ops::Row<Operation::multiply>{});
+      default: return false;
+    }
   }
 
   TALLY_INLINE void apply(Bytecode const& op, kernels::Footprint const& footprint) const {

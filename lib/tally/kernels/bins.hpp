@@ -4,6 +4,7 @@
 // integers, so no result depends on the order in which threads run.
 
 #include <tally/kernels/context.hpp>
+#include <tally/kernels/detail/hints.hpp>
 #include <tally/kernels/tile.hpp>
 #include <tally/ops/functions.hpp>
 
@@ -27,16 +28,38 @@ TALLY_INLINE T* scratch_of(Context const& context, Table const& table) {
   return reinterpret_cast<T*>(context.scratch + table.scratch);
 }
 
+template <class Context>
+inline constexpr bool has_many_threads =
+    is_gpu<typename std::remove_cvref_t<decltype(Context::team)>::execution_space>;
+
+template <class Context>
+TALLY_INLINE void add_on_device(Context const& context, Table const& table, Streak const& streak) {
+  if (streak.value == 0) return;
+  Index* const bin = context.workspace.bins + table.global + streak.bin;
+  if (!table.greatest)
+    Kokkos::atomic_add(reinterpret_cast<Word*>(bin), static_cast<Word>(streak.value));
+  else if (peek(bin) < streak.value)
+    atomic_max(bin, streak.value);
+}
+
 }  // namespace detail
 
 template <class Context>
 TALLY_INLINE void flush(Context const& context, Table const& table, Streak const& streak) {
+  if (table.placement != Placement::staged) return detail::add_on_device(context, table, streak);
   if (streak.value == 0) return;
-  Index* const bin = context.workspace.bins + table.global + streak.bin;
-  if (table.greatest)
-    atomic_max(bin, streak.value);
-  else
-    Kokkos::atomic_add(reinterpret_cast<Word*>(bin), static_cast<Word>(streak.value));
+  auto const value = static_cast<Word>(streak.value);
+  Word* const bin = detail::scratch_of<Word>(context, table) + streak.bin;
+  if constexpr (detail::has_many_threads<Context>) {
+    // Scratch has atomics of 32 bits only. Whoever wraps the low half carries into the high one.
+    auto* const halves = reinterpret_cast<unsigned*>(bin);
+    auto const low = static_cast<unsigned>(value);
+    unsigned const high = static_cast<unsigned>(value >> 32) +
+                          (Kokkos::atomic_fetch_add(halves, low) + low < low ? 1 : 0);
+    if (high != 0) Kokkos::atomic_add(halves + 1, high);
+  } else {
+    *bin += value;
+  }
 }
 
 /// For a table of Placement::thread.
@@ -59,7 +82,7 @@ TALLY_ON_TILES void add_counts(Context const& context, Tile const& tile, Table c
   tile.for_each([&](int p, int k) TALLY_INLINED {
     auto const bin = key(p, k);
     if (!detail::has_bin(table, bin)) return;
-    if constexpr (is_gpu<typename std::remove_cvref_t<decltype(context.team)>::execution_space>) {
+    if constexpr (detail::has_many_threads<Context>) {
       Kokkos::atomic_add(counts + bin, 1U);
     } else {
       ++counts[bin];
@@ -67,7 +90,7 @@ TALLY_ON_TILES void add_counts(Context const& context, Tile const& tile, Table c
   });
 }
 
-/// For a table of Placement::device. The caller flushes the streak at the end.
+/// For a table of Placement::device or staged. The caller flushes the streak at the end.
 template <class Context, class Tile, class Keys, class Terms>
 TALLY_ON_TILES void add_integers(Context const& context, Tile const& tile, Table const& table,
                                  Streak& streak, Keys const key, Terms const term) {
@@ -88,9 +111,10 @@ namespace detail {
 
 template <class Context>
 TALLY_INLINE void clear_table(Context const& context, Table const& table) {
-  Index const words = table.placement == Placement::thread ? table.length * context.threads
-                      : table.placement == Placement::team ? (table.length + 1) / 2
-                                                           : 0;
+  Index const words = table.placement == Placement::thread   ? table.length * context.threads
+                      : table.placement == Placement::team   ? (table.length + 1) / 2
+                      : table.placement == Placement::staged ? table.length
+                                                             : 0;
   context.spread(words, [&](Index i) { context.scratch[table.scratch + i] = 0; });
 }
 
@@ -105,9 +129,12 @@ TALLY_INLINE void publish_table(Context const& context, Table const& table, Word
       for (int k = 0; k < context.threads; ++k) sum += copies[(k + bin) & (context.threads - 1)];
       record[table.global + bin] = from_bits<Word>(sum);
     });
-  } else if (table.placement == Placement::team) {
+  } else if (table.placement != Placement::device) {
     context.spread(table.length, [&](Index bin) {
-      flush(context, table, {bin, scratch_of<unsigned>(context, table)[bin]});
+      Index const value = table.placement == Placement::team
+                              ? scratch_of<unsigned>(context, table)[bin]
+                              : scratch_of<Index>(context, table)[bin];
+      add_on_device(context, table, {bin, value});
     });
   }
 }

@@ -32,6 +32,8 @@ inline constexpr Index single_team_elements =
 inline constexpr Index most_team_elements = Index{1} << 30;  ///< Keeps a team's counts in 32 bits.
 inline constexpr int teams_per_slot = 16;  ///< Short teams let the hardware even out the load.
 
+inline constexpr Index staged_gpu_words = 5000, staged_cpu_words = Index{1} << 20;
+
 constexpr Index divide_up(Index a, Index b) { return (a + b - 1) / b; }
 
 inline int power_of_two(Index at_least, int at_most) {
@@ -94,11 +96,20 @@ inline void divide_across(Demand const& demand, Geometry& geometry) {
 
 inline void place_tables(Demand const& demand, Geometry& geometry) {
   Index bins = 0;
+  bool const all_on_device =
+      std::all_of(demand.tables.begin(), demand.tables.end(),
+                  [](Table const& table) { return table.placement == Placement::device; });
+  Index room = !all_on_device ? 0 : demand.threads > 1 ? staged_gpu_words : staged_cpu_words;
   for (Table& table : demand.tables) {
     Index& global = table.placement == Placement::thread ? geometry.record : bins;
     table.global = global;
     global += table.length;
     table.scratch = geometry.scratch;
+    if (table.placement == Placement::device && !table.greatest && table.length <= room) {
+      table.placement = Placement::staged;
+      room -= table.length;
+      geometry.scratch += table.length;
+    }
     if (table.placement == Placement::thread) geometry.scratch += table.length * demand.threads;
     if (table.placement == Placement::team) geometry.scratch += divide_up(table.length, 2);
   }
@@ -126,7 +137,8 @@ inline Geometry choose_geometry(Demand const& demand) {
   geometry.league = static_cast<int>(small && !gpu ? 1 : std::min(geometry.jobs, slots));
   // One team would be slow to merge long records from every team, so those go through a tree.
   bool const tree = gpu && (demand.across || demand.threads < 4 * detail::warp);
-  geometry.fan_in = tree ? detail::warp : std::max(geometry.splits, 2);
+  geometry.fan_shift = tree ? 5 : 30;
+  geometry.group_shift = std::countr_zero(static_cast<unsigned>(geometry.group));
   geometry.body_scratch = geometry.scratch += geometry.scratch % 2;
   geometry.scratch_level = gpu ? 0 : 1;
   return geometry;

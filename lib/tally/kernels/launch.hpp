@@ -52,6 +52,7 @@ struct Workspace {
 enum class Placement : std::uint8_t {
   thread,  ///< Float64 sums, a copy for each thread in team scratch.
   team,    ///< 32-bit counts in team scratch.
+  staged,  ///< Int64 sums in team scratch, added to Workspace::bins at the end.
   device   ///< Int64 sums or maxima in Workspace::bins.
 };
 
@@ -75,10 +76,10 @@ struct Geometry {
   Index units, units_per_line;
   Index chunks, chunks_per_line;  ///< Of one unit.
   Index jobs;
-  int splits;  ///< Teams that share a block.
-  int fan_in;  ///< Teams whose records the last of them to arrive merges.
+  int splits;     ///< Teams that share a block.
+  int fan_shift;  ///< The last of 2^fan_shift teams to arrive merges their records.
   int league, team_size, lanes;
-  int group;     ///< Threads side by side along the innermost axis: a power of two.
+  int group, group_shift;  ///< Threads side by side along the innermost axis, and its logarithm.
   bool shared;   ///< Whether the threads of a team share units; if not, none waits for another.
   bool closes;   ///< Whether anything is left to do after the elements.
   int words;     ///< Of one output's totals.
@@ -87,9 +88,9 @@ struct Geometry {
   int scratch_level;
 };
 
-/// The most levels in a tree of merges, times its widest: tickets for one block.
+/// At least as many as a block's tree of merges has nodes.
 TALLY_INLINE constexpr Index tickets_per_block(Geometry const& geometry) {
-  return 2 * (geometry.splits / geometry.fan_in) + 8;
+  return 2 * (geometry.splits >> geometry.fan_shift) + 8;
 }
 
 struct Launch {

@@ -33,27 +33,45 @@ TALLY_INLINE Index clamp_index(Access const& access, Index index) {
   return index < 0 ? 0 : index < access.size ? index : access.size - 1;
 }
 
-/// Whether whole packs may move with one instruction each. A CPU's vectoriser needs no help.
-template <Stride Kind, class Stored, class Tile>
-TALLY_INLINE bool moves_packs(Stored const* first, Index pack_stride) {
-  if constexpr (!Tile::unrolled || Tile::width == 1 || Kind == Stride::zero ||
-                Kind == Stride::any) {
-    return false;
-  } else if constexpr (Kind == Stride::aligned) {
-    return true;
+/// The alignment in bytes that all an access's packs have, up to 16. It is the same for every
+/// thread, so that none of them branches away from the others.
+template <Stride Kind, class Tile, class Stored>
+TALLY_INLINE unsigned pack_alignment(Stored const* row, Access const& access) {
+  if constexpr (Kind == Stride::aligned) {
+    return 16;
   } else {
-    auto const bits = reinterpret_cast<std::uintptr_t>(first) | (pack_stride * sizeof(Stored));
-    return bits % alignof(Pack<Stored, Tile::width>) == 0;
+    auto bits = static_cast<unsigned>(reinterpret_cast<std::uintptr_t>(row + access.offset)) | 16U;
+    TALLY_UNROLL
+    for (int axis = max_rank - Tile::rank; axis < max_rank - 1; ++axis)
+      bits |= static_cast<unsigned>(access.strides[axis] * sizeof(Stored));
+    return bits & -bits;
   }
 }
 
-template <class Tile>
+template <Stride Kind, class Tile>
 TALLY_INLINE bool lies_inside(Tile const& tile, Access const& access) {
-  Index const first = tile.first(access);
-  Index const packs = (Tile::packs - 1) * tile.pack_stride(access);
-  Index const pack = (Tile::width - 1) * access.strides[max_rank - 1];
+  Index const inner = inner_stride<Kind>(access);
+  Index const first = tile.first(access, inner);
+  Index const packs = (Tile::packs - 1) * tile.pack_stride(access, inner);
+  Index const pack = (Tile::width - 1) * inner;
   return first + (packs < 0 ? packs : 0) + (pack < 0 ? pack : 0) >= 0 &&
          first + (packs > 0 ? packs : 0) + (pack > 0 ? pack : 0) < access.size;
+}
+
+/// Loads runs of `Run` neighbours with one instruction each. The tile has whole runs only.
+template <int Run, class Stored, class Tile>
+TALLY_INLINE void load_runs(Tile const& tile, Stored const* first, Index next,
+                            Values<Widened<Stored>, Tile>& values) {
+  TALLY_UNROLL
+  for (int p = 0; p < Tile::packs; ++p) {
+    TALLY_UNROLL
+    for (int k = 0; k < Tile::width; k += Run) {
+      if (k >= tile.width_of(p)) continue;
+      auto const run = *reinterpret_cast<Pack<Stored, Run> const*>(first + p * next + k);
+      TALLY_UNROLL
+      for (int j = 0; j < Run; ++j) values[p][k + j] = widen(run[j]);
+    }
+  }
 }
 
 }  // namespace detail
@@ -65,58 +83,64 @@ TALLY_INLINE Widened<Stored> gather(Access const& access, Index row, Index index
 }
 
 /// The index that an access gives an element of a tile.
-template <class Tile>
+template <Stride Kind = Stride::any, class Tile>
 TALLY_INLINE Index position(Tile const& tile, Access const& access, int p, int k) {
-  return tile.first(access) + p * tile.pack_stride(access) + k * access.strides[max_rank - 1];
+  Index const inner = detail::inner_stride<Kind>(access);
+  return tile.first(access, inner) + p * tile.pack_stride(access, inner) + k * inner;
 }
 
 template <class Stored, Stride Kind, class Tile>
 TALLY_ON_TILES void load(Tile const& tile, Access const& access, Index row,
                          Values<Widened<Stored>, Tile>& values) {
-  Stored const* const first = row_of<Stored const>(access, row) + tile.first(access);
-  Index const next = tile.pack_stride(access);
-  Index const stride = detail::inner_stride<Kind>(access);
-  auto const one = [&](int p, int k)
-                       TALLY_INLINED { values[p][k] = widen(first[p * next + k * stride]); };
+  Index const inner = detail::inner_stride<Kind>(access);
+  Index const next = tile.pack_stride(access, inner);
+  Stored const* const start = row_of<Stored const>(access, row);
+  Stored const* const first = start + tile.first(access, inner);
   if (!Tile::full && (Tile::unrolled || !tile.is_full())) {
     tile.fill(values, [](int, int) { return Widened<Stored>{}; });
   }
 
-  if (!detail::moves_packs<Kind, Stored, Tile>(first, next)) return tile.for_each(one);
-  TALLY_UNROLL
-  for (int p = 0; p < Tile::packs; ++p) {
-    if (tile.width_of(p) == Tile::width) {
-      auto const pack = *reinterpret_cast<Pack<Stored, Tile::width> const*>(first + p * next);
-      TALLY_UNROLL
-      for (int k = 0; k < Tile::width; ++k) values[p][k] = widen(pack[k]);
-    } else {
-      tile.for_pack(p, one);
+  unsigned const alignment = detail::pack_alignment<Kind, Tile>(start, access);
+  auto const has_runs = [&](int run, unsigned aligned) {
+    return alignment >= aligned && (Tile::full || tile.footprint.remaining % run == 0);
+  };
+  if constexpr (Tile::unrolled && Tile::width > 1 &&
+                (Kind == Stride::aligned || Kind == Stride::unit)) {
+    if (has_runs(Tile::width, alignof(Pack<Stored, Tile::width>)))
+      return detail::load_runs<Tile::width>(tile, first, next, values);
+    if constexpr (Tile::width == 4 && Kind == Stride::unit && sizeof(Stored) == 4) {
+      if (has_runs(2, 8)) return detail::load_runs<2>(tile, first, next, values);
     }
   }
+  tile.for_each([&](int p, int k)
+                    TALLY_INLINED { values[p][k] = widen(first[p * next + k * inner]); });
 }
 
 /// A load through a view that overhangs its array. Elements outside get some element's value.
 template <class Stored, Stride Kind, class Tile>
 TALLY_ON_TILES void load_clamped(Tile const& tile, Access const& access, Index row,
                                  Values<Widened<Stored>, Tile>& values) {
-  if (detail::lies_inside(tile, access)) return load<Stored, Kind>(tile, access, row, values);
+  if (detail::lies_inside<Kind>(tile, access)) return load<Stored, Kind>(tile, access, row, values);
   tile.fill(values, [&](int p, int k) TALLY_INLINED {
-    return gather<Stored>(access, row, position(tile, access, p, k));
+    return gather<Stored>(access, row, position<Kind>(tile, access, p, k));
   });
 }
 
 /// Stores `value(p, k)` for each element.
 template <class T, Stride Kind, class Tile, class F>
 TALLY_ON_TILES void store(Tile const& tile, Access const& access, Index row, F const value) {
-  T* const first = row_of<T>(access, row) + tile.first(access);
-  Index const next = tile.pack_stride(access);
   Index const stride = detail::inner_stride<Kind>(access);
+  Index const next = tile.pack_stride(access, stride);
+  T* const start = row_of<T>(access, row);
+  T* const first = start + tile.first(access, stride);
   if constexpr (!Tile::unrolled) {
     tile.for_each([&](int p, int k) TALLY_INLINED { first[p * next + k * stride] = value(p, k); });
   } else {
     Values<T, Tile> values;
     tile.fill(values, value);
-    bool const whole = detail::moves_packs<Kind, T, Tile>(first, next);
+    bool const whole =
+        Tile::width > 1 && (Kind == Stride::aligned || Kind == Stride::unit) &&
+        detail::pack_alignment<Kind, Tile>(start, access) >= alignof(Pack<T, Tile::width>);
     TALLY_UNROLL
     for (int p = 0; p < Tile::packs; ++p) {
       if (whole && tile.width_of(p) == Tile::width) {

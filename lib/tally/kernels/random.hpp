@@ -78,14 +78,14 @@ TALLY_ON_TILES void draw(Tile const& tile, Access const& access, Stream const& s
   constexpr int run = randoms_per_block<T>;
   if constexpr (Tile::width % run == 0) {
     if (access.strides[max_rank - 1] == 1 &&
-        (tile.first(access) | tile.pack_stride(access)) % run == 0) {
+        (tile.first(access, 1) | tile.pack_stride(access, 1)) % run == 0) {
       TALLY_UNROLL
       for (int p = 0; p < Tile::packs; ++p) {
         int const count = tile.padded_width(p);
         TALLY_UNROLL
         for (int k = 0; k < count; k += run) {
-          auto const block =
-              random_block<T, Normal>(stream, Word(position(tile, access, p, k)) / run);
+          auto const block = random_block<T, Normal>(
+              stream, Word(position<Stride::unit>(tile, access, p, k)) / run);
           TALLY_UNROLL
           for (int j = 0; j < run; ++j) values[p][k + j] = block[j];
         }

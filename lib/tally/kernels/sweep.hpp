@@ -38,15 +38,11 @@ class Sweep {
   TALLY_INLINE void operator()(Team const& team) const {
     Moment const& moment = launch_.moment;
     Context<Team> context = enter(team);
+    TALLY_DO_NOT_UNROLL
     for (int repeat = 0; repeat < moment.repeat; ++repeat) {
       if (moment.stoppable && context.counter >= launch_.workspace.clock->end) return;
       Body body(arguments_, context);
-      if (body.active()) {
-        auto const jobs =
-            detail::share<gpu>(launch_.geometry.jobs, team.league_rank(), team.league_size());
-        for (Index job = jobs.first; job < jobs.end; job += jobs.stride)
-          run(context, body, Walk(context, job));
-      }
+      if (body.active()) run(context, body);
       if (moment.repeat > 1) team.team_barrier();
       context.counter += moment.iterations;
       ++context.turn;
@@ -55,7 +51,7 @@ class Sweep {
 
  private:
   static constexpr bool gpu = is_gpu<Space>;
-  using Walk = detail::Walk<Body, gpu>;
+  using Walk = detail::Walk<Body, gpu, true>;
   /// Outputs that each thread holds totals for.
   static constexpr int held = Body::across ? Body::width : 1;
 
@@ -68,6 +64,7 @@ class Sweep {
     int const level = Body::spills ? geometry.scratch_level : gpu ? 0 : 1;
     void* const scratch =
         team.team_scratch(level).get_shmem_aligned(geometry.scratch * sizeof(Word), 16);
+    detail::await_previous_kernel();
     Clock const* const clock = launch_.workspace.clock;
     return {team,
             geometry,
@@ -80,32 +77,59 @@ class Sweep {
             moment.turn + (moment.relative ? clock->turn : 0)};
   }
 
-  TALLY_INLINE void run(Context<Team> const& context, Body& body, Walk const& walk) const {
+  TALLY_INLINE void run(Context<Team> const& context, Body& body) const {
     Geometry const& geometry = launch_.geometry;
+    if constexpr (detail::is_whole<Body> && gpu) {
+      run_shared(context, body, Walk(context, context.team.league_rank()));
+    } else {
+      auto const jobs =
+          detail::share<gpu>(geometry.jobs, context.team.league_rank(), context.team.league_size());
+      if (geometry.shared) {
+        for (Index job = jobs.first; job < jobs.end; job += jobs.stride) {
+          run_shared(context, body, Walk(context, job));
+          context.team.team_barrier();  // The next job reuses the scratch.
+        }
+      } else if constexpr (!detail::is_whole<Body>) {
+        TALLY_DO_NOT_UNROLL
+        for (Index job = jobs.first; job < jobs.end; job += jobs.stride)
+          run_alone(context, body, {context, job});
+      }
+    }
+  }
+
+  TALLY_INLINE static void reset_totals(Body& body) {
     body.for_each_total([&]<class Reducer>(Reducer, int, auto* totals) TALLY_INLINED {
       TALLY_UNROLL
       for (int k = 0; k < held; ++k) totals[k] = identity<Reducer>();
     });
+  }
+
+  TALLY_INLINE void run_alone(Context<Team> const& context, Body& body,
+                              detail::Walk<Body, gpu, false> const& walk) const {
+    if (!walk.has_unit()) return;
+    reset_totals(body);
+    walk.visit(body);
+    if constexpr (gpu && !Body::across) {
+      if (launch_.geometry.lanes > 1) {
+        body.for_each_total([&]<class Reducer>(Reducer, int, auto* totals) TALLY_INLINED {
+          detail::merge_some_lanes<Reducer>(context, totals[0]);
+        });
+      }
+    }
+    if (Body::across || context.lane == 0) body.finish(walk.outputs());
+  }
+
+  TALLY_INLINE void run_shared(Context<Team> const& context, Body& body, Walk const& walk) const {
+    reset_totals(body);
     if (has_tables(body)) {
       body.for_each_table([&](Table const& table, Streak&, Word*)
                               TALLY_INLINED { detail::clear_table(context, table); });
       context.team.team_barrier();
     }
-
     if (walk.has_unit()) walk.visit(body);
-    if (!geometry.closes) return;
-
-    if constexpr (!Body::across) {
-      body.for_each_total([&]<class Reducer>(Reducer, int, auto* totals)
-                              TALLY_INLINED { detail::merge_lanes<Reducer>(context, totals[0]); });
-    }
-    bool finishes = Body::across || context.lane == 0;
-    if (geometry.shared) {
-      finishes = merge_shared(context, body, walk) && finishes && walk.below == 0;
-    }
-    if (finishes && walk.has_unit()) body.finish(walk.outputs());
-    // The next job will reuse the scratch.
-    if (geometry.shared && geometry.jobs > geometry.league) context.team.team_barrier();
+    if (!launch_.geometry.closes || !merge_shared(context, body, walk)) return;
+    if (Body::across ? walk.below == 0 && walk.has_unit() : context.thread == 0)
+      body.finish(walk.outputs());
   }
 
   TALLY_INLINE static bool has_tables(Body& body) {
@@ -124,11 +148,11 @@ class Sweep {
     Word* const merged =
         Body::across ? records : context.scratch + geometry.team_size * geometry.words;
 
+    body.for_each_table([&](Table const& table, Streak& streak, Word*)
+                            TALLY_INLINED { flush(context, table, streak); });
     merge_threads(context, body, walk, geometry.splits == 1 ? merged : own);
-    body.for_each_table([&](Table const& table, Streak& streak, Word*) TALLY_INLINED {
-      flush(context, table, streak);
-      detail::publish_table(context, table, own);
-    });
+    body.for_each_table([&](Table const& table, Streak&, Word*)
+                            TALLY_INLINED { detail::publish_table(context, table, own); });
     if (!merge_teams(context, body, walk, records, merged)) return false;
     context.team.team_barrier();
 
@@ -157,20 +181,22 @@ class Sweep {
         }
         context.team.team_barrier();
         int const outputs = geometry.group * held;
-        detail::fold<Reducer>(context, {staging, words}, {to + word, geometry.words}, outputs, 1,
+        detail::fold<Reducer>(context, {staging, words}, {to + word, geometry.words}, outputs,
                               walk.groups, outputs * words);
         context.team.team_barrier();
       });
     } else {
       body.for_each_total([&]<class Reducer>(Reducer, int word, auto* totals) TALLY_INLINED {
+        if constexpr (gpu) detail::merge_lanes<Reducer, detail::warp_lanes>(context, totals[0]);
         if (context.lane != 0) return;
         detail::write_state<Reducer>(staging + context.team.team_rank() * geometry.words + word,
                                      totals[0]);
       });
       context.team.team_barrier();
       body.for_each_reducer([&]<class Reducer>(Reducer, int word, int count) TALLY_INLINED {
-        detail::fold<Reducer>(context, {staging + word, 0}, {to + word, 0}, 1, count,
-                              geometry.team_size, geometry.words);
+        detail::fold<Reducer>(context, {staging + word, words_of<Reducer>},
+                              {to + word, words_of<Reducer>}, count, geometry.team_size,
+                              geometry.words);
       });
     }
   }
@@ -179,26 +205,30 @@ class Sweep {
   TALLY_INLINE bool merge_teams(Context<Team> const& context, Body& body, Walk const& walk,
                                 Word* records, Word* merged) const {
     Geometry const& geometry = launch_.geometry;
-    int const outputs = Body::across ? geometry.group * held : 1;
+    int const shift = geometry.fan_shift;
     unsigned* tickets = launch_.workspace.tickets + walk.block * tickets_per_block(geometry);
     Index stride = geometry.record;
-    for (int index = walk.split, count = geometry.splits; count > 1; stride *= geometry.fan_in) {
-      index /= geometry.fan_in;
-      int const terms = detail::at_most(count - index * geometry.fan_in, geometry.fan_in);
+    TALLY_DO_NOT_UNROLL
+    for (int index = walk.split, count = geometry.splits; count > 1; stride <<= shift) {
+      index >>= shift;
+      int const terms = detail::at_most(count - (index << shift), 1 << shift);
       if (!detail::arrives_last(context, tickets + index, terms)) return false;
-      count = (count + geometry.fan_in - 1) / geometry.fan_in;
+      count = ((count - 1) >> shift) + 1;
       tickets += count;
 
-      Word* const from = records + index * geometry.fan_in * stride;
+      Word* const from = records + (index << shift) * stride;
       Word* const to = count == 1 ? merged : from;
       body.for_each_reducer([&]<class Reducer>(Reducer, int word, int like) TALLY_INLINED {
-        detail::fold<Reducer>(context, {from + word, geometry.words}, {to + word, geometry.words},
-                              outputs, like, terms, stride);
+        int const apart = Body::across ? geometry.words : words_of<Reducer>;
+        for (int k = 0; k < (Body::across ? like : 1); ++k, word += words_of<Reducer>) {
+          detail::fold<Reducer>(context, {from + word, apart}, {to + word, apart},
+                                Body::across ? geometry.group * held : like, terms, stride);
+        }
       });
       body.for_each_table([&](Table const& table, Streak&, Word*) TALLY_INLINED {
         if (table.placement != Placement::thread) return;
-        detail::States const bins{from + table.global, 0};
-        detail::fold<Sum<double>>(context, bins, bins, 1, static_cast<int>(table.length), terms,
+        detail::States const bins{from + table.global, 1};
+        detail::fold<Sum<double>>(context, bins, bins, static_cast<int>(table.length), terms,
                                   stride);
       });
     }

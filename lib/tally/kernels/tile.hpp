@@ -31,7 +31,7 @@ struct Footprint {
 /// `Across`, along the axis before.
 template <int Rank, bool Across, int Packs, int Width, bool Full>
 struct Tile {
-  static constexpr int packs = Packs, width = Width;
+  static constexpr int rank = Rank, packs = Packs, width = Width;
   static constexpr bool across = Across, full = Full;
   /// Narrow tiles are unrolled into registers, and wide ones are loops for the vectoriser.
   static constexpr bool unrolled = Width <= 4;
@@ -55,16 +55,17 @@ struct Tile {
     return result;
   }
 
-  TALLY_INLINE Index first(Access const& access) const {
-    Index index = access.offset;
+  /// `inner` is the access's innermost stride, which the caller may know as a constant.
+  TALLY_INLINE Index first(Access const& access, Index inner) const {
+    Index index = access.offset + at[Rank - 1] * inner;
     TALLY_UNROLL
-    for (int axis = 0; axis < Rank; ++axis)
+    for (int axis = 0; axis < Rank - 1; ++axis)
       index += at[axis] * access.strides[max_rank - Rank + axis];
     return index;
   }
 
-  TALLY_INLINE Index pack_stride(Access const& access) const {
-    return Packs == 1 ? 0 : step * access.strides[max_rank - (Across ? 2 : 1)];
+  TALLY_INLINE Index pack_stride(Access const& access, Index inner) const {
+    return Packs == 1 ? 0 : step * (Across ? access.strides[max_rank - 2] : inner);
   }
 
   /// Calls `f(p, k)` for each element of pack `p` that exists.

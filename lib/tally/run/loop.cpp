@@ -61,10 +61,14 @@ void Loop::prepare_replay() {
          static_cast<double>(replayed_turns_) * bytes_of(plan_, schedule_) < replayed_bytes) {
     replayed_turns_ *= 2;
   }
-  replay_ = device_.capture([this] {
+  bool const only_sweeps = std::all_of(
+      schedule_.passes.begin(), schedule_.passes.end(),
+      [&](int pass) { return std::holds_alternative<plan::Sweep>(plan_.passes[pass].work); });
+  auto const queue = [this] {
     queue_turns(schedule_, replayed_turns_, {.relative = true});
     device_.advance(engine_.clock(), replayed_turns_ * schedule_.iterations, replayed_turns_);
-  });
+  };
+  replay_ = device_.capture(queue, only_sweeps && !getenv("X_NOPDL"));
 }
 
 bool Loop::has_ended() const { return engine_.status().stop != 0 || engine_.status().failure != 0; }

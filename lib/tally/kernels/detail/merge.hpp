@@ -3,6 +3,7 @@
 // Merges totals between lanes, threads and teams, always in the same order.
 
 #include <tally/kernels/context.hpp>
+#include <tally/kernels/detail/hints.hpp>
 #include <tally/kernels/reducers.hpp>
 
 namespace tally::kernels::detail {
@@ -47,31 +48,43 @@ TALLY_INLINE void write_state(Word* words, typename Reducer::State const& state)
   for (int k = 0; k < words_of<Reducer>; ++k) words[k] = copy[k];
 }
 
-/// Leaves in each lane's total the merge of all its thread's lanes.
-template <class Reducer, class Context>
+/// Leaves in each lane's total the merge of all its thread's lanes, of which there are `Lanes`.
+template <class Reducer, int Lanes, class Context>
 TALLY_INLINE void merge_lanes(Context const& context, typename Reducer::State& total) {
-  if (context.geometry.lanes == 1) return;
   using State = typename Reducer::State;
-  State const own = total;
-  Kokkos::parallel_reduce(
-      Kokkos::ThreadVectorRange(context.team, context.geometry.lanes),
-      [&](int, State& merged) { merged = own; }, KokkosReducer<Reducer>(total));
+  with_lanes<Lanes>([&]() TALLY_INLINED {
+    State const own = total;
+    Kokkos::parallel_reduce(
+        Kokkos::ThreadVectorRange(context.team, Lanes), [&](int, State& merged) { merged = own; },
+        KokkosReducer<Reducer>(total));
+  });
 }
 
-/// States in memory: `count` side by side for each of `outputs` outputs.
+/// Likewise for any power of two up to `Most`.
+template <class Reducer, int Most = warp_lanes, class Context>
+TALLY_INLINE void merge_some_lanes(Context const& context, typename Reducer::State& total) {
+  if constexpr (Most > 1) {
+    if (context.geometry.lanes == Most)
+      merge_lanes<Reducer, Most>(context, total);
+    else
+      merge_some_lanes<Reducer, Most / 2>(context, total);
+  }
+}
+
+/// States in memory, `stride` words apart.
 struct States {
   Word* first;
-  Index output_stride;
+  int stride;
 };
 
-/// For each of `outputs * count` states, merges `terms` of them, `term_stride` words apart.
+/// For each of `count` states, merges `terms` of them, `term_stride` words apart.
 template <class Reducer, class Context>
-TALLY_INLINE void fold(Context const& context, States from, States to, int outputs, int count,
-                       int terms, Index term_stride) {
+TALLY_INLINE void fold(Context const& context, States from, States to, int count, int terms,
+                       Index term_stride) {
   using State = typename Reducer::State;
   constexpr int batch = 8 / words_of<Reducer>;  // Loads in flight.
-  auto const locate = [&](States const& states, int item) {
-    return states.first + item / count * states.output_stride + item % count * words_of<Reducer>;
+  auto const locate = [](States const& states, int item) {
+    return states.first + item * states.stride;
   };
   auto const merge_batch = [&](Word const* first, int term, State& merged) {
     State loaded[batch];
@@ -85,21 +98,24 @@ TALLY_INLINE void fold(Context const& context, States from, States to, int outpu
   };
 
   // The choice must not depend on how many totals there are, or fusing iterations would alter bits.
-  if (terms <= 32 || context.geometry.lanes == 1) {
-    context.spread(outputs * count, [&](int item) {
+  if (terms <= warp_lanes || context.geometry.lanes == 1) {
+    Kokkos::parallel_for(Kokkos::TeamVectorRange(context.team, count), [&](int item) {
       State merged = identity<Reducer>();
+      TALLY_DO_NOT_UNROLL
       for (int term = 0; term < terms; term += batch) merge_batch(locate(from, item), term, merged);
       write_state<Reducer>(locate(to, item), merged);
     });
     return;
   }
-  Kokkos::parallel_for(Kokkos::TeamThreadRange(context.team, outputs * count), [&](int item) {
-    State merged;
-    Kokkos::parallel_reduce(
-        Kokkos::ThreadVectorRange(context.team, (terms + batch - 1) / batch),
-        [&](int k, State& partial) { merge_batch(locate(from, item), k * batch, partial); },
-        KokkosReducer<Reducer>(merged));
-    if (context.lane == 0) write_state<Reducer>(locate(to, item), merged);
+  with_lanes<warp_lanes>([&]() TALLY_INLINED {
+    Kokkos::parallel_for(Kokkos::TeamThreadRange(context.team, count), [&](int item) {
+      State merged;
+      Kokkos::parallel_reduce(
+          Kokkos::ThreadVectorRange(context.team, (terms + batch - 1) / batch),
+          [&](int k, State& partial) { merge_batch(locate(from, item), k * batch, partial); },
+          KokkosReducer<Reducer>(merged));
+      if (context.lane == 0) write_state<Reducer>(locate(to, item), merged);
+    });
   });
 }
 
@@ -115,8 +131,8 @@ TALLY_INLINE bool arrives_last(Context const& context, unsigned* ticket, int exp
         Kokkos::memory_fence();
         is_last = static_cast<int>(Kokkos::atomic_fetch_add(ticket, 1U)) + 1 == expected ? 1 : 0;
         if (is_last == 0) return;
-        *ticket = 0;
         Kokkos::memory_fence();
+        *ticket = 0;
       },
       last);
   return last != 0;

@@ -14,7 +14,7 @@ struct Share {
 };
 
 template <bool Interleaved>
-TALLY_INLINE Share share(Index count, Index worker, Index workers) {
+TALLY_INLINE Share share(Index count, int worker, int workers) {
   if constexpr (Interleaved)
     return {worker, count, workers};
   else
@@ -25,7 +25,13 @@ TALLY_INLINE int at_most(Index value, int limit) {
   return value < limit ? static_cast<int>(value) : limit;
 }
 
-template <class Body, bool Gpu>
+/// Whether a body is known, when it is compiled, to have a single output.
+template <class Body>
+inline constexpr bool is_whole = Body::kept == 0 && !Body::across;
+
+/// `Shared` is the Geometry's. Short rows make a job of a few elements, so it must cost few
+/// instructions.
+template <class Body, bool Gpu, bool Shared>
 class Walk {
  public:
   static constexpr int rank = Body::rank, packs = Body::packs, width = Body::width;
@@ -33,19 +39,29 @@ class Walk {
   using ElementTile = Tile<rank, across, packs, width, false>;
   using OutputTile = Tile<rank, false, 1, across ? width : 1, false>;
 
+  Index block = 0;
+  int split = 0;
+  /// The thread's place in its group, and the group's among the team's.
+  int beside = 0, below = 0, groups = 1;
+
   template <class Context>
   TALLY_INLINE Walk(Context const& context, Index job) : geometry_(context.geometry) {
     Geometry const& geometry = geometry_;
-    block = geometry.splits == 1 ? job : job / geometry.splits;
-    split = static_cast<int>(job - block * geometry.splits);
-    beside = Gpu ? context.thread & (geometry.group - 1) : 0;
-    // In an unshared sweep along, a group is exactly the lanes of one Kokkos thread.
-    bool const by_lanes = !across && !geometry.shared;
-    below = !Gpu ? 0 : by_lanes ? context.team.team_rank() : context.thread / geometry.group;
-    groups = !Gpu ? 1 : by_lanes ? geometry.team_size : context.threads / geometry.group;
-    unit_ = across            ? block * geometry.group + beside
-            : geometry.shared ? block
-                              : block * groups + below;
+    if constexpr (!Shared) {
+      block = job;
+    } else {
+      // Teams share only when there are few blocks.
+      if constexpr (!is_whole<Body>) block = static_cast<unsigned>(job) / geometry.splits;
+      split = static_cast<int>(job - block * geometry.splits);
+    }
+    if constexpr (Gpu && across && !Shared) {
+      beside = context.thread;
+    } else if constexpr (Gpu) {
+      beside = context.thread & (geometry.group - 1);
+      below = context.thread >> geometry.group_shift;
+      groups = context.threads >> geometry.group_shift;
+    }
+    unit_ = across ? block * geometry.group + beside : Shared ? block : block * groups + below;
 
     TALLY_UNROLL
     for (int axis = 0; axis < rank; ++axis) at_[axis] = 0;
@@ -57,7 +73,7 @@ class Walk {
     unravel(at_, line, first_axis(), first_reduced());
   }
 
-  TALLY_INLINE bool has_unit() const { return unit_ < geometry_.units; }
+  TALLY_INLINE bool has_unit() const { return (Shared && !across) || unit_ < geometry_.units; }
 
   /// The outputs that this thread's totals belong to.
   TALLY_INLINE OutputTile outputs() const {
@@ -69,11 +85,11 @@ class Walk {
 
   TALLY_INLINE void visit(Body& body) const {
     Geometry const& geometry = geometry_;
-    Share const chunks = across ? share<Gpu>(geometry.chunks, split, geometry.splits)
-                         : geometry.shared
-                             ? share<Gpu>(geometry.chunks, Index{split} * groups + below,
-                                          Index{geometry.splits} * groups)
-                             : Share{0, geometry.chunks, 1};
+    Share const chunks =
+        !Shared  ? Share{0, geometry.chunks, 1}
+        : across ? share<Gpu>(geometry.chunks, split, geometry.splits)
+                 : share<Gpu>(geometry.chunks, split * groups + below, geometry.splits * groups);
+    TALLY_DO_NOT_UNROLL
     for (Index chunk = chunks.first; chunk < chunks.end; chunk += chunks.stride) {
       ElementTile tile;
       // All of a group take the same branch, or their loads would not be in flight together.
@@ -84,11 +100,6 @@ class Walk {
       }
     }
   }
-
-  Index block;
-  int split;
-  int beside, below,
-      groups;  ///< The thread's place in its group, and the group's among the team's.
 
  private:
   static constexpr int skipped = max_rank - rank;

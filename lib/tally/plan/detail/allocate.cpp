@@ -7,8 +7,9 @@
 namespace tally::plan::detail {
 namespace {
 
-constexpr Index history_budget = 32
-                                 << 20;  ///< Bytes. A longer history is drained as the loop runs.
+// Bytes. A longer history is drained as the loop runs. One whose rows may never come gets less.
+constexpr Index history_budget = Index{1} << 30;
+constexpr Index uncertain_history_budget = 32 << 20;
 constexpr Index batch_frame_bytes = 16 << 20;
 constexpr Index most_batch = Index{1} << 16;
 constexpr Index row_alignment = 64;  ///< Elements.
@@ -92,7 +93,12 @@ void size_rings(Plan& plan, Stage& stage) {
     for (int const buffer : buffers) bytes += plan.buffers[buffer].row_bytes();
     return bytes;
   };
-  Index const history_rows = history_budget / row_bytes(stage.history);
+  bool const is_certain =
+      loop.breaks.empty() &&
+      std::all_of(loop.records.begin(), loop.records.end(),
+                  [](graph::Record const& record) { return record.guard == no_node; });
+  Index const history_rows =
+      (is_certain ? history_budget : uncertain_history_budget) / row_bytes(stage.history);
   bool const drains = loop.count > history_rows;
   stage.batch = std::min(most_batch, floor_to_power(batch_frame_bytes / row_bytes(frames)));
   if (drains) stage.batch = std::min(stage.batch, floor_to_power(history_rows / 4));

@@ -7,7 +7,7 @@
 namespace tally::plan::detail {
 namespace {
 
-constexpr int free_cost = 10;  ///< Work that hides behind the memory traffic of any pass.
+constexpr int free_cost = 12;  ///< Work that hides behind the memory traffic of any pass.
 constexpr int free_size = 64;
 
 }  // namespace

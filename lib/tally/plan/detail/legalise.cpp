@@ -79,6 +79,40 @@ NodeId legalise_bins(Graph& graph, NodeId id, Machine const& machine) {
                     node.shape[0]);
 }
 
+/// A coordinate, or a constant, that fits an int32.
+bool is_small_index(Graph const& graph, NodeId id) {
+  constexpr Index limit = Index{1} << 30;
+  if (graph[id].type != Type::int64) return false;
+  if (auto const value = graph.value_of(id))
+    return value->as<Index>() > -limit && value->as<Index>() < limit;
+  Node const& source = graph[id].is<graph::View>() ? graph[graph[id].operands[0]] : graph[id];
+  return source.is<graph::Position>() && element_count(source.shape) < limit;
+}
+
+/// Cheaper forms for two things that short rows and stencils spend most of their time on.
+NodeId cheapen(Graph& graph, NodeId id) {
+  Node const& node = graph[id];
+  NodeId const first = node.operands[0];
+  if ((node.is_map(Operation::less) || node.is_map(Operation::less_equal) ||
+       node.is_map(Operation::equal)) &&
+      is_small_index(graph, first) && is_small_index(graph, node.operands[1])) {
+    return graph.map(node.as<graph::Map>()->operation,
+                     {graph.cast(first, Type::int32), graph.cast(node.operands[1], Type::int32)});
+  }
+  // A float32 mean: the rounding of a float64 reciprocal is far below that of the sum's terms.
+  if (!node.is_map(Operation::to_float32) || !graph[first].is_map(Operation::divide)) return id;
+  NodeId const sum = graph[first].operands[0];
+  auto const count = graph.value_of(graph[first].operands[1]);
+  if (!graph[sum].is<graph::Reduce>() || graph[graph[sum].operands[0]].type != Type::float32 ||
+      graph[sum].type != Type::float64 || !count || count->as<double>() < 1 ||
+      count->as<double>() > max_elements) {
+    return id;
+  }
+  NodeId const reciprocal =
+      graph.map(Operation::divide, {graph.number(1, Type::float64), graph[first].operands[1]});
+  return graph.cast(graph.map(Operation::multiply, {sum, reciprocal}), Type::float32);
+}
+
 /// Libraries take whole buffers of the operand's own type, not narrow ones or rows of a ring.
 NodeId legalise_call(graph::Program& program, NodeId id) {
   Graph& graph = program.graph;
@@ -120,6 +154,7 @@ void legalise(graph::Program& program, Machine const& machine) {
     if (auto const* final = node.as<graph::Final>()) {
       return graph[node.operands[0]].scope < graph::inside(final->loop) ? node.operands[0] : id;
     }
+    if (node.is<graph::Map>()) return cheapen(graph, id);
     if (node.is<graph::Bins>()) return legalise_bins(graph, id, machine);
     return is_call(node) ? legalise_call(program, id) : id;
   });

@@ -29,6 +29,7 @@ void shape_tile(Sweep const& sweep, Tiling& tiling) {
                               sweep.cost() * tiling.width * tiling.packs > unrolled_cost)) {
     tiling.packs /= 2;
   }
+  if (getenv("X_PACKS")) tiling.packs = atoi(getenv("X_PACKS"));
 }
 
 }  // namespace

@@ -1,0 +1,48 @@
+#pragma once
+
+// What Kokkos cannot say to CUDA. Each has a portable twin with the same results.
+
+#include <tally/kernels/kokkos_ext.hpp>
+
+namespace tally::kernels::detail {
+
+inline constexpr int warp_lanes = 32;
+
+/// Calls `f`, in a policy whose vector length is `Lanes`. Once the compiler knows that, a
+/// ThreadVectorRange reduction is five shuffles instead of a loop with two divisions.
+template <int Lanes, class F>
+TALLY_INLINE void with_lanes(F&& f) {
+#ifdef __CUDA_ARCH__
+  if (blockDim.x != Lanes) __trap();
+#endif
+  f();
+}
+
+/// The same value, which the compiler will keep in a register rather than compute again in a loop.
+template <class T>
+TALLY_INLINE T settle(T value) {
+#ifdef __CUDA_ARCH__
+  if constexpr (std::is_same_v<T, float>) asm volatile("" : "+f"(value));
+  if constexpr (std::is_same_v<T, double>) asm volatile("" : "+d"(value));
+#endif
+  return value;
+}
+
+/// A value that other threads only raise, so that a stale copy from a cache will do.
+TALLY_INLINE Index peek(Index const* value) {
+#ifdef __CUDA_ARCH__
+  return *value;
+#else
+  return __atomic_load_n(value, __ATOMIC_RELAXED);
+#endif
+}
+
+/// In a replayed graph a kernel may start before the one before it ends, which hides its launch.
+/// It must call this before it touches device memory.
+TALLY_INLINE void await_previous_kernel() {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;\n\tgriddepcontrol.launch_dependents;" ::: "memory");
+#endif
+}
+
+}  // namespace tally::kernels::detail
