@@ -126,8 +126,7 @@ NodeId legalise_call(graph::Program& program, NodeId id) {
     bool const unfit =
         input != nullptr &&
         (!node.operands.empty() || program.inputs[input->input].storage() != storage_of(node.type));
-    if (unfit || node.is<graph::Bins>())
-      operand = graph.add(graph::Reshape{}, node.type, node.shape, {operand});
+    if (unfit) operand = graph.add(graph::Reshape{}, node.type, node.shape, {operand});
   }
   Node const& node = graph[id];
   if (!node.is<graph::Product>() || operands.size() == 2 || node.shape.size() == 1)

@@ -21,6 +21,7 @@ struct Facts {
   int views = 0;            ///< Times that views repeat each element; two stands for more.
   int size = 0, loads = 0;  ///< Upper bounds for its cone.
   bool by_index = false, reshaped = false, stored = false;
+  bool called = false;  ///< Whether a library reads it, which cannot pick a row of a history.
   std::optional<NodeId> guard;
 };
 
@@ -93,6 +94,7 @@ class Analysis {
           is_branch && k == 1 ? node.operands[0] : guard);
       if (is_call(node) || (node.is<graph::Gather>() && k == 0))
         facts_[node.operands[k]].stored = true;
+      if (is_call(node)) facts_[node.operands[k]].called = true;
     }
     if (!node.is<graph::View>() && !node.is<graph::Reshape>()) return;
     Node const& source = graph_[node.operands[0]];
@@ -111,7 +113,7 @@ class Analysis {
     if (!sink.is_home || node.is_scalar() || places_.has_home(sink.value) ||
         facts.guard != sink.guard)
       return;
-    bool const fits = sink.to.row != no_node        ? node.is<graph::Bins>()
+    bool const fits = sink.to.row != no_node        ? node.is<graph::Bins>() && !facts.called
                       : sink.to.turn != Turn::fixed ? !is_barrier(node)
                                                     : true;
     if (!fits) return;

@@ -1,0 +1,43 @@
+"""Small decks for corners of the planner and the loop that random ones seldom reach."""
+
+import pytest
+
+
+@pytest.mark.parametrize("use", ["cumsum(table)", "ones((3, 4)) @ table"])
+def test_a_library_reads_this_iterations_row_of_a_recorded_table(tally, use):
+    deck = f"""
+        x = uniform(50)
+        for i in range(4):
+            x = x / 2 + mean(x)
+            table = histogram(x, 4, (0, 4), weights=x)
+            record(table=table, used={use})
+    """
+    tally.compare(deck, "--engine=interpreted")
+
+
+def test_a_ring_with_a_cadence_is_drained_up_to_a_break(tally):
+    deck = """
+        x = arange(30000)
+        for i in range(5000):
+            x = (x + x[::-1] + i) % 1009
+            if i % 3 == 1:
+                record(before=x, counts=bincount(x, length=1009))
+            if i == 400 and max(x) >= 0:
+                break
+            if i % 3 == 1:
+                record(after=x + 1)
+        save(x=x)
+    """
+    tally.compare(deck, "--engine=interpreted")
+
+
+@pytest.mark.parametrize(
+    "statement", ["x = (x * 3 + {}) % 101", "s = (s * 3 + {}) % 101", "j = (j * 3 + {}) % 101"]
+)
+def test_a_chain_longer_than_a_pass_holds_is_cut(tally, statement):
+    body = "".join(f"    {statement.format(k)}\n" for k in range(600))
+    head = "x, s = arange(5), 1\nfor i in range(9):\n    j = i\n"
+    tail = (
+        "    if j % 2 == 0:\n        x = x + s\n        record(total=sum(x))\nsave(x=x, s=s, j=j)"
+    )
+    tally.compare(head + body + tail, "--engine=interpreted")
