@@ -15,6 +15,7 @@ constexpr int most_interpreted =
 constexpr int recomputed_iterations = 4;
 constexpr int most_cost = 300;  ///< Past this a pass is bound by arithmetic, and slow to compile.
 constexpr int most_fused_loads = 8;
+constexpr int most_passes = 32;  ///< A longer body hardly ever fuses, and trying is slow.
 constexpr Index most_row_bytes = 16 << 20;  ///< Of frames and records, since their rings must grow.
 
 Sweep const* sweep_of(Pass const& pass) { return std::get_if<Sweep>(&pass.work); }
@@ -108,7 +109,8 @@ std::vector<Sink> unroll(Plan& plan, int loop, std::span<Sink const> sinks, int 
 
 void fuse_iterations(Plan& plan, Stage& stage, Homes const& earlier, std::span<Sink const> sinks) {
   auto const& plain = stage.plain.passes;
-  if (plain.empty() || !plan.program.loops[stage.loop].breaks.empty()) return;
+  if (plain.empty() || plain.size() > most_passes || !plan.program.loops[stage.loop].breaks.empty())
+    return;
   if (!std::all_of(plain.begin(), plain.end(),
                    [&](int pass) { return sweep_of(plan.passes[pass]) != nullptr; }))
     return;
