@@ -34,8 +34,10 @@ def feedback(state: Arrays, data: Arrays, i: int) -> tuple[Arrays, Array]:
 
 
 def twenty(state: Arrays, data: Arrays, i: int) -> tuple[Arrays, Array]:
-    centres = (data[0].dtype.type(0.001 * i + 0.05 * d) for d in range(20))
-    return (), cupy.stack([SQUARE(data[0], centre).sum() for centre in centres])
+    sums = cupy.empty(20, data[0].dtype)
+    for d in range(20):
+        SQUARE(data[0], data[0].dtype.type(0.001 * i + 0.05 * d)).sum(out=sums[d])
+    return (), sums
 
 
 def bincount(bins: int, state: Arrays, data: Arrays, i: int) -> tuple[Arrays, Array]:

@@ -95,7 +95,7 @@ def test_a_cmip6_file(tally, shared_data, engine):
 
 FUSED = {
     "logistic": ["n=100003", "iterations=75"],
-    "feedback": ["n=100003", "iterations=203"],
+    "feedback": ["n=5000003", "iterations=23"],
     "iterate": ["n=5000", "iterations=1003"],
 }
 

@@ -99,7 +99,7 @@ TEST(Plan, ManyRecordsTakeAsManyPassesAsTheRegistersNeed) {
   std::string deck = "x = uniform(1000)\nfor i in range(9):\n";
   for (int k = 0; k < 200; ++k)
     deck += fmt::format("    record(r{0}=sum(abs(x - i * {0}.5)))\n", k);
-  EXPECT_THAT(loop_of(plan_of(deck)).plain.passes, SizeIs(7));
+  EXPECT_THAT(loop_of(plan_of(deck)).plain.passes, SizeIs(9));
 }
 
 TEST(Plan, TheHistoryOfALongLoopIsARing) {

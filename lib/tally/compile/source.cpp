@@ -21,10 +21,13 @@ int resident_teams(plan::Sweep const& sweep) {
     if (instruction.code == Code::load && !instruction.is_uniform)
       bytes += size_of(instruction.type);
   }
-  Index const registers = 28 + std::max<Index>(bytes, 4) * tiling.packs * tiling.width / 4 +
+  Index const registers = (sweep.kept > 0 ? 40 : 28) +
+                          std::max<Index>(bytes, 4) * tiling.packs * tiling.width / 4 +
                           sweep.words() * (sweep.across ? 3 * tiling.width : 2);
-  if (getenv("X_RES")) return atoi(getenv("X_RES"));
-  return registers <= 64 ? tiling.teams_per_processor : std::max(tiling.teams_per_processor / 2, 1);
+
+  // A whole reduction has one team for each slot, so only all or half of them fit evenly.
+  int const quarters = registers <= 64 ? 4 : registers <= 80 && sweep.kept > 0 ? 3 : 2;
+  return std::max(tiling.teams_per_processor * quarters / 4, 1);
 }
 
 std::string print_form(plan::Sweep const& sweep) {

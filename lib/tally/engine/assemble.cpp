@@ -81,15 +81,14 @@ Bytecode encode(plan::Plan const& plan, plan::Sweep const& sweep, plan::Routine 
 Assembly assemble(plan::Plan const& plan, plan::Sweep const& sweep) {
   plan::Tiling const& tiling = sweep.tiling;
   std::array const routines{&sweep.elements, &sweep.epilogue};
-  std::array const registers{plan::allocate_registers(sweep.elements),
-                             plan::allocate_registers(sweep.epilogue)};
+  std::array const registers = plan::allocate_registers(sweep);
   Index const total_bytes =
       sweep.words() * sizeof(kernels::Word) * tiling.threads * (sweep.across ? tiling.width : 1);
   Index const tiles = (total_bytes + alignment - 1) / alignment * alignment;
 
   Assembly assembly;
-  assembly.scratch_bytes = tiles + std::max(registers[0].bytes(), registers[1].bytes()) *
-                                       tiling.packs * tiling.width * tiling.threads;
+  assembly.scratch_bytes =
+      tiles + registers[0].bytes() * tiling.packs * tiling.width * tiling.threads;
   std::array const places{
       place_values(sweep.elements, registers[0], tiling, tiles, assembly.scratch_bytes),
       place_values(sweep.epilogue, registers[1], tiling, tiles, assembly.scratch_bytes)};

@@ -28,6 +28,10 @@ void copy_bytes(Space const& space, void* to, void const* from, Index bytes) {
                     Bytes<From>(static_cast<char*>(const_cast<void*>(from)), bytes));
 }
 
+struct Idle {
+  KOKKOS_FUNCTION void operator()(Kokkos::TeamPolicy<Space>::member_type const& /*team*/) const {}
+};
+
 struct Advance {
   kernels::Clock* clock;
   Index iterations, turns;
@@ -58,7 +62,14 @@ struct Device::Queues {
   std::function<void()> previous_mark = [] {};
 };
 
-Device::Device() : queues_(std::make_unique<Queues>()) {}
+Device::Device() : queues_(std::make_unique<Queues>()) {
+  // Until it has some level-1 scratch, Kokkos's CUDA back end allocates 0 bytes of it at every team
+  // launch.
+  Kokkos::TeamPolicy<Space> policy(queues_->kernels, 1, 1);
+  Kokkos::parallel_for("tally::reserve_scratch", policy.set_scratch_size(1, Kokkos::PerTeam(8)),
+                       Idle{});
+}
+
 Device::~Device() = default;
 
 bool Device::is_gpu() { return kernels::is_gpu<Space>; }

@@ -42,10 +42,9 @@ kernels::Geometry choose_geometry(plan::Sweep const& sweep, std::span<kernels::T
   for (plan::Total const& total : sweep.totals) widest = std::max(widest, total.words());
   int const each =
       std::max(tiling.teams_per_processor, (least_teams + processors - 1) / processors);
-  return kernels::choose_geometry(
-      {sweep.extents, sweep.kept, sweep.across, tiling.packs, tiling.width, tiling.threads,
-       processors * (getenv("X_TEAMS") ? atoi(getenv("X_TEAMS")) : each), sweep.words(), widest,
-       !sweep.epilogue.empty(), tables});
+  return kernels::choose_geometry({sweep.extents, sweep.kept, sweep.across, tiling.packs,
+                                   tiling.width, tiling.threads, processors * each, sweep.words(),
+                                   widest, !sweep.epilogue.empty(), tables});
 }
 
 std::string label_of(plan::Plan const& plan, int pass) {

@@ -46,7 +46,9 @@ TALLY_INLINE void add_on_device(Context const& context, Table const& table, Stre
 
 template <class Context>
 TALLY_INLINE void flush(Context const& context, Table const& table, Streak const& streak) {
-  if (table.placement != Placement::staged) return detail::add_on_device(context, table, streak);
+  if (table.placement != Placement::staged || (table.greatest && streak.value >> 32 != 0)) {
+    return detail::add_on_device(context, table, streak);
+  }
   if (streak.value == 0) return;
   auto const value = static_cast<Word>(streak.value);
   Word* const bin = detail::scratch_of<Word>(context, table) + streak.bin;
@@ -54,11 +56,12 @@ TALLY_INLINE void flush(Context const& context, Table const& table, Streak const
     // Scratch has atomics of 32 bits only. Whoever wraps the low half carries into the high one.
     auto* const halves = reinterpret_cast<unsigned*>(bin);
     auto const low = static_cast<unsigned>(value);
+    if (table.greatest) return atomic_max(halves, low);
     unsigned const high = static_cast<unsigned>(value >> 32) +
                           (Kokkos::atomic_fetch_add(halves, low) + low < low ? 1 : 0);
     if (high != 0) Kokkos::atomic_add(halves + 1, high);
   } else {
-    *bin += value;
+    *bin = table.greatest ? ops::maximum(*bin, value) : *bin + value;
   }
 }
 
@@ -111,11 +114,8 @@ namespace detail {
 
 template <class Context>
 TALLY_INLINE void clear_table(Context const& context, Table const& table) {
-  Index const words = table.placement == Placement::thread   ? table.length * context.threads
-                      : table.placement == Placement::team   ? (table.length + 1) / 2
-                      : table.placement == Placement::staged ? table.length
-                                                             : 0;
-  context.spread(words, [&](Index i) { context.scratch[table.scratch + i] = 0; });
+  context.spread(scratch_words(table, context.threads),
+                 [&](Index i) { context.scratch[table.scratch + i] = 0; });
 }
 
 /// Moves a team's bins from scratch to its record, or adds them to the device's table.

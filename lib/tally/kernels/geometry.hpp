@@ -50,7 +50,11 @@ inline Index product(std::span<Index const> extents) {
 inline int choose_splits(Demand const& demand, Index blocks, Index most) {
   Index const elements = product(demand.extents);
   if (elements <= single_team_elements) return 1;
-  Index const wanted = std::max(demand.teams / blocks, elements / blocks / most_team_elements + 1);
+  // With nothing to merge, more teams cost nothing, and their loads and stores mix better.
+  bool const merges = demand.words > 0 || !demand.tables.empty();
+  Index const teams =
+      merges || demand.threads == 1 ? demand.teams : demand.teams * teams_per_slot / 2;
+  Index const wanted = std::max(teams / blocks, elements / blocks / most_team_elements + 1);
   return static_cast<int>(std::clamp<Index>(wanted, 1, most));
 }
 
@@ -96,22 +100,18 @@ inline void divide_across(Demand const& demand, Geometry& geometry) {
 
 inline void place_tables(Demand const& demand, Geometry& geometry) {
   Index bins = 0;
-  bool const all_on_device =
-      std::all_of(demand.tables.begin(), demand.tables.end(),
-                  [](Table const& table) { return table.placement == Placement::device; });
-  Index room = !all_on_device ? 0 : demand.threads > 1 ? staged_gpu_words : staged_cpu_words;
+  Index room = (demand.threads > 1 ? staged_gpu_words : staged_cpu_words) - geometry.scratch;
+  for (Table const& table : demand.tables) room -= scratch_words(table, demand.threads);
   for (Table& table : demand.tables) {
     Index& global = table.placement == Placement::thread ? geometry.record : bins;
     table.global = global;
     global += table.length;
     table.scratch = geometry.scratch;
-    if (table.placement == Placement::device && !table.greatest && table.length <= room) {
+    if (table.placement == Placement::device && table.length <= room) {
       table.placement = Placement::staged;
       room -= table.length;
-      geometry.scratch += table.length;
     }
-    if (table.placement == Placement::thread) geometry.scratch += table.length * demand.threads;
-    if (table.placement == Placement::team) geometry.scratch += divide_up(table.length, 2);
+    geometry.scratch += scratch_words(table, demand.threads);
   }
 }
 
@@ -136,7 +136,7 @@ inline Geometry choose_geometry(Demand const& demand) {
   bool const small = detail::product(demand.extents) <= detail::single_team_elements;
   geometry.league = static_cast<int>(small && !gpu ? 1 : std::min(geometry.jobs, slots));
   // One team would be slow to merge long records from every team, so those go through a tree.
-  bool const tree = gpu && (demand.across || demand.threads < 4 * detail::warp);
+  bool const tree = gpu && (demand.across || geometry.record > demand.words);
   geometry.fan_shift = tree ? 5 : 30;
   geometry.group_shift = std::countr_zero(static_cast<unsigned>(geometry.group));
   geometry.body_scratch = geometry.scratch += geometry.scratch % 2;

@@ -52,7 +52,7 @@ struct Workspace {
 enum class Placement : std::uint8_t {
   thread,  ///< Float64 sums, a copy for each thread in team scratch.
   team,    ///< 32-bit counts in team scratch.
-  staged,  ///< Int64 sums in team scratch, added to Workspace::bins at the end.
+  staged,  ///< As `device`, through a copy in team scratch.
   device   ///< Int64 sums or maxima in Workspace::bins.
 };
 
@@ -63,6 +63,15 @@ struct Table {
   Placement placement;
   bool greatest;
 };
+
+TALLY_INLINE Index scratch_words(Table const& table, int threads) {
+  switch (table.placement) {
+    case Placement::thread: return table.length * threads;
+    case Placement::team: return (table.length + 1) / 2;
+    case Placement::staged: return table.length;
+    default: return 0;
+  }
+}
 
 /// How a sweep divides its index space among teams, threads and lanes.
 ///

@@ -113,7 +113,7 @@ TALLY_ON_TILES void load(Tile const& tile, Access const& access, Index row,
     }
   }
   tile.for_each([&](int p, int k)
-                    TALLY_INLINED { values[p][k] = widen(first[p * next + k * inner]); });
+                    TALLY_INLINED { values[p][k] = widen((first + p * next)[k * inner]); });
 }
 
 /// A load through a view that overhangs its array. Elements outside get some element's value.

@@ -191,10 +191,23 @@ TALLY_INLINE void accumulate_tile(Tile const& tile, typename Reducer::State* tot
   constexpr bool in_lanes = Tile::across || (!Tile::unrolled && Reducer::vectorises);
   constexpr int lanes = in_lanes ? Tile::width : 1;
   Partial partials[lanes];
-  TALLY_UNROLL
-  for (int k = 0; k < lanes; ++k) partials[k] = Reducer::start();
-  tile.for_each([&](int p, int k)
-                    TALLY_INLINED { Reducer::add(partials[in_lanes ? k : 0], terms(p, k)...); });
+  if constexpr (in_lanes && Tile::full && !Tile::unrolled) {
+    // The same order of terms as below, but each lane's partial stays in a register.
+    static_assert(Tile::packs == 4);
+    for (int k = 0; k < lanes; ++k) {
+      Partial partial = Reducer::start();
+      Reducer::add(partial, terms(0, k)...);
+      Reducer::add(partial, terms(1, k)...);
+      Reducer::add(partial, terms(2, k)...);
+      Reducer::add(partial, terms(3, k)...);
+      partials[k] = partial;
+    }
+  } else {
+    TALLY_UNROLL
+    for (int k = 0; k < lanes; ++k) partials[k] = Reducer::start();
+    tile.for_each([&](int p, int k)
+                      TALLY_INLINED { Reducer::add(partials[in_lanes ? k : 0], terms(p, k)...); });
+  }
 
   if constexpr (Tile::across) {
     tile.for_pack(0, [&](int, int k)
@@ -218,7 +231,7 @@ TALLY_INLINE void accumulate_tile(Tile const& tile, typename Reducer::State* tot
 template <class Reducer, class Tile, class... Terms>
 TALLY_ON_TILES void accumulate(Tile const& tile, typename Reducer::State* totals,
                                Terms const... terms) {
-  if constexpr (!Tile::unrolled && Reducer::vectorises && ops::is_real<typename Reducer::Term>) {
+  if constexpr (!Tile::unrolled && Reducer::vectorises && !ops::is_bool<typename Reducer::Term>) {
     if (tile.is_full()) return detail::accumulate_tile<Reducer>(tile.as_full(), totals, terms...);
   }
   detail::accumulate_tile<Reducer>(tile, totals, terms...);

@@ -37,6 +37,8 @@ class Sweep {
 
   TALLY_INLINE void operator()(Team const& team) const {
     Moment const& moment = launch_.moment;
+    if constexpr (detail::is_whole<Body> || Body::across)
+      detail::assume_lanes<detail::warp_lanes>();
     Context<Team> context = enter(team);
     TALLY_DO_NOT_UNROLL
     for (int repeat = 0; repeat < moment.repeat; ++repeat) {
@@ -85,6 +87,7 @@ class Sweep {
       auto const jobs =
           detail::share<gpu>(geometry.jobs, context.team.league_rank(), context.team.league_size());
       if (geometry.shared) {
+        detail::assume_lanes<detail::warp_lanes>();
         for (Index job = jobs.first; job < jobs.end; job += jobs.stride) {
           run_shared(context, body, Walk(context, job));
           context.team.team_barrier();  // The next job reuses the scratch.
@@ -194,9 +197,9 @@ class Sweep {
       });
       context.team.team_barrier();
       body.for_each_reducer([&]<class Reducer>(Reducer, int word, int count) TALLY_INLINED {
-        detail::fold<Reducer>(context, {staging + word, words_of<Reducer>},
-                              {to + word, words_of<Reducer>}, count, geometry.team_size,
-                              geometry.words);
+        detail::fold_few<Reducer>(context, {staging + word, words_of<Reducer>},
+                                  {to + word, words_of<Reducer>}, count, geometry.team_size,
+                                  geometry.words);
       });
     }
   }
@@ -207,9 +210,9 @@ class Sweep {
     Geometry const& geometry = launch_.geometry;
     int const shift = geometry.fan_shift;
     unsigned* tickets = launch_.workspace.tickets + walk.block * tickets_per_block(geometry);
-    Index stride = geometry.record;
+    auto stride = static_cast<int>(geometry.record);
     TALLY_DO_NOT_UNROLL
-    for (int index = walk.split, count = geometry.splits; count > 1; stride <<= shift) {
+    for (int index = walk.split, count = geometry.splits; count > 1;) {
       index >>= shift;
       int const terms = detail::at_most(count - (index << shift), 1 << shift);
       if (!detail::arrives_last(context, tickets + index, terms)) return false;
@@ -228,9 +231,10 @@ class Sweep {
       body.for_each_table([&](Table const& table, Streak&, Word*) TALLY_INLINED {
         if (table.placement != Placement::thread) return;
         detail::States const bins{from + table.global, 1};
-        detail::fold<Sum<double>>(context, bins, bins, static_cast<int>(table.length), terms,
-                                  stride);
+        detail::fold_few<Sum<double>>(context, bins, bins, static_cast<int>(table.length), terms,
+                                      stride);
       });
+      if (count > 1) stride <<= shift;
     }
     return true;
   }

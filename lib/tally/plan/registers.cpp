@@ -37,4 +37,13 @@ Registers allocate_registers(Routine const& routine, std::vector<bool> const& fo
   return registers;
 }
 
+std::array<Registers, 2> allocate_registers(Sweep const& sweep) {
+  std::array both{allocate_registers(sweep.elements), allocate_registers(sweep.epilogue)};
+  for (std::size_t type = 0; type < both[0].counts.size(); ++type) {
+    both[0].counts[type] = both[1].counts[type] =
+        std::max(both[0].counts[type], both[1].counts[type]);
+  }
+  return both;
+}
+
 }  // namespace tally::plan

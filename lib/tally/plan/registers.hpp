@@ -19,4 +19,8 @@ struct Registers {
 /// An instruction that is `folded` is evaluated as part of its one reader.
 Registers allocate_registers(Routine const& routine, std::vector<bool> const& folded = {});
 
+/// Those of a sweep's elements and of its epilogue, with the same counts. A team's threads may be
+/// in different routines at once, so both must lay out its scratch alike.
+std::array<Registers, 2> allocate_registers(Sweep const& sweep);
+
 }  // namespace tally::plan

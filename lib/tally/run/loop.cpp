@@ -8,6 +8,7 @@ namespace {
 /// Batches grow to about this long: enough to hide the host, and little enough to stop soon.
 constexpr double batch_seconds = 0.01;
 constexpr Index replayed_launches = 64;
+constexpr double cached_bytes = 32e6;
 constexpr double replayed_bytes = 4e9;  ///< About a millisecond's worth.
 
 double bytes_of(plan::Plan const& plan, plan::Schedule const& schedule) {
@@ -41,8 +42,9 @@ Loop::Loop(engine::Device& device, engine::Engine const& engine, plan::Plan cons
 }
 
 plan::Schedule const& Loop::choose_schedule() const {
-  bool const plain_is_better =
-      stage_.fused.passes.size() > 1 && repeats_in_kernel(engine_, plan_, stage_.plain);
+  // Fusing that keeps the passes apart saves only memory traffic, which a cache absorbs anyway.
+  bool const only_saves_traffic = stage_.fused.passes.size() > stage_.plain.passes.size();
+  bool const plain_is_better = only_saves_traffic && bytes_of(plan_, stage_.plain) < cached_bytes;
   return stage_.fused.passes.empty() || plain_is_better ? stage_.plain : stage_.fused;
 }
 
@@ -68,7 +70,7 @@ void Loop::prepare_replay() {
     queue_turns(schedule_, replayed_turns_, {.relative = true});
     device_.advance(engine_.clock(), replayed_turns_ * schedule_.iterations, replayed_turns_);
   };
-  replay_ = device_.capture(queue, only_sweeps && !getenv("X_NOPDL"));
+  replay_ = device_.capture(queue, only_sweeps);
 }
 
 bool Loop::has_ended() const { return engine_.status().stop != 0 || engine_.status().failure != 0; }

@@ -8,20 +8,22 @@ namespace tally::kernels::detail {
 
 inline constexpr int warp_lanes = 32;
 
-/// Calls `f`, in a policy whose vector length is `Lanes`. Once the compiler knows that, a
-/// ThreadVectorRange reduction is five shuffles instead of a loop with two divisions.
-template <int Lanes, class F>
-TALLY_INLINE void with_lanes(F&& f) {
+/// Promises that the policy's vector length is `Lanes`. A ThreadVectorRange reduction is then five
+/// shuffles, instead of a loop with two divisions.
+template <int Lanes>
+TALLY_INLINE void assume_lanes() {
 #ifdef __CUDA_ARCH__
-  if (blockDim.x != Lanes) __trap();
+  __builtin_assume(blockDim.x == Lanes);
+  __builtin_assume(blockDim.z == 1);
 #endif
-  f();
 }
 
-/// The same value, which the compiler will keep in a register rather than compute again in a loop.
+/// The same value, computed here and nowhere else: not again in an inner loop, nor ahead in an
+/// outer one, where all that follows from it would take registers.
 template <class T>
 TALLY_INLINE T settle(T value) {
 #ifdef __CUDA_ARCH__
+  if constexpr (std::is_same_v<T, int>) asm volatile("" : "+r"(value));
   if constexpr (std::is_same_v<T, float>) asm volatile("" : "+f"(value));
   if constexpr (std::is_same_v<T, double>) asm volatile("" : "+d"(value));
 #endif

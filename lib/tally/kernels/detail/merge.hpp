@@ -52,12 +52,11 @@ TALLY_INLINE void write_state(Word* words, typename Reducer::State const& state)
 template <class Reducer, int Lanes, class Context>
 TALLY_INLINE void merge_lanes(Context const& context, typename Reducer::State& total) {
   using State = typename Reducer::State;
-  with_lanes<Lanes>([&]() TALLY_INLINED {
-    State const own = total;
-    Kokkos::parallel_reduce(
-        Kokkos::ThreadVectorRange(context.team, Lanes), [&](int, State& merged) { merged = own; },
-        KokkosReducer<Reducer>(total));
-  });
+  assume_lanes<Lanes>();
+  State const own = total;
+  Kokkos::parallel_reduce(
+      Kokkos::ThreadVectorRange(context.team, Lanes), [&](int, State& merged) { merged = own; },
+      KokkosReducer<Reducer>(total));
 }
 
 /// Likewise for any power of two up to `Most`.
@@ -77,46 +76,52 @@ struct States {
   int stride;
 };
 
-/// For each of `count` states, merges `terms` of them, `term_stride` words apart.
-template <class Reducer, class Context>
-TALLY_INLINE void fold(Context const& context, States from, States to, int count, int terms,
-                       Index term_stride) {
-  using State = typename Reducer::State;
+/// Merges states `first`, `first + step`... below `end`, which lie `stride` words apart.
+template <class Reducer>
+TALLY_INLINE typename Reducer::State merge_series(Word const* states, int stride, int first,
+                                                  int step, int end) {
   constexpr int batch = 8 / words_of<Reducer>;  // Loads in flight.
-  auto const locate = [](States const& states, int item) {
-    return states.first + item * states.stride;
-  };
-  auto const merge_batch = [&](Word const* first, int term, State& merged) {
-    State loaded[batch];
+  typename Reducer::State merged = identity<Reducer>();
+  TALLY_DO_NOT_UNROLL
+  for (; first < end; first += batch * step) {
+    typename Reducer::State loaded[batch];
     TALLY_UNROLL
     for (int k = 0; k < batch; ++k) {
-      loaded[k] = term + k < terms ? read_state<Reducer>(first + (term + k) * term_stride)
-                                   : identity<Reducer>();
+      int const term = first + k * step;
+      loaded[k] = term < end ? read_state<Reducer>(states + term * stride) : identity<Reducer>();
     }
     TALLY_UNROLL
     for (int k = 0; k < batch; ++k) Reducer::merge(merged, loaded[k]);
-  };
-
-  // The choice must not depend on how many totals there are, or fusing iterations would alter bits.
-  if (terms <= warp_lanes || context.geometry.lanes == 1) {
-    Kokkos::parallel_for(Kokkos::TeamVectorRange(context.team, count), [&](int item) {
-      State merged = identity<Reducer>();
-      TALLY_DO_NOT_UNROLL
-      for (int term = 0; term < terms; term += batch) merge_batch(locate(from, item), term, merged);
-      write_state<Reducer>(locate(to, item), merged);
-    });
-    return;
   }
-  with_lanes<warp_lanes>([&]() TALLY_INLINED {
-    Kokkos::parallel_for(Kokkos::TeamThreadRange(context.team, count), [&](int item) {
-      State merged;
-      Kokkos::parallel_reduce(
-          Kokkos::ThreadVectorRange(context.team, (terms + batch - 1) / batch),
-          [&](int k, State& partial) { merge_batch(locate(from, item), k * batch, partial); },
-          KokkosReducer<Reducer>(merged));
-      if (context.lane == 0) write_state<Reducer>(locate(to, item), merged);
-    });
-  });
+  return merged;
+}
+
+/// For each of `count` states, merges `terms` of them, `term_stride` words apart: a thread to each.
+template <class Reducer, class Context>
+TALLY_INLINE void fold_few(Context const& context, States from, States to, int count, int terms,
+                           int term_stride) {
+  TALLY_DO_NOT_UNROLL
+  for (int item = context.thread; item < count; item += context.threads) {
+    write_state<Reducer>(
+        to.first + item * to.stride,
+        merge_series<Reducer>(from.first + item * from.stride, term_stride, 0, 1, terms));
+  }
+}
+
+/// Likewise for any number of terms.
+template <class Reducer, class Context>
+TALLY_INLINE void fold(Context const& context, States from, States to, int count, int terms,
+                       int term_stride) {
+  // The choice must not depend on `count`, or fusing iterations would alter bits.
+  if (terms <= warp_lanes || context.geometry.lanes == 1)
+    return fold_few<Reducer>(context, from, to, count, terms, term_stride);
+  TALLY_DO_NOT_UNROLL
+  for (int item = context.team.team_rank(); item < count; item += context.geometry.team_size) {
+    auto merged = merge_series<Reducer>(from.first + item * from.stride, term_stride, context.lane,
+                                        warp_lanes, terms);
+    merge_lanes<Reducer, warp_lanes>(context, merged);
+    if (context.lane == 0) write_state<Reducer>(to.first + item * to.stride, merged);
+  }
 }
 
 /// Whether this team is the last of `expected` to get here. That one sees all that the others

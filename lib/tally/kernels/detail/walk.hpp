@@ -3,6 +3,7 @@
 // Which tiles a thread visits in one job.
 
 #include <tally/kernels/context.hpp>
+#include <tally/kernels/detail/hints.hpp>
 #include <tally/kernels/tile.hpp>
 
 namespace tally::kernels::detail {
@@ -129,7 +130,7 @@ class Walk {
     for (int axis = 0; axis < rank; ++axis) tile.at[axis] = at_[axis];
     Index const line = first_reduced() == walked ? 0 : chunk / geometry_.chunks_per_line;
     unravel(tile.at, line, first_reduced(), walked);
-    tile.step = across ? groups : Gpu ? geometry_.group * width : width;
+    tile.step = across ? groups : Gpu ? settle(geometry_.group * width) : width;
     int const span = tile.step * packs;
     Index const start = (chunk - line * geometry_.chunks_per_line) * span;
     int const own = across ? below : beside * width;

@@ -89,9 +89,9 @@ void size_rings(Plan& plan, Stage& stage) {
   std::vector<int> frames;
   for (int const input : loop.frames) frames.push_back(plan.inputs[input]);
   auto const row_bytes = [&](std::vector<int> const& buffers) {
-    Index bytes = 1;
+    Index bytes = 0;
     for (int const buffer : buffers) bytes += plan.buffers[buffer].row_bytes();
-    return bytes;
+    return std::max<Index>(bytes, 1);
   };
   bool const is_certain =
       loop.breaks.empty() &&

@@ -77,6 +77,10 @@ Cone measure(Graph const& graph, std::span<NodeId const> roots,
                  (is_view && !keeps_order(graph, node));
     for (NodeId const operand : node.operands) {
       pending.emplace_back(operand, moves ? sighting : chain);
+      if (!node.is_scalar() && graph[operand].is_scalar() && graph[operand].is<graph::Map>() &&
+          (limits.known == nullptr || !limits.known->contains(mix(0, operand)))) {
+        ++cone.scalars;
+      }
       moves = false;
     }
   }

@@ -37,8 +37,9 @@ struct Cone {
   Sightings sightings;
   std::vector<Leaf> leaves;
   std::vector<int> lines;
-  int cost = 0;   ///< Of the work on arrays; that on scalars is done once.
-  int loads = 0;  ///< Of arrays.
+  int cost = 0;     ///< Of the work on arrays; that on scalars is done once.
+  int loads = 0;    ///< Of arrays.
+  int scalars = 0;  ///< Computed ones that work on arrays reads: each takes a register.
   Index leaf_bytes = 0;
   bool has_view = false;
 

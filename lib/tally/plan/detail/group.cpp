@@ -12,6 +12,7 @@ namespace {
 
 // What one pass can hold in registers, and compile in a reasonable time.
 constexpr int most_words = 32;
+constexpr int most_scalars = 24;  ///< Results of scalar work that elements read.
 constexpr int most_words_on_axes = 12;
 constexpr int most_loads = 20;
 constexpr int most_nodes = 1000;
@@ -33,7 +34,7 @@ struct Wish {
 /// How full a group is.
 struct Load {
   Sightings elements, epilogue;
-  int words = 0, tables = 0, loads = 0;
+  int words = 0, tables = 0, loads = 0, scalars = 0;
   Index table_bytes = 0;
   bool is_call = false;
 };
@@ -62,7 +63,7 @@ class Grouper {
 
   void add(Item const& item) {
     Wish const wish = wish_of(item);
-    Cone const cone = cone_of(wish, nullptr);
+    Cone const cone = cone_of(wish, {});
     int earliest = 0;
     for (Leaf const& leaf : cone.leaves) {
       if (auto const found = placed_.find(leaf.node); found != placed_.end()) {
@@ -111,9 +112,9 @@ class Grouper {
     return wish;
   }
 
-  Cone cone_of(Wish const& wish, Sightings const* known) const {
+  Cone cone_of(Wish const& wish, ConeLimits const& limits) const {
     auto const stored = [&](NodeId id) { return placed_.contains(id) || places_.is_earlier(id); };
-    return measure(graph_, wish.roots, stored, {known});
+    return measure(graph_, wish.roots, stored, limits);
   }
 
   Place find_place(Wish const& wish, Cone const& cone, int earliest) {
@@ -155,29 +156,36 @@ class Grouper {
       if (outputs_of(group) != wish.domain) return "its shape differs";
       if (group.items[0].guard != no_node && group.items[0].guard != wish.item.guard)
         return "it runs in other iterations";
-      bool const full =
-          std::ssize(load.epilogue) + cone_of(wish, &load.epilogue).size() > most_nodes;
-      return full ? "that pass is full" : "";
+      int const room = most_nodes - static_cast<int>(load.epilogue.size());
+      return cone_of(wish, {&load.epilogue, room}).size() > room ? "that pass is full" : "";
     }
     if (group.domain != wish.domain) return "its shape differs";
     if (group.axes && wish.axes && group.axes != wish.axes) return "it reduces other axes";
-    Cone const added = cone_of(wish, &load.elements);
     bool const whole = wish.axes.value_or(0) == graph::all_axes(wish.domain);
     bool const full =
         (wish.words > 0 && load.words + wish.words > (whole ? most_words : most_words_on_axes)) ||
-        load.loads + added.loads > most_loads || load.tables + wish.tables > most_tables ||
-        std::ssize(load.elements) + added.size() > most_nodes ||
-        load.table_bytes + wish.table_bytes > plan_.options.machine.table_bytes;
+        load.tables + wish.tables > most_tables ||
+        load.table_bytes + wish.table_bytes > plan_.options.machine.table_bytes ||
+        overfills(wish, load);
     return full ? "that pass is full" : "";
+  }
+
+  /// This walks the item's cone, so it comes after the cheaper tests.
+  bool overfills(Wish const& wish, Load const& load) const {
+    int const room = most_nodes - static_cast<int>(load.elements.size());
+    Cone const added = cone_of(wish, {&load.elements, room});
+    return added.size() > room || load.loads + added.loads > most_loads ||
+           (added.scalars > 0 && load.scalars >= most_scalars);
   }
 
   void join(Place const& place, Wish const& wish) {
     Group& group = groups_[place.group];
     Load& load = loads_[place.group];
     Sightings& sightings = place.in_epilogue ? load.epilogue : load.elements;
-    Cone added = cone_of(wish, &sightings);
+    Cone added = cone_of(wish, {&sightings});
     sightings.merge(added.sightings);
     load.loads += place.in_epilogue ? 0 : added.loads;
+    load.scalars += place.in_epilogue ? 0 : added.scalars;
     load.words += wish.words;
     load.tables += wish.tables;
     load.table_bytes += wish.table_bytes;

@@ -11,7 +11,8 @@ constexpr int most_threads = 256;
 constexpr int threads_per_processor = 1024;
 constexpr Index scratch_per_processor = 220 << 10;
 constexpr Index loaded_bytes = 160;  ///< That a GPU thread holds in registers at once.
-constexpr int unrolled_cost = 700;   ///< Of a tile's straight-line code.
+constexpr int many_words = 16;
+constexpr int unrolled_cost = 700;  ///< Of a tile's straight-line code.
 
 /// Fills 16-byte loads, and keeps as many in flight as the registers and the code's size allow.
 void shape_tile(Sweep const& sweep, Tiling& tiling) {
@@ -25,11 +26,17 @@ void shape_tile(Sweep const& sweep, Tiling& tiling) {
     wide += size_of(instruction.type) == 8 ? 1 : -1;
   }
   tiling.width = wide > 0 ? 2 : 4;
+  // Each total costs a conversion a tile, so many of them on little data want the largest tile.
+  bool const is_whole = sweep.kept == 0 && !sweep.across;
+  if (is_whole && sweep.words() >= many_words && loaded * tiling.width <= 16 &&
+      sweep.cost() <= 3 * sweep.words()) {
+    tiling.packs = 8;
+    return;
+  }
   while (tiling.packs > 1 && (loaded * tiling.width * tiling.packs > loaded_bytes ||
                               sweep.cost() * tiling.width * tiling.packs > unrolled_cost)) {
     tiling.packs /= 2;
   }
-  if (getenv("X_PACKS")) tiling.packs = atoi(getenv("X_PACKS"));
 }
 
 }  // namespace
@@ -48,9 +55,7 @@ Tiling choose_tiling(Sweep const& sweep, Plan const& plan) {
   Index own = 0;  // The interpreter keeps each thread's registers and totals in scratch.
   if (plan.options.interpreted) {
     tiling.threads /= 2;
-    own = std::max(allocate_registers(sweep.elements).bytes(),
-                   allocate_registers(sweep.epilogue).bytes()) *
-              tiling.packs * tiling.width +
+    own = allocate_registers(sweep)[0].bytes() * tiling.packs * tiling.width +
           sweep.words() * (sweep.across ? 2 * tiling.width : 1) * 8;
   } else {
     shape_tile(sweep, tiling);
