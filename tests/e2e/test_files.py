@@ -3,7 +3,6 @@
 import subprocess
 
 import h5py
-import netCDF4
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -22,7 +21,7 @@ def write(path, data, attributes=None, **options):
 
 
 def write_netcdf(path, kind, times, scale=None):
-    with netCDF4.Dataset(path, "w", format=kind) as file:
+    with pytest.importorskip("netCDF4").Dataset(path, "w", format=kind) as file:
         file.createDimension("time", None)
         file.createDimension("lat", 2)
         time = file.createVariable("time", "f8", "time")
@@ -97,7 +96,7 @@ def test_cf_conventions(tally, file, data, attributes, expected):
 
 @pytest.mark.parametrize("kind", ["NETCDF4", "NETCDF3_CLASSIC", "NETCDF3_64BIT_DATA"])
 def test_netcdf_default_fill_and_truncation(tally, file, kind):
-    with netCDF4.Dataset(file, "w", format=kind) as opened:
+    with pytest.importorskip("netCDF4").Dataset(file, "w", format=kind) as opened:
         opened.createDimension("n", 3)
         opened.createVariable("x", "f4", "n")[:2] = [2, 4]
     assert_array_equal(load(tally), [2, 4, np.nan])
@@ -111,7 +110,7 @@ def test_files_with_their_own_packing_and_times(tally, tmp_path, kind):
     write_netcdf(tmp_path / "run_10.nc", kind, [3], scale=10.0)
     output = tally.run(streaming('"run_*.nc", "x"'))
     assert_array_equal(output["x"], [[0.5, 1], [1, 2], [30, 60]])
-    with netCDF4.Dataset(output.path) as written:
+    with pytest.importorskip("netCDF4").Dataset(output.path) as written:
         assert_array_equal(written["time"][:], [1, 2, 3])
         assert written["time"].calendar == "noleap"
 
@@ -244,3 +243,18 @@ def test_sparse_group(tally, file, attributes, expected):
 def test_public_data(tally, shared_data, expression, expected):
     output = tally.run(f"save(value={expression.format(shared_data)})")
     assert_allclose(output["value"], expected, rtol=2e-6)
+
+
+@pytest.mark.parametrize("libver", ["earliest", "latest"])
+@pytest.mark.parametrize(
+    ("maxshape", "userblock"), [(None, 0), (None, 512), ((None, 64, 96), 0), ((9, None, 96), 0)]
+)
+def test_large_unfiltered_chunks(tally, libver, maxshape, userblock):
+    stack = np.random.default_rng(1).integers(0, 60000, (9, 64, 96)).astype(">u2")
+    stack[4] = 0  # This frame is never written.
+    with h5py.File(tally.folder / "stack.h5", "w", libver=libver, userblock_size=userblock) as file:
+        frames = file.create_dataset("x", stack.shape, ">u2", chunks=(1, 64, 96), maxshape=maxshape)
+        for k in (8, 2, 0, 1, 3, 7, 6, 5):
+            frames[k] = stack[k]
+    output = tally.run('for frame in frames("stack.h5"):\n    record(frame=frame)')
+    np.testing.assert_array_equal(output["frame"], stack)

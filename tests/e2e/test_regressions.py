@@ -41,3 +41,12 @@ def test_a_chain_longer_than_a_pass_holds_is_cut(tally, statement):
         "    if j % 2 == 0:\n        x = x + s\n        record(total=sum(x))\nsave(x=x, s=s, j=j)"
     )
     tally.compare(head + body + tail, "--engine=interpreted")
+
+
+def test_an_epilogue_of_other_types_leaves_the_other_threads_registers_alone(tally):
+    deck = """
+        x = uniform((3, 200003), seed=1, dtype=float32)
+        for i in range(3):
+            record(spread=var(x + i, axis=0)[::1000], place=argmax(x * (i - 1), axis=0)[::1000])
+    """
+    tally.compare(deck, "--engine=interpreted")

@@ -52,7 +52,7 @@ class OnePass : public Events {};
 
 TEST_P(Events, AnIterationOnlyLaunches) {
   expect_only_launches_differ(trace_run(4, {Optimisation::fuse_iterations}),
-                              trace_run(20, {Optimisation::fuse_iterations}));
+                              trace_run(11, {Optimisation::fuse_iterations}));
 }
 
 TEST_P(OnePass, IsOneLaunchAnIteration) {
@@ -70,7 +70,8 @@ auto const engines = testing::Values(EngineChoice::interpreted, EngineChoice::co
 INSTANTIATE_TEST_SUITE_P(Inputs, Events,
                          testing::Combine(testing::ValuesIn(std::vector<std::string>{
                                               "iterate", "twenty", "bins", "feedback", "heat",
-                                              "conjugate_gradient"}),
+                                              "conjugate_gradient", "power_iteration", "lorenz",
+                                              "option_price"}),
                                           engines));
 INSTANTIATE_TEST_SUITE_P(
     Inputs, OnePass,

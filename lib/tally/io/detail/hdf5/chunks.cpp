@@ -75,6 +75,7 @@ class SlabReader {
     Index const size = array_.type.size();
     std::byte* const target = out_ + overlap.in_slab * size;
     std::byte* const direct = chunks_are_runs_ && overlap.extent == array_.chunk ? target : nullptr;
+    if (direct != nullptr && array_.file && read_past_the_lock(overlap, direct)) return;
     if (auto const fetched = fetch(overlap, array_.filters.empty() ? direct : nullptr)) {
       std::byte const* const data = unfilter(*fetched, direct);
       if (data == target) return;
@@ -87,6 +88,23 @@ class SlabReader {
       read_box(array_.dataset, array_.file_type, overlap.start, overlap.extent, data);
       copy_block(overlap.extent, size, data, strides_of(overlap.extent), target, strides_);
     }
+  }
+
+  bool read_past_the_lock([[maybe_unused]] Overlap const& overlap, std::byte* out) const {
+    haddr_t address = HADDR_UNDEF;
+    hsize_t stored = 0;
+#if H5_VERSION_GE(1, 10, 5)
+    {
+      Lock const lock;
+      unsigned skipped = 0;
+      if (H5Dget_chunk_info_by_coord(array_.dataset, overlap.corner, &skipped, &address, &stored) <
+          0)
+        return false;
+    }
+#endif
+    if (address == HADDR_UNDEF || static_cast<Index>(stored) != chunk_bytes_) return false;
+    array_.file->read(static_cast<Index>(address), chunk_bytes_, out);
+    return true;
   }
 
   /// The chunk as stored: in `direct` if that is given, and otherwise in the first scratch buffer.

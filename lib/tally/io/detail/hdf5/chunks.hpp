@@ -1,6 +1,7 @@
 #pragma once
 
 #include <tally/io/detail/elements.hpp>
+#include <tally/io/detail/file.hpp>
 #include <tally/io/detail/hdf5/filters.hpp>
 #include <tally/io/detail/reader.hpp>
 
@@ -17,6 +18,9 @@ struct ChunkedArray {
   StoredType type;
   Shape shape, chunk;
   std::vector<Filter> filters;  ///< `can_undo` each.
+
+  /// If set, unfiltered chunks are read from it on all cores, and HDF5 only says where they lie.
+  std::shared_ptr<File const> file;
 
   void read(Slab slab, std::byte* out) const;
   Granule granule(int axis) const;

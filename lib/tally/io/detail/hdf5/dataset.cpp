@@ -101,7 +101,27 @@ class DatasetReader final : public Reader {
       std::vector<Filter> const filters = filters_of(properties);
       if (options == 0 && std::all_of(filters.begin(), filters.end(), can_undo))
         chunked_ = ChunkedArray{dataset_, memory_type_, type_, description.shape, chunk_, filters};
+      if (chunked_ && filters.empty() && has_addressable_chunks())
+        chunked_->file = std::make_shared<File>(file_of(dataset_));
     }
+  }
+
+  /// Some versions of HDF5 give a wrong address after a user block, or where a later axis can grow.
+  /// They also search all chunks for each, which pays only if there are few for their size.
+  bool has_addressable_chunks() const {
+    constexpr Index bytes_per_search_step = 500;
+    Handle const file(H5Iget_file_id(dataset_));
+    hsize_t user_block = 0;
+    check(H5Pget_userblock(Handle(H5Fget_create_plist(file)), &user_block));
+    std::vector<hsize_t> limits(chunk_.size());
+    check(H5Sget_simple_extent_dims(Handle(H5Dget_space(dataset_)), nullptr, limits.data()));
+    Index chunks = 1;
+    for (std::size_t axis = 0; axis < chunk_.size(); ++axis) {
+      if (axis > 0 && static_cast<Index>(limits[axis]) != description.shape[axis]) return false;
+      chunks *= divide_up(description.shape[axis], chunk_[axis]);
+    }
+    return user_block == 0 && is_in_one_plain_file(dataset_) &&
+           chunks < element_count(chunk_) * type_.size() / bytes_per_search_step;
   }
 
   /// HDF5 keeps every source that it has read open until the virtual dataset is closed.
