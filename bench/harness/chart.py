@@ -34,7 +34,8 @@ def draw_panel(axes: Axes, machine: str, rows: list[Row]) -> None:
             if figure.label in ("fastest", fastest) and figure.target:
                 marks.append((figure.target, place))
     if marks:
-        axes.scatter(*zip(*marks, strict=True), marker="|", c="black", zorder=3)
+        targets, places = zip(*marks, strict=True)
+        axes.scatter(targets, places, marker="|", c="black", zorder=3)
     titles = [row.title + (" (float64)" if row.dtype == "float64" else "") for row in rows]
     axes.set_yticks(range(len(rows)), titles)
     axes.set_ylim(len(rows) - 0.4, -0.6)

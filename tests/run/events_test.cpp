@@ -50,9 +50,10 @@ class Events : public testing::TestWithParam<std::tuple<std::string, EngineChoic
 
 class OnePass : public Events {};
 
+// Both counts are even, since an odd one ends with one copy between a state's two buffers.
 TEST_P(Events, AnIterationOnlyLaunches) {
   expect_only_launches_differ(trace_run(4, {Optimisation::fuse_iterations}),
-                              trace_run(11, {Optimisation::fuse_iterations}));
+                              trace_run(10, {Optimisation::fuse_iterations}));
 }
 
 TEST_P(OnePass, IsOneLaunchAnIteration) {

@@ -88,7 +88,7 @@ Assembly assemble(plan::Plan const& plan, plan::Sweep const& sweep) {
 
   Assembly assembly;
   assembly.scratch_bytes =
-      tiles + registers[0].bytes() * tiling.packs * tiling.width * tiling.threads;
+      tiles + plan::shared_bytes(registers) * tiling.packs * tiling.width * tiling.threads;
   std::array const places{
       place_values(sweep.elements, registers[0], tiling, tiles, assembly.scratch_bytes),
       place_values(sweep.epilogue, registers[1], tiling, tiles, assembly.scratch_bytes)};

@@ -39,6 +39,7 @@ Registers allocate_registers(Routine const& routine, std::vector<bool> const& fo
 
 std::array<Registers, 2> allocate_registers(Sweep const& sweep) {
   std::array both{allocate_registers(sweep.elements), allocate_registers(sweep.epilogue)};
+  if (sweep.kept == 0 && !sweep.across) return both;
   for (std::size_t type = 0; type < both[0].counts.size(); ++type) {
     both[0].counts[type] = both[1].counts[type] =
         std::max(both[0].counts[type], both[1].counts[type]);

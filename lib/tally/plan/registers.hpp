@@ -4,6 +4,8 @@
 
 #include <tally/plan/plan.hpp>
 
+#include <algorithm>
+
 namespace tally::plan {
 
 struct Registers {
@@ -19,8 +21,12 @@ struct Registers {
 /// An instruction that is `folded` is evaluated as part of its one reader.
 Registers allocate_registers(Routine const& routine, std::vector<bool> const& folded = {});
 
-/// Those of a sweep's elements and of its epilogue, with the same counts. A team's threads may be
-/// in different routines at once, so both must lay out its scratch alike.
+/// Those of a sweep's elements and of its epilogue, which share one scratch. In a sweep of many
+/// outputs a team's threads may be in both routines at once, so then both have the same counts.
 std::array<Registers, 2> allocate_registers(Sweep const& sweep);
+
+inline Index shared_bytes(std::array<Registers, 2> const& both) {
+  return std::max(both[0].bytes(), both[1].bytes());
+}
 
 }  // namespace tally::plan

@@ -55,7 +55,7 @@ Tiling choose_tiling(Sweep const& sweep, Plan const& plan) {
   Index own = 0;  // The interpreter keeps each thread's registers and totals in scratch.
   if (plan.options.interpreted) {
     tiling.threads /= 2;
-    own = allocate_registers(sweep)[0].bytes() * tiling.packs * tiling.width +
+    own = shared_bytes(allocate_registers(sweep)) * tiling.packs * tiling.width +
           sweep.words() * (sweep.across ? 2 * tiling.width : 1) * 8;
   } else {
     shape_tile(sweep, tiling);
