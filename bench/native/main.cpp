@@ -15,7 +15,7 @@ namespace tally::bench {
 namespace {
 
 constexpr double window_seconds = 0.03;
-constexpr Index launch_bound_elements = 1 << 22;
+[[maybe_unused]] constexpr Index launch_bound_elements = 1 << 22;
 
 struct Request {
   std::string peer, kind, dtype, file;

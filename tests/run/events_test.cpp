@@ -28,7 +28,7 @@ class Events : public testing::TestWithParam<std::tuple<std::string, EngineChoic
     if (!plan.options.interpreted) library.emplace(compile::generate_source(plan));
     engine::Device device;
     run::Run run(device, plan, library ? library->path() : "");
-    Trace const trace = record_trace([&] {
+    Trace trace = record_trace([&] {
       while (run.step()) {
       }
     });

@@ -186,12 +186,12 @@ void Engine::allocate_workspace() {
   allocate(workspace_.bins, "tally::bins", size.bins);
   allocate(workspace_.clock, "tally::clock", 1);
   memory_.push_back(Device::allocate_pinned("tally::status", sizeof(kernels::Clock)));
-  workspace_.mirror = new (memory_.back().get()) kernels::Clock;
+  workspace_.status = new (memory_.back().get()) kernels::Clock;
 }
 
 void Engine::reset_clock() const {
-  *workspace_.mirror = {.end = ops::greatest<Index>()};
-  device_.upload(workspace_.clock, workspace_.mirror, sizeof(kernels::Clock));
+  *workspace_.status = {.end = ops::greatest<Index>()};
+  device_.upload(workspace_.clock, workspace_.status, sizeof(kernels::Clock));
 }
 
 }  // namespace tally::engine

@@ -28,7 +28,7 @@ class Engine {
   void reset_clock() const;
   kernels::Clock* clock() const { return workspace_.clock; }
   /// The stop and the failure, as far as the device has got.
-  kernels::Clock const volatile& status() const { return *workspace_.mirror; }
+  kernels::Clock const volatile& status() const { return *workspace_.status; }
 
  private:
   struct Ready {

@@ -21,14 +21,14 @@ struct Context {
   /// Makes this iteration the loop's last, if `which` names a break.
   TALLY_INLINE void stop(int which) const {
     if (which == 0) return;
-    workspace.clock->end = workspace.mirror->end = counter + 1;
-    workspace.mirror->stop = which;
+    workspace.clock->end = workspace.status->end = counter + 1;
+    workspace.status->stop = which;
   }
 
   /// Fails the run, unless an earlier check has.
   TALLY_INLINE void fail(bool failed, int check) const {
     if (failed && workspace.clock->failure == 0) {
-      workspace.clock->failure = workspace.mirror->failure = check + 1;
+      workspace.clock->failure = workspace.status->failure = check + 1;
     }
   }
 

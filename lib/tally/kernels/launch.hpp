@@ -45,7 +45,7 @@ struct Workspace {
   unsigned* tickets;  ///< Zero between launches.
   Index* bins;        ///< Zero between launches.
   Clock* clock;
-  Clock* mirror;  ///< In host memory, so that the host learns of a stop without a copy.
+  Clock* status;  ///< In host memory, so that the host learns of a stop without a copy.
 };
 
 /// Where a table of bins is kept while a sweep fills it.
