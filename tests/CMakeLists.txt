@@ -1,4 +1,16 @@
-find_package(GTest REQUIRED)
+# A user who only wants the program need not have the tests' tools.
+set(severity WARNING)
+if(TALLY_WARNINGS_AS_ERRORS)
+  set(severity FATAL_ERROR)
+endif()
+
+find_package(GTest QUIET)
+if(NOT TARGET GTest::gmock)
+  message(${severity} "No test will be built: GoogleTest and GoogleMock were not found.")
+  return()
+endif()
+
+
 set(test_environment TALLY_CACHE_DIR=${PROJECT_BINARY_DIR}/kernel_cache OMP_PROC_BIND=false OMP_WAIT_POLICY=passive)
 
 # The GoogleTest program test_NAME.
@@ -25,6 +37,10 @@ function(tally_has_test_modules result candidate)
     set(${result} FALSE PARENT_SCOPE)
   endif()
 endfunction()
-find_program(TALLY_PYTHON python3 VALIDATOR tally_has_test_modules REQUIRED)
+find_program(TALLY_PYTHON python3 VALIDATOR tally_has_test_modules)
+if(NOT TALLY_PYTHON)
+  message(${severity} "The end-to-end tests will not run: no python3 has h5py, pytest and xdist.")
+  return()
+endif()
 add_test(NAME end_to_end COMMAND ${TALLY_PYTHON} -m pytest -q -n auto ${CMAKE_CURRENT_SOURCE_DIR}/e2e)
 set_tests_properties(end_to_end PROPERTIES ENVIRONMENT "TALLY=$<TARGET_FILE:tally>;${test_environment}" TIMEOUT 3000)
