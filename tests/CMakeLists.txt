@@ -26,7 +26,7 @@ function(tally_add_test name)
   set_property(TEST ${name} PROPERTY ENVIRONMENT ${test_environment})
 endfunction()
 
-foreach(folder ops deck io graph plan run)
+foreach(folder ops deck io graph plan kernels run)
   add_subdirectory(${folder})
 endforeach()
 

@@ -30,7 +30,7 @@ char const* stride_name(plan::Access const& access) {
 /// Whether an instruction can be written as an expression for one element.
 bool is_expression(Code code) {
   return code == Code::apply || code == Code::position || code == Code::gather ||
-         code == Code::total;
+         code == Code::total || code == Code::total_word;
 }
 
 /// Whether tiles use a uniform value that takes work to compute.
@@ -68,7 +68,7 @@ std::string access_name(int slot) {
 std::string reducer_name(plan::Total const& total) {
   constexpr char const* names[] = {"Sum<{}>",           "Product<{}>",       "Extreme<{}, false>",
                                    "Extreme<{}, true>", "Locate<{}, false>", "Locate<{}, true>",
-                                   "Deviations"};
+                                   "Deviations",        "BinnedSum"};
   return fmt::format(fmt::runtime(names[static_cast<int>(total.reducer)]), type_name(total.type));
 }
 
@@ -115,6 +115,9 @@ std::string Statements::expression(int id) const {
     case Code::turn: return "c.turn";
     case Code::total:
       return fmt::format("{}::finish({}[k])", reducer_name(sweep_.totals[slot]), total(slot));
+    case Code::total_word:
+      return fmt::format("word_of<{}>({}[k], {})", reducer_name(sweep_.totals[slot]), total(slot),
+                         instruction.value.as<int>());
     case Code::position:
       return instruction.is_uniform
                  ? access_name(slot) + ".offset"

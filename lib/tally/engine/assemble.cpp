@@ -61,6 +61,7 @@ Bytecode encode(plan::Plan const& plan, plan::Sweep const& sweep, plan::Routine 
       op.kind = sweep.accesses[op.slot].overhangs ? 1 : 0;
       break;
     case Code::total:
+    case Code::total_word:
     case Code::accumulate:
       op.storage = storage_of(sweep.totals[op.slot].type);
       op.kind = static_cast<std::uint8_t>(sweep.totals[op.slot].reducer);

@@ -6,28 +6,14 @@
 #include <tally/engine/backend.hpp>
 #include <tally/engine/bytecode.hpp>
 #include <tally/engine/registers.hpp>
+#include <tally/engine/visit_reducer.hpp>
 #include <tally/kernels/random.hpp>
 #include <tally/kernels/sweep.hpp>
 
 namespace tally::engine {
 
-/// Calls `f` with the kernels' reducer of that name.
-template <class F>
-TALLY_INLINE void visit_reducer(graph::Reducer reducer, Type type, F&& f) {
-  if (reducer == graph::Reducer::deviations) return f(kernels::Deviations{});
-  visit(type, [&]<class T>(T) TALLY_INLINED {
-    switch (reducer) {
-      case graph::Reducer::sum: return f(kernels::Sum<T>{});
-      case graph::Reducer::product: return f(kernels::Product<T>{});
-      case graph::Reducer::minimum: return f(kernels::Extreme<T, false>{});
-      case graph::Reducer::maximum: return f(kernels::Extreme<T, true>{});
-      case graph::Reducer::argmin: return f(kernels::Locate<T, false>{});
-      default: return f(kernels::Locate<T, true>{});
-    }
-  });
-}
-
-/// Likewise, but with one reducer for all whose states merge alike, which makes far less code.
+/// As visit_reducer, but with one reducer for all whose states merge alike, which makes far less
+/// code.
 template <class F>
 TALLY_INLINE void visit_merger(graph::Reducer reducer, Type type, F&& f) {
   bool const real = type == Type::float32 || type == Type::float64;
@@ -40,6 +26,7 @@ TALLY_INLINE void visit_merger(graph::Reducer reducer, Type type, F&& f) {
     case graph::Reducer::maximum:
       return wide ? f(kernels::Extreme<Index, true>{}) : f(kernels::Extreme<int, true>{});
     case graph::Reducer::deviations: return f(kernels::Deviations{});
+    case graph::Reducer::binned_sum: return f(kernels::BinnedSum{});
     default: return wide ? f(kernels::Locate<Index, true>{}) : f(kernels::Locate<int, true>{});
   }
 }
@@ -180,6 +167,7 @@ class Interpreter {
       case Code::normal:
         return op.storage == Storage::float32 ? draw<float>(op, tile) : draw<double>(op, tile);
       case Code::total: return finish_total(op, tile);
+      case Code::total_word: return read_total_word(op, tile);
       case Code::position:
         return registers_.template fill<Index>(op.result, tile, [&](int p, int k) TALLY_INLINED {
           return kernels::position(tile, script_.operands.accesses[op.slot], p, k);
@@ -308,6 +296,17 @@ class Interpreter {
                           return Reducer::finish(totals[Across ? k : 0]);
                         });
                   });
+  }
+
+  TALLY_INLINE void read_total_word(Bytecode const& op, Tile const& tile) const {
+    visit_merger(static_cast<graph::Reducer>(op.kind), type_of(op.storage),
+                 [&]<class Reducer>(Reducer) TALLY_INLINED {
+                   auto const* const totals = registers_.template totals<Reducer>(op.slot);
+                   registers_.template fill<Index>(op.result, tile, [&](int, int k) TALLY_INLINED {
+                     return kernels::word_of<Reducer>(totals[Across ? k : 0],
+                                                      static_cast<int>(op.value));
+                   });
+                 });
   }
 
   TALLY_INLINE void bin(Bytecode const& op, Tile const& tile) const {

@@ -3,7 +3,7 @@
 // One thread's view of the interpreter's scratch: its totals, then registers at their Places.
 
 #include <tally/engine/bytecode.hpp>
-#include <tally/kernels/reducers.hpp>
+#include <tally/kernels/accumulate.hpp>
 #include <tally/ops/table.hpp>
 
 namespace tally::engine {

@@ -24,9 +24,6 @@
 #define TALLY_KERNELS_SPACE(space)
 #endif
 
-/// For lambdas inside kernels, whose captures are in registers only once they are inlined.
-#define TALLY_INLINED __attribute__((always_inline))
-
 namespace tally::kernels {
 
 template <class Space>

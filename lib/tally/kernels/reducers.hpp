@@ -2,9 +2,9 @@
 
 // A reducer works in two steps. A cheap Partial takes a few terms of one tile: `start`, `add`, and
 // if it `vectorises`, `combine`. It is then lifted to a State, which threads and teams `merge`
-// in any grouping, and which `finish` turns into the result.
+// in any grouping, and which `finish` turns into the result. They need no Kokkos.
 
-#include <tally/kernels/tile.hpp>
+#include <tally/kernels/binned_sum.hpp>
 #include <tally/ops/functions.hpp>
 
 namespace tally::kernels {
@@ -172,69 +172,12 @@ TALLY_INLINE typename Reducer::State identity() {
 template <class Reducer>
 inline constexpr int words_of = (sizeof(typename Reducer::State) + sizeof(Word) - 1) / sizeof(Word);
 
-namespace detail {
-
-/// Folds the first `Count` values pairwise, down to the first `Left`.
-template <int Count, int Left, class T, class F>
-TALLY_INLINE void halve(T* values, F&& combine) {
-  if constexpr (Count > Left) {
-    for (int k = 0; k < Count / 2; ++k) combine(values[k], values[k + Count / 2]);
-    halve<Count / 2, Left>(values, combine);
-  }
-}
-
-template <class Reducer, class Tile, class... Terms>
-TALLY_INLINE void accumulate_tile(Tile const& tile, typename Reducer::State* totals,
-                                  Terms const&... terms) {
-  using State = typename Reducer::State;
-  using Partial = typename Reducer::Partial;
-  constexpr bool in_lanes = Tile::across || (!Tile::unrolled && Reducer::vectorises);
-  constexpr int lanes = in_lanes ? Tile::width : 1;
-  Partial partials[lanes];
-  if constexpr (in_lanes && Tile::full && !Tile::unrolled) {
-    // The same order of terms as below, but each lane's partial stays in a register.
-    static_assert(Tile::packs == 4);
-    for (int k = 0; k < lanes; ++k) {
-      Partial partial = Reducer::start();
-      Reducer::add(partial, terms(0, k)...);
-      Reducer::add(partial, terms(1, k)...);
-      Reducer::add(partial, terms(2, k)...);
-      Reducer::add(partial, terms(3, k)...);
-      partials[k] = partial;
-    }
-  } else {
-    TALLY_UNROLL
-    for (int k = 0; k < lanes; ++k) partials[k] = Reducer::start();
-    tile.for_each([&](int p, int k)
-                      TALLY_INLINED { Reducer::add(partials[in_lanes ? k : 0], terms(p, k)...); });
-  }
-
-  if constexpr (Tile::across) {
-    tile.for_pack(0, [&](int, int k)
-                         TALLY_INLINED { Reducer::merge(totals[k], Reducer::lift(partials[k])); });
-  } else if constexpr (in_lanes) {
-    constexpr int left = Tile::packs * Tile::width / 32;
-    detail::halve<lanes, left>(partials, [](Partial& a, Partial b) { Reducer::combine(a, b); });
-    State states[left];
-    for (int k = 0; k < left; ++k) states[k] = Reducer::lift(partials[k]);
-    detail::halve<left, 1>(states, [](State& a, State b) { Reducer::merge(a, b); });
-    Reducer::merge(totals[0], states[0]);
-  } else {
-    Reducer::merge(totals[0], Reducer::lift(partials[0]));
-  }
-}
-
-}  // namespace detail
-
-/// Adds `terms(p, k)...` for each element of a tile to `totals`: to the first, or in a tile across,
-/// to the k-th.
-template <class Reducer, class Tile, class... Terms>
-TALLY_ON_TILES void accumulate(Tile const& tile, typename Reducer::State* totals,
-                               Terms const... terms) {
-  if constexpr (!Tile::unrolled && Reducer::vectorises && !ops::is_bool<typename Reducer::Term>) {
-    if (tile.is_full()) return detail::accumulate_tile<Reducer>(tile.as_full(), totals, terms...);
-  }
-  detail::accumulate_tile<Reducer>(tile, totals, terms...);
+/// One word of a state, for merging it with those of other processes.
+template <class Reducer>
+TALLY_INLINE Index word_of(typename Reducer::State const& state, int word) {
+  Index words[words_of<Reducer>] = {};
+  memcpy(words, &state, sizeof(state));
+  return words[word];
 }
 
 }  // namespace tally::kernels

@@ -12,8 +12,8 @@
 //   active()                           false skips the sweep
 //   apply(tile)                        does the work on a tile of elements
 //   finish(tile)                       uses the merged totals of a tile of outputs
-//   for_each_total(f)                  f(Reducer, word, State*) for each total that the thread
-//   holds for_each_reducer(f)                f(Reducer, word, count) for each run of like totals
+//   for_each_total(f)                  f(Reducer, word, State*) for each total of the thread
+//   for_each_reducer(f)                f(Reducer, word, count) for each run of like totals
 //   for_each_table(f)                  f(Table, Streak&, Word* destination); null discards it
 
 #include <tally/kernels/bins.hpp>

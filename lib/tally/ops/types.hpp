@@ -13,6 +13,8 @@
 #endif
 #define TALLY_INLINE TALLY_HOST_DEVICE inline __attribute__((always_inline))
 #define TALLY_OUTLINE TALLY_HOST_DEVICE __attribute__((noinline))
+/// For lambdas inside kernels, whose captures are in registers only once they are inlined.
+#define TALLY_INLINED __attribute__((always_inline))
 
 namespace tally {
 

@@ -21,6 +21,7 @@ enum class Code : std::uint8_t {
   load,        ///< From access `slot`, in `row`.
   gather,      ///< From the buffer of access `slot`, in `row`, at the operand.
   total,       ///< The finished total `slot`.
+  total_word,  ///< Word `value` of the state of total `slot`, which is not finished.
   store,       ///< The operand, to access `slot`, in `row`.
   accumulate,  ///< The operands, into total `slot`. A sum multiplies two operands.
   bin,         ///< Into table `slot`. Operands: the bin and, unless it counts, the term.

@@ -8,6 +8,7 @@ namespace tally::plan {
 
 int Total::words() const {
   if (reducer == graph::Reducer::deviations) return 4;
+  if (reducer == graph::Reducer::binned_sum) return 5;
   return reducer == graph::Reducer::argmin || reducer == graph::Reducer::argmax ? 2 : 1;
 }
 

@@ -2,9 +2,9 @@
 
 // Merges totals between lanes, threads and teams, always in the same order.
 
+#include <tally/kernels/accumulate.hpp>
 #include <tally/kernels/context.hpp>
 #include <tally/kernels/detail/hints.hpp>
-#include <tally/kernels/reducers.hpp>
 
 namespace tally::kernels::detail {
 

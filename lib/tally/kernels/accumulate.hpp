@@ -1,0 +1,102 @@
+#pragma once
+
+// Feeds a tile of terms to a reducer.
+
+#include <tally/kernels/reducers.hpp>
+#include <tally/kernels/tile.hpp>
+
+namespace tally::kernels {
+namespace detail {
+
+/// Folds the first `Count` values pairwise, down to the first `Left`.
+template <int Count, int Left, class T, class F>
+TALLY_INLINE void halve(T* values, F&& combine) {
+  if constexpr (Count > Left) {
+    for (int k = 0; k < Count / 2; ++k) combine(values[k], values[k + Count / 2]);
+    halve<Count / 2, Left>(values, combine);
+  }
+}
+
+template <class Tile, class Terms>
+TALLY_INLINE void accumulate_binned(Tile const& tile, BinnedSum::State* totals,
+                                    Terms const& terms) {
+  if constexpr (Tile::across) {
+    tile.for_pack(0, [&](int, int k) TALLY_INLINED {
+      BinnedSum::add_each(totals[k], [&](auto const& take) TALLY_INLINED {
+        TALLY_UNROLL
+        for (int p = 0; p < Tile::packs; ++p) {
+          if (k < tile.width_of(p)) take(terms(p, k));
+        }
+      });
+    });
+  } else {
+    BinnedSum::add_each(totals[0], [&](auto const& take) TALLY_INLINED {
+      tile.for_each([&](int p, int k) TALLY_INLINED { take(terms(p, k)); });
+    });
+  }
+}
+
+template <class Reducer, class Tile, class... Terms>
+TALLY_INLINE void accumulate_partials(Tile const& tile, typename Reducer::State* totals,
+                                      Terms const&... terms) {
+  using State = typename Reducer::State;
+  using Partial = typename Reducer::Partial;
+  constexpr bool in_lanes = Tile::across || (!Tile::unrolled && Reducer::vectorises);
+  constexpr int lanes = in_lanes ? Tile::width : 1;
+  Partial partials[lanes];
+  if constexpr (in_lanes && Tile::full && !Tile::unrolled) {
+    // The same order of terms as below, but each lane's partial stays in a register.
+    static_assert(Tile::packs == 4);
+    for (int k = 0; k < lanes; ++k) {
+      Partial partial = Reducer::start();
+      Reducer::add(partial, terms(0, k)...);
+      Reducer::add(partial, terms(1, k)...);
+      Reducer::add(partial, terms(2, k)...);
+      Reducer::add(partial, terms(3, k)...);
+      partials[k] = partial;
+    }
+  } else {
+    TALLY_UNROLL
+    for (int k = 0; k < lanes; ++k) partials[k] = Reducer::start();
+    tile.for_each([&](int p, int k)
+                      TALLY_INLINED { Reducer::add(partials[in_lanes ? k : 0], terms(p, k)...); });
+  }
+
+  if constexpr (Tile::across) {
+    tile.for_pack(0, [&](int, int k)
+                         TALLY_INLINED { Reducer::merge(totals[k], Reducer::lift(partials[k])); });
+  } else if constexpr (in_lanes) {
+    constexpr int left = Tile::packs * Tile::width / 32;
+    detail::halve<lanes, left>(partials, [](Partial& a, Partial b) { Reducer::combine(a, b); });
+    State states[left];
+    for (int k = 0; k < left; ++k) states[k] = Reducer::lift(partials[k]);
+    detail::halve<left, 1>(states, [](State& a, State b) { Reducer::merge(a, b); });
+    Reducer::merge(totals[0], states[0]);
+  } else {
+    Reducer::merge(totals[0], Reducer::lift(partials[0]));
+  }
+}
+
+template <class Reducer, class Tile, class... Terms>
+TALLY_INLINE void accumulate_tile(Tile const& tile, typename Reducer::State* totals,
+                                  Terms const&... terms) {
+  if constexpr (std::is_same_v<Reducer, BinnedSum>)
+    accumulate_binned(tile, totals, terms...);
+  else
+    accumulate_partials<Reducer>(tile, totals, terms...);
+}
+
+}  // namespace detail
+
+/// Adds `terms(p, k)...` for each element of a tile to `totals`: to the first, or in a tile across,
+/// to the k-th.
+template <class Reducer, class Tile, class... Terms>
+TALLY_ON_TILES void accumulate(Tile const& tile, typename Reducer::State* totals,
+                               Terms const... terms) {
+  if constexpr (!Tile::unrolled && Reducer::vectorises && !ops::is_bool<typename Reducer::Term>) {
+    if (tile.is_full()) return detail::accumulate_tile<Reducer>(tile.as_full(), totals, terms...);
+  }
+  detail::accumulate_tile<Reducer>(tile, totals, terms...);
+}
+
+}  // namespace tally::kernels

@@ -1,0 +1,142 @@
+#pragma once
+
+// A sum whose bits do not depend on the order or grouping of its terms, in one pass. It follows the
+// idea of Demmel and Nguyen, "Parallel Reproducible Summation" (2015), with integers for bins.
+//
+// The float64 range is cut into bins of 27 bits at fixed places, and a term into one digit for each
+// bin. A state keeps the exact sums of the digits in four neighbouring bins, the highest of which
+// is the highest that any term has reached. What lies below them, at least 80 bits under the
+// largest term, is dropped; and it is the same whether that term comes first or last.
+
+#include <tally/kernels/launch.hpp>
+#include <tally/ops/functions.hpp>
+
+namespace tally::kernels {
+
+struct BinnedSum {
+  static constexpr int bins = 4, bits = 27;
+  /// A bin's sum fits 64 bits for this many terms.
+  static constexpr Index most_terms = Index{1} << (63 - bits);
+
+  using Term = double;
+  struct State {
+    Index level;       ///< The last bin counts units of 2^(bits * level - 1074).
+    Index sums[bins];  ///< The highest first.
+  };
+  using Partial = State;
+  static constexpr bool vectorises = true;
+
+  TALLY_INLINE static Partial start() { return {}; }
+  TALLY_INLINE static void add(Partial& partial, double term) {
+    add_each(partial, [&](auto const& take) TALLY_INLINED { take(term); });
+  }
+  TALLY_INLINE static void combine(Partial& partial, Partial const& other) {
+    merge(partial, other);
+  }
+  TALLY_INLINE static State lift(Partial const& partial) { return partial; }
+
+  /// Adds the terms that `for_each(take)` passes to `take`. It goes over them twice, so that
+  /// neither loop has a branch.
+  template <class ForEach>
+  TALLY_INLINE static void add_each(State& state, ForEach const& for_each) {
+    int exponent = 0;
+    for_each([&](double term)
+                 TALLY_INLINED { exponent = ops::maximum(exponent, biased_exponent(term)); });
+    raise(state, level_of(exponent));
+    Word sums[bins] = {};
+    if (state.level == not_finite) {
+      for_each([&](double term) TALLY_INLINED {
+        sums[0] += term < ops::greatest<double>() ? 0 : 1;
+        sums[1] += term > ops::least<double>() ? 0 : 1;
+      });
+    } else {
+      double const scale = power_of_two(-top_exponent(state));
+      for_each([&](double term) TALLY_INLINED { deposit<0>(sums, term * scale); });
+    }
+    for (int k = 0; k < bins; ++k) state.sums[k] += static_cast<Index>(sums[k]);
+  }
+
+  TALLY_INLINE static void merge(State& state, State other) {
+    raise(state, other.level);
+    raise(other, state.level);
+    for (int k = 0; k < bins; ++k) state.sums[k] += other.sums[k];
+  }
+
+  TALLY_INLINE static double finish(State const& state) {
+    if (state.level == not_finite) {
+      return (state.sums[0] != 0 ? ops::greatest<double>() : 0) +
+             (state.sums[1] != 0 ? ops::least<double>() : 0);
+    }
+    Index digits[bins];
+    Index lead = carry_up(state, 1, digits);
+    double const sign = lead < 0 ? -1 : 1;
+    if (lead < 0) lead = carry_up(state, -1, digits);
+
+    // The leading 62 bits, the last of them set if any later one is, round as the whole would.
+    int exponent = bits;
+    bool full = false;
+    for (Index const digit : digits) {
+      int const room = 62 - ops::binary_exponent(static_cast<double>(lead));
+      int const taken = full || room < 0 ? 0 : room < bits ? room : bits;
+      Index const kept = digit >> (bits - taken);
+      lead = lead << taken | kept | (kept << (bits - taken) != digit ? 1 : 0);
+      exponent -= taken;
+      full = taken < bits;
+    }
+    return sign * static_cast<double>(lead) * power_of_two(exponent) *
+           power_of_two(top_exponent(state));
+  }
+
+ private:
+  /// Far above every finite level. Here the first bin counts the terms that pull the sum up to
+  /// infinity, and the second those that pull it down. NaN does both.
+  static constexpr int not_finite = 100;
+
+  TALLY_INLINE static int biased_exponent(double term) { return ops::binary_exponent(term) + 1022; }
+
+  /// The least level at which a term rounds to zero in the bin above the highest.
+  TALLY_INLINE static int level_of(int exponent) {
+    constexpr int within_level_zero = bins * bits - 53;
+    return exponent == 2047 ? not_finite
+                            : ops::maximum(exponent - within_level_zero + bits - 1, 0) / bits;
+  }
+
+  TALLY_INLINE static int top_exponent(State const& state) {
+    return bits * (static_cast<int>(state.level) + bins - 1) - 1074;
+  }
+
+  TALLY_INLINE static double power_of_two(int exponent) {
+    return from_bits<double>(static_cast<Word>(exponent + 1023) << 52);
+  }
+
+  TALLY_INLINE static void raise(State& state, Index level) {
+    if (level <= state.level) return;
+    for (Index step = ops::minimum<Index>(level - state.level, bins); step > 0; --step) {
+      for (int k = bins - 1; k > 0; --k) state.sums[k] = state.sums[k - 1];
+      state.sums[0] = 0;
+    }
+    state.level = level;
+  }
+
+  /// Writes `sign` times the sum in digits that are not negative, and returns what lies above them.
+  TALLY_INLINE static Index carry_up(State const& state, int sign, Index (&digits)[bins]) {
+    Index carry = 0;
+    for (int k = bins - 1; k >= 0; --k) {
+      carry += sign * state.sums[k];
+      digits[k] = carry & ((Index{1} << bits) - 1);
+      carry >>= bits;
+    }
+    return carry;
+  }
+
+  /// Adding `rounder` rounds to whole units of the bin, and leaves their number in the low bits.
+  template <int Bin>
+  TALLY_INLINE static void deposit(Word (&sums)[bins], double rest) {
+    double const rounder = 1.5 * power_of_two(52 - bits * Bin);
+    double const rounded = rest + rounder;
+    sums[Bin] += from_bits<Word>(rounded) - from_bits<Word>(rounder);
+    if constexpr (Bin + 1 < bins) deposit<Bin + 1>(sums, rest - (rounded - rounder));
+  }
+};
+
+}  // namespace tally::kernels

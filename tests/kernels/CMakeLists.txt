@@ -1,0 +1,1 @@
+tally_add_test(kernels SOURCES binned_sum_test.cpp LIBRARIES tally_ops)
