@@ -148,6 +148,99 @@ TEST_F(Streaming, SharesLargeReadsAmongThreads) {
   }
 }
 
+/// Some rows of each of the arrays, of shape `shape`, that lie end to end in `numbers`.
+std::vector<double> rows_of(std::vector<double> const& numbers, Shape const& shape, Rows rows) {
+  detail::Split const split(shape, 0);
+  std::vector<double> kept;
+  for (Index k = 0; k < std::ssize(numbers); ++k) {
+    Index const row = k / split.inner % split.extent - rows.first;
+    if (row >= 0 && row < rows.count) kept.push_back(numbers[k]);
+  }
+  return kept;
+}
+
+template <class Read>
+std::vector<double> filled(Storage storage, std::size_t count, Read const& read) {
+  Array array{
+      storage, {static_cast<Index>(count)}, std::vector<std::byte>(count * size_of(storage))};
+  read(std::span(array.bytes));
+  return values(array);
+}
+
+void expect_rows_of_frames(Request const& request, std::optional<int> axis) {
+  auto const frames = open_frames(request, axis);
+  Shape const& shape = frames->description().shape;
+  Shape const frame(shape.begin() + 1, shape.end());
+  auto const whole = stream(request, axis, shape[0]);
+  for (Rows const rows : {Rows{0, 1}, Rows{1, 1}, Rows{1, frame[0] - 1}, Rows{frame[0], 0}}) {
+    auto const expected = rows_of(whole, frame, rows);
+    auto const read = [&](std::span<std::byte> out) {
+      frames->read(0, 1, out.empty() ? rows : Rows{0, 1}, out);
+      for (Index first = 0; first < shape[0]; first += 3)
+        frames->read(first, std::min<Index>(3, shape[0] - first), rows,
+                     out.subspan(first * (out.size() / shape[0])));
+    };
+    EXPECT_TRUE(filled(frames->description().storage, expected.size(), read) == expected)
+        << to_string(shape) << ", rows from " << rows.first;
+  }
+}
+
+void expect_rows(Request const& request) {
+  auto const source = open_source(request);
+  Shape const& shape = source->description().shape;
+  for (Rows const rows : {Rows{0, 1}, Rows{1, shape[0] - 1}, Rows{shape[0], 0}}) {
+    auto const expected = rows_of(values(load(request)), shape, rows);
+    EXPECT_TRUE(filled(source->description().storage, expected.size(),
+                       [&](auto out) { source->read(rows, out); }) == expected);
+  }
+  EXPECT_THROW(source->read({1, shape[0]}, {}), std::out_of_range);
+  for (int axis = 0; axis < std::ssize(shape); ++axis) expect_rows_of_frames(request, axis);
+  expect_rows_of_frames(request, {});
+}
+
+using SomeRows = Files;
+
+TEST_F(SomeRows, AreThoseOfTheWholeInEveryFormat) {
+  for (Dataset const& layout :
+       {Dataset{{5, 6, 4, 3}}, Dataset{{4, 3, 1500}}, Dataset{{11, 6, 5}, {4, 4, 2}},
+        Dataset{{11, 6, 5}, {3, 4, 2}, true}, Dataset{{4, 40, 50}, {3, 30, 50}}}) {
+    write_hdf5(folder / "a", layout);
+    expect_rows({folder / "a"});
+  }
+  std::string bytes(120, 0);
+  std::iota(bytes.begin(), bytes.end(), 0);
+  for (bool const is_fortran : {false, true})
+    expect_rows({write("b", npy("'|u1'", "(4, 5, 3, 2)", bytes, is_fortran))});
+  expect_rows({write("c", "1 2 3\n4 5 6\n7 8 9\n")});
+  expect_rows({TALLY_INPUTS "/temperature.nc", "tas"});
+}
+
+TEST_F(SomeRows, SpanAStackOfFiles) {
+  write_hdf5(folder / "a1", {.shape = {4, 3}, .scale = 0.5});
+  write_hdf5(folder / "a2", {.shape = {4, 3}, .scale = 10});
+  expect_rows_of_frames({folder / "a?"}, 0);
+  expect_rows_of_frames({folder / "a?"}, {});
+}
+
+TEST_F(SomeRows, LeaveTheRestOfTheFileUnread) {
+  auto const bytes_read = [] {
+    std::string label;
+    Index bytes = -1;
+    std::ifstream("/proc/self/io") >> label >> bytes;
+    return bytes;
+  };
+  if (bytes_read() < 0) GTEST_SKIP() << "this system does not count reads";
+  Shape const shape = {3, 64, 8192};
+  std::vector<std::byte> out(shape[0] * 8 * shape[2] * 4);
+  for (Dataset const& layout :
+       {Dataset{shape}, Dataset{shape, {1, 64, 8192}}, Dataset{shape, {1, 8, 8192}}}) {
+    write_hdf5(folder / "a", layout);
+    Index const before = bytes_read();
+    open_frames({folder / "a"}, 0)->read(0, 3, {8, 8}, out);
+    EXPECT_LT(bytes_read() - before, fs::file_size(folder / "a") / 4);
+  }
+}
+
 TEST_F(Streaming, ReadsInAnyOrder) {
   write_hdf5(folder / "a", {{20, 2}, {4, 2}, true});
   auto const frames = open_frames({folder / "a"}, 0);

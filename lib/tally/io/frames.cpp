@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <utility>
 
 namespace tally::io {
 namespace {
@@ -25,14 +26,15 @@ Index window_limit() {
   return std::max(read_ahead_bytes, Index{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE) / 8);
 }
 
-/// Reads the frames of one part.
+/// Reads some rows of the frames of one part.
 class Cursor {
  public:
-  Cursor(Stack const& stack, Part const& part, Index frame_bytes)
+  Cursor(Stack const& stack, Part const& part, Rows rows, Index frame_bytes)
       : part_(part),
         reader_(stack.open(part)),
         axis_(stack.axis),
-        split_(part.description.shape, axis_.value_or(0)),
+        slab_(Slab::all_of(part.description.shape).cut(axis_ == 0 ? 1 : 0, rows)),
+        split_(slab_.extent, axis_.value_or(0)),
         frame_bytes_(frame_bytes) {
     if (!axis_) return;
     granule_ = reader_->granule(*axis_);
@@ -48,7 +50,7 @@ class Cursor {
   /// `first` counts from the start of the part.
   void read(Index first, Index count, std::byte* out) {
     about(subject_of(part_.path, part_.dataset), [&] {
-      if (!axis_) return reader_->read(Slab::all_of(part_.description.shape), out);
+      if (!axis_) return reader_->read(slab_, out);
       for (Index done = 0; done < count;)
         done += read_some(first + done, count - done, out + done * frame_bytes_);
     });
@@ -59,7 +61,7 @@ class Cursor {
   Index read_some(Index first, Index count, std::byte* out) {
     if (first < window_.first || first >= window_.first + window_.count) {
       if (Index const direct = direct_count(first, count); direct > 0) {
-        reader_->read({window_.axis, first, direct}, out);
+        reader_->read(slab_.cut(*axis_, {first, direct}), out);
         return direct;
       }
       fill_window(first);
@@ -85,18 +87,19 @@ class Cursor {
     Index const end = std::min({first + granule_.count, part_.count,
                                 start + std::max(granule_.count, granule_.alignment)});
     window_.count = 0;  // It holds nothing if the read fails.
-    reader_->read({window_.axis, first, end - first},
+    reader_->read(slab_.cut(*axis_, {first, end - first}),
                   buffer_.reserve((end - first) * frame_bytes_));
-    window_ = {window_.axis, first, end - first};
+    window_ = {first, end - first};
   }
 
   Part const& part_;
   std::unique_ptr<Reader> reader_;
   std::optional<int> axis_;
+  Slab slab_;
   Split split_;
   Index frame_bytes_;
   Granule granule_;
-  Slab window_{axis_.value_or(0), 0, 0};
+  Rows window_{0, 0};  ///< The frames that `buffer_` holds.
   Buffer buffer_;
 };
 
@@ -104,22 +107,28 @@ class StackFrames final : public Frames {
  public:
   StackFrames(Request const& request, std::optional<int> axis)
       : stack_(request, axis),
-        frame_bytes_(Split(description().shape, 0).inner * size_of(description().storage)) {}
+        frame_shape_(description().shape.begin() + 1, description().shape.end()) {}
 
   Description const& description() const override { return stack_.description; }
 
   void read(Index first, Index count, std::span<std::byte> out) override {
+    read(first, count, all_rows(frame_shape_), out);
+  }
+
+  void read(Index first, Index count, Rows rows, std::span<std::byte> out) override {
+    Index const frame_bytes = count_in(frame_shape_, rows) * size_of(description().storage);
     Index const end = first + count;
     if (first < 0 || count < 0 || end > description().shape[0] ||
-        std::ssize(out) < count * frame_bytes_)
+        std::ssize(out) < count * frame_bytes)
       throw std::out_of_range("Frames::read: no such frames, or the buffer is too small");
-    if (count == 0 || frame_bytes_ == 0) return;
+    if (count == 0 || frame_bytes == 0) return;
+    if (std::exchange(rows_, rows) != rows) current_.reset();
 
     auto const read_part = [&](Cursor& cursor) {
       Part const& part = cursor.part();
       Index const from = std::max(first, part.first);
       cursor.read(from - part.first, std::min(end, part.first + part.count) - from,
-                  out.data() + (from - first) * frame_bytes_);
+                  out.data() + (from - first) * frame_bytes);
     };
     Part const* next = part_with(first);
     Part const* const last = part_with(end - 1);
@@ -128,16 +137,14 @@ class StackFrames final : public Frames {
       ++next;
     }
     // A part may be a single chunk, so parts are read side by side. The last one stays open.
-    share_work(last - next + 1, count * frame_bytes_ / (last - next + 1),
-               [&](Index from, Index to) {
-                 for (Part const* part = next + from; part != next + to; ++part) {
-                   std::optional<Cursor> passing;
-                   std::optional<Cursor>& cursor = part == last ? current_ : passing;
-                   if (part != last || !is_current(part))
-                     cursor.emplace(stack_, *part, frame_bytes_);
-                   read_part(*cursor);
-                 }
-               });
+    share_work(last - next + 1, count * frame_bytes / (last - next + 1), [&](Index from, Index to) {
+      for (Part const* part = next + from; part != next + to; ++part) {
+        std::optional<Cursor> passing;
+        std::optional<Cursor>& cursor = part == last ? current_ : passing;
+        if (part != last || !is_current(part)) cursor.emplace(stack_, *part, rows, frame_bytes);
+        read_part(*cursor);
+      }
+    });
     if (end == description().shape[0]) current_.reset();
   }
 
@@ -151,7 +158,8 @@ class StackFrames final : public Frames {
   bool is_current(Part const* part) const { return current_ && &current_->part() == part; }
 
   Stack stack_;
-  Index frame_bytes_;
+  Shape frame_shape_;
+  Rows rows_{0, 0};  ///< Those that `current_` reads.
   std::optional<Cursor> current_;
 };
 

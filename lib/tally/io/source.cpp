@@ -20,11 +20,14 @@ class ReaderSource final : public Source {
 
   Description const& description() const override { return description_; }
 
-  void read(std::span<std::byte> out) const override {
-    Index const bytes = element_count(description_.shape) * size_of(description_.storage);
+  void read(std::span<std::byte> out) const override { read(all_rows(description_.shape), out); }
+
+  void read(Rows rows, std::span<std::byte> out) const override {
+    Index const bytes = count_in(description_.shape, rows) * size_of(description_.storage);
     if (std::ssize(out) < bytes) throw std::length_error("Source::read: the buffer is too small");
     if (bytes == 0) return;
-    about(subject_, [&] { reader_->read(Slab::all_of(description_.shape), out.data()); });
+    Slab const slab = Slab::all_of(description_.shape).cut(0, rows);
+    about(subject_, [&] { reader_->read(slab, out.data()); });
   }
 
  private:

@@ -19,34 +19,58 @@ ContiguousArray::ContiguousArray(std::filesystem::path const& path, Index offset
   file_.require(offset_ + element_count(shape_) * type_.size());
 }
 
-void ContiguousArray::read(Slab slab, std::byte* out) const {
-  Split const split(shape_, slab.axis);
+void ContiguousArray::read(Slab const& slab, std::byte* out) const {
+  auto const last_cut_before = [&](int axis) {
+    for (--axis; axis > 0 && slab.extent[axis] == shape_[axis];) --axis;
+    return std::max(axis, 0);
+  };
   Index const size = type_.size();
-  Index const run = slab.count * split.inner;
-  Index const stride = split.extent * split.inner;
-  Index const start = offset_ + slab.first * split.inner * size;
-
-  if (split.outer == 1 || run == stride) {
-    share_work(split.outer * run, size, [&](Index begin, Index end) {
-      file_.read(start + begin * size, (end - begin) * size, out + begin * size);
-      make_native(type_, out + begin * size, end - begin);
+  Index const first = slab.offset_in(shape_);
+  int const run_axis = last_cut_before(static_cast<int>(shape_.size()));
+  Split const runs(slab.extent, run_axis);
+  Index const length = runs.extent * runs.inner;
+  if (runs.outer == 1) {
+    return share_work(length, size, [&](Index begin, Index end) {
+      read({first + begin, 1, end - begin, end - begin}, out + begin * size);
     });
-    return;
   }
-  bool const reads_gaps = (stride - run) * size < call_bytes;
-  share_work(split.outer, (reads_gaps ? stride : run) * size, [&](Index begin, Index end) {
-    std::byte* const target = out + begin * run * size;
-    if (reads_gaps) {
-      Buffer rows;
-      Index const bytes = ((end - begin - 1) * stride + run) * size;
-      file_.read(start + begin * stride * size, bytes, rows.reserve(bytes));
-      copy_block({end - begin, run}, size, rows.data(), {stride, 1}, target, {run, 1});
-    } else {
-      for (Index row = begin; row < end; ++row)
-        file_.read(start + row * stride * size, run * size, out + row * run * size);
+
+  // Runs are evenly spaced within a plane, which reaches back to the previous axis that is cut.
+  int const plane_axis = last_cut_before(run_axis);
+  Index const per_plane = runs.outer / Split(slab.extent, plane_axis).outer;
+  Index const stride = shape_[run_axis] * runs.inner;
+  Shape const strides = strides_of(shape_);
+  auto const start_of = [&](Index run) {
+    Index start = first;
+    for (int axis = run_axis; axis-- > 0; run /= slab.extent[axis])
+      start += run % slab.extent[axis] * strides[axis];
+    return start;
+  };
+  Index const cost = std::min(stride * size, length * size + call_bytes);
+  share_work(runs.outer, cost, [&](Index begin, Index end) {
+    while (begin < end) {
+      Index const count = std::min(end - begin, per_plane - begin % per_plane);
+      read({start_of(begin), count, length, stride}, out + begin * length * size);
+      begin += count;
     }
-    make_native(type_, target, (end - begin) * run);
   });
+}
+
+void ContiguousArray::read(Runs const& runs, std::byte* out) const {
+  Index const size = type_.size();
+  Index const start = offset_ + runs.first * size;
+  if (runs.count > 1 && (runs.stride - runs.length) * size < call_bytes) {
+    Buffer with_gaps;
+    Index const bytes = ((runs.count - 1) * runs.stride + runs.length) * size;
+    file_.read(start, bytes, with_gaps.reserve(bytes));
+    copy_block({runs.count, runs.length}, size, with_gaps.data(), {runs.stride, 1}, out,
+               {runs.length, 1});
+  } else {
+    for (Index run = 0; run < runs.count; ++run)
+      file_.read(start + run * runs.stride * size, runs.length * size,
+                 out + run * runs.length * size);
+  }
+  make_native(type_, out, runs.count * runs.length);
 }
 
 Granule ContiguousArray::granule(int axis) const {

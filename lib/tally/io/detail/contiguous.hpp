@@ -12,10 +12,17 @@ class ContiguousArray {
   /// Throws InputError if the file is too short for it.
   ContiguousArray(std::filesystem::path const& path, Index offset, Shape shape, StoredType type);
 
-  void read(Slab slab, std::byte* out) const;
+  void read(Slab const& slab, std::byte* out) const;
   Granule granule(int axis) const;
 
  private:
+  /// Runs of `length` elements, `stride` apart from element `first`.
+  struct Runs {
+    Index first, count, length, stride;
+  };
+
+  void read(Runs const& runs, std::byte* out) const;
+
   File file_;
   Index offset_;
   Shape shape_;

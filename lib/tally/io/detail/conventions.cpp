@@ -113,9 +113,9 @@ class DecodingReader final : public Reader {
     description.encoding = {};
   }
 
-  void read(Slab slab, std::byte* out) const override {
+  void read(Slab const& slab, std::byte* out) const override {
     Description const& from = stored_->description;
-    Index const count = element_count(slab.extent_in(from.shape));
+    Index const count = element_count(slab.extent);
     stored_->read(slab, buffer_.reserve(count * size_of(from.storage)));
     share_work(count, size_of(description.storage), [&](Index begin, Index end) {
       visit(from.storage, [&](auto element) {

@@ -132,16 +132,14 @@ class VariableReader final : public Reader {
     description.shape = variable_.shape;
   }
 
-  void read(Slab slab, std::byte* out) const override {
-    Shape const start = slab.start_in(variable_.shape);
-    Shape const extent = slab.extent_in(variable_.shape);
+  void read(Slab const& slab, std::byte* out) const override {
     std::size_t first[max_rank] = {};
     std::size_t count[max_rank] = {};
-    std::copy(start.begin(), start.end(), first);
-    std::copy(extent.begin(), extent.end(), count);
+    std::copy(slab.start.begin(), slab.start.end(), first);
+    std::copy(slab.extent.begin(), slab.extent.end(), count);
     Lock const lock;
     check(nc_get_vara(*file_, variable_.id, first, count, out));
-    make_native(type_, out, element_count(extent));
+    make_native(type_, out, element_count(slab.extent));
   }
 
   Granule granule(int axis) const override {

@@ -148,12 +148,12 @@ class NpyReader final : public Reader {
     description = {.storage = header.type.storage, .shape = header.shape, .files = {path}};
   }
 
-  void read(Slab slab, std::byte* out) const override {
+  void read(Slab const& slab, std::byte* out) const override {
     if (!is_transposed_) return array_.read(slab, out);
-    Shape const extent = slab.extent_in(description.shape);
+    Shape const& extent = slab.extent;
     Index const size = size_of(description.storage);
     Buffer transposed;
-    array_.read({stored_axis(slab.axis), slab.first, slab.count},
+    array_.read(Slab{reversed(slab.start), reversed(extent)},
                 transposed.reserve(element_count(extent) * size));
     copy_block_in_parallel(extent, size, transposed.data(), reversed(strides_of(reversed(extent))),
                            out, strides_of(extent));

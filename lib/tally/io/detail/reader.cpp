@@ -18,12 +18,10 @@ class MemoryReader final : public Reader {
     description.shape = std::move(array.shape);
   }
 
-  void read(Slab slab, std::byte* out) const override {
-    Split const split(description.shape, slab.axis);
+  void read(Slab const& slab, std::byte* out) const override {
     Index const size = size_of(description.storage);
-    Index const run = slab.count * split.inner;
-    copy_block({split.outer, run}, size, bytes_.data() + slab.first * split.inner * size,
-               {split.extent * split.inner, 1}, out, {run, 1});
+    copy_block(slab.extent, size, bytes_.data() + slab.offset_in(description.shape) * size,
+               strides_of(description.shape), out, strides_of(slab.extent));
   }
 
  private:
@@ -39,16 +37,31 @@ std::vector<std::string> numeric_names(Listing const& listing) {
 
 }  // namespace
 
-Shape Slab::start_in(Shape const& shape) const {
-  Shape start(shape.size(), 0);
-  if (!shape.empty()) start[axis] = first;
-  return start;
+Slab Slab::cut(int axis, Rows range) const {
+  Slab part = *this;
+  if (axis < std::ssize(extent)) {
+    part.start[axis] = range.first;
+    part.extent[axis] = range.count;
+  }
+  return part;
 }
 
-Shape Slab::extent_in(Shape const& shape) const {
-  Shape extent = shape;
-  if (!shape.empty()) extent[axis] = count;
-  return extent;
+Index Slab::offset_in(Shape const& shape) const {
+  Index offset = 0;
+  for (std::size_t axis = 0; axis < shape.size(); ++axis)
+    offset = offset * shape[axis] + start[axis];
+  return offset;
+}
+
+Rows all_rows(Shape const& shape) { return {0, Split(shape, 0).extent}; }
+
+Index count_in(Shape const& shape, Rows rows) {
+  Split const split(shape, 0);
+  if (rows.first < 0 || rows.count < 0 || rows.count > split.extent - rows.first) {
+    throw std::out_of_range(fmt::format("the shape {} does not have {} rows from row {}",
+                                        to_string(shape), rows.count, rows.first));
+  }
+  return rows.count * split.inner;
 }
 
 Split::Split(Shape const& shape, int axis) {

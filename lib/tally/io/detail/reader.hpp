@@ -7,16 +7,22 @@
 
 namespace tally::io::detail {
 
-/// The elements whose index along one axis is in [first, first + count).
+/// A box within an array.
 struct Slab {
-  int axis = 0;
-  Index first = 0, count = 1;
+  Shape start, extent;
 
-  static Slab all_of(Shape const& shape) { return {0, 0, shape.empty() ? 1 : shape[0]}; }
+  static Slab all_of(Shape const& shape) { return {Shape(shape.size(), 0), shape}; }
 
-  Shape start_in(Shape const& shape) const;
-  Shape extent_in(Shape const& shape) const;
+  /// With one axis narrowed to `range` of the array's. An axis that it lacks changes nothing.
+  Slab cut(int axis, Rows range) const;
+  /// Of its first element, in a row-major array of this shape.
+  Index offset_in(Shape const& shape) const;
 };
+
+Rows all_rows(Shape const& shape);
+
+/// The number of elements in some rows. Throws std::out_of_range if the shape lacks them.
+Index count_in(Shape const& shape, Rows rows);
 
 /// A shape seen as three axes: those before one, that one, and those after it.
 struct Split {
@@ -37,7 +43,7 @@ class Reader {
   virtual ~Reader() = default;
 
   /// Fills `out` with the slab, row-major and native. The slab is not empty.
-  virtual void read(Slab slab, std::byte* out) const = 0;
+  virtual void read(Slab const& slab, std::byte* out) const = 0;
   virtual Granule granule(int /*axis*/) const { return {}; }
   /// Read on demand, since a coordinate can be long.
   virtual std::optional<Axis> axis(int /*axis*/) const { return {}; }

@@ -11,16 +11,19 @@ namespace {
 /// Threads keep their scratch memory between reads, up to this size.
 constexpr Index kept_scratch_bytes = Index{32} << 20;
 
+/// Of an unfiltered chunk too large for its cache, HDF5 reads only what is asked for.
+constexpr Index cached_chunk_bytes = Index{1} << 20;
+
 /// Each filter reads from one buffer and writes to the other.
 thread_local Buffer scratch[2];
 
 /// Reads the chunks that one slab touches.
 class SlabReader {
  public:
-  SlabReader(ChunkedArray const& array, Slab slab, std::byte* out)
+  SlabReader(ChunkedArray const& array, Slab const& slab, std::byte* out)
       : array_(array),
-        start_(slab.start_in(array.shape)),
-        extent_(slab.extent_in(array.shape)),
+        start_(slab.start),
+        extent_(slab.extent),
         strides_(strides_of(extent_)),
         chunk_strides_(strides_of(array.chunk)),
         chunk_bytes_(element_count(array.chunk) * array.type.size()),
@@ -75,7 +78,10 @@ class SlabReader {
     Index const size = array_.type.size();
     std::byte* const target = out_ + overlap.in_slab * size;
     std::byte* const direct = chunks_are_runs_ && overlap.extent == array_.chunk ? target : nullptr;
-    if (direct != nullptr && array_.file && read_past_the_lock(overlap, direct)) return;
+    if (array_.file && read_past_the_lock(overlap, target)) return;
+    if (array_.filters.empty() && overlap.extent != array_.chunk &&
+        chunk_bytes_ > cached_chunk_bytes && is_run(overlap, chunk_strides_))
+      return read_through_hdf5(overlap, target);
     if (auto const fetched = fetch(overlap, array_.filters.empty() ? direct : nullptr)) {
       std::byte const* const data = unfilter(*fetched, direct);
       if (data == target) return;
@@ -83,14 +89,32 @@ class SlabReader {
                  strides_);
     } else {
       // HDF5 gives the fill value for a chunk that was never written, or else the real error.
-      std::byte* const data = scratch[0].reserve(chunk_bytes_);
-      std::fill_n(data, chunk_bytes_, std::byte{0});
-      read_box(array_.dataset, array_.file_type, overlap.start, overlap.extent, data);
-      copy_block(overlap.extent, size, data, strides_of(overlap.extent), target, strides_);
+      read_through_hdf5(overlap, target);
     }
   }
 
-  bool read_past_the_lock([[maybe_unused]] Overlap const& overlap, std::byte* out) const {
+  /// The number of elements from the overlap's first to its last, in a layout with these strides.
+  static Index span_of(Overlap const& overlap, Shape const& strides) {
+    Index span = 1;
+    for (std::size_t axis = 0; axis < strides.size(); ++axis)
+      span += (overlap.extent[axis] - 1) * strides[axis];
+    return span;
+  }
+
+  static bool is_run(Overlap const& overlap, Shape const& strides) {
+    return span_of(overlap, strides) == element_count(overlap.extent);
+  }
+
+  void read_through_hdf5(Overlap const& overlap, std::byte* out) const {
+    Index const size = array_.type.size();
+    Index const bytes = element_count(overlap.extent) * size;
+    std::byte* const data = scratch[0].reserve(bytes);
+    std::fill_n(data, bytes, std::byte{0});
+    read_box(array_.dataset, array_.file_type, overlap.start, overlap.extent, data);
+    copy_block(overlap.extent, size, data, strides_of(overlap.extent), out, strides_);
+  }
+
+  bool read_past_the_lock(Overlap const& overlap, std::byte* out) const {
     haddr_t address = HADDR_UNDEF;
     hsize_t stored = 0;
 #if H5_VERSION_GE(1, 10, 5)
@@ -103,7 +127,12 @@ class SlabReader {
     }
 #endif
     if (address == HADDR_UNDEF || static_cast<Index>(stored) != chunk_bytes_) return false;
-    array_.file->read(static_cast<Index>(address), chunk_bytes_, out);
+    Index const size = array_.type.size();
+    Index const bytes = span_of(overlap, chunk_strides_) * size;
+    bool const is_direct = is_run(overlap, chunk_strides_) && is_run(overlap, strides_);
+    std::byte* const data = is_direct ? out : scratch[0].reserve(bytes);
+    array_.file->read(static_cast<Index>(address) + overlap.in_chunk * size, bytes, data);
+    if (!is_direct) copy_block(overlap.extent, size, data, chunk_strides_, out, strides_);
     return true;
   }
 
@@ -175,7 +204,9 @@ void read_box(hid_t dataset, hid_t memory_type, Shape const& start, Shape const&
   check(H5Dread(dataset, memory_type, make_space(extent), selection, H5P_DEFAULT, out));
 }
 
-void ChunkedArray::read(Slab slab, std::byte* out) const { SlabReader(*this, slab, out).read(); }
+void ChunkedArray::read(Slab const& slab, std::byte* out) const {
+  SlabReader(*this, slab, out).read();
+}
 
 Granule ChunkedArray::granule(int axis) const {
   Index across = 1;

@@ -22,7 +22,7 @@ struct ChunkedArray {
   /// If set, unfiltered chunks are read from it on all cores, and HDF5 only says where they lie.
   std::shared_ptr<File const> file;
 
-  void read(Slab slab, std::byte* out) const;
+  void read(Slab const& slab, std::byte* out) const;
   Granule granule(int axis) const;
 };
 

@@ -41,16 +41,15 @@ class DatasetReader final : public Reader {
     if (is_plain && element_count(description.shape) > 0) choose_fast_path(properties);
   }
 
-  void read(Slab slab, std::byte* out) const override {
+  void read(Slab const& slab, std::byte* out) const override {
     if (contiguous_) return contiguous_->read(slab, out);
-    Shape const extent = slab.extent_in(description.shape);
-    Index const count = element_count(extent);
+    Index const count = element_count(slab.extent);
     if (chunked_) {
       chunked_->read(slab, out);
     } else {
       // Where nothing was written and there is no fill value, HDF5 leaves the memory as it was.
       std::fill_n(out, count * type_.size(), std::byte{0});
-      read_box(dataset_, memory_type_, slab.start_in(description.shape), extent, out);
+      read_box(dataset_, memory_type_, slab.start, slab.extent, out);
       if (layout_ == H5D_VIRTUAL) close_sources();
     }
     if (!type_.is_swapped && !type_.is_uint64 && type_.storage != Storage::boolean) return;
