@@ -2,9 +2,14 @@
 
 #include "files.hpp"
 
+#include <tally/io/detail/replacement.hpp>
 #include <tally/io/results.hpp>
 
 #include <sys/resource.h>
+#include <sys/wait.h>
+
+#include <csignal>
+#include <thread>
 
 namespace tally::io::test {
 namespace {
@@ -45,7 +50,9 @@ TEST_F(Output, KeepsTheRootAttributes) {
                         "Serial",
                         "",
                         "compiled",
-                        0.25};
+                        0.25,
+                        true,
+                        3};
   write_results(path(), written);
   Results const read = read_results(path());
   EXPECT_EQ(read.status, written.status);
@@ -53,6 +60,53 @@ TEST_F(Output, KeepsTheRootAttributes) {
   EXPECT_EQ(read.parameters, written.parameters);
   EXPECT_EQ(read.engine, written.engine);
   EXPECT_EQ(read.loop_seconds, written.loop_seconds);
+  EXPECT_TRUE(read.reproducible);
+  EXPECT_EQ(read.ranks, 3);
+  EXPECT_FALSE(read_checkpoint(path()));
+}
+
+TEST_F(Output, KeepsACheckpointApartFromTheResults) {
+  Checkpoint const checkpoint{{{"empty", ""}, {"long", std::string(200'000, 'a') + "é\n"}},
+                              {{"x", Array::of<float>({1.5F, -0.0F})},
+                               {"iteration", zeros({}, Storage::int64)},
+                               {"flags", {Storage::boolean, {2}, {std::byte{1}, std::byte{0}}}},
+                               {"nothing", zeros({2, 0})}}};
+  for (char const* name : {"x", "checkpoint"}) {
+    write_results(path(), {.results = {{name, zeros({3})}}, .checkpoint = checkpoint});
+    EXPECT_TRUE(read_checkpoint(path()) == checkpoint);
+    Results const read = read_results(path());
+    EXPECT_FALSE(read.checkpoint);
+    ASSERT_EQ(read.results.size(), 1U);
+    EXPECT_EQ(read.results[0].name, name);
+  }
+}
+
+TEST_F(Output, IsWholeAndAloneWheneverItsWriterIsKilled) {
+  Results const results{{{"x", zeros({1 << 14})}}};
+  write_results(path(), results);
+  for (int pause = 0; pause < 20; ++pause) {
+    pid_t const writer = fork();
+    ASSERT_GE(writer, 0);
+    while (writer == 0) write_results(path(), results);
+    std::this_thread::sleep_for(std::chrono::microseconds(700 * pause));
+    kill(writer, SIGKILL);
+    waitpid(writer, nullptr, 0);
+    EXPECT_TRUE(read_results(path()).results[0].array == results.results[0].array);
+    EXPECT_LE(file_count(), 2);
+  }
+  write_results(path(), results);
+  EXPECT_EQ(file_count(), 1);
+}
+
+TEST_F(Output, SparesTemporariesThatMayHaveAWriter) {
+  detail::Replacement const here(path());
+  fs::path const elsewhere = write(".out.h5.tally-0a0a0a0a.999999999.0.tmp", "");
+  round_trip({});
+  EXPECT_EQ(file_count(), 3);
+  fs::last_write_time(elsewhere, fs::last_write_time(elsewhere) - std::chrono::hours(2));
+  round_trip({});
+  EXPECT_FALSE(fs::exists(elsewhere));
+  EXPECT_TRUE(fs::exists(here.path()));
 }
 
 TEST_F(Output, KeepsEveryTypeAndShapeInOrder) {

@@ -5,6 +5,7 @@ find_package(ZLIB REQUIRED)
 tally_add_layer(
   io
   SOURCES check_output.cpp
+          fingerprint.cpp
           frames.cpp
           listing.cpp
           printable.cpp

@@ -29,20 +29,38 @@ Handle open_output(std::filesystem::path const& path) {
   fail("it is not a tally output");
 }
 
+void restore_bools(Array& array, Attributes const& attributes) {
+  auto const type = attributes.find("dtype");
+  if (type == attributes.end() || type->second != "bool" || array.storage != Storage::int8) return;
+  array.storage = Storage::boolean;
+  make_native({Storage::boolean}, array.bytes.data(), std::ssize(array.bytes));
+}
+
+std::vector<std::string> names_in_order(hid_t group) {
+  Lock const lock;
+  std::vector<std::string> names;
+  // A copy made by another tool may have lost the order of creation.
+  if (H5Literate(group, H5_INDEX_CRT_ORDER, H5_ITER_INC, nullptr, collect_name, &names) < 0) {
+    names.clear();
+    check(H5Literate(group, H5_INDEX_NAME, H5_ITER_INC, nullptr, collect_name, &names));
+  }
+  return names;
+}
+
 class ResultsReader {
  public:
-  explicit ResultsReader(std::filesystem::path const& path) : file_(open_output(path)) {}
+  explicit ResultsReader(std::filesystem::path const& path) : file_(open_output(path)) {
+    if (double const version = number("format_version", 0); version != format_version)
+      fail("it has format version {}, and this tally reads version {}", version, format_version);
+  }
 
   Results read() {
     Results results = root_attributes();
-    for (std::string const& name : names_in_order()) {
+    for (std::string const& name : names_in_order(file_)) {
       Attributes attributes = attributes_of(name);
       if (!attributes.contains(kind_attribute)) continue;
       Result result{name, read_array(name)};
-      if (attributes["dtype"] == "bool" && result.array.storage == Storage::int8) {
-        result.array.storage = Storage::boolean;
-        make_native({Storage::boolean}, result.array.bytes.data(), std::ssize(result.array.bytes));
-      }
+      restore_bools(result.array, attributes);
       result.is_record = attributes[kind_attribute] == "record";
       add_axes(result, attributes["coordinates"]);
       results.results.push_back(std::move(result));
@@ -50,15 +68,27 @@ class ResultsReader {
     return results;
   }
 
+  std::optional<Checkpoint> checkpoint() const {
+    std::string const group = find_checkpoint();
+    if (group.empty()) return {};
+    Checkpoint checkpoint{attributes_of(group)};
+    for (std::string const& name : names_in_order(open(group))) {
+      std::string const path = fmt::format("{}/{}", group, name);
+      Attributes const attributes = attributes_of(path);
+      if (!attributes.contains(kind_attribute)) continue;
+      restore_bools(checkpoint.arrays.emplace_back(name, read_array(path)).second, attributes);
+    }
+    return checkpoint;
+  }
+
  private:
+  double number(char const* name, double if_absent) const {
+    auto const numbers = locked([&] { return number_attribute(file_, name); });
+    return numbers.empty() ? if_absent : numbers[0].as<double>();
+  }
+
   Results root_attributes() const {
     Lock const lock;
-    auto const number = [&](char const* name) {
-      auto const numbers = number_attribute(file_, name);
-      return numbers.empty() ? 0 : numbers[0].as<double>();
-    };
-    if (double const version = number("format_version"); version != format_version)
-      fail("it has format version {}, and this tally reads version {}", version, format_version);
     Attributes texts = metadata_of(file_).texts;
     return {.status = texts["status"],
             .deck = texts["deck"],
@@ -67,18 +97,19 @@ class ResultsReader {
             .backend = texts["backend"],
             .device = texts["device"],
             .engine = texts["engine"],
-            .loop_seconds = number("loop_seconds")};
+            .loop_seconds = number("loop_seconds", 0),
+            .reproducible = number("reproducible", 0) != 0,
+            .ranks = ops::Scalar::of(number("ranks", 1)).as<std::int32_t>()};
   }
 
-  std::vector<std::string> names_in_order() const {
+  /// Empty if there is none.
+  std::string find_checkpoint() const {
     Lock const lock;
-    std::vector<std::string> names;
-    // A copy made by another tool may have lost the order of creation.
-    if (H5Literate(file_, H5_INDEX_CRT_ORDER, H5_ITER_INC, nullptr, collect_name, &names) < 0) {
-      names.clear();
-      check(H5Literate(file_, H5_INDEX_NAME, H5_ITER_INC, nullptr, collect_name, &names));
+    for (std::string name = checkpoint_group;; name += '_') {
+      Handle const object = open_object(file_, name);
+      if (!object.is_open()) return {};
+      if (H5Iget_type(object) == H5I_GROUP) return name;
     }
-    return names;
   }
 
   Handle open(std::string const& name) const {
@@ -110,7 +141,7 @@ class ResultsReader {
   std::string name_of_scale(hid_t scale) {
     Lock const lock;
     if (names_.empty())
-      for (std::string const& name : names_in_order()) names_[reference_to(open(name))] = name;
+      for (std::string const& name : names_in_order(file_)) names_[reference_to(open(name))] = name;
     return names_[reference_to(scale)];
   }
 
@@ -140,6 +171,10 @@ bool is_output(std::filesystem::path const& path) {
 
 Results read_results(std::filesystem::path const& path) {
   return about(path.string(), [&] { return ResultsReader(path).read(); });
+}
+
+std::optional<Checkpoint> read_checkpoint(std::filesystem::path const& path) {
+  return about(path.string(), [&] { return ResultsReader(path).checkpoint(); });
 }
 
 }  // namespace tally::io

@@ -21,6 +21,15 @@ struct Result {
   std::vector<std::shared_ptr<Axis const>> row_coordinates;
 };
 
+/// What a run needs in order to go on. The arrays' names are plain identifiers, and no attribute
+/// holds a NUL. As in a result, float16 is stored as float32.
+struct Checkpoint {
+  Attributes attributes;
+  std::vector<std::pair<std::string, Array>> arrays;
+
+  bool operator==(Checkpoint const&) const = default;
+};
+
 struct Results {
   std::vector<Result> results;
   std::string status;  ///< `complete`, `stopped` or `interrupted`.
@@ -28,6 +37,9 @@ struct Results {
   std::vector<std::pair<std::string, std::string>> parameters;  ///< Names and values as JSON.
   std::string tally_version, backend, device, engine;
   double loop_seconds = 0;
+  bool reproducible = false;
+  int ranks = 1;
+  std::optional<Checkpoint> checkpoint;
 };
 
 /// Why a record or saved value cannot have this name, or nothing if it can.
@@ -45,7 +57,10 @@ void write_results(std::filesystem::path const& path, Results const& results);
 bool is_output(std::filesystem::path const& path);
 
 /// Reads an output back, with its results in the order they were written. An axis has the name that
-/// it has in the file, suffix included. Throws InputError.
+/// it has in the file, suffix included. The checkpoint is left out. Throws InputError.
 Results read_results(std::filesystem::path const& path);
+
+/// An output's checkpoint, if it has one, with its arrays in order. Throws InputError.
+std::optional<Checkpoint> read_checkpoint(std::filesystem::path const& path);
 
 }  // namespace tally::io

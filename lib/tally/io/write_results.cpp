@@ -59,17 +59,26 @@ void write_root_attributes(hid_t file, Results const& results) {
   write_string(file, "device", results.device);
   write_string(file, "engine", results.engine);
   write_attribute(file, "loop_seconds", H5T_NATIVE_DOUBLE, {}, &results.loop_seconds);
+  int const reproducible = results.reproducible ? 1 : 0;
+  write_attribute(file, "reproducible", H5T_NATIVE_INT, {}, &reproducible);
+  write_attribute(file, "ranks", H5T_NATIVE_INT, {}, &results.ranks);
 }
 
-Handle create_file(std::filesystem::path const& path) {
-  Handle const creation(H5Pcreate(H5P_FILE_CREATE));
+/// For a file or a group.
+Handle creation_properties(hid_t kind) {
+  Handle creation(H5Pcreate(kind));
   check(H5Pset_link_creation_order(creation, creation_order));
   check(H5Pset_attr_creation_order(creation, creation_order));
   check(H5Pset_obj_track_times(creation, false));
+  return creation;
+}
+
+Handle create_file(std::filesystem::path const& path) {
   // The format of HDF5 1.8 allows large attributes, and every netCDF-4 library reads it.
   Handle const access(H5Pcreate(H5P_FILE_ACCESS));
   check(H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V18));
-  return Handle(H5Fcreate(path.c_str(), H5F_ACC_TRUNC, creation, access));
+  return Handle(
+      H5Fcreate(path.c_str(), H5F_ACC_TRUNC, creation_properties(H5P_FILE_CREATE), access));
 }
 
 void write_elements(hid_t dataset, hid_t type, Array const& array) {
@@ -84,8 +93,12 @@ void write_elements(hid_t dataset, hid_t type, Array const& array) {
 
 class VariableWriter {
  public:
-  VariableWriter(hid_t file, std::vector<Variable> const& variables)
-      : file_(file), references_(variables.size()), uses_(variables.size()) {
+  /// netCDF numbers dimensions through the whole file, so each group goes on from the last.
+  VariableWriter(hid_t group, std::vector<Variable> const& variables, int& dimension_count)
+      : group_(group),
+        references_(variables.size()),
+        uses_(variables.size()),
+        dimension_count_(dimension_count) {
     check(H5Pset_char_encoding(link_properties_, H5T_CSET_UTF8));
     check(H5Pset_attr_creation_order(properties_, creation_order));
     check(H5Pset_obj_track_times(properties_, false));
@@ -99,7 +112,7 @@ class VariableWriter {
     Array const* const array = variable.array;
     bool const is_float32 = array == nullptr || array->storage == Storage::float16;
     hid_t const type = native_type({is_float32 ? Storage::float32 : array->storage});
-    Handle dataset(H5Dcreate2(file_, variable.name.c_str(), type, make_space(variable.shape),
+    Handle dataset(H5Dcreate2(group_, variable.name.c_str(), type, make_space(variable.shape),
                               link_properties_, properties_, H5P_DEFAULT));
     references_[position] = reference_to(dataset);
     if (array != nullptr) write_elements(dataset, type, *array);
@@ -134,22 +147,33 @@ class VariableWriter {
     Handle const type(H5Tcreate(H5T_COMPOUND, sizeof(ScaleUse)));
     check(H5Tinsert(type, "dataset", offsetof(ScaleUse, dataset), H5T_STD_REF_OBJ));
     check(H5Tinsert(type, "dimension", offsetof(ScaleUse, axis), H5T_NATIVE_INT32));
-    Handle dataset(H5Dopen2(file_, scale.c_str(), H5P_DEFAULT));
+    Handle dataset(H5Dopen2(group_, scale.c_str(), H5P_DEFAULT));
     write_attribute(dataset, "REFERENCE_LIST", type, {std::ssize(uses)}, uses.data());
     dataset.close();
   }
 
-  hid_t file_;
+  hid_t group_;
   Handle link_properties_{H5Pcreate(H5P_LINK_CREATE)};
   Handle properties_{H5Pcreate(H5P_DATASET_CREATE)};
   std::vector<hobj_ref_t> references_;
   std::vector<std::vector<ScaleUse>> uses_;
-  int dimension_count_ = 0;
+  int& dimension_count_;
 };
 
-/// A little more than the file will take.
-Index estimate_bytes(std::vector<Variable> const& variables, Results const& results) {
-  Index bytes = (16 << 10) + std::ssize(results.deck);
+void write_checkpoint(hid_t file, Attributes const& attributes, std::vector<Variable> const& state,
+                      int& dimension_count) {
+  std::string name = checkpoint_group;
+  while (check(H5Lexists(file, name.c_str(), H5P_DEFAULT)) > 0) name += '_';
+  Handle group(H5Gcreate2(file, name.c_str(), H5P_DEFAULT, creation_properties(H5P_GROUP_CREATE),
+                          H5P_DEFAULT));
+  for (auto const& [key, text] : attributes) write_string(group, key.c_str(), text);
+  VariableWriter const writer(group, state, dimension_count);
+  group.close();
+}
+
+/// A little more than they will take in the file.
+Index estimate_bytes(std::vector<Variable> const& variables) {
+  Index bytes = 0;
   for (Variable const& variable : variables)
     bytes += 1024 + (variable.array != nullptr ? std::ssize(variable.array->bytes) : 0);
   return bytes;
@@ -157,14 +181,25 @@ Index estimate_bytes(std::vector<Variable> const& variables, Results const& resu
 
 void write_file(std::filesystem::path const& path, Results const& results) {
   std::vector<Variable> const variables = lay_out(results.results);
+  std::vector<Variable> state;
+  Index bytes = (16 << 10) + std::ssize(results.deck) + estimate_bytes(variables);
+  if (results.checkpoint) {
+    state = lay_out(*results.checkpoint);
+    bytes += estimate_bytes(state);
+    for (auto const& attribute : results.checkpoint->attributes)
+      bytes += 256 + std::ssize(attribute.second);
+  }
   Replacement replacement(path);
   // HDF5 recovers badly from a full disk, so it is better not to start.
-  replacement.require_room(estimate_bytes(variables, results));
+  replacement.require_room(bytes);
   {
     Lock const lock;
     Handle file = create_file(replacement.path());
     write_root_attributes(file, results);
-    VariableWriter const writer(file, variables);
+    int dimension_count = 0;
+    VariableWriter const writer(file, variables, dimension_count);
+    if (results.checkpoint)
+      write_checkpoint(file, results.checkpoint->attributes, state, dimension_count);
     file.close();
   }
   replacement.commit();

@@ -113,6 +113,8 @@ std::string describe_run(io::Results const& results, Screen const& screen) {
   add("status", fmt::format("{}, after {}", results.status, format_seconds(results.loop_seconds)));
   add("device",
       fmt::format("{} ({} back end, {} engine)", results.device, results.backend, results.engine));
+  if (results.ranks != 1) add("ranks", std::to_string(results.ranks));
+  if (results.reproducible) add("arithmetic", "reproducible");
   char const* heading = "parameters";
   for (auto const& [name, value] : results.parameters) {
     add(heading, fmt::format("{} = {}", name, value));

@@ -45,6 +45,19 @@ class Layout {
     for (Result const& result : results) add_result(result);
   }
 
+  explicit Layout(Checkpoint const& checkpoint) {
+    for (auto const& [name, array] : checkpoint.arrays) names_.insert(name);
+    for (auto const& [name, array] : checkpoint.arrays) {
+      Variable variable{name, array.shape, &array};
+      // In a tree of groups, xarray wants no dimension to differ from its namesake at the root.
+      for (std::size_t i = 0; i < array.shape.size(); ++i)
+        variable.dimensions.push_back(
+            add_bare_dimension(fmt::format("{}.{}", name, i), array.shape[i]));
+      variable.attributes[kind_attribute] = "state";
+      add(std::move(variable));
+    }
+  }
+
   std::vector<Variable> variables;
 
  private:
@@ -148,5 +161,7 @@ class Layout {
 std::vector<Variable> lay_out(std::vector<Result> const& results) {
   return Layout(results).variables;
 }
+
+std::vector<Variable> lay_out(Checkpoint const& checkpoint) { return Layout(checkpoint).variables; }
 
 }  // namespace tally::io::detail

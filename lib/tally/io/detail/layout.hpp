@@ -6,11 +6,14 @@
 
 namespace tally::io::detail {
 
-/// The attribute that tells results from coordinates. Its value is `record` or `save`.
+/// The attribute that tells results from coordinates. Its value is `record`, `save` or `state`.
 inline constexpr char const* kind_attribute = "tally_kind";
 
 /// Below netCDF's limit of 256 bytes by room for suffixes.
 inline constexpr std::size_t longest_name = 200;
+
+/// Underscores are added to it for as long as a variable has the name.
+inline constexpr char const* checkpoint_group = "checkpoint";
 
 struct Variable {
   std::string name;
@@ -23,5 +26,6 @@ struct Variable {
 
 /// Each dimension comes before the variables that use it. The variables point into `results`.
 std::vector<Variable> lay_out(std::vector<Result> const& results);
+std::vector<Variable> lay_out(Checkpoint const& checkpoint);
 
 }  // namespace tally::io::detail

@@ -9,8 +9,11 @@
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
+#include <zlib.h>
 
 #include <cerrno>
+#include <charconv>
+#include <csignal>
 
 namespace tally::io::detail {
 namespace {
@@ -32,14 +35,53 @@ fs::path folder_of(fs::path const& path) {
   return path.has_parent_path() ? path.parent_path() : ".";
 }
 
+/// Tells apart the machines and containers that share a folder: each has its own process numbers.
+std::string process_space() {
+  char host[256] = {};
+  ::gethostname(host, sizeof host - 1);
+  std::error_code error;
+  std::string const text = host + fs::read_symlink("/proc/self/ns/pid", error).string();
+  return fmt::format("{:08x}.",
+                     ::crc32_z(0, reinterpret_cast<Bytef const*>(text.data()), text.size()));
+}
+
+/// `writer` is the end of a temporary's name: `SPACE.PROCESS.ATTEMPT.tmp`. A lock would say more,
+/// but on NFS it would conflict with the one that HDF5 takes.
+bool is_abandoned(fs::path const& temporary, std::string_view writer) {
+  constexpr auto longest_pause = std::chrono::hours(1);
+  std::string const space = process_space();
+  if (pid_t process = 0; writer.starts_with(space)) {
+    std::from_chars(writer.data() + space.size(), writer.data() + writer.size(), process);
+    if (process > 0 && ::kill(process, 0) != 0 && errno == ESRCH) return true;
+  }
+  std::error_code error;
+  auto const written = fs::last_write_time(temporary, error);
+  return !error && fs::file_time_type::clock::now() - written > longest_pause;
+}
+
+void remove_abandoned(fs::path const& folder, std::string const& prefix) {
+  std::error_code error;
+  for (fs::directory_iterator entry(folder, error), end; entry != end; entry.increment(error)) {
+    std::string const name = entry->path().filename().string();
+    if (name.starts_with(prefix) && name.ends_with(".tmp") &&
+        is_abandoned(entry->path(), std::string_view(name).substr(prefix.size())))
+      ::unlink(entry->path().c_str());
+  }
+}
+
 }  // namespace
 
 Replacement::Replacement(fs::path const& target) : target_(follow_links(target)) {
-  std::string const stem = target_.filename().string().substr(0, 128);
+  std::string const prefix = fmt::format(".{}.tally-", target_.filename().string().substr(0, 128));
   fs::path const folder = folder_of(target_);
+  remove_abandoned(folder, prefix);
+  // Nobody who cannot read the earlier file may read this one while it is written.
+  struct stat earlier {};
+  mode_t const mode =
+      ::stat(target_.c_str(), &earlier) == 0 ? (earlier.st_mode & 0666) | 0600 : 0666;
   for (int attempt = 0; descriptor_ < 0; ++attempt) {
-    path_ = folder / fmt::format(".{}.{}.{}.tmp", stem, ::getpid(), attempt);
-    descriptor_ = ::open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    path_ = folder / fmt::format("{}{}{}.{}.tmp", prefix, process_space(), ::getpid(), attempt);
+    descriptor_ = ::open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
     if (descriptor_ >= 0 || errno == EEXIST) continue;
     if (errno == ENOENT && ::access(folder.c_str(), F_OK) != 0)
       fail("the folder {} does not exist", folder.string());

@@ -6,7 +6,8 @@
 
 namespace tally::io::detail {
 
-/// A temporary file that takes another's place when it is whole, and is removed otherwise.
+/// A temporary file that takes another's place when it is whole, and is removed otherwise. One
+/// that a killed process left is removed by a later Replacement of the same target.
 class Replacement {
  public:
   /// If `target` is a symbolic link, the file that it leads to is the one replaced.
