@@ -19,7 +19,7 @@ find_package(fmt REQUIRED)
 include(cmake/Kokkos.cmake)
 include(cmake/Targets.cmake)
 
-foreach(folder ops deck io graph plan compile report engine run)
+foreach(folder ops deck io graph plan compile report ranks engine run monitor)
   add_subdirectory(lib/tally/${folder})
 endforeach()
 add_subdirectory(app)

@@ -1,12 +1,14 @@
 #include "commands.hpp"
+#include "messages.hpp"
 
 #include <fmt/core.h>
 
 namespace tally::app {
 
 int check(Arguments const& arguments) {
-  plan::Plan const plan = compile::plan_for(graph::lower_file(arguments.deck, arguments.parameters),
-                                            arguments.engine, arguments.disabled);
+  graph::Program const program = graph::lower_file(arguments.deck, arguments.parameters);
+  plan::Plan const plan = compile::plan_for(program, arguments.request);
+  if (arguments.request.reproducible) warn_of_irreproducible_lines(program);
   if (!arguments.quiet) {
     fmt::print("{} is valid, and needs {} of device memory\n", arguments.deck.string(),
                format_bytes(static_cast<double>(plan.device_bytes())));

@@ -1,4 +1,5 @@
 #include "command_line.hpp"
+#include "messages.hpp"
 
 #include <tally/compile/toolchain.hpp>
 #include <tally/error.hpp>
@@ -22,10 +23,14 @@ void add_parameters(Arguments& arguments, std::vector<std::string> const& words)
   }
 }
 
+double not_negative(std::string const& option, double value) {
+  if (!std::isfinite(value) || value < 0)
+    throw InputError(fmt::format("{} must be finite and not negative, unlike {}", option, value));
+  return value;
+}
+
 void disable(Arguments& arguments, std::string const& name) {
-  auto const& names = plan::optimisation_names;
-  arguments.disabled.insert(
-      static_cast<plan::Optimisation>(std::find(names.begin(), names.end(), name) - names.begin()));
+  arguments.request.disabled.insert(plan::find_optimisation(name).value());
 }
 
 CLI::App* add_command(CLI::App& app, Arguments& arguments, Command command, char const* name,
@@ -52,8 +57,8 @@ void add_deck_options(CLI::App& command, Arguments& arguments) {
           "--engine",
           [&](std::string const& name) {
             if (name != "auto")
-              arguments.engine = name == "compiled" ? compile::EngineChoice::compiled
-                                                    : compile::EngineChoice::interpreted;
+              arguments.request.engine = name == "compiled" ? compile::EngineChoice::compiled
+                                                            : compile::EngineChoice::interpreted;
           },
           "The default, auto, compiles when there is enough work to repay it")
       ->check(CLI::IsMember({"auto", "interpreted", "compiled"}))
@@ -73,8 +78,31 @@ void add_deck_options(CLI::App& command, Arguments& arguments) {
       ->delimiter(',')
       ->allow_extra_args(false)
       ->type_name("");
+  command.add_flag("--reproducible", arguments.request.reproducible,
+                   "Give the same bits on any device, engine, and number of threads or ranks");
+  command
+      .add_option_function<double>(
+          "--checkpoint-every",
+          [&](double seconds) {
+            arguments.checkpoint_seconds = not_negative("--checkpoint-every", seconds);
+          },
+          "Write a checkpoint this often; by default 600, and 0 for never")
+      ->type_name("SECONDS");
+  command.add_flag("--resume", arguments.resume,
+                   "Go on from the output's checkpoint, if it has one");
+  command
+      .add_option("--split-from", arguments.request.rank.split_from,
+                  "Under MPI, split arrays of at least this many elements; by default 4096")
+      ->check(CLI::Range(Index{1}, max_elements).description(""))
+      ->type_name("ELEMENTS");
   command.add_flag("--force", arguments.force, "Replace the output even if tally did not write it");
   command.add_flag("-q,--quiet", arguments.quiet, "Print only warnings and errors");
+}
+
+void add_ranks_option(CLI::App& command, Arguments& arguments) {
+  command.add_option("--ranks", arguments.request.rank.count, "Plan for this many MPI ranks")
+      ->check(CLI::Range(1, 1 << 20))
+      ->type_name("");
 }
 
 void add_commands(CLI::App& app, Arguments& arguments) {
@@ -82,6 +110,7 @@ void add_commands(CLI::App& app, Arguments& arguments) {
                                     char const* example) {
     CLI::App* const added = add_command(app, arguments, command, name, summary, example);
     add_deck_options(*added, arguments);
+    if (command != Command::run) add_ranks_option(*added, arguments);
     return added;
   };
   add_deck_command(Command::run, "run", "Run a deck, and write its results to HDF5",
@@ -100,10 +129,8 @@ void add_commands(CLI::App& app, Arguments& arguments) {
 void add_tolerance(CLI::App& command, Arguments& arguments, std::string const& name,
                    double report::Tolerance::*part, char const* summary) {
   auto const set = [&arguments, name, part](double value) {
-    if (!std::isfinite(value) || value < 0)
-      throw InputError(fmt::format("{} must be finite and not negative, unlike {}", name, value));
     if (!arguments.tolerance) arguments.tolerance = report::Tolerance{};
-    (*arguments.tolerance).*part = value;
+    (*arguments.tolerance).*part = not_negative(name, value);
   };
   command.add_option_function<double>(name, set, summary)->type_name("NUMBER");
 }
@@ -177,15 +204,6 @@ std::optional<int> parse(int count, char** words, Arguments& arguments) {
   return 2;
 }
 
-int print_error(std::exception const& error, int status) {
-  // A message about a line of a deck has its own prefix.
-  bool const is_placed =
-      std::string_view(error.what()).find(": error: ") != std::string_view::npos &&
-      dynamic_cast<compile::CompileError const*>(&error) == nullptr;
-  std::cerr << (is_placed ? "" : "tally: error: ") << error.what() << '\n';
-  return status;
-}
-
 }  // namespace
 
 int dispatch(int count, char** words, std::function<int(Arguments const&)> const& command) {
@@ -193,12 +211,8 @@ int dispatch(int count, char** words, std::function<int(Arguments const&)> const
     Arguments arguments;
     if (auto const status = parse(count, words, arguments)) return *status;
     return command(arguments);
-  } catch (InputError const& error) {
-    return print_error(error, 2);
-  } catch (std::bad_alloc const&) {
-    return print_error(RunError("out of memory"), 1);
   } catch (std::exception const& error) {
-    return print_error(error, 1);
+    return print_error(error);
   }
 }
 

@@ -17,8 +17,9 @@ struct Arguments {
   std::filesystem::path deck;
   graph::Overrides parameters;
   std::filesystem::path output;
-  compile::EngineChoice engine = compile::EngineChoice::automatic;
-  std::set<plan::Optimisation> disabled;
+  compile::Request request;
+  double checkpoint_seconds = 600;  ///< Or 0, for no checkpoints.
+  bool resume = false;
   bool force = false;
   bool quiet = false;
   bool source = false;

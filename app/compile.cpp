@@ -9,10 +9,12 @@
 namespace tally::app {
 
 int compile_deck(Arguments const& arguments) {
-  if (arguments.engine == compile::EngineChoice::interpreted)
+  if (arguments.request.engine == compile::EngineChoice::interpreted)
     throw InputError("the interpreted engine has nothing to compile");
-  plan::Plan const plan = compile::plan_for(graph::lower_file(arguments.deck, arguments.parameters),
-                                            compile::EngineChoice::compiled, arguments.disabled);
+  compile::Request request = arguments.request;
+  request.engine = compile::EngineChoice::compiled;
+  plan::Plan const plan =
+      compile::plan_for(graph::lower_file(arguments.deck, arguments.parameters), request);
   compile::CachedLibrary const library(compile::generate_source(plan));
   if (!library.complaint().empty())
     throw RunError("the kernels compile, but cannot be cached: " + library.complaint());

@@ -7,9 +7,10 @@
 namespace tally::app {
 
 int explain(Arguments const& arguments) {
-  auto const engine = arguments.source ? compile::EngineChoice::compiled : arguments.engine;
-  plan::Plan const plan = compile::plan_for(graph::lower_file(arguments.deck, arguments.parameters),
-                                            engine, arguments.disabled);
+  compile::Request request = arguments.request;
+  if (arguments.source) request.engine = compile::EngineChoice::compiled;
+  plan::Plan const plan =
+      compile::plan_for(graph::lower_file(arguments.deck, arguments.parameters), request);
   if (arguments.source)
     fmt::print("{}", compile::generate_source(plan));
   else

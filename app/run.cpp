@@ -1,16 +1,19 @@
 #include "commands.hpp"
+#include "messages.hpp"
+#include "output.hpp"
 #include "terminal.hpp"
 
-#include <tally/compile/cache.hpp>
-#include <tally/compile/source.hpp>
 #include <tally/error.hpp>
+#include <tally/io/printable.hpp>
+#include <tally/ranks/world.hpp>
+#include <tally/run/job.hpp>
+
+#include <fmt/core.h>
 
 #include <csignal>
 
 namespace tally::app {
 namespace {
-
-namespace fs = std::filesystem;
 
 volatile std::sig_atomic_t caught_signal = 0;
 
@@ -22,79 +25,143 @@ void catch_signals() {
   for (int const signal : {SIGINT, SIGTERM}) sigaction(signal, &action, nullptr);
 }
 
-std::vector<fs::path> input_files(graph::Program const& program) {
-  std::vector<fs::path> files{program.path};
-  for (graph::Feed const& feed : program.inputs) {
-    auto const& own = (feed.source ? feed.source->description() : feed.frames->description()).files;
-    files.insert(files.end(), own.begin(), own.end());
-  }
-  for (auto const& matrix : program.matrices) files.push_back(matrix->file);
-  return files;
+graph::Program read_program(Arguments const& arguments, ranks::Communicator const& communicator) {
+  graph::Program program;
+  communicator.together([&] { program = graph::lower_file(arguments.deck, arguments.parameters); });
+  std::string own = program.text + arguments.output.string();
+  for (auto const& parameter : program.parameters) own += '\n' + parameter.second;
+  std::string const first = communicator.broadcast(own);
+  communicator.together([&] {
+    if (own == first) return;
+    throw InputError(
+        "the ranks differ in their decks, parameters or outputs; set TALLY_MPI=0 to let each run "
+        "on its own");
+  });
+  return program;
 }
 
-/// A plan, ready to run on the engine that was chosen or, failing that, on the interpreter.
-class Job {
+/// One `tally run`, on one rank.
+class Execution {
  public:
-  Job(engine::Device& device, graph::Program const& program, Arguments const& arguments)
-      : plan_(compile::plan_for(program, arguments.engine, arguments.disabled)) {
-    run::require_memory(device, plan_);
-    if (!plan_.options.interpreted) {
-      try {
-        compile::CachedLibrary const library(compile::generate_source(plan_));
-        if (!library.complaint().empty())
-          warn("the kernels are not cached, because " + library.complaint());
-        run_.emplace(device, plan_, library.path());
-        return;
-      } catch (compile::CompileError const& error) {
-        if (arguments.engine == compile::EngineChoice::compiled)
-          throw InputError(error.what() + std::string("; --engine interpreted needs none"));
-        warn(error.what() + std::string("; interpreting instead"));
-        plan_ = compile::plan_for(program, compile::EngineChoice::interpreted, arguments.disabled);
-      }
-    }
-    run_.emplace(device, plan_);
-  }
+  Execution(Arguments const& arguments, ranks::Communicator const& communicator)
+      : arguments_(arguments),
+        communicator_(communicator),
+        speaks_(communicator.is_first() && !arguments.quiet),
+        program_(read_program(arguments, communicator)),
+        request_(arguments.request),
+        output_(arguments, program_, communicator) {}
 
-  run::Run& run() { return *run_; }
+  int run() {
+    output_.check(0);
+    auto earlier = arguments_.resume ? output_.read_earlier() : std::nullopt;
+    if (earlier && !earlier->checkpoint) {
+      if (speaks_) fmt::print("{} is finished already\n", io::printable(output_.path().string()));
+      return 0;
+    }
+    if (earlier) request_ = run::as_before(request_, *earlier);
+    if (request_.reproducible && communicator_.is_first()) warn_of_irreproducible_lines(program_);
+
+    communicator_.together([&] {
+      runtime_.emplace(arguments_.kokkos);
+      device_.emplace();
+    });
+    run::Run& run = job_.emplace(*device_, program_, request_, communicator_).run();
+    for (std::string const& warning : job_->warnings()) warn_once(warning);
+    output_.check(run::least_result_bytes(program_));
+    if (earlier) resume(std::move(*earlier));
+
+    catch_signals();
+    auto const failure = drive();
+    io::Results results = run.take_results();
+    output_.write(results, request_);
+    if (speaks_) print_summary(output_.path(), results, run.progress());
+    communicator_.together([&] {
+      if (failure) throw RunError(*failure);
+    });
+    return results.status == "interrupted" ? 128 + signal_ : 0;
+  }
 
  private:
-  plan::Plan plan_;
-  std::optional<run::Run> run_;
-};
+  using Time = std::chrono::steady_clock;
 
-/// Returns why a frame could not be read, if that is what ended the run.
-std::optional<std::string> drive(run::Run& run, bool quiet) {
-  ProgressLine line(quiet);
-  std::optional<std::string> failure;
-  try {
-    while (caught_signal == 0 && run.step()) line.update(run.progress());
-  } catch (InputError const& error) {
-    failure = error.what();
+  void warn_once(std::string const& message) const {
+    if (communicator_.is_first()) warn(message);
   }
-  run.interrupt();
-  return failure;
-}
+
+  void resume(io::Results earlier) {
+    auto const machine = [](std::string const& backend, std::string const& device, int ranks) {
+      return fmt::format("{} x {} ({})", ranks, io::printable(device), io::printable(backend));
+    };
+    std::string const before = machine(earlier.backend, earlier.device, earlier.ranks);
+    std::string const now =
+        machine(engine::Device::backend(), device_->name(), communicator_.size());
+    communicator_.together(
+        [&] { while_resuming(output_.path(), [&] { job_->run().resume(std::move(earlier)); }); });
+    if (before != now) {
+      warn_once(
+          fmt::format("bits may differ from an uninterrupted run's: the device, threads or ranks "
+                      "were {}, and are {}",
+                      before, now));
+    }
+  }
+
+  /// Returns why a frame could not be read, if that is what ended the run.
+  std::optional<std::string> drive() {
+    run::Run& run = job_->run();
+    ProgressLine line(!speaks_);
+    std::optional<std::string> failure;
+    std::chrono::duration<double> const interval(arguments_.checkpoint_seconds);
+    try {
+      for (auto written = Time::now(); signal_ == 0 && run.step(); line.update(run.progress())) {
+        Index news[] = {caught_signal,
+                        interval.count() > 0 && Time::now() - written >= interval ? 1 : 0};
+        communicator_.maximum(news);
+        signal_ = static_cast<int>(news[0]);
+        if (signal_ != 0 || news[1] == 0) continue;
+        write_checkpoint();
+        written = Time::now();
+      }
+    } catch (InputError const& error) {
+      failure = error.what();
+    }
+    run.interrupt();
+    return failure;
+  }
+
+  /// The run is worth more than a checkpoint, so it goes on without one.
+  void write_checkpoint() {
+    io::Results results = job_->run().checkpoint();
+    try {
+      output_.write(results, request_);
+    } catch (std::runtime_error const& error) {
+      warn_once(std::string("going on without a checkpoint: ") + error.what());
+    }
+  }
+
+  Arguments const& arguments_;
+  ranks::Communicator const& communicator_;
+  bool speaks_;
+  graph::Program program_;
+  compile::Request request_;
+  Output output_;
+  std::optional<engine::Runtime> runtime_;
+  std::optional<engine::Device> device_;
+  std::optional<run::Job> job_;
+  int signal_ = 0;  ///< That any rank has caught.
+};
 
 }  // namespace
 
 int run_deck(Arguments const& arguments) {
-  graph::Program const program = graph::lower_file(arguments.deck, arguments.parameters);
-  fs::path const output = arguments.output.empty()
-                              ? arguments.deck.filename().replace_extension(".h5")
-                              : arguments.output;
-  engine::Runtime const runtime(arguments.kokkos);
-  engine::Device device;
-  io::check_output(output, input_files(program), arguments.force, 0);
-  Job job(device, program, arguments);
-  io::check_output(output, {}, arguments.force, run::least_result_bytes(program));
-
-  catch_signals();
-  auto const failure = drive(job.run(), arguments.quiet);
-  io::Results const results = job.run().take_results();
-  io::write_results(output, results);
-  if (!arguments.quiet) print_summary(output, results, job.run().progress());
-  if (failure) throw RunError(*failure);
-  return results.status == "interrupted" ? 128 + caught_signal : 0;
+  ranks::World const world;
+  ranks::Communicator const& communicator = world.communicator();
+  try {
+    return Execution(arguments, communicator).run();
+  } catch (std::exception const& error) {
+    if (communicator.size() > 1 && !ranks::is_shared(error))
+      ranks::World::abort(print_error(error));
+    return communicator.is_first() ? print_error(error) : exit_status(error);
+  }
 }
 
 }  // namespace tally::app

@@ -53,9 +53,8 @@ void print_summary(std::filesystem::path const& output, io::Results const& resul
                format_seconds(progress.seconds / static_cast<double>(progress.iterations)),
                format_bytes(progress.bytes / progress.seconds));
   }
-  fmt::print("{} engine, {} back end, {}\n", results.engine, results.backend, results.device);
+  fmt::print("{} engine, {} back end, {}{}\n", results.engine, results.backend, results.device,
+             results.ranks > 1 ? fmt::format(", on each of {} ranks", results.ranks) : "");
 }
-
-void warn(std::string_view message) { fmt::print(stderr, "tally: warning: {}\n", message); }
 
 }  // namespace tally::app

@@ -27,6 +27,4 @@ class ProgressLine {
 void print_summary(std::filesystem::path const& output, io::Results const& results,
                    run::Progress const& progress);
 
-void warn(std::string_view message);
-
 }  // namespace tally::app

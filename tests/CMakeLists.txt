@@ -12,6 +12,13 @@ endif()
 
 
 set(test_environment TALLY_CACHE_DIR=${PROJECT_BINARY_DIR}/kernel_cache OMP_PROC_BIND=false OMP_WAIT_POLICY=passive)
+if(TALLY_HAS_MPI)
+  # These let Open MPI start more ranks than cores, and as root, as in a container.
+  list(APPEND test_environment TALLY_MPIEXEC=${MPIEXEC_EXECUTABLE} OMPI_ALLOW_RUN_AS_ROOT=1
+       OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
+       PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe OMPI_MCA_mpi_yield_when_idle=1
+       OMPI_MCA_hwloc_base_binding_policy=none OMPI_MCA_pml=ob1 OMPI_MCA_btl=^tcp,openib,ofi,uct)
+endif()
 
 # The GoogleTest program test_NAME.
 function(tally_add_test name)
@@ -26,7 +33,7 @@ function(tally_add_test name)
   set_property(TEST ${name} PROPERTY ENVIRONMENT ${test_environment})
 endfunction()
 
-foreach(folder ops deck io graph plan kernels run)
+foreach(folder ops deck io graph plan kernels run monitor)
   add_subdirectory(${folder})
 endforeach()
 

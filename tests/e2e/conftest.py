@@ -1,5 +1,6 @@
 """Runs the program that the environment variable TALLY names, as its users do."""
 
+import copy
 import os
 import subprocess
 import textwrap
@@ -18,11 +19,18 @@ class Output(dict):
 
     def __init__(self, path, process):
         with h5py.File(path) as file:
-            super().__init__({name: dataset[()] for name, dataset in file.items()})
+            super().__init__({k: v[()] for k, v in file.items() if k != "checkpoint"})
             self.attrs = {
                 k: v.decode() if isinstance(v, bytes) else v for k, v in file.attrs.items()
             }
         self.path, self.stdout, self.stderr = path, process.stdout, process.stderr
+
+
+def assert_same_bits(actual, expected):
+    assert actual.keys() == expected.keys()
+    for name, values in expected.items():
+        assert (actual[name].shape, actual[name].dtype) == (values.shape, values.dtype), name
+        assert actual[name].tobytes() == values.tobytes(), name
 
 
 class Tally:
@@ -30,6 +38,15 @@ class Tally:
         self.folder = folder
         self.program = Path(os.environ.get("TALLY", ROOT / "build/cpu/bin/tally")).absolute()
         self.environment = dict(os.environ)
+        self.launcher = []
+
+    def on_ranks(self, count):
+        """The same program, started by mpirun."""
+        if "TALLY_MPIEXEC" not in os.environ:
+            pytest.skip("TALLY_MPIEXEC is not set, as in a build without MPI")
+        other = copy.copy(self)
+        other.launcher = [os.environ["TALLY_MPIEXEC"], "-n", str(count)]
+        return other
 
     def deck(self, deck):
         """A deck's path, given that or its text."""
@@ -40,7 +57,7 @@ class Tally:
         return path
 
     def command(self, *arguments):
-        words = [self.program, *map(str, arguments)]
+        words = [*self.launcher, self.program, *map(str, arguments)]
         options = {"cwd": self.folder, "env": self.environment, "timeout": 600}
         return subprocess.run(words, capture_output=True, text=True, check=False, **options)
 

@@ -34,6 +34,20 @@ def assert_agrees(output, expected):
         assert not re.fullmatch(r"out\d+", name) or len(output[name]) == 0, name
 
 
+@pytest.mark.parametrize("seed", SEEDS[: max(len(SEEDS) // 4, 1)])
+def test_random_deck_on_ranks(tally, seed):
+    """Splits arrays from the least size at which the deck is not refused."""
+    deck = tally.deck(random_deck(seed))
+    print(deck.read_text())
+    ranks = (2, 3, 5)[seed % 3]
+    sizes = (f"--split-from={size}" for size in (2, 8, 32, 128, 1024, 10**9))
+    split = next(s for s in sizes if not tally.command("check", deck, f"--ranks={ranks}", s).returncode)
+    options = [split, *([some_disabled(seed)] if seed % 2 else []), *(["--reproducible"] * (seed % 5 == 0))]
+    print("options:", ranks, *options)
+    output = tally.on_ranks(ranks).run(deck, f"--engine={ENGINE}", *options)
+    assert_agrees(output, reference.Run(deck, {}))
+
+
 @pytest.mark.parametrize("seed", SEEDS)
 def test_random_deck(tally, seed):
     deck = tally.deck(random_deck(seed))

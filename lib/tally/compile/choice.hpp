@@ -6,10 +6,22 @@ namespace tally::compile {
 
 enum class EngineChoice { automatic, interpreted, compiled };
 
+/// What a user asks of a plan.
+struct Request {
+  EngineChoice engine = EngineChoice::automatic;
+  std::set<plan::Optimisation> disabled;
+  bool reproducible = false;
+  plan::Rank rank;
+};
+
 /// Plans a program for this build's kind of machine. The automatic choice looks at the amount of
 /// work alone, so that the state of the cache never changes a result.
-plan::Plan plan_for(graph::Program const& program, EngineChoice engine,
-                    std::set<plan::Optimisation> const& disabled = {});
+plan::Plan plan_for(graph::Program const& program, Request const& request);
+
+inline plan::Plan plan_for(graph::Program const& program, EngineChoice engine,
+                           std::set<plan::Optimisation> const& disabled = {}) {
+  return plan_for(program, Request{engine, disabled});
+}
 
 inline char const* engine_name(plan::Plan const& plan) {
   return plan.options.interpreted ? "interpreted" : "compiled";

@@ -166,7 +166,7 @@ std::string Statements::lambda(int id, bool defines) const {
 std::string Statements::memory_arguments(Instruction const& instruction) const {
   plan::Access const& access = sweep_.accesses[instruction.slot];
   bool const starts_aligned =
-      access.offset == 0 &&
+      plan_.buffers[access.buffer].role != plan::Role::external && access.offset == 0 &&
       std::count(access.strides.begin(), access.strides.end(), 0) + 1 ==
           std::ssize(access.strides) &&
       (instruction.row == none || plan_.buffers[access.buffer].role == plan::Role::state);

@@ -14,6 +14,6 @@ endif()
 
 tally_add_layer(
   engine
-  SOURCES assemble.cpp engine.cpp
-  PUBLIC tally_compile
+  SOURCES assemble.cpp combine.cpp engine.cpp exchanger.cpp
+  PUBLIC tally_compile tally_ranks
   PRIVATE tally_device ${CMAKE_DL_LIBS})

@@ -42,6 +42,13 @@ struct Advance {
   }
 };
 
+struct Repoint {
+  kernels::Access* const* accesses;
+  void* data;
+
+  KOKKOS_FUNCTION void operator()(int k) const { accesses[k]->data = data; }
+};
+
 }  // namespace
 
 Runtime::Runtime(std::vector<std::string> kokkos_options) {
@@ -62,7 +69,8 @@ struct Device::Queues {
   std::function<void()> previous_mark = [] {};
 };
 
-Device::Device() : queues_(std::make_unique<Queues>()) {
+Device::Device(void const* space)
+    : queues_(new Queues{space != nullptr ? *static_cast<Space const*>(space) : Space()}) {
   // Until it has some level-1 scratch, Kokkos's CUDA back end allocates 0 bytes of it at every team
   // launch.
   Kokkos::TeamPolicy<Space> policy(queues_->kernels, 1, 1);
@@ -115,11 +123,16 @@ void Device::advance(kernels::Clock* clock, Index iterations, Index turns) const
                        Advance{clock, iterations, turns});
 }
 
+void Device::repoint(kernels::Access* const* accesses, Index count, void* data) const {
+  Kokkos::parallel_for("tally::rebind", Kokkos::RangePolicy<Space>(queues_->kernels, 0, count),
+                       Repoint{accesses, data});
+}
+
 void Device::fence() const { kernels::fence(queues_->kernels, "tally::fence"); }
 
-void Device::wait_for_previous_mark() {
-  std::exchange(queues_->previous_mark, backend::mark(queues_->kernels))();
-}
+std::function<void()> Device::mark() const { return backend::mark(queues_->kernels); }
+
+void Device::wait_for_previous_mark() { std::exchange(queues_->previous_mark, mark())(); }
 
 std::function<void()> Device::capture(std::function<void()> const& queue, bool overlap) const {
   return backend::capture(queues_->kernels, queue, overlap);

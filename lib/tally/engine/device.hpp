@@ -28,7 +28,8 @@ class Runtime {
 /// A queue of kernels, and a second one for copies that must not wait for it.
 class Device {
  public:
-  Device();
+  /// `space` points to an instance of the default execution space; null stands for the default one.
+  explicit Device(void const* space = nullptr);
   ~Device();
   Device(Device const&) = delete;
   Device& operator=(Device const&) = delete;
@@ -56,8 +57,13 @@ class Device {
   void copy(void* to, void const* from, Index bytes) const;
   void clear(void* to, Index bytes) const;
   void advance(kernels::Clock* clock, Index iterations, Index turns) const;
+  /// Points some accesses at other data. They and the list of them are in device memory.
+  void repoint(kernels::Access* const* accesses, Index count, void* data) const;
 
   void fence() const;
+
+  /// Marks the queue's present end. The result waits for that, on any thread.
+  std::function<void()> mark() const;
 
   /// Marks the queue's present end, then waits for the mark before, so that the device is never
   /// idle.

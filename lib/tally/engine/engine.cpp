@@ -3,11 +3,14 @@
 #include <tally/compile/source.hpp>
 #include <tally/compile/toolchain.hpp>
 #include <tally/engine/assemble.hpp>
+#include <tally/engine/exchanger.hpp>
 #include <tally/kernels/geometry.hpp>
 
 #include <fmt/core.h>
 
 #include <dlfcn.h>
+
+#include <utility>
 
 namespace tally::engine {
 namespace {
@@ -65,8 +68,9 @@ struct Engine::BoundSweep {
 };
 
 Engine::Engine(Device& device, plan::Plan const& plan, std::vector<std::byte*> buffers,
-               std::filesystem::path const& library)
-    : device_(device), plan_(plan), buffers_(std::move(buffers)) {
+               std::filesystem::path const& library, Company company)
+    : device_(device), plan_(plan), buffers_(std::move(buffers)), company_(std::move(company)) {
+  if (company_.processors == 0) company_.processors = device.processors();
   kernels::Launcher const* const launchers =
       plan.options.interpreted ? nullptr : load_launchers(library);
   for (auto const& matrix : plan.program.matrices) {
@@ -75,11 +79,14 @@ Engine::Engine(Device& device, plan::Plan const& plan, std::vector<std::byte*> b
   }
   for (int pass = 0; pass < std::ssize(plan.passes); ++pass) {
     auto const& work = plan.passes[pass].work;
-    auto const* const sweep = std::get_if<plan::Sweep>(&work);
-    passes_.push_back(
-        sweep == nullptr ? prepare(std::get<plan::Call>(work))
-                         : prepare(pass, *sweep, launchers == nullptr ? nullptr : launchers[pass]));
+    if (auto const* sweep = std::get_if<plan::Sweep>(&work))
+      passes_.push_back(prepare(pass, *sweep, launchers == nullptr ? nullptr : launchers[pass]));
+    else if (auto const* call = std::get_if<plan::Call>(&work))
+      passes_.push_back(prepare(*call));
+    else
+      passes_.push_back(prepare(std::get<plan::Exchange>(work)));
   }
+  for (auto& [buffer, uses] : external_uses_) uses.uploaded = upload(uses.on_device);
   allocate_workspace();
   // A first launch loads code and sizes Kokkos's scratch. A sweep that repeats no times does no
   // more; a call writes a result that nothing has yet read.
@@ -91,12 +98,12 @@ Engine::Engine(Device& device, plan::Plan const& plan, std::vector<std::byte*> b
 Engine::~Engine() = default;
 
 template <class T>
-T const* Engine::upload(std::vector<T> const& values) {
+T* Engine::upload(std::vector<T> const& values) {
   if (values.empty()) return nullptr;
   Index const bytes = std::ssize(values) * sizeof(T);
   memory_.push_back(device_.allocate("tally::operands", bytes));
   device_.upload(memory_.back().get(), values.data(), bytes);
-  return reinterpret_cast<T const*>(memory_.back().get());
+  return reinterpret_cast<T*>(memory_.back().get());
 }
 
 kernels::Access Engine::bind(plan::Access const& access) const {
@@ -117,10 +124,17 @@ Engine::Ready Engine::prepare(int pass, plan::Sweep const& sweep, kernels::Launc
   for (plan::Access const& access : sweep.accesses) bound.accesses.push_back(bind(access));
   for (ops::Scalar const& constant : sweep.constants) bound.constants.push_back(constant.bits);
   for (plan::Table const& table : sweep.tables) bound.tables.push_back(describe(table));
-  bound.geometry = choose_geometry(sweep, bound.tables, device_.processors());
+  bound.geometry = choose_geometry(sweep, bound.tables, company_.processors);
+  kernels::Access* const uploaded = upload(bound.accesses);
+  for (std::size_t k = 0; k < sweep.accesses.size(); ++k) {
+    int const buffer = sweep.accesses[k].buffer;
+    if (buffer == plan::none || plan_.buffers[buffer].role != plan::Role::external) continue;
+    external_uses_[buffer].on_host.push_back(&bound.accesses[k]);
+    external_uses_[buffer].on_device.push_back(uploaded + k);
+  }
   kernels::Operands const operands{
       {bound.accesses.data(), bound.constants.data(), bound.tables.data()},
-      {upload(bound.accesses), upload(bound.constants), upload(bound.tables)}};
+      {uploaded, upload(bound.constants), upload(bound.tables)}};
   bool const is_one_team = bound.geometry.league == 1;
   if (launcher != nullptr) {
     return {
@@ -160,16 +174,36 @@ Engine::Ready Engine::prepare(plan::Call const& call) {
                             ? make_dense_product(device_.space(), shape)
                             : make_sparse_product(device_.space(), shape, matrices_[call.matrix]);
   return {[this, call, function](kernels::Moment const& moment) {
-    auto const address = [&](plan::Operand const& operand) -> std::byte* {
-      if (operand.buffer == plan::none) return nullptr;
-      plan::Buffer const& buffer = plan_.buffers[operand.buffer];
-      Index const row = operand.turn == plan::Turn::fixed
-                            ? 0
-                            : (moment.turn + (operand.turn == plan::Turn::next ? 1 : 0)) % 2;
-      return buffers_[operand.buffer] + row * buffer.row_stride * size_of(buffer.storage);
-    };
-    function(address(call.left), address(call.right), address(call.result));
+    function(address(call.left, moment.turn), address(call.right, moment.turn),
+             address(call.result, moment.turn));
   }};
+}
+
+Engine::Ready Engine::prepare(plan::Exchange const& exchange) {
+  Exchanger const exchanger(device_, plan_, exchange, company_.communicator);
+  return {[this, exchanger](kernels::Moment const& moment) {
+    if (moment.repeat == 0) return;
+    // Ranks notice the loop's end at different times, but after a fence they all agree on it.
+    device_.fence();
+    if (status().failure != 0 || (moment.stoppable && moment.counter >= status().end)) return;
+    exchanger([&](plan::Operand const& operand) { return address(operand, moment.turn); });
+  }};
+}
+
+std::byte* Engine::address(plan::Operand const& operand, Index turn) const {
+  if (operand.buffer == plan::none) return nullptr;
+  plan::Buffer const& buffer = plan_.buffers[operand.buffer];
+  Index const row = operand.turn == plan::Turn::fixed
+                        ? 0
+                        : (turn + (operand.turn == plan::Turn::next ? 1 : 0)) % 2;
+  return buffers_[operand.buffer] + row * buffer.row_stride * size_of(buffer.storage);
+}
+
+void Engine::rebind(int buffer, std::byte* data) {
+  if (std::exchange(buffers_[buffer], data) == data || !external_uses_.contains(buffer)) return;
+  Uses const& uses = external_uses_.at(buffer);
+  for (kernels::Access* const access : uses.on_host) access->data = data;
+  device_.repoint(uses.uploaded, std::ssize(uses.on_device), data);
 }
 
 void Engine::allocate_workspace() {

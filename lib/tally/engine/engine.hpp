@@ -4,10 +4,19 @@
 #include <tally/engine/device.hpp>
 #include <tally/kernels/plugin.hpp>
 #include <tally/plan/plan.hpp>
+#include <tally/ranks/communicator.hpp>
 
 #include <filesystem>
 
 namespace tally::engine {
+
+/// The ranks that run a plan.
+struct Company {
+  ranks::Communicator communicator;
+  /// What sweeps are divided among, if not all of the device's. The order of a sum follows from
+  /// it, so it is the same on every rank.
+  int processors = 0;
+};
 
 /// Runs the passes of one plan, on buffers that it does not own.
 class Engine {
@@ -15,11 +24,14 @@ class Engine {
   /// `buffers` has the address of each of the plan's. `library` holds the plan's compiled kernels,
   /// unless it is interpreted. Throws compile::CompileError if that cannot be loaded.
   Engine(Device& device, plan::Plan const& plan, std::vector<std::byte*> buffers,
-         std::filesystem::path const& library);
+         std::filesystem::path const& library, Company company = {});
   ~Engine();
 
-  /// Queues a pass. Nothing is allocated, copied or waited for.
+  /// Queues a pass. Nothing is allocated and, but for an exchange, nothing copied or waited for.
   void launch(int pass, kernels::Moment const& moment) const { passes_[pass].launch(moment); }
+
+  /// Gives an external buffer another address for the passes queued from now on, in one launch.
+  void rebind(int buffer, std::byte* data);
 
   /// Whether a pass is one team's work, so that one launch can repeat it.
   bool is_one_team(int pass) const { return passes_[pass].is_one_team; }
@@ -36,17 +48,26 @@ class Engine {
     bool is_one_team = false;
   };
   struct BoundSweep;
+  /// The accesses to an external buffer.
+  struct Uses {
+    std::vector<kernels::Access*> on_host, on_device;
+    kernels::Access* const* uploaded = nullptr;  ///< `on_device`, where a kernel can read it.
+  };
 
   Ready prepare(int pass, plan::Sweep const& sweep, kernels::Launcher launcher);
   Ready prepare(plan::Call const& call);
+  Ready prepare(plan::Exchange const& exchange);
+  std::byte* address(plan::Operand const& operand, Index turn) const;
   kernels::Access bind(plan::Access const& access) const;
   void allocate_workspace();
   template <class T>
-  T const* upload(std::vector<T> const& values);
+  T* upload(std::vector<T> const& values);
 
   Device& device_;
   plan::Plan const& plan_;
   std::vector<std::byte*> buffers_;
+  Company company_;
+  std::map<int, Uses> external_uses_;
   std::vector<Memory> memory_;
   std::vector<std::unique_ptr<BoundSweep>> sweeps_;
   std::vector<DeviceMatrix> matrices_;

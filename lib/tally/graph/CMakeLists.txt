@@ -8,6 +8,7 @@ tally_add_layer(
           detail/context.cpp
           detail/elementwise.cpp
           detail/evaluator.cpp
+          detail/externals.cpp
           detail/facts.cpp
           detail/files.cpp
           detail/functions.cpp

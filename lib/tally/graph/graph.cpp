@@ -36,6 +36,7 @@ Scope own_scope(Node const& node) {
   if (auto const* counter = node.as<Counter>()) return inside(counter->loop);
   if (auto const* carried = node.as<Carried>()) return inside(carried->loop);
   if (auto const* final = node.as<Final>()) return inside(final->loop) + 1;
+  if (auto const* input = node.as<Input>()) return input->scope;
   return 0;
 }
 
@@ -102,6 +103,8 @@ NodeId Graph::with_operands(NodeId id, std::vector<NodeId> operands) {
   Node const& node = nodes_[id];
   if (operands == node.operands) return id;
   line_ = node.line;
+  if (node.is_map(ops::cast_to(node.type)) && nodes_[operands[0]].type == node.type)
+    return copy(operands[0]);
   if (auto const* operation = node.as<Map>()) {
     return broadcast(map(operation->operation, std::move(operands)), node.shape);
   }
@@ -116,6 +119,11 @@ NodeId Graph::constant(ops::Scalar value, bool literal) {
 
 NodeId Graph::number(double value, Type type) {
   return cast(constant(ops::Scalar::of(value)), type);
+}
+
+NodeId Graph::copy(NodeId x) {
+  Node const& source = nodes_[x];
+  return add(Map{ops::cast_to(source.type)}, source.type, source.shape, {x});
 }
 
 NodeId Graph::position(Shape const& shape) {

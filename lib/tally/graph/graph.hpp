@@ -4,6 +4,7 @@
 // them. Nodes never change, operands come before their users, and equal nodes are one node.
 
 #include <tally/graph/reducer.hpp>
+#include <tally/graph/split.hpp>
 #include <tally/ops/scalar.hpp>
 #include <tally/ops/shape.hpp>
 
@@ -44,13 +45,16 @@ struct Position {
 /// loop, 1 in its first iteration), both int64 scalars.
 struct Random {
   bool normal;
-  int call;  ///< Which random call of the deck, in the order of its text.
+  int call;         ///< Which random call of the deck, in the order of its text.
+  Index first = 0;  ///< The index of its first element, if it is a part of a larger array.
   bool operator==(Random const&) const = default;
 };
 
 /// One of Program::inputs. With an operand, the frame of that number.
 struct Input {
   int input;
+  Scope scope = 0;       ///< An external array changes, so each scope has a node for it.
+  bool strided = false;  ///< Whether its elements may lie otherwise than in row-major order.
   bool operator==(Input const&) const = default;
 };
 
@@ -100,6 +104,7 @@ struct Gather {
 struct Reduce {
   Reducer reducer;
   unsigned axes;  ///< One bit for each axis.
+  int word = -1;  ///< If not negative, the node is this int64 of the state, for a Merge to finish.
   bool operator==(Reduce const&) const = default;
 };
 
@@ -129,8 +134,21 @@ struct Product {
   bool operator==(Product const&) const = default;
 };
 
+/// A reduction finished across ranks. The operands are the words of each rank's state.
+struct Merge {
+  Reducer reducer;
+  Type terms;
+  bool operator==(Merge const&) const = default;
+};
+
+/// The whole of an array, of which the operand is each rank's part.
+struct Join {
+  Split split;
+  bool operator==(Join const&) const = default;
+};
+
 using Kind = std::variant<Constant, Counter, Position, Random, Input, Carried, Final, Map, View,
-                          Reshape, Gather, Reduce, Bins, Scan, Product>;
+                          Reshape, Gather, Reduce, Bins, Scan, Product, Merge, Join>;
 
 struct Node {
   Kind kind;
@@ -183,6 +201,8 @@ class Graph {
   /// Operands must have types that the operation accepts, and shapes that broadcast.
   NodeId map(ops::Operation operation, std::vector<NodeId> operands);
   NodeId cast(NodeId x, Type type) { return map(ops::cast_to(type), {x}); }
+  /// The same values, as a node that is not `x` and can have a buffer of its own.
+  NodeId copy(NodeId x);
   NodeId where(NodeId condition, NodeId a, NodeId b) {
     return map(ops::Operation::where, {condition, a, b});
   }

@@ -10,7 +10,16 @@
 
 namespace tally::graph {
 
-Program lower(std::string text, std::filesystem::path const& path, Overrides const& overrides) {
+std::string Program::diagnostic(int line, std::string_view message) const {
+  std::size_t start = 0;
+  for (int k = 1; k < line; ++k) start = text.find('\n', start) + 1;
+  std::size_t const first = std::min(text.find_first_not_of(" \t", start), text.size());
+  return deck::Source{path.string(), text}.diagnostic(
+      {std::max(line, 1), static_cast<int>(first - start) + 1, static_cast<int>(first)}, message);
+}
+
+Program lower(std::string text, std::filesystem::path const& path, Overrides const& overrides,
+              Externals const* externals) {
   deck::Source source{path.string(), std::move(text)};
   deck::Block const deck = deck::parse(source);
   detail::check_overrides(deck, overrides);
@@ -18,8 +27,11 @@ Program lower(std::string text, std::filesystem::path const& path, Overrides con
   Program program;
   program.path = path;
   detail::Context context(program, source);
+  context.externals = externals;
   try {
     detail::Statements(context, deck, overrides).lower(deck);
+    if (externals != nullptr && (program.loops.empty() || !program.loops.back().stepped))
+      detail::refuse("a Monitor's deck needs a last loop that reads 'for i in steps():'");
   } catch (DeckError const&) {
     throw;
   } catch (InputError const& error) {
@@ -29,7 +41,8 @@ Program lower(std::string text, std::filesystem::path const& path, Overrides con
   return program;
 }
 
-Program lower_file(std::filesystem::path const& path, Overrides const& overrides) {
+Program lower_file(std::filesystem::path const& path, Overrides const& overrides,
+                   Externals const* externals) {
   auto const close = [](std::FILE* file) { std::fclose(file); };
   std::unique_ptr<std::FILE, decltype(close)> const file(std::fopen(path.c_str(), "rb"), close);
   // One byte past the limit is enough to refuse a deck, however large the file.
@@ -40,7 +53,7 @@ Program lower_file(std::filesystem::path const& path, Overrides const& overrides
     detail::refuse("cannot read the deck '{}': {}", deck::printable(path.string()), cause);
   }
   text.shrink_to_fit();
-  return lower(std::move(text), path, overrides);
+  return lower(std::move(text), path, overrides, externals);
 }
 
 }  // namespace tally::graph

@@ -6,7 +6,8 @@
 #include <tally/ops/functions.hpp>
 
 // X(name, operands, types that it accepts, type of its result, cost in machine instructions)
-// All operands have one type, except that the first of `where` is a bool.
+// All operands have one type, except that the first of `where` is a bool. On floats, those that
+// cost `library_cost` or more call a maths library, whose last bits differ between machines.
 #define TALLY_OPERATORS(X)                \
   X(add, 2, any, same, 1)                 \
   X(subtract, 2, numbers, same, 1)        \
@@ -71,6 +72,8 @@
 #define TALLY_OPERATIONS(X) TALLY_OPERATORS(X) TALLY_FUNCTIONS(X)
 
 namespace tally::ops {
+
+inline constexpr int library_cost = 30;
 
 enum class Operation : std::uint8_t {
 #define TALLY_ROW(name, ...) name,

@@ -8,12 +8,16 @@ tally_add_layer(
           detail/arrange_axes.cpp
           detail/build_pass.cpp
           detail/cone.cpp
+          detail/defer_exchanges.cpp
+          detail/distribution.cpp
           detail/fuse_iterations.cpp
           detail/group.cpp
           detail/hoist.cpp
           detail/legalise.cpp
           detail/needs.cpp
           detail/pad_reductions.cpp
+          detail/partition.cpp
+          detail/reproducible.cpp
           detail/rewrite.cpp
           detail/routine.cpp
           detail/share_across_edge.cpp

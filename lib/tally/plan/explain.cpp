@@ -57,6 +57,10 @@ std::string describe(Call const& call) {
                      to_string(call.n == 1 ? Shape{call.k} : Shape{call.k, call.n}));
 }
 
+std::string describe(Exchange const& exchange) {
+  return "exchange of " + counted(exchange.items.size(), "result", "results") + " between ranks";
+}
+
 void describe(std::string& text, Plan const& plan, Schedule const& schedule) {
   for (int const id : schedule.passes) {
     Pass const& pass = plan.passes[id];
@@ -81,10 +85,10 @@ std::string explain(Plan const& plan) {
       continue;
     }
     graph::Loop const& loop = plan.program.loops[stage.loop];
-    text += fmt::format("Loop at line {}, {}{}, {} each:\n", loop.line,
-                        loop.breaks.empty() ? "" : "at most ",
-                        counted(loop.count, "iteration", "iterations"),
-                        counted(stage.plain.passes.size(), "pass", "passes"));
+    text += fmt::format(
+        "Loop at line {}, {}{}, {} each:\n", loop.line, loop.breaks.empty() ? "" : "at most ",
+        loop.stepped ? "an iteration a step" : counted(loop.count, "iteration", "iterations"),
+        counted(stage.plain.passes.size(), "pass", "passes"));
     describe(text, plan, stage.plain);
     if (stage.fused.passes.empty()) continue;
     text += fmt::format("Fused, {} iterations in {}:\n", stage.fused.iterations,

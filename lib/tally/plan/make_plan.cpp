@@ -28,11 +28,14 @@ class Planner {
     optimise_graph();
     std::vector<NodeId> const kept =
         plan_.options.has(Optimisation::hoist) ? choose_kept(program_) : std::vector<NodeId>{};
-    std::vector<NodeId> const live = live_nodes(program_);
     add_inputs();
     for (int loop = 0; loop < std::ssize(program_.loops); ++loop) add_loop(loop);
-    for (NodeId const id : live) {
-      if (graph_[id].is<graph::Final>()) add_final(id);
+    for (Stage& stage : plan_.stages) {
+      if (stage.loop == none) continue;
+      for (graph::FinalValue const& final : program_.loops[stage.loop].finals) {
+        if (!homes_.contains(final.value)) add_final(final.value);
+        stage.finals.push_back(homes_[final.value].buffer);
+      }
     }
     for (graph::Output const& save : program_.saves)
       plan_.saves.push_back(keep(save.value, save.name, Role::saved, save.line));
@@ -48,7 +51,8 @@ class Planner {
 
  private:
   void optimise_graph() {
-    legalise(program_, plan_.options.machine);
+    if (plan_.options.reproducible) make_reproducible(program_);
+    legalise(program_, plan_.options);
     drop_unused_carries(program_);
     auto const attempt = [&](Optimisation optimisation, bool (*change)(graph::Program&)) {
       if (plan_.options.has(optimisation) && change(program_)) plan_.applied.insert(optimisation);
@@ -57,15 +61,23 @@ class Planner {
     attempt(Optimisation::pad_reductions, pad_reductions);
     attempt(Optimisation::contract_products, contract_products);
     drop_unused_carries(program_);
+    // These and the carries are listed first, so that a checkpoint suits any number of ranks.
+    for (NodeId const id : live_nodes(program_)) {
+      if (auto const* final = graph_[id].as<graph::Final>())
+        program_.loops[final->loop].finals.push_back({id});
+    }
+    if (plan_.options.rank.count > 1) partition(program_, plan_.options.rank);
   }
 
   void add_inputs() {
     for (graph::Feed const& feed : program_.inputs) {
-      Shape shape = (feed.source ? feed.source->description() : feed.frames->description()).shape;
+      Shape shape = feed.description().shape;
       if (feed.frames) shape.erase(shape.begin());
+      if (feed.split) shape = feed.split->part_of(shape);
+      Role const role = feed.frames ? Role::frames : feed.source ? Role::input : Role::external;
       plan_.inputs.push_back(static_cast<int>(plan_.buffers.size()));
-      plan_.buffers.push_back({feed.label, feed.frames ? Role::frames : Role::input, feed.storage(),
-                               element_count(shape)});
+      plan_.buffers.push_back({feed.label, role, feed.storage(),
+                               feed.external ? feed.external->span : element_count(shape)});
     }
   }
 
@@ -75,11 +87,13 @@ class Planner {
     Stage& stage = plan_.stages[scope];
     stage.loop = index;
     graph_.set_line(0);
-    for (graph::Record const& record : loop.records) {
-      stage.history.push_back(Places::add_buffer(plan_, record.name, Role::history, record.value));
+    stage.columns = choose_columns(program_, index);
+    for (Column& column : stage.columns) {
+      graph::Record const& record = loop.records[column.record];
+      column.buffer = Places::add_buffer(plan_, record.name, Role::history, column.value);
       sinks_[scope].push_back({.code = Code::store,
-                               .value = record.value,
-                               .to = {stage.history.back(), row_of(index, record.guard)},
+                               .value = column.value,
+                               .to = {column.buffer, row_of(index, record.guard)},
                                .guard = record.guard,
                                .is_home = true,
                                .line = record.line});
@@ -126,9 +140,9 @@ class Planner {
     }
     homes_[id] = {
         Places::add_buffer(plan_, "line " + std::to_string(graph_[value].line), Role::kept, id)};
-    // Any iteration of a loop with a break may turn out to be its last.
+    // Any iteration of a loop with a break, or with no known end, may turn out to be its last.
     NodeId const last =
-        loop.breaks.empty()
+        loop.breaks.empty() && !loop.stepped
             ? graph_.map(Operation::equal, {graph_.counter(index), graph_.argument(loop.count - 1)})
             : no_node;
     sinks_[graph::inside(index)].push_back(

@@ -3,6 +3,7 @@
 #include <tally/ops/types.hpp>
 
 #include <array>
+#include <optional>
 #include <set>
 #include <string_view>
 
@@ -25,6 +26,13 @@ inline constexpr std::array<std::string_view, 9> optimisation_names{
     "hoist",           "share-across-edge", "pad-reductions", "contract-products", "fuse-passes",
     "fuse-iterations", "update-in-place",   "reuse-buffers",  "replay-graphs"};
 
+inline std::optional<Optimisation> find_optimisation(std::string_view name) {
+  for (std::size_t k = 0; k < optimisation_names.size(); ++k) {
+    if (optimisation_names[k] == name) return static_cast<Optimisation>(k);
+  }
+  return std::nullopt;
+}
+
 /// What planning needs to know of the kind of machine. It holds for every device of that kind, so
 /// decks can be explained and compiled where there is no GPU.
 struct Machine {
@@ -37,10 +45,19 @@ struct Machine {
 inline constexpr Machine gpu_machine{true, 40 << 10, 32, 4};
 inline constexpr Machine cpu_machine{false, 4 << 20, 1, 32};
 
+/// One of the processes that share a run.
+struct Rank {
+  int index = 0, count = 1;
+  /// Arrays with fewer elements are the same on every rank, and any work may be done on them.
+  Index split_from = 4096;
+};
+
 struct Options {
   Machine machine = cpu_machine;
   bool interpreted = false;
   std::set<Optimisation> disabled;
+  bool reproducible = false;  ///< Whether sums must not depend on the order of their terms.
+  Rank rank;
 
   bool has(Optimisation optimisation) const { return !disabled.contains(optimisation); }
 };

@@ -54,8 +54,11 @@ Index Plan::device_bytes() const {
 double Plan::work() const {
   double sum = 0;
   for (Stage const& stage : stages) {
-    double const iterations =
-        stage.loop == none ? 1 : static_cast<double>(program.loops[stage.loop].count);
+    constexpr double likely_steps = 1e4;
+    graph::Loop const* const loop = stage.loop == none ? nullptr : &program.loops[stage.loop];
+    double const iterations = loop == nullptr ? 1
+                              : loop->stepped ? likely_steps
+                                              : static_cast<double>(loop->count);
     for (int const pass : stage.plain.passes) {
       auto const* sweep = std::get_if<Sweep>(&passes[pass].work);
       if (sweep == nullptr) continue;

@@ -13,6 +13,7 @@ namespace tally::plan {
 
 enum class Role {
   input,      ///< Uploaded before the run.
+  external,   ///< In a host program's memory.
   frames,     ///< A ring of frames, uploaded during a loop.
   kept,       ///< Written once, and read by later stages.
   saved,      ///< Kept to the end.
@@ -126,8 +127,18 @@ struct Call {
   int matrix = none;
 };
 
+/// One collective, which computes some Merge and Join nodes on every rank.
+struct Exchange {
+  struct Item {
+    graph::NodeId node;
+    std::vector<Operand> operands;
+    Operand result;
+  };
+  std::vector<Item> items;
+};
+
 struct Pass {
-  std::variant<Sweep, Call> work;
+  std::variant<Sweep, Call, Exchange> work;
   std::vector<int> lines;  ///< Of the deck.
   std::string apart;       ///< Why it is not part of the pass before.
   double bytes = 0;        ///< That it must move to and from device memory.
@@ -139,6 +150,14 @@ struct Schedule {
   int iterations = 1;
 };
 
+/// What each row of a record takes from the device. It is the record's value, unless that needs
+/// an exchange which can wait for the end: then it is all that goes into the value.
+struct Column {
+  int record;
+  graph::NodeId value;
+  int buffer = none;
+};
+
 /// A loop, or what lies between loops.
 struct Stage {
   int loop = none;
@@ -146,8 +165,9 @@ struct Stage {
   Schedule fused;  ///< Has no passes if the loop's iterations do not fuse.
   std::vector<int>
       states;  ///< Buffers. A loop starts with its state in row 0, and leaves it there.
-  std::vector<int> history;  ///< The buffer of each record.
-  Index batch = 0;           ///< The most iterations to queue at once; a quarter of any ring.
+  std::vector<int> finals;      ///< The buffer of each of the loop's finals.
+  std::vector<Column> columns;  ///< In the order of the records.
+  Index batch = 0;              ///< The most iterations to queue at once; a quarter of any ring.
 };
 
 struct Plan {
@@ -166,7 +186,11 @@ struct Plan {
   double work() const;
 };
 
+/// Throws DeckError for what cannot be split among the ranks.
 Plan make_plan(graph::Program program, Options const& options);
+
+/// The lines whose results may differ between machines even in the reproducible mode, and why.
+std::map<int, std::string> irreproducible_lines(graph::Program const& program);
 
 /// The plan, for people.
 std::string explain(Plan const& plan);

@@ -1,17 +1,21 @@
 #include <tally/run/feeder.hpp>
 
 #include <algorithm>
+#include <cstring>
 
 namespace tally::run {
 
 Feeder::Feeder(engine::Device const& device, plan::Plan const& plan, plan::Stage const& stage,
-               std::span<std::byte* const> buffers)
-    : device_(device), batch_(stage.batch), count_(plan.program.loops[stage.loop].count) {
+               Buffers const& buffers)
+    : device_(device),
+      batch_(stage.batch),
+      count_(plan.program.loops[stage.loop].count),
+      rank_(plan.options.rank.index) {
   for (int const input : plan.program.loops[stage.loop].frames) {
     int const id = plan.inputs[input];
     if (buffers[id] == nullptr) continue;
-    Stream& stream = streams_.emplace_back(
-        Stream{plan.program.inputs[input].frames.get(), &plan.buffers[id], buffers[id]});
+    Stream& stream =
+        streams_.emplace_back(Stream{&plan.program.inputs[input], &plan.buffers[id], buffers[id]});
     if (engine::Device::is_gpu()) {
       stream.staging = engine::Device::allocate_pinned(
           "tally::staging", std::min(2 * batch_, count_) * stream.buffer->row_bytes());
@@ -28,27 +32,51 @@ std::byte* Feeder::on_host(Stream const& stream, Index first) const {
                         : on_device(stream, first);
 }
 
+/// Calls `f(stream, first, count)` for frames that are neighbours in both rings. A resumed loop's
+/// batch may have two such stretches.
+template <class F>
+void Feeder::for_each_stretch(Index first, Index count, F const& f) const {
+  Index const head = std::min(count, batch_ - first % batch_);
+  for (Stream const& stream : streams_) {
+    f(stream, first, head);
+    if (head < count) f(stream, first + head, count - head);
+  }
+}
+
+void Feeder::read(Stream const& stream, Index first, Index count) const {
+  io::Frames& frames = *stream.feed->frames;
+  auto const frame_bytes = static_cast<std::size_t>(stream.buffer->row_bytes());
+  std::span<std::byte> const out(on_host(stream, first), count * frame_bytes);
+  auto const& split = stream.feed->split;
+  if (!split) return frames.read(first, count, out);
+  frames.read(first, count, split->rows(rank_), out);
+
+  // The frames come packed, and each needs room for its padding.
+  std::size_t const own = frame_bytes / split->block() * split->rows(rank_).count;
+  for (Index frame = count - 1; frame >= 0 && own < frame_bytes; --frame) {
+    std::memmove(&out[frame * frame_bytes], &out[frame * own], own);
+    std::memset(&out[frame * frame_bytes + own], 0, frame_bytes - own);
+  }
+}
+
 void Feeder::start_reading(Index first) {
   reading_ = std::async(std::launch::async, [this, first] {
-    Index const count = std::min(batch_, count_ - first);
-    for (Stream const& stream : streams_) {
-      stream.frames->read(
-          first, count,
-          {on_host(stream, first), static_cast<std::size_t>(count * stream.buffer->row_bytes())});
-    }
+    for_each_stretch(
+        first, std::min(batch_, count_ - first),
+        [&](Stream const& stream, Index from, Index count) { read(stream, from, count); });
   });
 }
 
 void Feeder::deliver(Index first, Index count) {
   if (streams_.empty()) return;
-  if (first == 0) start_reading(0);
+  if (!reading_.valid()) start_reading(first);
   reading_.get();
   if (first + count < count_) start_reading(first + count);
-  for (Stream const& stream : streams_) {
+  for_each_stretch(first, count, [&](Stream const& stream, Index from, Index frames) {
     if (stream.staging)
-      device_.upload(on_device(stream, first), on_host(stream, first),
-                     count * stream.buffer->row_bytes());
-  }
+      device_.upload(on_device(stream, from), on_host(stream, from),
+                     frames * stream.buffer->row_bytes());
+  });
 }
 
 }  // namespace tally::run

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <tally/engine/device.hpp>
-#include <tally/plan/plan.hpp>
+#include <tally/run/buffers.hpp>
 
 #include <future>
 
@@ -12,17 +11,19 @@ namespace tally::run {
 class Feeder {
  public:
   Feeder(engine::Device const& device, plan::Plan const& plan, plan::Stage const& stage,
-         std::span<std::byte* const> buffers);
+         Buffers const& buffers);
 
   /// Returns when a batch is on the device. Batches are of the stage's size, and come in order.
   void deliver(Index first, Index count);
 
   /// Waits for the reading thread, since HDF5 serves one thread at a time.
-  void stop() { reading_ = {}; }
+  void wait() const {
+    if (reading_.valid()) reading_.wait();
+  }
 
  private:
   struct Stream {
-    io::Frames* frames;
+    graph::Feed const* feed;
     plan::Buffer const* buffer;
     std::byte* ring;
     engine::Memory staging;  ///< Two batches of pinned memory. The host has no need of it.
@@ -30,10 +31,14 @@ class Feeder {
 
   std::byte* on_device(Stream const& stream, Index first) const;
   std::byte* on_host(Stream const& stream, Index first) const;
+  template <class F>
+  void for_each_stretch(Index first, Index count, F const& f) const;
+  void read(Stream const& stream, Index first, Index count) const;
   void start_reading(Index first);
 
   engine::Device const& device_;
   Index batch_, count_;
+  int rank_;
   std::vector<Stream> streams_;
   std::future<void> reading_;
 };

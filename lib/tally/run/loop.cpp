@@ -17,6 +17,13 @@ double bytes_of(plan::Plan const& plan, plan::Schedule const& schedule) {
   return bytes;
 }
 
+template <class Work>
+bool has_any(plan::Plan const& plan, plan::Schedule const& schedule) {
+  return std::any_of(schedule.passes.begin(), schedule.passes.end(), [&](int pass) {
+    return std::holds_alternative<Work>(plan.passes[pass].work);
+  });
+}
+
 /// Whether a schedule is one team's work, which can loop inside its kernel.
 bool repeats_in_kernel(engine::Engine const& engine, plan::Plan const& plan,
                        plan::Schedule const& schedule) {
@@ -27,13 +34,14 @@ bool repeats_in_kernel(engine::Engine const& engine, plan::Plan const& plan,
 }  // namespace
 
 Loop::Loop(engine::Device& device, engine::Engine const& engine, plan::Plan const& plan,
-           plan::Stage const& stage, std::span<std::byte* const> buffers)
+           plan::Stage const& stage, Buffers const& buffers, ranks::Communicator communicator)
     : device_(device),
       engine_(engine),
       plan_(plan),
       stage_(stage),
       loop_(plan.program.loops[stage.loop]),
       buffers_(buffers),
+      communicator_(std::move(communicator)),
       schedule_(choose_schedule()),
       feeder_(device, plan, stage, buffers),
       recorder_(device, plan, stage, buffers) {
@@ -50,7 +58,8 @@ plan::Schedule const& Loop::choose_schedule() const {
 
 void Loop::prepare_replay() {
   if (!engine::Device::is_gpu() || !plan_.options.has(plan::Optimisation::replay_graphs) ||
-      schedule_.passes.empty() || repeats_in_kernel(engine_, plan_, schedule_)) {
+      schedule_.passes.empty() || repeats_in_kernel(engine_, plan_, schedule_) || loop_.stepped ||
+      has_any<plan::Exchange>(plan_, schedule_)) {
     return;
   }
   // Library calls have their state's row frozen into the graph, so it must span an even number of
@@ -63,14 +72,11 @@ void Loop::prepare_replay() {
          static_cast<double>(replayed_turns_) * bytes_of(plan_, schedule_) < replayed_bytes) {
     replayed_turns_ *= 2;
   }
-  bool const only_sweeps = std::all_of(
-      schedule_.passes.begin(), schedule_.passes.end(),
-      [&](int pass) { return std::holds_alternative<plan::Sweep>(plan_.passes[pass].work); });
   auto const queue = [this] {
     queue_turns(schedule_, replayed_turns_, {.relative = true});
     device_.advance(engine_.clock(), replayed_turns_ * schedule_.iterations, replayed_turns_);
   };
-  replay_ = device_.capture(queue, only_sweeps);
+  replay_ = device_.capture(queue, !has_any<plan::Call>(plan_, schedule_));
 }
 
 bool Loop::has_ended() const { return engine_.status().stop != 0 || engine_.status().failure != 0; }
@@ -108,49 +114,86 @@ void Loop::queue(Index iterations) {
   }
 }
 
+void Loop::start_timing() {
+  if (!start_) start_ = Time::now();
+}
+
+double Loop::seconds() const {
+  return paused_seconds_ +
+         (start_ ? std::chrono::duration<double>(Time::now() - *start_).count() : 0);
+}
+
 bool Loop::step() {
-  if (queued_ == loop_.count || has_ended()) return false;
-  Time::time_point const now = Time::now();
-  if (queued_ == 0) start_ = now;
+  if (queued_ == loop_.count) return false;
+  if (replay_ && queued_ == first_ && first_ > 0) device_.advance(engine_.clock(), first_, 0);
+  start_timing();
+  double const before = seconds();
   Index const earlier = queued_;
   Index const iterations = std::min(batch_, loop_.count - queued_);
-  feeder_.deliver(queued_, iterations);
+  if (!loop_.frames.empty()) communicator_.together([&] { feeder_.deliver(queued_, iterations); });
   queue(iterations);
-
   device_.wait_for_previous_mark();
-  if (has_ended()) return false;
+
+  // Ranks must queue the same batches, or they would not meet here.
+  Index news[] = {has_ended() ? 1 : 0, seconds() - before < batch_seconds ? 0 : 1};
+  communicator_.maximum(news);
+  auto const [ended, is_long] = news;
+  if (ended != 0) return false;
   finished_ = earlier;
   recorder_.keep_up(finished_);
-  Time::time_point const later = Time::now();
-  seconds_ = std::chrono::duration<double>(later - start_).count();
   // With a break, what is queued past the stop is wasted, so batches stay a small part of the
   // whole.
-  bool const may_grow = batch_ < stage_.batch && (loop_.breaks.empty() || 16 * batch_ < queued_);
-  if (may_grow && std::chrono::duration<double>(later - now).count() < batch_seconds) batch_ *= 2;
+  bool const may_grow =
+      batch_ < stage_.batch && (loop_.breaks.empty() || 16 * batch_ < queued_ - first_);
+  if (may_grow && is_long == 0) batch_ *= 2;
   return true;
 }
 
-void Loop::finish() {
+// Another thread drains each batch when the device has finished it. The host waits for that only a
+// whole batch later, so the ring cannot overflow.
+void Loop::step_once() {
+  start_timing();
+  queue(1);
+  if (queued_ % stage_.batch != 0) return;
+  if (draining_.valid()) draining_.get();
+  draining_ = std::async(std::launch::async, [this, iterations = queued_, wait = device_.mark()] {
+    wait();
+    if (!has_ended()) recorder_.catch_up(iterations, 0);
+  });
+}
+
+void Loop::pause() {
   device_.fence();
-  if (queued_ > 0) seconds_ = std::chrono::duration<double>(Time::now() - start_).count();
-  feeder_.stop();
+  paused_seconds_ = seconds();
+  start_.reset();
+  feeder_.wait();
+  if (draining_.valid()) draining_.get();
   if (engine_.status().failure != 0) return;
   finished_ = queued_;
   stop_ = engine_.status().stop;
   if (stop_ != 0) {
-    finished_ = turn_ = engine_.status().end;
-    bytes_ = static_cast<double>(finished_) * bytes_of(plan_, schedule_);
+    finished_ = engine_.status().end;
+    turn_ = finished_ - first_;
+    bytes_ = static_cast<double>(turn_) * bytes_of(plan_, schedule_);
   }
-  recorder_.finish(finished_, stop_);
+  recorder_.catch_up(finished_, stop_);
   for (int const state : stage_.states) {
     plan::Buffer const& buffer = plan_.buffers[state];
     if (buffer.rows == 1 || turn_ % 2 == 0) continue;
     device_.copy(buffers_[state], buffers_[state] + buffer.row_stride * size_of(buffer.storage),
                  buffer.row_bytes());
   }
-  engine_.reset_clock();
+  device_.fence();
 }
 
-Progress Loop::progress() const { return {finished_, loop_.count, seconds_, bytes_}; }
+void Loop::restore(io::Results const& earlier, Index iterations, int stop) {
+  first_ = queued_ = finished_ = iterations;
+  stop_ = stop;
+  recorder_.restore(earlier, iterations, stop);
+}
+
+Progress Loop::progress() const {
+  return {finished_ - first_, loop_.count - first_, seconds(), bytes_};
+}
 
 }  // namespace tally::run

@@ -1,72 +1,52 @@
 #include <tally/run/recorder.hpp>
 
-#include <tally/plan/detail/cone.hpp>
+#include <tally/error.hpp>
+#include <tally/run/late_records.hpp>
 
 #include <algorithm>
 #include <utility>
 
 namespace tally::run {
 
-Cadence::Cadence(graph::Graph const& graph, graph::NodeId guard) {
-  auto const ids = plan::detail::reach(graph, {guard}, [](graph::NodeId) { return false; });
-  for (graph::NodeId const id : ids) {
-    Step& step = nodes_.emplace_back(Step{&graph[id]});
-    for (graph::NodeId const operand : graph[id].operands) {
-      step.operands.push_back(std::lower_bound(ids.begin(), ids.end(), operand) - ids.begin());
-    }
-  }
-}
-
-void Cadence::extend(Index iterations) {
-  std::vector<ops::Scalar> values(nodes_.size());
-  for (; !nodes_.empty() && known_ < iterations; ++known_) {
-    for (std::size_t k = 0; k < nodes_.size(); ++k) {
-      graph::Node const* const node = nodes_[k].node;
-      std::vector<std::size_t> const& operands = nodes_[k].operands;
-      std::array<ops::Scalar, 3> given;
-      std::transform(operands.begin(), operands.end(), given.begin(),
-                     [&](std::size_t operand) { return values[operand]; });
-      values[k] = node->is<graph::Counter>()    ? ops::Scalar::of(known_)
-                  : node->is<graph::Constant>() ? node->as<graph::Constant>()->value
-                                                : ops::evaluate(node->as<graph::Map>()->operation,
-                                                                {given.data(), operands.size()});
-    }
-    if (values.back().as<bool>()) held_.push_back(known_);
-  }
-}
-
-Index Cadence::rows(Index iterations) const {
-  return nodes_.empty() ? iterations
-                        : std::lower_bound(held_.begin(), held_.end(), iterations) - held_.begin();
-}
-
-Recorder::Recorder(engine::Device const& device, plan::Plan const& plan, plan::Stage const& stage,
-                   std::span<std::byte* const> buffers)
+Recorder::Recorder(engine::Device& device, plan::Plan const& plan, plan::Stage const& stage,
+                   Buffers const& buffers)
     : device_(device),
       program_(plan.program),
       loop_(plan.program.loops[stage.loop]),
       batch_(stage.batch) {
-  for (std::size_t k = 0; k < loop_.records.size(); ++k) {
-    graph::Record const& record = loop_.records[k];
-    Cadence& cadence =
-        cadences_.try_emplace(record.guard, program_.graph, record.guard).first->second;
-    columns_.push_back(
-        {&record, &plan.buffers[stage.history[k]], buffers[stage.history[k]], &cadence});
+  for (graph::Record const& record : loop_.records) {
+    histories_.push_back(
+        {&record,
+         &cadences_.try_emplace(record.guard, program_.graph, record.guard).first->second});
+  }
+  for (plan::Column const& column : stage.columns) {
+    histories_[column.record].columns.push_back(
+        {column.value, &plan.buffers[column.buffer], buffers[column.buffer]});
   }
 }
 
-void Recorder::drain(Column& column, Index iterations) const {
-  column.cadence->extend(iterations);
-  Index const rows = column.cadence->rows(iterations);
-  Index const row_bytes = column.buffer->row_bytes();
-  column.bytes.resize(rows * row_bytes);
-  while (column.rows < rows) {
-    Index const first = column.rows % column.buffer->rows;
-    Index const count = std::min(rows - column.rows, column.buffer->rows - first);
-    device_.download(column.bytes.data() + column.rows * row_bytes,
-                     column.history + first * row_bytes, count * row_bytes);
-    column.rows += count;
+Index Recorder::count_rows(History const& history, Index iterations, int stop) {
+  if (stop != 0 && stop <= history.record->breaks_before) --iterations;
+  history.cadence->extend(iterations);
+  return history.cadence->rows(iterations);
+}
+
+void Recorder::drain(History& history, Index rows) const {
+  for (Column& column : history.columns) {
+    Index const row_bytes = column.buffer->row_bytes();
+    column.bytes.resize((rows - history.settled) * row_bytes);
+    for (Index row = history.rows, count = 0; row < rows; row += count) {
+      Index const first = row % column.buffer->rows;
+      count = std::min(rows - row, column.buffer->rows - first);
+      std::byte const* const from = column.history + first * row_bytes;
+      std::byte* const to = column.bytes.data() + (row - history.settled) * row_bytes;
+      if (Buffers::has_history_on_host(loop_))
+        std::copy_n(from, count * row_bytes, to);
+      else
+        device_.download(to, from, count * row_bytes);
+    }
   }
+  history.rows = rows;
 }
 
 // Less than one batch is left undrained, and two more are queued before the next call: a ring holds
@@ -74,23 +54,61 @@ void Recorder::drain(Column& column, Index iterations) const {
 void Recorder::keep_up(Index iterations) {
   if (iterations - drained_ < batch_) return;
   drained_ = iterations;
-  for (Column& column : columns_) {
-    if (column.buffer->ring) drain(column, iterations);
+  for (History& history : histories_) {
+    if (history.columns[0].buffer->ring) drain(history, count_rows(history, iterations, 0));
   }
 }
 
-void Recorder::finish(Index iterations, int stop) {
-  for (Column& column : columns_) {
-    bool const skipped_last = stop != 0 && stop <= column.record->breaks_before;
-    drain(column, skipped_last ? iterations - 1 : iterations);
+void Recorder::catch_up(Index iterations, int stop) {
+  drained_ = iterations;
+  for (History& history : histories_) drain(history, count_rows(history, iterations, stop));
+}
+
+void Recorder::restore(io::Results const& earlier, Index iterations, int stop) {
+  std::map<std::string_view, io::Array const*> arrays;
+  for (io::Result const& result : earlier.results) arrays[result.name] = &result.array;
+  drained_ = iterations;
+  for (History& history : histories_) {
+    graph::Node const& node = program_.graph[history.record->value];
+    history.rows = history.settled = count_rows(history, iterations, stop);
+    Shape shape = node.shape;
+    shape.insert(shape.begin(), history.rows);
+    io::Array const* const array = arrays[history.record->name];
+    if (array == nullptr || array->shape != shape || array->storage != storage_of(node.type))
+      throw InputError("its record '" + history.record->name + "' does not match its checkpoint");
+    history.bytes = array->bytes;
   }
 }
 
-std::vector<std::shared_ptr<io::Axis const>> Recorder::make_axes(Column const& column,
+void Recorder::settle(History& history, ranks::Communicator const& communicator) const {
+  Index const rows = history.rows - std::exchange(history.settled, history.rows);
+  if (rows == 0) return;
+  ranks::Bytes added;
+  if (history.columns[0].value == history.record->value) {
+    added = std::exchange(history.columns[0].bytes, {});
+  } else {
+    Ingredients ingredients;
+    for (Column& column : history.columns)
+      ingredients[column.value] = communicator.gather(std::exchange(column.bytes, {}));
+    communicator.together([&] {
+      if (communicator.is_first()) {
+        added = finish_late_record(device_, program_, history.record->value, ingredients, rows,
+                                   communicator.size());
+      }
+    });
+  }
+  if (!communicator.is_first()) return;
+  if (history.bytes.empty())
+    history.bytes = std::move(added);
+  else
+    history.bytes.insert(history.bytes.end(), added.begin(), added.end());
+}
+
+std::vector<std::shared_ptr<io::Axis const>> Recorder::make_axes(History const& history,
                                                                  std::string name) const {
-  std::vector<Index> indices(column.rows);
-  for (Index row = 0; row < column.rows; ++row)
-    indices[row] = loop_.start + loop_.step * column.cadence->iteration(row);
+  std::vector<Index> indices(history.rows);
+  for (Index row = 0; row < history.rows; ++row)
+    indices[row] = loop_.start + loop_.step * history.cadence->iteration(row);
   std::vector<std::shared_ptr<io::Axis const>> axes{
       std::make_shared<io::Axis>(io::Axis{std::move(name), io::Array::of(indices)})};
 
@@ -98,10 +116,10 @@ std::vector<std::shared_ptr<io::Axis const>> Recorder::make_axes(Column const& c
     auto const& frame_axis = program_.inputs[input].frames->description().axes[0];
     if (!frame_axis || !frame_axis->coordinate || axes.size() > 1) continue;
     io::Array const& all = *frame_axis->coordinate;
-    io::Array taken{all.storage, {column.rows}};
+    io::Array taken{all.storage, {history.rows}};
     Index const size = size_of(all.storage);
-    for (Index row = 0; row < column.rows; ++row) {
-      auto const first = all.bytes.begin() + column.cadence->iteration(row) * size;
+    for (Index row = 0; row < history.rows; ++row) {
+      auto const first = all.bytes.begin() + history.cadence->iteration(row) * size;
       taken.bytes.insert(taken.bytes.end(), first, first + size);
     }
     axes.push_back(std::make_shared<io::Axis>(
@@ -110,23 +128,27 @@ std::vector<std::shared_ptr<io::Axis const>> Recorder::make_axes(Column const& c
   return axes;
 }
 
-void Recorder::take(std::vector<io::Result>& results) {
+void Recorder::report(std::vector<io::Result>& results, ranks::Communicator const& communicator,
+                      bool keep) {
   bool names_the_axis = results.empty();
   std::map<std::pair<Cadence const*, Index>, std::vector<std::shared_ptr<io::Axis const>>> known;
-  for (Column& column : columns_) {
-    graph::Record const& record = *column.record;
-    auto& axes = known[{column.cadence, column.rows}];
+  for (History& history : histories_) {
+    settle(history, communicator);
+    if (!communicator.is_first()) continue;
+    graph::Record const& record = *history.record;
+    graph::Node const& node = program_.graph[record.value];
+    auto& axes = known[{history.cadence, history.rows}];
     if (axes.empty()) {
       bool const is_main = record.guard == graph::no_node && std::exchange(names_the_axis, false);
-      axes = make_axes(column, is_main ? "iteration" : "iteration_" + record.name);
+      axes = make_axes(history, is_main ? "iteration" : "iteration_" + record.name);
     }
     io::Result& result = results.emplace_back(io::Result{
         record.name,
-        {column.buffer->storage, program_.graph[record.value].shape, std::move(column.bytes)},
+        {storage_of(node.type), node.shape, keep ? history.bytes : std::move(history.bytes)},
         record.axes,
         true,
         {axes.begin() + 1, axes.end()}});
-    result.array.shape.insert(result.array.shape.begin(), column.rows);
+    result.array.shape.insert(result.array.shape.begin(), history.rows);
     result.axes.insert(result.axes.begin(), axes[0]);
   }
 }

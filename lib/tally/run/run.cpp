@@ -3,106 +3,114 @@
 #include <tally/compile/choice.hpp>
 #include <tally/compile/toolchain.hpp>
 #include <tally/error.hpp>
+#include <tally/run/checkpoint.hpp>
 #include <tally/run/loop.hpp>
 
-#include <fmt/core.h>
+#include <limits>
 
 namespace tally::run {
 namespace {
 
-constexpr Index reserve_bytes = 32 << 20;  ///< For the kernels' own workspace.
-
-std::vector<engine::Memory> allocate(engine::Device const& device, plan::Plan const& plan) {
-  require_memory(device, plan);
-  std::vector<engine::Memory> allocations(plan.allocations.size());
-  for (plan::Buffer const& buffer : plan.buffers) {
-    if (buffer.allocation == plan::none || allocations[buffer.allocation]) continue;
-    allocations[buffer.allocation] =
-        device.allocate("tally::" + buffer.label, plan.allocations[buffer.allocation]);
+/// Processors differ in the sign and payload that they give a NaN.
+template <class T>
+void unify_nans(io::Array& array) {
+  for (T& value :
+       std::span(reinterpret_cast<T*>(array.bytes.data()), array.bytes.size() / sizeof(T))) {
+    if (ops::isnan(value)) value = std::numeric_limits<T>::quiet_NaN();
   }
-  return allocations;
-}
-
-std::vector<std::byte*> addresses(plan::Plan const& plan,
-                                  std::vector<engine::Memory> const& allocations) {
-  std::vector<std::byte*> buffers;
-  buffers.reserve(plan.buffers.size());
-  for (plan::Buffer const& buffer : plan.buffers) {
-    buffers.push_back(buffer.allocation == plan::none ? nullptr
-                                                      : allocations[buffer.allocation].get());
-  }
-  return buffers;
 }
 
 }  // namespace
 
-void require_memory(engine::Device const& device, plan::Plan const& plan) {
-  Index const needed = plan.device_bytes();
-  if (Index const free = device.free_bytes(); needed > free - reserve_bytes) {
-    throw InputError(fmt::format("the deck's arrays need {} of memory, but {} has {} free",
-                                 format_bytes(static_cast<double>(needed)),
-                                 engine::Device::is_gpu() ? "the GPU" : "this machine",
-                                 format_bytes(static_cast<double>(free))));
-  }
-}
-
-Run::Run(engine::Device& device, plan::Plan const& plan, std::filesystem::path const& library)
+Run::Run(engine::Device& device, plan::Plan const& plan, std::filesystem::path const& library,
+         engine::Company const& company, Addresses const& externals)
     : device_(device),
       plan_(plan),
-      allocations_(allocate(device, plan)),
-      buffers_(addresses(plan, allocations_)),
-      engine_(device, plan, buffers_, library) {
-  upload_inputs();
+      communicator_(company.communicator),
+      buffers_(device, plan, externals),
+      engine_(device, plan, buffers_.addresses(), library, company) {
   for (plan::Stage const& stage : plan.stages) {
     if (stage.loop != plan::none)
-      loops_.push_back(std::make_unique<Loop>(device, engine_, plan, stage, buffers_));
+      loops_.push_back(
+          std::make_unique<Loop>(device, engine_, plan, stage, buffers_, communicator_));
   }
   engine_.reset_clock();
 }
 
-Run::~Run() = default;
+// Kernels that are still queued use the memory.
+Run::~Run() { device_.fence(); }
 
-void Run::upload_inputs() {
-  for (std::size_t input = 0; input < plan_.inputs.size(); ++input) {
-    auto const& source = plan_.program.inputs[input].source;
-    std::byte* const buffer = buffers_[plan_.inputs[input]];
-    if (!source || buffer == nullptr) continue;
-    auto const bytes = static_cast<std::size_t>(plan_.buffers[plan_.inputs[input]].row_bytes());
-    if (engine::Device::is_gpu()) {
-      auto const staging = std::make_unique_for_overwrite<std::byte[]>(bytes);
-      source->read({staging.get(), bytes});
-      device_.upload(buffer, staging.get(), static_cast<Index>(bytes));
-    } else {
-      source->read({buffer, bytes});
-    }
-  }
+void Run::resume(io::Results earlier) {
+  Milestone const milestone = check_checkpoint(plan_, earlier.checkpoint.value());
+  for (std::size_t k = 0; k < loops_.size(); ++k)
+    loops_[k]->restore(earlier, milestone.iterations[k], static_cast<int>(milestone.stops[k]));
+  earlier_seconds_ = earlier.loop_seconds;
+  resumed_ = std::move(earlier.checkpoint);
+}
+
+Loop* Run::loop() const {
+  int const index = is_done() ? plan::none : plan_.stages[stage_].loop;
+  return index == plan::none ? nullptr : loops_[index].get();
+}
+
+void Run::run_between_loops(plan::Stage const& stage) {
+  for (int const pass : stage.plain.passes) engine_.launch(pass, {});
+  device_.fence();
+  check_failure();
+}
+
+void Run::enter_next_stage() {
+  if (loop() != nullptr) engine_.reset_clock();
+  ++stage_;
+  if (!resumed_) return;
+  if (loop() != nullptr &&
+      restore_loop(plan_, buffers_, *resumed_, static_cast<graph::Scope>(stage_)))
+    ++stage_;
+  if (static_cast<graph::Scope>(stage_) >= stage_of(*resumed_)) resumed_.reset();
 }
 
 bool Run::step() {
-  if (interrupted_ || stage_ == plan_.stages.size()) return false;
-  plan::Stage const& stage = plan_.stages[stage_];
-  if (stage.loop == plan::none) {
-    for (int const pass : stage.plain.passes) engine_.launch(pass, {});
-    device_.fence();
-  } else if (loops_[stage.loop]->step()) {
-    return true;
-  } else {
-    loops_[stage.loop]->finish();
+  if (interrupted_ || is_done()) return false;
+  if (loop() == nullptr) {
+    run_between_loops(plan_.stages[stage_]);
+    enter_next_stage();
+  } else if (plan_.program.loops[plan_.stages[stage_].loop].stepped) {
+    return false;
+  } else if (!loop()->step()) {
+    pause();
   }
+  return !is_done();
+}
+
+/// Leaves the run between two iterations, or between two stages.
+void Run::pause() {
+  // Nothing that an earlier run had reached may be lost again.
+  while (resumed_) {
+    run_between_loops(plan_.stages[stage_]);
+    enter_next_stage();
+  }
+  if (loop() == nullptr) return;
+  loop()->pause();
   check_failure();
-  return ++stage_ < plan_.stages.size();
+  if (loop()->is_over()) enter_next_stage();
 }
 
 void Run::interrupt() {
-  if (interrupted_ || stage_ == plan_.stages.size()) return;
+  if (interrupted_ || is_done()) return;
   interrupted_ = true;
-  if (int const loop = plan_.stages[stage_].loop; loop != plan::none) loops_[loop]->finish();
-  check_failure();
+  pause();
+}
+
+io::Results Run::checkpoint() {
+  pause();
+  return report_interruption(true);
 }
 
 void Run::check_failure() const {
-  if (int const failure = engine_.status().failure; failure != 0)
-    throw RunError(plan_.program.checks[failure - 1].message);
+  communicator_.together([&] {
+    if (int const failure = engine_.status().failure; failure != 0)
+      throw RunError(plan_.program.checks[failure - 1].message);
+  });
 }
 
 Progress Run::progress() const {
@@ -115,7 +123,7 @@ Progress Run::progress() const {
   return sum;
 }
 
-io::Results Run::take_results() {
+io::Results Run::report(graph::Scope end, bool keep) {
   graph::Program const& program = plan_.program;
   io::Results results{.status = "complete",
                       .deck = program.text,
@@ -124,22 +132,69 @@ io::Results Run::take_results() {
                       .backend = engine::Device::backend(),
                       .device = device_.name(),
                       .engine = compile::engine_name(plan_),
-                      .loop_seconds = progress().seconds};
+                      .loop_seconds = earlier_seconds_ + progress().seconds,
+                      .reproducible = plan_.options.reproducible,
+                      .ranks = communicator_.size()};
   for (auto const& loop : loops_) {
-    if (loop->was_stopped()) results.status = "stopped";
-    loop->take_records(results.results);
+    if (loop->stop() != 0) results.status = "stopped";
+    loop->report(results.results, keep);
   }
-  if (interrupted_) results.status = "interrupted";
-
   for (std::size_t k = 0; k < program.saves.size(); ++k) {
-    graph::Node const& node = program.graph[program.saves[k].value];
-    if (node.scope >= static_cast<graph::Scope>(stage_)) continue;
-    io::Array array{storage_of(node.type), node.shape,
-                    std::vector<std::byte>(plan_.buffers[plan_.saves[k]].row_bytes())};
-    device_.download(array.bytes.data(), buffers_[plan_.saves[k]], std::ssize(array.bytes));
-    results.results.push_back({program.saves[k].name, std::move(array), program.saves[k].axes});
+    graph::Output const& save = program.saves[k];
+    if (program.graph[save.value].scope >= end) continue;
+    io::Array array = buffers_.collect(plan_.saves[k], save.value, save.split, communicator_);
+    if (communicator_.is_first())
+      results.results.push_back({save.name, std::move(array), save.axes});
+  }
+  for (io::Result& result : results.results) {
+    if (results.reproducible && result.array.storage == Storage::float32)
+      unify_nans<float>(result.array);
+    if (results.reproducible && result.array.storage == Storage::float64)
+      unify_nans<double>(result.array);
   }
   return results;
+}
+
+io::Results Run::report_interruption(bool keep) {
+  Milestone milestone{static_cast<graph::Scope>(stage_)};
+  for (auto const& loop : loops_) {
+    milestone.iterations.push_back(loop->iterations());
+    milestone.stops.push_back(loop->stop());
+  }
+  io::Results results = report(milestone.stage, keep);
+  results.status = "interrupted";
+  results.checkpoint = make_checkpoint(plan_, buffers_, communicator_, milestone);
+  return results;
+}
+
+io::Results Run::take_results() {
+  return interrupted_ ? report_interruption(false)
+                      : report(static_cast<graph::Scope>(stage_), false);
+}
+
+void Run::step_once() { loop()->step_once(); }
+
+void Run::rebind(std::string const& name, std::byte* data) {
+  for (std::size_t input = 0; input < plan_.inputs.size(); ++input) {
+    graph::Feed const& feed = plan_.program.inputs[input];
+    if (feed.external && feed.label == name) engine_.rebind(plan_.inputs[input], data);
+  }
+}
+
+bool Run::has_stopped() {
+  loop()->pause();
+  check_failure();
+  return loop()->stop() != 0;
+}
+
+io::Results Run::results_so_far() {
+  loop()->pause();
+  check_failure();
+  auto const scope = static_cast<graph::Scope>(stage_);
+  // Until it has run, the loop has left nothing for the statements after it.
+  if (loop()->iterations() == 0) return report(scope, true);
+  run_between_loops(plan_.stages.back());
+  return report(scope + 2, true);
 }
 
 Index least_result_bytes(graph::Program const& program) {

@@ -2,12 +2,13 @@
 
 #include <tally/engine/engine.hpp>
 #include <tally/io/results.hpp>
+#include <tally/run/buffers.hpp>
 
 namespace tally::run {
 
 class Loop;
 
-/// The loops' totals so far.
+/// The loops' totals so far, in this process.
 struct Progress {
   Index iterations = 0;  ///< Finished.
   Index most_iterations = 0;
@@ -15,42 +16,70 @@ struct Progress {
   double bytes = 0;    ///< Moved by the passes of those iterations.
 };
 
-/// One execution of a plan. All its memory is allocated when it is made.
+/// One execution of a plan. All its memory is allocated when it is made. With several ranks, all
+/// make the same calls, and only the first gets results.
 class Run {
  public:
   /// `library` is as for engine::Engine. Throws InputError if the arrays do not fit or cannot be
-  /// read.
-  Run(engine::Device& device, plan::Plan const& plan, std::filesystem::path const& library = {});
+  /// read. It does not communicate.
+  Run(engine::Device& device, plan::Plan const& plan, std::filesystem::path const& library = {},
+      engine::Company const& company = {}, Addresses const& externals = {});
   ~Run();
 
+  /// Before the first step, goes on from an output with a checkpoint. Throws InputError if that is
+  /// not of this plan's program. It does not communicate.
+  void resume(io::Results earlier);
+
   /// Queues the next batch of iterations, or the work between two loops. Returns false once all is
-  /// done. Throws RunError for a failed check, and InputError for a frame that cannot be read.
+  /// done, or at a loop over `steps()`. Throws RunError for a failed check, and InputError for a
+  /// frame that cannot be read.
   bool step();
 
   /// Ends the run at the last iteration that is queued.
   void interrupt();
+
+  /// Waits for what is queued, and returns what `interrupt` would leave, but lets the run go on.
+  io::Results checkpoint();
 
   Progress progress() const;
 
   /// The records and saved values of a run that is done or interrupted. It can be called once.
   io::Results take_results();
 
+  // For a run that has reached a loop over `steps()`.
+
+  void step_once();
+  void rebind(std::string const& name, std::byte* data);
+  /// Waits for what is queued.
+  bool has_stopped();
+  /// What the results would be if the loop ended now.
+  io::Results results_so_far();
+
  private:
-  void upload_inputs();
+  bool is_done() const { return stage_ == plan_.stages.size(); }
+  /// The loop of the present stage, or null.
+  Loop* loop() const;
+  void run_between_loops(plan::Stage const& stage);
+  void enter_next_stage();
+  void pause();
   void check_failure() const;
+  /// With the saved values of the scopes before `end`.
+  io::Results report(graph::Scope end, bool keep);
+  io::Results report_interruption(bool keep);
 
   engine::Device& device_;
   plan::Plan const& plan_;
-  std::vector<engine::Memory> allocations_;
-  std::vector<std::byte*> buffers_;
+  ranks::Communicator communicator_;
+  Buffers buffers_;
   engine::Engine engine_;
   std::vector<std::unique_ptr<Loop>> loops_;
   std::size_t stage_ = 0;
   bool interrupted_ = false;
-};
 
-/// Throws InputError if a plan's arrays do not fit.
-void require_memory(engine::Device const& device, plan::Plan const& plan);
+  /// Until the run has got as far again, its checkpoint gives the values that loops leave.
+  std::optional<io::Checkpoint> resumed_;
+  double earlier_seconds_ = 0;
+};
 
 /// The size of the results, as far as it is known before the run.
 Index least_result_bytes(graph::Program const& program);

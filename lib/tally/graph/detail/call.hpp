@@ -69,6 +69,7 @@ Builtins const& builtins();
 // The families, each in a file of its name.
 void add_bins(Builtins& table);
 void add_elementwise(Builtins& table);
+void add_externals(Builtins& table);
 void add_files(Builtins& table);
 void add_makers(Builtins& table);
 void add_products(Builtins& table);

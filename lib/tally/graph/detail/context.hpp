@@ -59,6 +59,7 @@ class Context {
   Graph& graph;
   deck::Source const& source;
   Facts facts;
+  Externals const* externals = nullptr;  ///< Null unless a host program steps the deck.
 
   deck::Location here;  ///< What is being lowered: where a refusal or a failed check points.
   int caller_line = 0;  ///< Inside a `def`, the line of the outermost call.
@@ -94,6 +95,7 @@ class Context {
   /// The innermost, and only, open loop.
   Loop& loop() { return program.loops.back(); }
   int loop_number() const { return static_cast<int>(program.loops.size()) - 1; }
+  Scope scope() const { return inside(loop_number()) + (in_loop ? 0 : 1); }
   Array counter() { return plain(graph.counter(loop_number())); }
   /// A new carry of that loop, as an iteration finds it. `advance` gives its next value.
   Array carry(std::string name, Array const& initial);

@@ -76,7 +76,8 @@ std::optional<Elements> compute(Program const& program, NodeId id, int& nodes_le
   if (--nodes_left < 0) return std::nullopt;
   if (auto const* constant = node.as<Constant>()) return Elements{constant->value};
   if (auto const* input = node.as<Input>(); input != nullptr && node.operands.empty()) {
-    return read_elements(*program.inputs[input->input].source);
+    auto const& source = program.inputs[input->input].source;
+    return source ? std::optional(read_elements(*source)) : std::nullopt;
   }
   if (!node.is<Position>() && !node.is<Map>()) return std::nullopt;
 

@@ -17,6 +17,16 @@ struct Sequence {
   std::vector<Sequence> parts;
 };
 
+/// The length of `steps()`: more than any run lasts.
+constexpr Index endless = Index{1} << 50;
+
+Sequence read_steps(Context const& context, Expression const& call) {
+  if (context.externals == nullptr)
+    refuse("steps() needs a host program that steps the deck: loop over range() or frames()");
+  if (call.operands.size() > 1) refuse("steps() takes no arguments");
+  return {endless};
+}
+
 Sequence read_sequence(Context& context, Evaluator& evaluator, Expression const& iterable);
 
 Sequence read_range(Context& context, Evaluator& evaluator, Expression const& expression) {
@@ -63,6 +73,7 @@ Sequence read_zip(Context& context, Evaluator& evaluator, Expression const& call
 Sequence read_sequence(Context& context, Evaluator& evaluator, Expression const& iterable) {
   context.here = iterable.at;
   if (iterable.is_call_of("range")) return read_range(context, evaluator, iterable);
+  if (iterable.is_call_of("steps")) return read_steps(context, iterable);
   if (iterable.is_call_of("enumerate")) return read_enumerate(context, evaluator, iterable);
   if (iterable.is_call_of("zip")) return read_zip(context, evaluator, iterable);
   Value const value = evaluator.evaluate(iterable);
@@ -89,8 +100,11 @@ Value current_item(Context& context, Sequence const& sequence) {
 }  // namespace
 
 Value open_loop(Context& context, Evaluator& evaluator, Expression const& iterable, int line) {
+  if (!context.program.loops.empty() && context.loop().stepped)
+    refuse("no loop can follow the one over steps(), which has no end");
   Sequence const sequence = read_sequence(context, evaluator, iterable);
   context.program.loops.push_back({line, sequence.count, sequence.start, sequence.step});
+  context.loop().stepped = context.externals != nullptr && sequence.count == endless;
   return current_item(context, sequence);
 }
 

@@ -5,6 +5,7 @@
 #include <tally/graph/detail/loops.hpp>
 
 #include <tally/graph/detail/arithmetic.hpp>
+#include <tally/graph/detail/externals.hpp>
 #include <tally/graph/detail/iterables.hpp>
 
 #include <algorithm>
@@ -104,10 +105,19 @@ class LoopLowering {
       take_final_values();
     }
     context_.in_loop = false;
+    follow_externals();
     names_.clear();
   }
 
  private:
+  /// Of the names that the loop assigns, each holds a value of its own.
+  void follow_externals() {
+    if (!context_.loop().stepped) return;
+    for (auto& [name, variable] : variables_) {
+      if (!names_.contains(name)) variable.value = refresh_externals(context_, variable.value);
+    }
+  }
+
   void find_states() {
     collect_assigned(loop_, names_);
     std::set<std::string> targets;
@@ -123,6 +133,7 @@ class LoopLowering {
     context_.spend(std::ssize(names_));
     context_.loop().carries.clear();
     evaluator_.untouched = names_;
+    follow_externals();
     for (std::string const& name : names_) variables_.erase(name);
     for (auto& entry : states_) {
       std::string const& name = entry.first;

@@ -2,6 +2,7 @@
 
 #include <tally/graph/detail/arithmetic.hpp>
 #include <tally/graph/detail/call.hpp>
+#include <tally/graph/detail/externals.hpp>
 
 #include <algorithm>
 #include <numeric>
@@ -179,6 +180,12 @@ Value lower_unravel_index(Call const& call) {
   return Tuple(context, std::move(coordinates));
 }
 
+Value lower_copy(Call const& call) {
+  Array x = call.array("x");
+  if (follows_external(x)) x.id = x.graph().copy(x.id);
+  return x;
+}
+
 Value lower_len(Call const& call) {
   Value const x = call["x"];
   if (auto const* tuple = x.as<Tuple>()) return call.context.extent(std::ssize(tuple->items()));
@@ -284,7 +291,7 @@ void add_shapes(Builtins& table) {
   table["concatenate"] = {"arrays, axis=0", lower_concatenate};
   table["unravel_index"] = {"indices, shape", lower_unravel_index};
   table["cumsum"] = {"x, axis=None", lower_cumsum, true};
-  table["copy"] = {"x", [](Call const& call) -> Value { return call.array("x"); }, true};
+  table["copy"] = {"x", lower_copy, true};
   table["ravel"] = table["flatten"] = {
       "x", [](Call const& call) -> Value { return flatten(call.array("x")); }, true};
 }

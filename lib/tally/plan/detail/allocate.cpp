@@ -14,6 +14,17 @@ constexpr Index batch_frame_bytes = 16 << 20;
 constexpr Index most_batch = Index{1} << 16;
 constexpr Index row_alignment = 64;  ///< Elements.
 
+std::vector<Operand> operands_of(Call const& call) { return {call.left, call.right, call.result}; }
+
+std::vector<Operand> operands_of(Exchange const& exchange) {
+  std::vector<Operand> operands;
+  for (Exchange::Item const& item : exchange.items) {
+    operands.insert(operands.end(), item.operands.begin(), item.operands.end());
+    operands.push_back(item.result);
+  }
+  return operands;
+}
+
 /// Finds the states that a schedule must read after, or elsewhere than, it has written them.
 class Hazards {
  public:
@@ -26,8 +37,9 @@ class Hazards {
   }
 
  private:
-  void look(Call const& call) {
-    for (Operand const& operand : {call.left, call.right}) {
+  template <class Work>
+  void look(Work const& work) {
+    for (Operand const& operand : operands_of(work)) {
       if (operand.turn == Turn::current && written_.contains(operand.buffer))
         unsafe_.insert(operand.buffer);
     }
@@ -88,17 +100,19 @@ void size_rings(Plan& plan, Stage& stage) {
   graph::Loop const& loop = plan.program.loops[stage.loop];
   std::vector<int> frames;
   for (int const input : loop.frames) frames.push_back(plan.inputs[input]);
+  std::vector<int> history;
+  for (Column const& column : stage.columns) history.push_back(column.buffer);
   auto const row_bytes = [&](std::vector<int> const& buffers) {
     Index bytes = 0;
     for (int const buffer : buffers) bytes += plan.buffers[buffer].row_bytes();
     return std::max<Index>(bytes, 1);
   };
   bool const is_certain =
-      loop.breaks.empty() &&
+      loop.breaks.empty() && !loop.stepped &&
       std::all_of(loop.records.begin(), loop.records.end(),
                   [](graph::Record const& record) { return record.guard == no_node; });
   Index const history_rows =
-      (is_certain ? history_budget : uncertain_history_budget) / row_bytes(stage.history);
+      (is_certain ? history_budget : uncertain_history_budget) / row_bytes(history);
   bool const drains = loop.count > history_rows;
   stage.batch = std::min(most_batch, floor_to_power(batch_frame_bytes / row_bytes(frames)));
   if (drains) stage.batch = std::min(stage.batch, floor_to_power(history_rows / 4));
@@ -111,7 +125,7 @@ void size_rings(Plan& plan, Stage& stage) {
     buffer.row_stride = buffer.size;
   };
   for (int const id : frames) size(id, true);
-  for (int const id : stage.history) size(id, drains);
+  for (int const id : history) size(id, drains);
 }
 
 template <class F>
@@ -119,8 +133,10 @@ void for_each_buffer(Pass const& pass, F const& f) {
   if (auto const* sweep = std::get_if<Sweep>(&pass.work)) {
     for (Access const& access : sweep->accesses) f(access.buffer);
   } else {
-    Call const& call = std::get<Call>(pass.work);
-    for (Operand const& operand : {call.left, call.right, call.result}) f(operand.buffer);
+    auto const* call = std::get_if<Call>(&pass.work);
+    for (Operand const& operand :
+         call != nullptr ? operands_of(*call) : operands_of(std::get<Exchange>(pass.work)))
+      f(operand.buffer);
   }
 }
 
@@ -150,9 +166,15 @@ std::vector<Life> find_lives(Plan const& plan) {
     for (int const state : stage.states) lives[state].cover(first, first + count);
     first += count;
   }
+  // A checkpoint holds what earlier loops left.
+  int const last_stage = end - static_cast<int>(plan.stages.back().plain.passes.size());
+  for (Stage const& stage : plan.stages) {
+    for (int const buffer : stage.finals) lives[buffer].cover(last_stage, last_stage);
+  }
   for (int const buffer : plan.saves) lives[buffer].cover(end, end);
   for (std::size_t buffer = 0; buffer < lives.size(); ++buffer) {
     Role const role = plan.buffers[buffer].role;
+    if (role == Role::external) lives[buffer] = {};
     if (lives[buffer].last == none) continue;
     if (role == Role::input) lives[buffer].cover(0, 0);
     // These are copied while kernels run, so they share with nothing.

@@ -5,13 +5,26 @@
 namespace tally::plan::detail {
 namespace {
 
+Operand whole_buffer(Places& places, NodeId id) {
+  Location const location = places.locate(id);
+  return {location.buffer, location.turn};
+}
+
+Exchange build_exchange(Graph const& graph, Group const& group, Places& places) {
+  Exchange exchange;
+  for (Item const& item : group.items) {
+    Exchange::Item& added =
+        exchange.items.emplace_back(Exchange::Item{item.node, {}, whole_buffer(places, item.node)});
+    for (NodeId const operand : graph[item.node].operands)
+      added.operands.push_back(whole_buffer(places, operand));
+  }
+  return exchange;
+}
+
 Call build_call(Plan const& plan, NodeId id, Places& places) {
   Graph const& graph = plan.program.graph;
   Node const& node = graph[id];
-  auto const operand = [&](NodeId of) {
-    Location const location = places.locate(of);
-    return Operand{location.buffer, location.turn};
-  };
+  auto const operand = [&](NodeId of) { return whole_buffer(places, of); };
   Call call{.type = node.type, .right = operand(node.operands.back()), .result = operand(id)};
   Shape const& right = graph[node.operands.back()].shape;
   if (auto const* scan = node.as<graph::Scan>()) {
@@ -36,6 +49,15 @@ double bytes_moved(Plan const& plan, Call const& call) {
                     : std::ssize(plan.program.matrices[call.matrix]->values) * 12 + call.m * 4;
   for (Operand const& operand : {call.left, call.right, call.result}) {
     if (operand.buffer != none) bytes += plan.buffers[operand.buffer].row_bytes();
+  }
+  return static_cast<double>(bytes);
+}
+
+double bytes_moved(Plan const& plan, Exchange const& exchange) {
+  Index bytes = 0;
+  for (Exchange::Item const& item : exchange.items) {
+    bytes += plan.buffers[item.result.buffer].row_bytes();
+    for (Operand const& operand : item.operands) bytes += plan.buffers[operand.buffer].row_bytes();
   }
   return static_cast<double>(bytes);
 }
@@ -135,15 +157,26 @@ class SweepBuilder {
         reductions.insert({{reduce->reducer, graph_[node.operands[0]].type}, item.node});
       }
     }
+    // The words of one state are several nodes, but one total.
+    std::map<std::pair<graph::Reducer, std::vector<NodeId>>, int> states;
     for (auto const& [kind, id] : reductions) {
       own_[id] = static_cast<int>(sweep_.totals.size());
+      if (graph_[id].as<graph::Reduce>()->word >= 0) {
+        auto const [state, is_new] =
+            states.try_emplace({kind.first, graph_[id].operands}, own_[id]);
+        own_[id] = state->second;
+        if (!is_new) {
+          followers_.insert(id);
+          continue;
+        }
+      }
       sweep_.totals.push_back({kind.first, kind.second, sweep_.words()});
     }
   }
 
   void write_elements(Item const& item) {
     Node const& node = graph_[item.node];
-    if (item.in_epilogue) return;
+    if (item.in_epilogue || (!item.sink && followers_.contains(item.node))) return;
     if (item.sink || !is_barrier(node)) return write_store(elements_, item);
 
     Instruction instruction{.code = Code::accumulate, .type = graph_[node.operands[0]].type};
@@ -185,6 +218,7 @@ class SweepBuilder {
   unsigned reduced_;
   Sweep sweep_;
   std::unordered_map<NodeId, int> own_;
+  std::unordered_set<NodeId> followers_;  ///< Reductions whose total another one feeds.
   RoutineWriter elements_, epilogue_;
 };
 
@@ -196,7 +230,9 @@ Pass build_pass(Plan const& plan, Group const& group, Places& places) {
   pass.lines.erase(std::unique(pass.lines.begin(), pass.lines.end()), pass.lines.end());
   std::erase(pass.lines, 0);
   Item const& first = group.items[0];
-  if (!first.sink && is_call(plan.program.graph[first.node]))
+  if (!first.sink && is_exchange(plan.program.graph[first.node]))
+    pass.work = build_exchange(plan.program.graph, group, places);
+  else if (!first.sink && is_call(plan.program.graph[first.node]))
     pass.work = build_call(plan, first.node, places);
   else
     pass.work = SweepBuilder(plan, group, places).build();

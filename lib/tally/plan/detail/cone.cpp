@@ -32,7 +32,15 @@ int cost_of(Node const& node) {
 
 }  // namespace
 
-bool is_call(Node const& node) { return node.is<graph::Product>() || node.is<graph::Scan>(); }
+bool is_call(Node const& node) {
+  return node.is<graph::Product>() || node.is<graph::Scan>() || is_exchange(node);
+}
+
+bool is_exchange(Node const& node) { return node.is<graph::Merge>() || node.is<graph::Join>(); }
+
+bool is_strided(Node const& node) {
+  return node.is<graph::Input>() && node.as<graph::Input>()->strided;
+}
 
 bool is_barrier(Node const& node) {
   return node.is<graph::Reduce>() || node.is<graph::Bins>() || is_call(node);
@@ -67,6 +75,7 @@ Cone measure(Graph const& graph, std::span<NodeId const> roots,
       cone.leaves.push_back({id, chain == 0});
       cone.loads += node.is_scalar() ? 0 : 1;
       cone.leaf_bytes += bytes_of(node);
+      cone.has_view = cone.has_view || is_strided(node);
       continue;
     }
     cone.cost += cost_of(node);

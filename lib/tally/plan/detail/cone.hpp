@@ -21,7 +21,11 @@ constexpr int random_cost(bool normal) { return normal ? 80 : 30; }
 bool is_barrier(Node const& node);
 /// Whether a node is in memory by its nature.
 bool is_given(Node const& node);
+/// Whether a node is made from whole buffers, by a library or by an exchange.
 bool is_call(Node const& node);
+bool is_exchange(Node const& node);
+/// Whether a node is an array in memory whose order may not be row-major.
+bool is_strided(Node const& node);
 Index bytes_of(Node const& node);
 Shape squeeze(Shape shape);
 

@@ -60,7 +60,7 @@ int first_guess(Plan const& plan, Stage const& stage) {
   Index row_bytes = 0;
   for (int const input : plan.program.loops[stage.loop].frames)
     row_bytes += plan.buffers[plan.inputs[input]].row_bytes();
-  for (int const history : stage.history) row_bytes += plan.buffers[history].row_bytes();
+  for (Column const& column : stage.columns) row_bytes += plan.buffers[column.buffer].row_bytes();
   int iterations = plan.options.interpreted ? most_interpreted : most_iterations;
   while (iterations > 1 &&
          (cost * iterations > 2 * most_cost || row_bytes * iterations > most_row_bytes))
@@ -109,8 +109,8 @@ std::vector<Sink> unroll(Plan& plan, int loop, std::span<Sink const> sinks, int 
 
 void fuse_iterations(Plan& plan, Stage& stage, Homes const& earlier, std::span<Sink const> sinks) {
   auto const& plain = stage.plain.passes;
-  if (plain.empty() || plain.size() > most_passes || !plan.program.loops[stage.loop].breaks.empty())
-    return;
+  graph::Loop const& loop = plan.program.loops[stage.loop];
+  if (plain.empty() || plain.size() > most_passes || !loop.breaks.empty() || loop.stepped) return;
   if (!std::all_of(plain.begin(), plain.end(),
                    [&](int pass) { return sweep_of(plan.passes[pass]) != nullptr; }))
     return;

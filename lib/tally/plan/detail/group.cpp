@@ -36,7 +36,7 @@ struct Load {
   Sightings elements, epilogue;
   int words = 0, tables = 0, loads = 0, scalars = 0;
   Index table_bytes = 0;
-  bool is_call = false;
+  bool is_call = false, is_exchange = false;
 };
 
 unsigned squeeze_axes(Shape const& shape, unsigned axes) {
@@ -98,7 +98,7 @@ class Grouper {
       wish.domain = squeeze(shape);
       if (auto const* reduce = node.as<graph::Reduce>()) {
         wish.axes = squeeze_axes(shape, reduce->axes);
-        wish.words = Total{reduce->reducer}.words();
+        wish.words = reduce->word < 0 ? Total{reduce->reducer}.words() : 1;
       } else if (auto const* bins = node.as<graph::Bins>()) {
         wish.axes = graph::all_axes(wish.domain);
         wish.tables = 1;
@@ -120,7 +120,11 @@ class Grouper {
   Place find_place(Wish const& wish, Cone const& cone, int earliest) {
     int const count = static_cast<int>(groups_.size());
     bool const calls = !wish.is_store && is_call(graph_[wish.item.node]);
-    std::string apart = "it is a library call";
+    bool const exchanges = calls && is_exchange(graph_[wish.item.node]);
+    for (int group = earliest + 1; exchanges && group < count; ++group) {
+      if (loads_[group].is_exchange) return {group, false};
+    }
+    std::string apart = exchanges ? "it needs the other ranks" : "it is a library call";
     if (!calls && !plan_.options.has(Optimisation::fuse_passes)) {
       apart = "fuse-passes is off";
     } else if (!calls) {
@@ -134,7 +138,7 @@ class Grouper {
       }
     }
     groups_.push_back({wish.domain, std::nullopt, {}, {}, count == 0 ? "" : apart});
-    loads_.emplace_back().is_call = calls;
+    loads_.push_back({.is_call = calls, .is_exchange = exchanges});
     return {count, wish.is_store && wish.domain.empty()};
   }
 
@@ -142,7 +146,7 @@ class Grouper {
   std::string obstacle(Place const& place, Wish const& wish, Cone const& cone) const {
     Group const& group = groups_[place.group];
     Load const& load = loads_[place.group];
-    if (load.is_call) return "that is a library call";
+    if (load.is_call) return load.is_exchange ? "that is an exchange" : "that is a library call";
     for (Leaf const& leaf : cone.leaves) {
       auto const found = placed_.find(leaf.node);
       if (found == placed_.end() || found->second.group != place.group) continue;

@@ -47,7 +47,12 @@ std::vector<NodeId> choose_kept(graph::Program const& program) {
         cone.leaves.begin(), cone.leaves.end(),
         [&](Leaf const& leaf) { return is_barrier(graph[leaf.node]) && !is_kept(leaf.node); });
     bool const reads_more = cone.loads > 1 && cone.leaf_bytes > bytes_of(graph[id]);
-    if (whole.contains(id) || has_barrier || reads_more || cone.cost > free_cost ||
+    // The host program will have changed an external array by then.
+    bool const expires = std::any_of(cone.leaves.begin(), cone.leaves.end(), [&](Leaf const& leaf) {
+      auto const* input = graph[leaf.node].as<graph::Input>();
+      return input != nullptr && program.inputs[input->input].external != nullptr;
+    });
+    if (whole.contains(id) || has_barrier || expires || reads_more || cone.cost > free_cost ||
         cone.size() > free_size) {
       kept.push_back(id);
     }

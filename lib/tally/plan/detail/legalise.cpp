@@ -10,9 +10,9 @@ namespace {
 using graph::Binning;
 using ops::Operation;
 
-/// A weighted table that is too large for each thread to have a copy. Integer atomics give the same
-/// sum in any order, so one pass finds each bin's largest exponent, and a second adds the weights
-/// as two fixed-point words on that scale.
+/// A weighted table that is reproducible, or too large for each thread to have a copy. Integer
+/// atomics give the same sum in any order, so one pass finds each bin's largest exponent, and a
+/// second adds the weights as two fixed-point words on that scale.
 NodeId sum_bins_as_integers(Graph& graph, Node const& bins) {
   NodeId const key = bins.operands[0];
   NodeId const weight = graph.cast(bins.operands[1], Type::float64);
@@ -70,11 +70,15 @@ NodeId sum_bins_as_integers(Graph& graph, Node const& bins) {
                      map(Operation::add, pull(highs, infinity), pull(lows, -infinity)), sum);
 }
 
-NodeId legalise_bins(Graph& graph, NodeId id, Machine const& machine) {
+NodeId legalise_bins(Graph& graph, NodeId id, Options const& options) {
+  Machine const& machine = options.machine;
   Node const& node = graph[id];
   Binning const binning = node.as<graph::Bins>()->binning;
-  if (table_bytes(binning, node.shape[0], machine.least_threads) <= machine.table_bytes) return id;
-  if (binning == Binning::weights) return sum_bins_as_integers(graph, node);
+  bool const fits =
+      table_bytes(binning, node.shape[0], machine.least_threads) <= machine.table_bytes;
+  if (binning == Binning::weights && (options.reproducible || !fits))
+    return sum_bins_as_integers(graph, node);
+  if (fits) return id;
   return graph.bins(Binning::integers, {node.operands[0], graph.number(1, Type::int64)},
                     node.shape[0]);
 }
@@ -126,7 +130,7 @@ NodeId legalise_call(graph::Program& program, NodeId id) {
     bool const unfit =
         input != nullptr &&
         (!node.operands.empty() || program.inputs[input->input].storage() != storage_of(node.type));
-    if (unfit) operand = graph.add(graph::Reshape{}, node.type, node.shape, {operand});
+    if (unfit || is_strided(node)) operand = graph.copy(operand);
   }
   Node const& node = graph[id];
   if (!node.is<graph::Product>() || operands.size() == 2 || node.shape.size() == 1)
@@ -146,7 +150,7 @@ Index table_bytes(Binning binning, Index length, int threads) {
   return binning == Binning::count ? length * size_of(Type::int32) : 0;
 }
 
-void legalise(graph::Program& program, Machine const& machine) {
+void legalise(graph::Program& program, Options const& options) {
   Graph& graph = program.graph;
   rewrite(program, [&](NodeId, NodeId id) {
     Node const& node = graph[id];
@@ -154,7 +158,13 @@ void legalise(graph::Program& program, Machine const& machine) {
       return graph[node.operands[0]].scope < graph::inside(final->loop) ? node.operands[0] : id;
     }
     if (node.is<graph::Map>()) return cheapen(graph, id);
-    if (node.is<graph::Bins>()) return legalise_bins(graph, id, machine);
+    if (node.is<graph::Bins>()) return legalise_bins(graph, id, options);
+    if ((node.is<graph::Reshape>() || node.is<graph::Gather>()) &&
+        is_strided(graph[node.operands[0]])) {
+      std::vector<NodeId> operands = node.operands;
+      operands[0] = graph.copy(operands[0]);
+      return graph.with_operands(id, std::move(operands));
+    }
     return is_call(node) ? legalise_call(program, id) : id;
   });
 }

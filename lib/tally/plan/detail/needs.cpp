@@ -113,6 +113,8 @@ class Analysis {
     if (!sink.is_home || node.is_scalar() || places_.has_home(sink.value) ||
         facts.guard != sink.guard)
       return;
+    // A call cannot tell that its loop has stopped, and would overwrite the last result.
+    if (is_call(node) && graph::is_loop(node.scope)) return;
     bool const fits = sink.to.row != no_node        ? node.is<graph::Bins>() && !facts.called
                       : sink.to.turn != Turn::fixed ? !is_barrier(node)
                                                     : true;

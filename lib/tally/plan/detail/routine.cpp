@@ -26,11 +26,11 @@ RoutineWriter::Element RoutineWriter::own_element(Shape const& shape) const {
   return element;
 }
 
-RoutineWriter::Affine RoutineWriter::flatten(Element const& element, Shape const& shape) {
+RoutineWriter::Affine RoutineWriter::flatten(Element const& element,
+                                             std::vector<Index> const& strides) {
   if (element.is_flat) return element.coordinates[0];
   Affine index{};
-  std::vector<Index> const strides = strides_of(shape);
-  for (std::size_t k = 0; k < shape.size(); ++k) {
+  for (std::size_t k = 0; k < strides.size(); ++k) {
     for (int term = 0; term <= max_rank; ++term)
       index[term] += strides[k] * element.coordinates[k][term];
   }
@@ -71,7 +71,7 @@ void RoutineWriter::store(NodeId id, Location const& to, NodeId guard) {
   emit({.code = Code::store,
         .type = node.type,
         .operands = {value(id)},
-        .slot = access(to.buffer, flatten(own_element(node.shape), node.shape)),
+        .slot = access(to.buffer, flatten(own_element(node.shape), strides_of(node.shape))),
         .row = row(to),
         .guard = value(guard)});
 }
@@ -94,8 +94,13 @@ int RoutineWriter::compute(NodeId id, Element const& element) {
   // Only an overhanging view reads an empty array, and then any value will do.
   if (element_count(node.shape) == 0) return constant({{node.type, 0}, true});
   if (auto const found = own_.find(id); found != own_.end()) {
-    if (found->second != none)
-      return emit({.code = Code::total, .type = node.type, .slot = found->second});
+    if (found->second != none) {
+      int const word = node.as<graph::Reduce>()->word;
+      return emit({.code = word < 0 ? Code::total : Code::total_word,
+                   .type = node.type,
+                   .slot = found->second,
+                   .value = ops::Scalar::of(word)});
+    }
   } else if (is_given(node) || places_.is_earlier(id) || places_.has_home(id)) {
     return load(id, element);
   }
@@ -105,7 +110,7 @@ int RoutineWriter::compute(NodeId id, Element const& element) {
   if (auto const* view = node.as<graph::View>())
     return evaluate(node.operands[0], through(*view, element));
   if (node.is<graph::Reshape>())
-    return evaluate(node.operands[0], {{flatten(element, node.shape)}, true});
+    return evaluate(node.operands[0], {{flatten(element, strides_of(node.shape))}, true});
   if (node.is<graph::Gather>()) return gather(node, element);
 
   Instruction instruction{.code = Code::apply, .type = node.type, .is_uniform = true};
@@ -118,11 +123,13 @@ int RoutineWriter::compute(NodeId id, Element const& element) {
     instruction.operation = map->operation;
     return emit(std::move(instruction));
   }
-  Affine const index = flatten(element, node.shape);
+  auto const* const random = node.as<graph::Random>();
+  Affine index = flatten(element, strides_of(node.shape));
+  if (random != nullptr) index[0] += random->first;
   instruction.code = Code::position;
   instruction.slot = access(none, index);
   instruction.is_uniform = index == Affine{index[0]};
-  if (auto const* random = node.as<graph::Random>()) {
+  if (random != nullptr) {
     instruction.code = random->normal ? Code::normal : Code::uniform;
     instruction.value = ops::Scalar::of(random->call);
   }
@@ -131,9 +138,13 @@ int RoutineWriter::compute(NodeId id, Element const& element) {
 
 int RoutineWriter::load(NodeId id, Element const& element) {
   Location const from = places_.locate(id);
-  Affine const index = flatten(element, graph_[id].shape);
+  Node const& node = graph_[id];
+  Affine const index =
+      flatten(element, is_strided(node)
+                           ? plan_.program.inputs[node.as<graph::Input>()->input].external->strides
+                           : strides_of(node.shape));
   return emit({.code = Code::load,
-               .type = graph_[id].type,
+               .type = node.type,
                .slot = access(from.buffer, index),
                .row = row(from),
                .is_uniform = index == Affine{index[0]}});

@@ -46,7 +46,7 @@ class RoutineWriter {
   };
 
   Element own_element(Shape const& shape) const;
-  static Affine flatten(Element const& element, Shape const& shape);
+  static Affine flatten(Element const& element, std::vector<Index> const& strides);
   static Element through(graph::View const& view, Element const& element);
 
   int evaluate(NodeId id, Element const& element);

@@ -110,6 +110,9 @@ std::vector<Pass> make_passes(Plan& plan, Homes const& earlier, std::span<Sink c
 /// The nodes outside loops to keep in memory for later stages, in the graph's order.
 std::vector<NodeId> choose_kept(graph::Program const& program);
 
+/// What the history of a loop must hold. Their buffers are left to the caller.
+std::vector<Column> choose_columns(graph::Program const& program, int loop);
+
 /// The sinks of `iterations` iterations of a loop in a row, given those of one.
 std::vector<Sink> unroll(Plan& plan, int loop, std::span<Sink const> sinks, int iterations);
 

@@ -1,0 +1,35 @@
+#include "messages.hpp"
+
+#include <tally/compile/toolchain.hpp>
+#include <tally/error.hpp>
+#include <tally/io/printable.hpp>
+#include <tally/plan/plan.hpp>
+
+#include <fmt/core.h>
+
+namespace tally::app {
+
+int exit_status(std::exception const& error) {
+  return dynamic_cast<InputError const*>(&error) != nullptr ? 2 : 1;
+}
+
+int print_error(std::exception const& error) {
+  std::string_view const message =
+      dynamic_cast<std::bad_alloc const*>(&error) != nullptr ? "out of memory" : error.what();
+  // A message about a line of a deck has its own prefix.
+  bool const is_placed = message.find(": error: ") != std::string_view::npos &&
+                         dynamic_cast<compile::CompileError const*>(&error) == nullptr;
+  fmt::print(stderr, "{}{}\n", is_placed ? "" : "tally: error: ", message);
+  return exit_status(error);
+}
+
+void warn(std::string_view message) { fmt::print(stderr, "tally: warning: {}\n", message); }
+
+void warn_of_irreproducible_lines(graph::Program const& program) {
+  for (auto const& [line, function] : plan::irreproducible_lines(program)) {
+    fmt::print(stderr, "{}:{}: warning: the last bits of {} may differ between machines\n",
+               io::printable(program.path.string()), line, function);
+  }
+}
+
+}  // namespace tally::app

@@ -1,0 +1,18 @@
+#pragma once
+
+// Errors and warnings, on standard error.
+
+#include <tally/graph/program.hpp>
+
+namespace tally::app {
+
+/// Returns the exit status that goes with it.
+int print_error(std::exception const& error);
+int exit_status(std::exception const& error);
+
+void warn(std::string_view message);
+
+/// Of each line that `--reproducible` cannot make the same on every machine.
+void warn_of_irreproducible_lines(graph::Program const& program);
+
+}  // namespace tally::app

@@ -1,0 +1,1 @@
+tally_add_layer(monitor SOURCES stepper.cpp PUBLIC tally_run)

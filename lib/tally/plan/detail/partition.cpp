@@ -1,0 +1,243 @@
+// Rewrites a program for one of several ranks. Going back from the results, it finds the forms in
+// which each node is wanted; going forward, it makes them. What differs between ranks is data, not
+// constants that might fold, so every rank gets the same passes and meets the same exchanges.
+
+#include <tally/error.hpp>
+#include <tally/plan/detail/distribution.hpp>
+#include <tally/plan/detail/rewrite.hpp>
+#include <tally/plan/plan.hpp>
+
+#include <fmt/core.h>
+
+#include <bitset>
+
+namespace tally::plan::detail {
+namespace {
+
+using graph::Reducer;
+using ops::Operation;
+
+char const* obstacle_in(Node const& user) {
+  if (user.is<graph::Product>()) return "a matrix product";
+  if (user.is<graph::Gather>()) return "a gather from a large array";
+  if (user.is<graph::Scan>()) return "cumsum() along the first axis";
+  if (user.is<graph::Reshape>()) return "a reshape that changes the first axis";
+  return "a shift, slice or transpose of the first axis";
+}
+
+class Partition {
+ public:
+  Partition(graph::Program& program, Rank const& rank)
+      : program_(program),
+        graph_(program.graph),
+        rank_(rank),
+        live_(live_nodes(program)),
+        distribution_(program, live_, rank),
+        wanted_(graph_.size()) {}
+
+  void run() {
+    for_each_root([&](NodeId& root, Form form) { wanted_[root].set(form); });
+    for (auto id = live_.rbegin(); id != live_.rend(); ++id) pass_wants_down(*id);
+    for (NodeId const id : live_) {
+      for (Form form = 0; form <= whole; ++form) {
+        if (wanted_[id][form]) made(id, form);
+      }
+    }
+    for_each_root([&](NodeId& root, Form form) { root = made(root, form); });
+  }
+
+ private:
+  /// Calls `f(root, form)`, and notes the split of those that the run must put together.
+  template <class F>
+  void for_each_root(F const& f) {
+    auto const hold = [&](NodeId& root, Form form, std::optional<graph::Split>& split) {
+      if (form != whole) split = distribution_.split(graph_[root].shape, form);
+      f(root, form);
+    };
+    for (graph::Output& save : program_.saves)
+      hold(save.value, distribution_.cheapest({&save.value, 1}), save.split);
+    for (graph::Check& check : program_.checks) f(check.failed, whole);
+    for (graph::Loop& loop : program_.loops) {
+      for (NodeId& condition : loop.breaks) f(condition, whole);
+      for (graph::Record& record : loop.records) f(record.value, whole);
+      for (graph::FinalValue& final : loop.finals)
+        hold(final.value, distribution_.home(final.value), final.split);
+      for (graph::Carry& carry : loop.carries) {
+        Form const form = distribution_.home(carry.variable);
+        f(carry.initial, form);
+        f(carry.next, form);
+        hold(carry.variable, form, carry.split);
+      }
+    }
+  }
+
+  /// The forms of the operands of a node that is whole by nature.
+  std::vector<Form> forms_for_whole(Node const& node) const {
+    bool const merges =
+        (node.is<graph::Reduce>() || node.is<graph::Bins>()) && element_count(node.shape) > 0;
+    std::vector<Form> forms(node.operands.size(),
+                            merges ? distribution_.cheapest(node.operands) : whole);
+    return forms;
+  }
+
+  void pass_wants_down(NodeId id) {
+    Node const& node = graph_[id];
+    Form const home = distribution_.home(id);
+    for (Form axis = 0; axis < whole; ++axis) {
+      if (!wanted_[id][axis] || distribution_.operand_forms(id, axis)) continue;
+      if (distribution_.is_spread(id)) refuse(node.line, "a transpose of the first axis");
+      wanted_[id].set(whole);
+    }
+    if (wanted_[id][whole]) wanted_[id].set(home);
+    for (Form form = 0; form <= whole; ++form) {
+      if (!wanted_[id][form] || (form == whole && home != whole)) continue;
+      auto const forms =
+          form == whole ? forms_for_whole(node) : distribution_.operand_forms(id, form);
+      for (std::size_t k = 0; forms && k < forms->size(); ++k)
+        want(id, node.operands[k], (*forms)[k]);
+    }
+  }
+
+  void want(NodeId user, NodeId operand, Form form) {
+    bool const broadcasts = graph_[user].is<graph::View>() && distribution_.home(user) != whole;
+    bool const needs_whole =
+        form == whole ? !broadcasts : !distribution_.operand_forms(operand, form);
+    if (needs_whole && distribution_.is_spread(operand))
+      refuse(graph_[user].line, obstacle_in(graph_[user]));
+    wanted_[operand].set(form);
+  }
+
+  [[noreturn]] void refuse(int line, char const* what) const {
+    throw DeckError(program_.diagnostic(
+        line, fmt::format("{} cannot be split among MPI ranks: use one rank, or raise --split-from "
+                          "so that each holds the array whole",
+                          what)));
+  }
+
+  /// Its operands are made already, so this goes no deeper than the node's other forms.
+  NodeId made(NodeId id, Form form) {
+    if (auto const found = made_.find({id, form}); found != made_.end()) return found->second;
+    graph_.set_line(graph_[id].line);
+    return made_[{id, form}] = form == whole ? make_whole(id) : make_part(id, form);
+  }
+
+  std::vector<NodeId> operands_in(Node const& node, std::vector<Form> const& forms) {
+    std::vector<NodeId> operands;
+    for (std::size_t k = 0; k < forms.size(); ++k)
+      operands.push_back(made(node.operands[k], forms[k]));
+    return operands;
+  }
+
+  NodeId make_whole(NodeId id) {
+    Node const& node = graph_[id];
+    if (Form const home = distribution_.home(id); home != whole) {
+      NodeId const part = made(id, home);
+      return graph_.add(graph::Join{distribution_.split(node.shape, home)}, node.type, node.shape,
+                        {graph_[part].is<graph::Input>() ? graph_.copy(part) : part});
+    }
+    std::vector<Form> const forms = forms_for_whole(node);
+    std::vector<NodeId> operands = operands_in(node, forms);
+    if (forms.empty() || forms[0] == whole) return graph_.with_operands(id, std::move(operands));
+    graph::Split const split = distribution_.split(graph_[node.operands[0]].shape, forms[0]);
+    if (split.is_padded()) leave_out_padding(node, split, operands);
+    return merge(node, operands);
+  }
+
+  NodeId make_part(NodeId id, Form axis) {
+    Node const& node = graph_[id];
+    graph::Split const split = distribution_.split(node.shape, axis);
+    auto const forms = distribution_.operand_forms(id, axis);
+    if (!forms) return graph_.gather(made(id, whole), positions(node.shape, split));
+    if (node.is<graph::Position>()) return positions(node.shape, split);
+
+    Shape const shape = split.part_of(node.shape);
+    std::vector<NodeId> operands = operands_in(node, *forms);
+    if (auto const* view = node.as<graph::View>())
+      return graph_.view(operands[0], shape, view->coordinates);
+    graph::Kind kind = node.kind;
+    if (auto* const random = std::get_if<graph::Random>(&kind))
+      random->first = split.rows(rank_.index).first * strides_of(node.shape)[axis];
+    if (auto const* input = node.as<graph::Input>()) program_.inputs[input->input].split = split;
+    return graph_.add(std::move(kind), node.type, shape, std::move(operands));
+  }
+
+  NodeId merge(Node const& node, std::vector<NodeId> const& operands) {
+    if (auto const* bins = node.as<graph::Bins>()) {
+      Reducer const reducer =
+          bins->binning == graph::Binning::greatest ? Reducer::maximum : Reducer::sum;
+      return graph_.add(graph::Merge{reducer, node.type}, node.type, node.shape,
+                        {graph_.add(node.kind, node.type, node.shape, operands)});
+    }
+    graph::Reduce reduce = *node.as<graph::Reduce>();
+    std::vector<NodeId> words;
+    for (reduce.word = 0; reduce.word < Total{reduce.reducer}.words(); ++reduce.word)
+      words.push_back(graph_.add(reduce, Type::int64, node.shape, operands));
+    return graph_.add(graph::Merge{reduce.reducer, graph_[operands[0]].type}, node.type, node.shape,
+                      std::move(words));
+  }
+
+  /// Puts terms that change nothing in the rows that this rank does not have.
+  void leave_out_padding(Node const& node, graph::Split const& split,
+                         std::vector<NodeId>& operands) {
+    Type const index = split.block() < ops::greatest<std::int32_t>() ? Type::int32 : Type::int64;
+    NodeId const row = graph_.coordinate(graph_[operands[0]].shape, split.axis);
+    NodeId const is_real = graph_.map(
+        Operation::less, {graph_.cast(row, index), graph_.cast(own_rows(split).count, index)});
+    for (std::size_t k = 0; k < operands.size(); ++k) {
+      Type const type = graph_[operands[k]].type;
+      auto const* reduce = node.as<graph::Reduce>();
+      NodeId const nothing = reduce != nullptr ? neutral_term(graph_, reduce->reducer, type, k)
+                                               : graph_.number(-1, type);
+      if (reduce != nullptr || k == 0) operands[k] = graph_.where(is_real, operands[k], nothing);
+    }
+  }
+
+  /// The row-major index in the whole array of each element of this rank's part.
+  NodeId positions(Shape const& shape, graph::Split const& split) {
+    Shape const part = split.part_of(shape);
+    Index const stride = strides_of(shape)[split.axis];
+    auto const add = [&](NodeId sum, NodeId count, Index each) {
+      return graph_.map(Operation::add,
+                        {sum, graph_.map(Operation::multiply, {count, graph_.argument(each)})});
+    };
+    NodeId index = graph_.position(part);
+    for (int axis = 0; axis < split.axis; ++axis) {
+      index = add(index, graph_.coordinate(part, axis),
+                  strides_of(shape)[axis] - strides_of(part)[axis]);
+    }
+    return add(index, own_rows(split).first, stride);
+  }
+
+  struct RowNodes {
+    NodeId first, count;
+  };
+
+  RowNodes own_rows(graph::Split const& split) {
+    auto const input = [&](Index value) {
+      io::Array array = io::Array::of(std::vector{value});
+      array.shape = {};
+      program_.inputs.push_back({"rows", io::make_source(std::move(array))});
+      return graph_.add(graph::Input{static_cast<int>(program_.inputs.size()) - 1}, Type::int64,
+                        {});
+    };
+    auto const [entry, is_new] = rows_.try_emplace(split.starts.back());
+    if (io::Rows const rows = split.rows(rank_.index); is_new)
+      entry->second = {input(rows.first), input(rows.count)};
+    return entry->second;
+  }
+
+  graph::Program& program_;
+  Graph& graph_;
+  Rank rank_;
+  std::vector<NodeId> live_;
+  Distribution distribution_;
+  std::vector<std::bitset<whole + 1>> wanted_;
+  std::map<std::pair<NodeId, Form>, NodeId> made_;
+  std::map<Index, RowNodes> rows_;  ///< By the extent that is split.
+};
+
+}  // namespace
+
+void partition(graph::Program& program, Rank const& rank) { Partition(program, rank).run(); }
+
+}  // namespace tally::plan::detail

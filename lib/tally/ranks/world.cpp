@@ -1,0 +1,18 @@
+#include <tally/ranks/world.hpp>
+
+#include <cstdlib>
+#include <string_view>
+
+namespace tally::ranks {
+
+int launched_rank() {
+  if (char const* const use = std::getenv("TALLY_MPI");
+      use != nullptr && std::string_view(use) == "0")
+    return -1;
+  for (char const* const name : {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK"}) {
+    if (char const* const rank = std::getenv(name)) return std::atoi(rank);
+  }
+  return -1;
+}
+
+}  // namespace tally::ranks

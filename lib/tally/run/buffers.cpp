@@ -1,0 +1,103 @@
+#include <tally/run/buffers.hpp>
+
+#include <tally/engine/combine.hpp>
+#include <tally/error.hpp>
+
+#include <fmt/core.h>
+
+#include <utility>
+
+namespace tally::run {
+
+void require_memory(engine::Device const& device, plan::Plan const& plan) {
+  constexpr Index reserve_bytes = 32 << 20;  // For the kernels' own workspace.
+  Index const needed = plan.device_bytes();
+  if (Index const free = device.free_bytes(); needed > free - reserve_bytes) {
+    throw InputError(fmt::format("the deck's arrays need {} of memory, but {} has {} free",
+                                 format_bytes(static_cast<double>(needed)),
+                                 engine::Device::is_gpu() ? "the GPU" : "this machine",
+                                 format_bytes(static_cast<double>(free))));
+  }
+}
+
+Buffers::Buffers(engine::Device const& device, plan::Plan const& plan, Addresses const& externals)
+    : device_(device), plan_(plan), allocations_(plan.allocations.size()) {
+  require_memory(device, plan);
+  allocate();
+  for (std::size_t input = 0; input < plan.inputs.size(); ++input) {
+    graph::Feed const& feed = plan.program.inputs[input];
+    int const buffer = plan.inputs[input];
+    if (feed.external) addresses_[buffer] = externals.at(feed.label);
+    if (feed.source && addresses_[buffer] != nullptr) read_input(feed, buffer);
+  }
+}
+
+void Buffers::allocate() {
+  for (plan::Stage const& stage : plan_.stages) {
+    if (stage.loop == plan::none || !has_history_on_host(plan_.program.loops[stage.loop])) continue;
+    for (plan::Column const& column : stage.columns) {
+      plan::Buffer const& buffer = plan_.buffers[column.buffer];
+      if (buffer.allocation == plan::none) continue;
+      allocations_[buffer.allocation] = engine::Device::allocate_pinned(
+          "tally::" + buffer.label, plan_.allocations[buffer.allocation]);
+    }
+  }
+  for (plan::Buffer const& buffer : plan_.buffers) {
+    addresses_.push_back(nullptr);
+    if (buffer.allocation == plan::none) continue;
+    engine::Memory& memory = allocations_[buffer.allocation];
+    if (!memory)
+      memory = device_.allocate("tally::" + buffer.label, plan_.allocations[buffer.allocation]);
+    addresses_.back() = memory.get();
+  }
+}
+
+void Buffers::read_input(graph::Feed const& feed, int buffer) const {
+  auto const bytes = static_cast<std::size_t>(plan_.buffers[buffer].row_bytes());
+  auto const staging =
+      engine::Device::is_gpu() ? std::make_unique_for_overwrite<std::byte[]>(bytes) : nullptr;
+  std::span<std::byte> const out(staging ? staging.get() : addresses_[buffer], bytes);
+  if (feed.split) {
+    io::Rows const rows = feed.split->rows(plan_.options.rank.index);
+    auto const padding = out.subspan(bytes / feed.split->block() * rows.count);
+    std::fill(padding.begin(), padding.end(), std::byte{});
+    feed.source->read(rows, out);
+  } else {
+    feed.source->read(out);
+  }
+  if (staging) device_.upload(addresses_[buffer], staging.get(), static_cast<Index>(bytes));
+}
+
+io::Array Buffers::collect(int buffer, graph::NodeId node, std::optional<graph::Split> const& split,
+                           ranks::Communicator const& communicator) const {
+  graph::Node const& own = plan_.program.graph[node];
+  io::Array array{storage_of(own.type), split ? split->whole_of(own.shape) : own.shape};
+  Index const bytes = plan_.buffers[buffer].row_bytes();
+  if (!split && !communicator.is_first()) return array;
+  array.bytes.resize(bytes);
+  device_.download(array.bytes.data(), addresses_[buffer], bytes);
+  if (!split) return array;
+
+  ranks::Bytes const parts = communicator.gather(std::exchange(array.bytes, {}));
+  if (!communicator.is_first()) return array;
+  array.bytes.resize(element_count(array.shape) * size_of(own.type));
+  engine::join(*split, array.shape, own.type, {parts.data(), bytes}, array.bytes.data());
+  return array;
+}
+
+void Buffers::restore(int buffer, io::Array const& whole,
+                      std::optional<graph::Split> const& split) const {
+  if (!split)
+    return device_.upload(addresses_[buffer], whole.bytes.data(), std::ssize(whole.bytes));
+  io::Rows const rows = split->rows(plan_.options.rank.index);
+  Index const row_bytes = strides_of(whole.shape)[split->axis] * size_of(whole.storage);
+  Index const block_bytes = split->block() * row_bytes;
+  ranks::Bytes part(plan_.buffers[buffer].row_bytes());
+  for (Index line = 0; line * block_bytes < std::ssize(part); ++line) {
+    std::copy_n(whole.bytes.begin() + (line * whole.shape[split->axis] + rows.first) * row_bytes,
+                rows.count * row_bytes, part.begin() + line * block_bytes);
+  }
+  device_.upload(addresses_[buffer], part.data(), std::ssize(part));
+}
+
+}  // namespace tally::run

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <tally/engine/device.hpp>
+#include <tally/plan/plan.hpp>
+#include <tally/ranks/communicator.hpp>
+
+namespace tally::run {
+
+/// The addresses of a host program's arrays, by name.
+using Addresses = std::map<std::string, std::byte*>;
+
+/// The memory of a plan's buffers, and the copies between it and whole arrays on the host.
+class Buffers {
+ public:
+  /// Allocates them, and reads the inputs. Throws InputError.
+  Buffers(engine::Device const& device, plan::Plan const& plan, Addresses const& externals);
+
+  /// Null for a buffer that nothing uses.
+  std::byte* operator[](int buffer) const { return addresses_[buffer]; }
+  std::vector<std::byte*> const& addresses() const { return addresses_; }
+
+  /// Whether a loop's history is in host memory, where reading it is no copy from the device. That
+  /// keeps Kokkos out of a host program's steps, at the price of slower stores.
+  static bool has_history_on_host(graph::Loop const& loop) { return loop.stepped; }
+
+  /// The whole of the node that a buffer holds. Only the first rank gets its elements.
+  io::Array collect(int buffer, graph::NodeId node, std::optional<graph::Split> const& split,
+                    ranks::Communicator const& communicator) const;
+  /// The reverse, from an array that every rank has.
+  void restore(int buffer, io::Array const& whole, std::optional<graph::Split> const& split) const;
+
+ private:
+  void allocate();
+  void read_input(graph::Feed const& feed, int buffer) const;
+
+  engine::Device const& device_;
+  plan::Plan const& plan_;
+  std::vector<engine::Memory> allocations_;
+  std::vector<std::byte*> addresses_;
+};
+
+/// Throws InputError if a plan's arrays do not fit.
+void require_memory(engine::Device const& device, plan::Plan const& plan);
+
+}  // namespace tally::run

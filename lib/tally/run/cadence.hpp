@@ -1,0 +1,28 @@
+#pragma once
+
+#include <tally/graph/graph.hpp>
+
+namespace tally::run {
+
+/// The iterations in which a guard holds. It depends on the index alone, so the host can tell.
+class Cadence {
+ public:
+  Cadence(graph::Graph const& graph, graph::NodeId guard);
+
+  void extend(Index iterations);
+  /// How many of the first `iterations` have a row. The cadence must have been extended that far.
+  Index rows(Index iterations) const;
+  Index iteration(Index row) const { return nodes_.empty() ? row : held_[row]; }
+
+ private:
+  struct Step {
+    graph::Node const* node;
+    std::vector<std::size_t> operands;
+  };
+
+  std::vector<Step> nodes_;
+  std::vector<Index> held_;
+  Index known_ = 0;
+};
+
+}  // namespace tally::run

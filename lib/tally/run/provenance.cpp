@@ -1,0 +1,119 @@
+#include <tally/run/provenance.hpp>
+
+#include <tally/error.hpp>
+#include <tally/io/fingerprint.hpp>
+#include <tally/io/printable.hpp>
+
+#include <fmt/core.h>
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <sstream>
+
+namespace tally::run {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// A signal must be answered soon, so past this the inputs are known by their stamps alone.
+constexpr std::uintmax_t most_fingerprinted_bytes = 256 << 20;
+
+std::string stamp_of(fs::path const& file) {
+  struct stat status {};
+  stat(file.c_str(), &status);
+  return fmt::format("{} bytes at {}.{:09}", status.st_size, status.st_mtim.tv_sec,
+                     status.st_mtim.tv_nsec);
+}
+
+std::string attribute_of(io::Checkpoint const& checkpoint, char const* name) {
+  auto const found = checkpoint.attributes.find(name);
+  return found == checkpoint.attributes.end() ? "" : found->second;
+}
+
+std::vector<std::string> lines_of(std::string const& text) {
+  std::istringstream stream(text);
+  std::vector<std::string> lines;
+  for (std::string line; std::getline(stream, line);) lines.push_back(line);
+  return lines;
+}
+
+}  // namespace
+
+std::vector<fs::path> input_files(graph::Program const& program) {
+  std::vector<fs::path> files;
+  std::set<fs::path> known;
+  auto const add = [&](fs::path const& file) {
+    if (known.insert(file).second) files.push_back(file);
+  };
+  for (graph::Feed const& feed : program.inputs) {
+    for (fs::path const& file : feed.description().files) add(file);
+  }
+  for (auto const& matrix : program.matrices) add(matrix->file);
+  return files;
+}
+
+Provenance::Provenance(graph::Program const& program)
+    : program_(program), files_(input_files(program)) {
+  for (fs::path const& file : files_) stamps_.push_back(stamp_of(file));
+}
+
+std::vector<std::string> const& Provenance::fingerprints() {
+  if (fingerprints_) return *fingerprints_;
+  std::uintmax_t bytes = 0;
+  for (fs::path const& file : files_) {
+    std::error_code error;
+    if (std::uintmax_t const size = fs::file_size(file, error); !error) bytes += size;
+  }
+  fingerprints_ = stamps_;
+  for (std::size_t k = 0; bytes <= most_fingerprinted_bytes && k < files_.size(); ++k) {
+    // A file that has changed since the run read it keeps a stamp, which nothing will match.
+    if (stamp_of(files_[k]) == stamps_[k]) (*fingerprints_)[k] = io::fingerprint(files_[k]);
+  }
+  return *fingerprints_;
+}
+
+void Provenance::add_to(io::Checkpoint& checkpoint, compile::Request const& request) {
+  std::string& inputs = checkpoint.attributes["inputs"];
+  for (std::string const& line : fingerprints()) inputs += line + '\n';
+  std::string& disabled = checkpoint.attributes["disabled"];
+  for (plan::Optimisation const optimisation : request.disabled)
+    disabled += fmt::format("{}\n", plan::optimisation_names[static_cast<int>(optimisation)]);
+}
+
+void Provenance::require_same(io::Results const& earlier, bool reproducible) {
+  if (earlier.deck != program_.text) throw InputError("the deck has changed");
+  std::map<std::string, std::string> before(earlier.parameters.begin(), earlier.parameters.end());
+  for (auto const& [name, value] : program_.parameters) {
+    if (before[name] == value) continue;
+    throw InputError(io::printable(
+        fmt::format("the parameter '{}' has changed from {} to {}", name, before[name], value)));
+  }
+  if (earlier.reproducible != reproducible)
+    throw InputError(
+        fmt::format("it was run {} --reproducible", reproducible ? "without" : "with"));
+  if (!earlier.checkpoint) return;
+
+  std::vector<std::string> const inputs = lines_of(attribute_of(*earlier.checkpoint, "inputs"));
+  if (inputs.size() != files_.size()) {
+    throw InputError(fmt::format("the number of input files has changed from {} to {}",
+                                 inputs.size(), files_.size()));
+  }
+  for (std::size_t k = 0; k < files_.size(); ++k) {
+    if (inputs[k] != fingerprints()[k])
+      throw InputError(io::printable(fmt::format("the input {} has changed", files_[k].string())));
+  }
+}
+
+compile::Request as_before(compile::Request request, io::Results const& earlier) {
+  request.engine = earlier.engine == "compiled" ? compile::EngineChoice::compiled
+                                                : compile::EngineChoice::interpreted;
+  request.disabled.clear();
+  for (std::string const& name : lines_of(attribute_of(earlier.checkpoint.value(), "disabled"))) {
+    if (auto const optimisation = plan::find_optimisation(name))
+      request.disabled.insert(*optimisation);
+  }
+  return request;
+}
+
+}  // namespace tally::run
