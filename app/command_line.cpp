@@ -3,6 +3,7 @@
 
 #include <tally/compile/toolchain.hpp>
 #include <tally/error.hpp>
+#include <tally/ranks/launcher.hpp>
 
 #include <fmt/core.h>
 #include <CLI/CLI.hpp>
@@ -10,6 +11,7 @@
 #include <cmath>
 #include <iostream>
 #include <optional>
+#include <thread>
 
 namespace tally::app {
 namespace {
@@ -173,6 +175,12 @@ void add_report_commands(CLI::App& app, Arguments& arguments) {
       ->type_name("FILE");
 }
 
+/// Bad usage is found before MPI starts. If all ranks share it, the first one's exit makes the
+/// launcher end the others while they wait here, and so it is told once.
+void let_the_first_rank_speak() {
+  if (ranks::launched_rank() > 0) std::this_thread::sleep_for(std::chrono::seconds(5));
+}
+
 /// Returns an exit status if there is nothing more to do.
 std::optional<int> parse(int count, char** words, Arguments& arguments) {
   CLI::App app("tally runs loops of transforms and reductions wholly on the device.", "tally");
@@ -197,7 +205,11 @@ std::optional<int> parse(int count, char** words, Arguments& arguments) {
   try {
     app.parse(static_cast<int>(own.size()), own.data());
   } catch (CLI::ParseError const& error) {
+    let_the_first_rank_speak();
     return app.exit(error) == 0 ? 0 : 2;
+  } catch (InputError const&) {
+    let_the_first_rank_speak();
+    throw;
   }
   if (!app.get_subcommands().empty()) return std::nullopt;
   std::cerr << app.help();

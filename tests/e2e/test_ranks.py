@@ -1,5 +1,6 @@
 """Runs under MPI, against NumPy and against one process."""
 
+import os
 import signal
 import subprocess
 import time
@@ -176,7 +177,9 @@ def test_a_checkpoint_suits_any_number_of_ranks(tally, inputs):
     with subprocess.Popen(command, cwd=tally.folder, env=tally.environment) as process:
         while process.poll() is None and not output.exists():
             time.sleep(0.005)
-        process.send_signal(signal.SIGTERM)
+        # One rank's signal must stop them all.
+        found = subprocess.check_output(["pgrep", "--newest", "--parent", str(process.pid)])
+        os.kill(int(found), signal.SIGTERM)
     assert Output(output, process).attrs["status"] == "interrupted"
     resumed = tally.on_ranks(3).run(*words, "--resume")
     assert resumed.stderr.count("bits may differ") == 1

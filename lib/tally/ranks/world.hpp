@@ -3,12 +3,9 @@
 // For a program that owns MPI. The library never does.
 
 #include <tally/ranks/communicator.hpp>
+#include <tally/ranks/launcher.hpp>
 
 namespace tally::ranks {
-
-/// This process's rank as a launcher such as mpirun states it, which needs no MPI. It is negative
-/// if none does, or if TALLY_MPI is 0.
-int launched_rank();
 
 /// Initialises MPI if a launcher started this process, and finalises it again.
 class World {

@@ -1,11 +1,13 @@
-#include <tally/ranks/world.hpp>
+#pragma once
 
 #include <cstdlib>
 #include <string_view>
 
 namespace tally::ranks {
 
-int launched_rank() {
+/// This process's rank as a launcher such as mpirun states it, which needs no MPI. It is negative
+/// if none does, or if TALLY_MPI is 0.
+inline int launched_rank() {
   if (char const* const use = std::getenv("TALLY_MPI");
       use != nullptr && std::string_view(use) == "0")
     return -1;
