@@ -46,6 +46,8 @@ class Tally:
             pytest.skip("TALLY_MPIEXEC is not set, as in a build without MPI")
         other = copy.copy(self)
         other.launcher = [os.environ["TALLY_MPIEXEC"], "-n", str(count)]
+        # Launchers that start together race to make Open MPI's folder.
+        other.environment = self.environment | {"OMPI_MCA_orte_tmpdir_base": str(self.folder)}
         return other
 
     def deck(self, deck):

@@ -174,7 +174,7 @@ def test_a_checkpoint_suits_any_number_of_ranks(tally, inputs):
     ranks = tally.on_ranks(2)
     output = tally.folder / "feedback.h5"
     command = [*ranks.launcher, tally.program, "run", *words, "--checkpoint-every=0.02"]
-    with subprocess.Popen(command, cwd=tally.folder, env=tally.environment) as process:
+    with subprocess.Popen(command, cwd=tally.folder, env=ranks.environment) as process:
         while process.poll() is None and not output.exists():
             time.sleep(0.005)
         # One rank's signal must stop them all.
