@@ -12,14 +12,30 @@ function(tally_configure_target target)
                       $<$<BOOL:${TALLY_WARNINGS_AS_ERRORS}>:-Werror>)
 endfunction()
 
-# One folder of lib/tally, as the static library tally_NAME. Its sources are compiled as one, which
-# is several times quicker, unless they are SEPARATE.
+# What users link: the header-only library, and everything. Neither passes on tally's own flags.
+add_library(tally_headers INTERFACE)
+add_library(tally::headers ALIAS tally_headers)
+set_property(TARGET tally_headers PROPERTY EXPORT_NAME headers)
+target_include_directories(tally_headers INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/lib>)
+target_compile_features(tally_headers INTERFACE cxx_std_20)
+target_link_libraries(tally_headers INTERFACE tally::kokkos)
+
+add_library(tally_linked INTERFACE)
+add_library(tally::tally ALIAS tally_linked)
+set_property(TARGET tally_linked PROPERTY EXPORT_NAME tally)
+target_link_libraries(tally_linked INTERFACE tally_headers tally_kokkos_exports)
+
+# One folder of lib/tally, as the static library tally_NAME, which is installed as part of
+# tally::tally. Its sources are compiled as one, which is several times quicker, unless they are
+# SEPARATE.
 function(tally_add_layer name)
   cmake_parse_arguments(PARSE_ARGV 1 layer "SEPARATE" "" "SOURCES;PUBLIC;PRIVATE")
   add_library(tally_${name} STATIC ${layer_SOURCES})
   target_include_directories(tally_${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/lib>)
   target_link_libraries(tally_${name} PUBLIC ${layer_PUBLIC} PRIVATE ${layer_PRIVATE} fmt::fmt)
   tally_configure_target(tally_${name})
+  target_link_libraries(tally_linked INTERFACE tally_${name})
+  set_property(TARGET tally_linked APPEND PROPERTY TALLY_LAYERS tally_${name})
   if(NOT layer_SEPARATE)
     set_target_properties(tally_${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
   endif()

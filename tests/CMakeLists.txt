@@ -33,7 +33,7 @@ function(tally_add_test name)
   set_property(TEST ${name} PROPERTY ENVIRONMENT ${test_environment})
 endfunction()
 
-foreach(folder ops deck io graph plan kernels run monitor)
+foreach(folder ops deck io graph plan kernels run monitor library install)
   add_subdirectory(${folder})
 endforeach()
 

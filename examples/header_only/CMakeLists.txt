@@ -1,0 +1,12 @@
+cmake_minimum_required(VERSION 3.25)
+project(header_only LANGUAGES CXX)
+set(CMAKE_CXX_EXTENSIONS OFF)
+
+find_package(tally REQUIRED COMPONENTS headers)
+
+enable_testing()
+foreach(program diffusion recipes)
+  add_executable(${program} ${program}.cpp)
+  target_link_libraries(${program} PRIVATE tally::headers)
+  add_test(NAME ${program} COMMAND ${program})
+endforeach()

@@ -1,0 +1,167 @@
+#pragma once
+
+// The Body that kernels::sweep runs: the user's function, feeding a list of sinks.
+
+#include <tally/library/detail/sink.hpp>
+#include <tally/library/detail/tuning.hpp>
+
+// The function only reads, and the staged terms are the thread's own. With many arrays GCC would
+// give up on proving that, and not vectorise.
+#if defined(__GNUC__) && !defined(__clang__) && !defined(__CUDACC__)
+#define TALLY_INDEPENDENT _Pragma("GCC ivdep")
+#define TALLY_FLATTEN __attribute__((flatten))
+#else
+#define TALLY_INDEPENDENT
+#define TALLY_FLATTEN
+#endif
+
+namespace tally::detail {
+
+/// Which of the range's axes a sweep has where, and what it does with them.
+template <int Rank, Order Axes, int Kept, bool Across>
+struct Form {
+  static constexpr int rank = Rank, kept = Across ? Kept - 1 : Kept;
+  static constexpr Order order = Axes;
+  static constexpr bool across = Across;
+};
+
+/// Lays the sinks' totals out in words. Those of one reducer are neighbours, since the threads of a
+/// team merge such a run side by side.
+template <class... Sinks>
+struct WordLayout {
+  static constexpr int words = ((Sinks::totals * kernels::words_of<typename Sinks::Reducer>)+...);
+  static constexpr int widest = std::max({kernels::words_of<typename Sinks::Reducer>...});
+
+  /// The first sink with totals of the same reducer as `One`.
+  template <class One>
+  static constexpr int leader = [] {
+    std::array const alike{
+        (Sinks::totals > 0 && std::is_same_v<typename Sinks::Reducer, typename One::Reducer>)...};
+    return static_cast<int>(std::find(alike.begin(), alike.end(), true) - alike.begin());
+  }();
+
+  template <class One>
+  static constexpr int run = ((leader<Sinks> == leader<One> ? Sinks::totals : 0) + ...);
+
+  template <int Position>
+  static constexpr int word = [] {
+    std::array const leaders{leader<Sinks>...};
+    std::array const sizes{Sinks::totals * kernels::words_of<typename Sinks::Reducer>...};
+    int before = 0;
+    for (int other = 0; other < std::ssize(sizes); ++other) {
+      if (std::pair(leaders[other], other) < std::pair(leaders[Position], Position))
+        before += sizes[other];
+    }
+    return before;
+  }();
+};
+
+template <class Space, class Form, class Function, class Positions, class... Sinks>
+class Body;
+
+template <class Space, class Form, class Function, int... Positions, class... Sinks>
+class Body<Space, Form, Function, std::integer_sequence<int, Positions...>, Sinks...> {
+  static constexpr bool gpu = kernels::is_gpu<Space>;
+  using Context = kernels::Context<kernels::TeamOf<Space>>;
+
+ public:
+  using Words = WordLayout<Sinks...>;
+  static_assert(Words::words <= most_words, "too many totals for one call: split it in two");
+  using Tiles = Tiling<gpu, Words::words>;
+
+  static constexpr int rank = Form::rank, kept = Form::kept;
+  static constexpr int packs = Tiles::packs, width = Tiles::width;
+  static constexpr int threads = Machine<gpu>::most_threads, resident_teams = Tiles::resident_teams;
+  static constexpr bool across = Form::across, specialises_full_tiles = gpu, spills = false;
+
+  struct Arguments {
+    Strides<rank> begin;
+    Tuple<Sinks...> sinks;
+    Function function;
+  };
+
+  TALLY_INLINE Body(Arguments const& arguments, Context const& context)
+      : arguments_(arguments), context_(context) {}
+
+  TALLY_INLINE bool active() const { return true; }
+
+  template <class Tile>
+  TALLY_INLINE void apply(Tile const& tile) {
+    Tuple<typename Sinks::template Staged<Tile>...> staged;
+    stage(tile, staged);
+    (sink<Positions>().consume(context_, tile, get<Positions>(staged), get<Positions>(held_)), ...);
+  }
+
+  template <class Tile>
+  TALLY_INLINE void finish(Tile const& outputs) {
+    (sink<Positions>().finish(outputs, get<Positions>(held_)), ...);
+  }
+
+  template <class F>
+  TALLY_INLINE void for_each_total(F const& f) {
+    (visit_totals<Positions, Sinks>(f), ...);
+  }
+
+  template <class F>
+  TALLY_INLINE void for_each_reducer(F const& f) {
+    (visit_run<Positions, Sinks>(f), ...);
+  }
+
+  template <class F>
+  TALLY_INLINE void for_each_table(F const& f) {
+    (sink<Positions>().for_each_table(get<Positions>(held_), f), ...);
+  }
+
+ private:
+  template <int Position>
+  TALLY_INLINE auto const& sink() const {
+    return get<Position>(arguments_.sinks);
+  }
+
+  template <class Tile, class Staged>
+  TALLY_FLATTEN TALLY_ON_TILES void stage(Tile const& tile, Staged& staged) const {
+    TALLY_UNROLL
+    for (int p = 0; p < packs; ++p) {
+      Index first[rank];
+      TALLY_UNROLL
+      for (int position = 0; position < rank; ++position) {
+        first[axis_at(Form::order, position)] =
+            arguments_.begin.along[position] + tile.at[position] +
+            (position == rank - (across ? 2 : 1) ? p * tile.step : 0);
+      }
+      int const count = tile.width_of(p);
+      TALLY_INDEPENDENT
+      for (int k = 0; k < (width == 1 ? 1 : count); ++k) {
+        if (width == 1 && count < 1) break;
+        auto const terms = evaluate(first, k, std::make_integer_sequence<int, rank>{});
+        (sink<Positions>().stage(get<Positions>(staged), p, k,
+                                 term_for<Positions, sizeof...(Sinks)>(terms)),
+         ...);
+      }
+    }
+  }
+
+  template <int... Axes>
+  TALLY_INLINE auto evaluate(Index const (&first)[rank], int k,
+                             std::integer_sequence<int, Axes...> /*axes*/) const {
+    return arguments_.function(first[Axes] + (Axes == axis_at(Form::order, rank - 1) ? k : 0)...);
+  }
+
+  template <int Position, class One, class F>
+  TALLY_INLINE void visit_totals(F const& f) {
+    constexpr int word = Words::template word<Position>;
+    if constexpr (One::totals > 0) get<Position>(held_).for_each(word, f);
+  }
+
+  template <int Position, class One, class F>
+  TALLY_INLINE static void visit_run(F const& f) {
+    constexpr int word = Words::template word<Position>, run = Words::template run<One>;
+    if constexpr (Words::template leader<One> == Position) f(typename One::Reducer{}, word, run);
+  }
+
+  Arguments const& arguments_;
+  Context const& context_;
+  Tuple<typename Sinks::template Held<across ? width : 1>...> held_;
+};
+
+}  // namespace tally::detail

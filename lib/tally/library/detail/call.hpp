@@ -1,0 +1,110 @@
+#pragma once
+
+// From a user's call to its launches.
+
+#include <tally/library/detail/body.hpp>
+
+#include <tuple>
+
+namespace tally::detail {
+
+template <class Form, class Space, class Mode, class Domain, class Function, class... Sinks>
+void launch(std::string const& label, Space const& space, Workspace<Space, Mode>& workspace,
+            Domain const& domain, Function const& function, Sinks... sinks) {
+  using Kernel = Body<Space, Form, Function, PositionsOf<Sinks...>, Sinks...>;
+  std::array<kernels::Table, (Sinks::most_tables + ...)> all_tables{};
+  auto next = all_tables.begin();
+  ((next = std::ranges::copy(sinks.tables(), next).out), ...);
+  std::span<kernels::Table> const tables(all_tables.begin(), next);
+
+  // A sweep needs positive extents. Over nothing it visits no tile, and still writes its results.
+  auto extents = domain.arranged(domain.extents);
+  for (Index& extent : extents.along) extent = std::max<Index>(extent, 1);
+  Teams const teams = choose_teams(space, Kernel::resident_teams, Kernel::Words::words, tables);
+  kernels::Geometry geometry = kernels::choose_geometry({.extents = extents.along,
+                                                         .kept = Kernel::kept,
+                                                         .across = Kernel::across,
+                                                         .packs = Kernel::packs,
+                                                         .width = Kernel::width,
+                                                         .threads = teams.threads,
+                                                         .teams = teams.count,
+                                                         .words = Kernel::Words::words,
+                                                         .widest_total = Kernel::Words::widest,
+                                                         .tables = tables});
+  if (domain.count(Domain::reduced_axes) == 0) geometry.chunks = 0;
+
+  next = all_tables.begin();
+  ((next = std::ranges::copy_n(next, std::ssize(sinks.tables()), sinks.tables().begin()).in), ...);
+  kernels::WorkspaceSize size;
+  size.cover(geometry, tables);
+  kernels::sweep<Kernel>(space, label, {geometry, workspace.for_sweep(space, size), {}},
+                         {domain.arranged(domain.begin), {{sinks}...}, function});
+}
+
+template <class Form, class Space, class Mode, class Domain, class Function, class... Tasks>
+void run_tasks(Space const& space, Workspace<Space, Mode>& workspace, Domain const& domain,
+               Function const& function, Index note_words, Tasks const&... tasks) {
+  if (domain.count(Domain::kept_axes) == 0) return;
+  static std::string const survey = "tally::survey", main = "tally::reduce";
+  Word* const notes = workspace.notes(space, note_words);
+  if constexpr ((Tasks::may_survey || ...)) {
+    if ((tasks.surveys() || ...))
+      launch<Form>(survey, space, workspace, domain, function, tasks.survey(notes)...);
+  }
+  launch<Form>(main, space, workspace, domain, function, tasks.main(notes)...);
+  (tasks.conclude(space, notes), ...);
+}
+
+template <class Function, int... Axes>
+auto result_of(Function const& function, std::integer_sequence<int, Axes...> /*axes*/)
+    -> std::remove_cvref_t<decltype(function(Index{Axes}...))>;
+
+template <bool Left, bool Across, class Space, class Mode, class Domain, class Function,
+          int... Positions, class... Operations>
+void call_in_form(Space const& space, Workspace<Space, Mode>& workspace, Domain domain,
+                  Function const& function, std::integer_sequence<int, Positions...> /*positions*/,
+                  Operations const&... operations) {
+  constexpr Order order = order_axes(Domain::rank, Domain::reduced_axes, Left, Across);
+  using Result = decltype(result_of(function, std::make_integer_sequence<int, Domain::rank>{}));
+  domain.order = order;
+  Resources<Space, Mode> resources;
+  // Braces prepare the operations in order, so that every compiler gives the same tables scratch.
+  std::tuple const tasks{
+      operations.template prepare<TermFor<Positions, sizeof...(Positions), Result>>(domain,
+                                                                                    resources)...};
+  run_tasks<Form<Domain::rank, order, Domain::kept, Across>>(
+      space, workspace, domain, function, resources.notes, std::get<Positions>(tasks)...);
+}
+
+template <bool Left, class Space, class Mode, class Domain, class... Rest>
+void call_in_layout(Space const& space, Workspace<Space, Mode>& workspace, Domain const& domain,
+                    Rest const&... rest) {
+  if constexpr (Domain::kept > 0) {
+    if (domain.goes_across(Left, kernels::is_gpu<Space>))
+      return call_in_form<Left, true>(space, workspace, domain, rest...);
+  }
+  call_in_form<Left, false>(space, workspace, domain, rest...);
+}
+
+template <unsigned Reduced, class Space, class Mode, int Rank, class Layout, class Function,
+          class... Operations>
+void call(Space const& space, Workspace<Space, Mode>& workspace, Range<Rank, Layout> const& range,
+          Function const& function, Operations const&... operations) {
+  static_assert(sizeof...(Operations) > 0, "a call needs an operation, such as tally::sum(result)");
+  if constexpr (AnyView<Function>) {
+    static_assert(Kokkos::SpaceAccessibility<Space, typename Function::memory_space>::accessible,
+                  "the View must be in memory that the execution space can reach");
+    require_covering("reduce", function, range.begin, range.end);
+  }
+  using Chosen = std::conditional_t<std::is_void_v<Layout>, typename Space::array_layout, Layout>;
+  Domain<Rank, Reduced> const domain(range);
+  PositionsOf<Operations...> const positions;
+  if constexpr (std::is_same_v<Chosen, Kokkos::LayoutStride>) {
+    if (range.leftmost_is_fastest)
+      return call_in_layout<true>(space, workspace, domain, function, positions, operations...);
+  }
+  call_in_layout<std::is_same_v<Chosen, Kokkos::LayoutLeft>>(space, workspace, domain, function,
+                                                             positions, operations...);
+}
+
+}  // namespace tally::detail

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <tally/library/detail/sink.hpp>
+
+namespace tally::detail {
+
+template <class T, int Count, int Rank>
+struct StoreSink : Sink {
+  Strided<T, Rank> result;
+
+  template <class Tile>
+  struct Staged {
+    kernels::Values<T, Tile> terms[Count];
+  };
+
+  template <class Staged, class Term>
+  TALLY_INLINE void stage(Staged& staged, int p, int k, Term const& term) const {
+    for_components<Count>([&](int c) TALLY_INLINED {
+      staged.terms[c][p][k] = static_cast<T>(Components<Term>::at(term, c));
+    });
+  }
+
+  template <class Context, class Tile, class Held>
+  TALLY_INLINE void consume(Context const& /*context*/, Tile const& tile, Staged<Tile>& staged,
+                            Held& /*held*/) const {
+    Offsets const offsets = result.strides.of(tile);
+    TALLY_UNROLL
+    for (int c = 0; c < Count; ++c) {
+      T* const data = result.data + c * result.component_stride;
+      auto const write = [&](Offsets const at) TALLY_INLINED {
+        tile.for_each([&](int p, int k) TALLY_INLINED { data[at(p, k)] = staged.terms[c][p][k]; });
+      };
+      // A CPU needs a constant stride to store whole vectors.
+      if (!Tile::unrolled && offsets.next == 1)
+        write({offsets.first, offsets.next_pack, 1});
+      else
+        write(offsets);
+    }
+  }
+};
+
+template <class View>
+struct Store {
+  View result;
+
+  template <class Term, class Domain, class Resources>
+  auto prepare(Domain const& domain, Resources& /*resources*/) const {
+    using Parts = Components<Term>;
+    constexpr int rank = Domain::rank;
+    Resources::template require_writable<View>();
+    static_assert(rank_of<View> == rank + Parts::axes,
+                  "a stored View has the range's axes, and one more for an array of terms");
+    require_covering("store", result, domain.begin, domain.end);
+    if (Parts::axes > 0 && extents_of(result).back() != Parts::count) {
+      refuse("store", name_of_view(result), " has the extents ", listed(extents_of(result)),
+             ", but a term has ", int{Parts::count}, " components");
+    }
+
+    typename Domain::Numbers strides{};
+    Index first = 0;
+    for (int axis = 0; axis < rank; ++axis) {
+      strides[axis] = result.stride(axis);
+      if (domain.count(all_axes(rank)) > 0) first += domain.begin[axis] * strides[axis];
+    }
+    Index const component_stride = Parts::axes > 0 ? result.stride(rank_of<View> - 1) : 0;
+    return SimpleTask<StoreSink<typename View::value_type, Parts::count, rank>>{
+        {}, {{}, {result.data() + first, domain.arranged(strides), component_stride}}};
+  }
+};
+
+}  // namespace tally::detail

@@ -1,0 +1,170 @@
+#pragma once
+
+// Reductions to one number for each output.
+
+#include <tally/library/detail/sink.hpp>
+#include <tally/library/detail/statistic.hpp>
+
+namespace tally::detail {
+
+struct Absent {};
+
+template <bool Present, class T>
+using Optional = std::conditional_t<Present, T, Absent>;
+
+template <class Recipe, class T, int Count, int Rank>
+struct TotalSink : Sink {
+  using Reducer = typename Recipe::Reducer;
+  using Term = typename Reducer::Term;
+  static constexpr int totals = Count;
+
+  Strided<T, Rank> result;
+  double divisor;
+  Optional<Recipe::locates, Strides<Rank>> labels;
+  Optional<Recipe::centres, Strided<double, Rank>> means;
+
+  template <int Outputs>
+  using Held = kernels::Totals<Reducer, Count, Outputs>;
+
+  template <class Tile>
+  struct Staged {
+    kernels::Values<Term, Tile> terms[Count];
+  };
+
+  template <class Staged, class Given>
+  TALLY_INLINE void stage(Staged& staged, int p, int k, Given const& term) const {
+    for_components<Count>([&](int c) TALLY_INLINED {
+      staged.terms[c][p][k] = static_cast<Term>(Components<Given>::at(term, c));
+    });
+  }
+
+  template <class Context, class Tile, class Held>
+  TALLY_INLINE void consume(Context const& /*context*/, Tile const& tile, Staged<Tile>& staged,
+                            Held& held) const {
+    TALLY_UNROLL
+    for (int c = 0; c < Count; ++c) {
+      adjust(tile, staged.terms[c], c);
+      kernels::From<Term, Tile::width> const terms{staged.terms[c]};
+      if constexpr (Recipe::locates)
+        kernels::accumulate<Reducer>(tile, held.states[c], terms, labels.of(tile));
+      else
+        kernels::accumulate<Reducer>(tile, held.states[c], terms);
+    }
+  }
+
+  template <class Tile, class Held>
+  TALLY_INLINE void finish(Tile const& outputs, Held const& held) const {
+    Offsets const offsets = result.strides.of(outputs);
+    TALLY_UNROLL
+    for (int c = 0; c < Count; ++c) {
+      outputs.for_pack(0, [&](int, int k) TALLY_INLINED {
+        result.data[offsets(0, k) + c * result.component_stride] =
+            static_cast<T>(Recipe::finish(held.states[c][k], divisor));
+      });
+    }
+  }
+
+ private:
+  template <class Tile>
+  TALLY_INLINE void adjust(Tile const& tile, kernels::Values<Term, Tile>& terms, int c) const {
+    if constexpr (Recipe::centres) {
+      double const* const mean = means.data + c * means.component_stride;
+      Offsets const offsets = means.strides.of(tile);
+      tile.for_each([&](int p, int k)
+                        TALLY_INLINED { terms[p][k] -= mean[offsets(0, Tile::across ? k : 0)]; });
+    }
+    if constexpr (Recipe::squares)
+      tile.for_each([&](int p, int k) TALLY_INLINED { terms[p][k] *= terms[p][k]; });
+    // A product must not fuse into the sum. On a CPU the call to `accumulate` sees to that.
+    if constexpr (Tile::unrolled && std::is_same_v<Reducer, kernels::BinnedSum>)
+      tile.for_each([&](int p, int k) TALLY_INLINED { terms[p][k] = rounded(terms[p][k]); });
+  }
+};
+
+template <class MeanSink, class MainSink>
+struct CentredTask : Task {
+  static constexpr bool may_survey = true;
+  MeanSink mean_sink;
+  MainSink main_sink;
+  Index first_note;
+
+  bool surveys() const { return true; }
+
+  MeanSink survey(Word* notes) const {
+    MeanSink sink = mean_sink;
+    sink.result.data = reinterpret_cast<double*>(notes + first_note);
+    return sink;
+  }
+
+  MainSink main(Word* notes) const {
+    MainSink sink = main_sink;
+    sink.means = survey(notes).result;
+    return sink;
+  }
+};
+
+template <Statistic Kind, class View>
+struct Total {
+  char const* name;
+  View result;
+  Index ddof = 0;
+
+  template <class Term, class Domain, class Resources>
+  auto prepare(Domain const& domain, Resources& resources) const {
+    using T = typename View::value_type;
+    using Parts = Components<Term>;
+    using Main = Recipe<Kind, typename Parts::Number, Resources::reproducible>;
+    Resources::template require_writable<View>();
+    static_assert(ops::is_real<T> || !Main::is_real, "this result needs a View of float or double");
+    static_assert(rank_of<View> == Domain::kept + Parts::axes,
+                  "a result has the axes that are kept, and one more for an array of terms");
+
+    Index const terms = domain.count(Domain::reduced_axes);
+    if (Resources::reproducible && terms > kernels::BinnedSum::most_terms)
+      refuse(name, "at most ", Index{kernels::BinnedSum::most_terms}, " terms fit, not ", terms);
+    auto const divisor = static_cast<double>(std::max<Index>(terms - ddof, 0));
+    TotalSink<Main, T, Parts::count, Domain::rank> sink{
+        {}, place(domain, Parts::count), divisor, {}, {}};
+    if constexpr (Main::locates) sink.labels = domain.row_major(Domain::reduced_axes);
+    if constexpr (Main::centres) {
+      Index const outputs = domain.count(Domain::kept_axes);
+      using Mean = Recipe<Statistic::mean, double, true>;
+      TotalSink<Mean, double, Parts::count, Domain::rank> const mean_sink{
+          {},
+          {nullptr, domain.row_major(Domain::kept_axes), outputs},
+          static_cast<double>(terms),
+          {},
+          {}};
+      return CentredTask<std::remove_const_t<decltype(mean_sink)>, decltype(sink)>{
+          {}, mean_sink, sink, resources.take_notes(outputs * Parts::count)};
+    } else {
+      return SimpleTask<decltype(sink)>{{}, sink};
+    }
+  }
+
+ private:
+  template <class Domain>
+  Strided<typename View::value_type, Domain::rank> place(Domain const& domain,
+                                                         int components) const {
+    if (result.size() > 0 && result.data() == nullptr) refuse(name, "the result has no memory");
+    typename Domain::Numbers strides{};
+    Index component_stride = 0;
+    if constexpr (rank_of < View >> 0) {
+      std::array<Index, rank_of<View>> needed{};
+      needed.back() = components;
+      for (int axis = 0, own = 0; axis < Domain::rank; ++axis) {
+        if (!Domain::keeps(axis)) continue;
+        needed[own] = domain.extents[axis];
+        strides[axis] = result.stride(own++);
+      }
+      if (needed != extents_of(result)) {
+        refuse(name, name_of_view(result), " has the extents ", listed(extents_of(result)),
+               ", but needs ", listed(needed));
+      }
+      component_stride = result.stride(rank_of<View> - 1);
+    }
+    return {result.data(), domain.arranged(strides), component_stride};
+  }
+};
+
+}  // namespace tally::detail

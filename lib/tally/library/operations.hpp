@@ -1,0 +1,83 @@
+#pragma once
+
+// What `reduce` can do with a term. Each function only names a View for the result.
+
+#include <tally/library/detail/bin.hpp>
+#include <tally/library/detail/store.hpp>
+#include <tally/library/detail/total.hpp>
+
+namespace tally {
+
+template <detail::AnyView View>
+auto sum(View const& result) {
+  return detail::Total<detail::Statistic::sum, View>{"sum", result};
+}
+
+template <detail::AnyView View>
+auto product(View const& result) {
+  return detail::Total<detail::Statistic::product, View>{"product", result};
+}
+
+template <detail::AnyView View>
+auto mean(View const& result) {
+  return detail::Total<detail::Statistic::mean, View>{"mean", result};
+}
+
+/// Divides by the number of terms less `ddof`.
+template <detail::AnyView View>
+auto variance(View const& result, Index ddof = 0) {
+  return detail::Total<detail::Statistic::variance, View>{"variance", result, ddof};
+}
+
+template <detail::AnyView View>
+auto standard_deviation(View const& result, Index ddof = 0) {
+  return detail::Total<detail::Statistic::deviation, View>{"standard_deviation", result, ddof};
+}
+
+/// The root of the sum of squares.
+template <detail::AnyView View>
+auto norm(View const& result) {
+  return detail::Total<detail::Statistic::norm, View>{"norm", result};
+}
+
+template <detail::AnyView View>
+auto min(View const& result) {
+  return detail::Total<detail::Statistic::min, View>{"min", result};
+}
+
+template <detail::AnyView View>
+auto max(View const& result) {
+  return detail::Total<detail::Statistic::max, View>{"max", result};
+}
+
+/// The first position of the least term, counted row-major over the reduced axes of the range.
+template <detail::AnyView View>
+auto argmin(View const& result) {
+  return detail::Total<detail::Statistic::argmin, View>{"argmin", result};
+}
+
+template <detail::AnyView View>
+auto argmax(View const& result) {
+  return detail::Total<detail::Statistic::argmax, View>{"argmax", result};
+}
+
+/// Writes each term to `result`, at the index that it was made for.
+template <detail::AnyView View>
+auto store(View const& result) {
+  return detail::Store<View>{result};
+}
+
+/// Counts integer terms, or adds their weights, in the bins that they name.
+template <detail::AnyView View>
+auto bincount(View const& table) {
+  return detail::Bin<detail::ByNumber, View>{"bincount", table, {}};
+}
+
+/// Likewise in equal bins from `low` to `high`, the last of which is closed.
+template <detail::AnyView View>
+auto histogram(View const& table, double low, double high) {
+  return detail::Bin<detail::ByValue, View>{
+      "histogram", table, detail::ByValue(low, high, static_cast<Index>(table.size()))};
+}
+
+}  // namespace tally

@@ -1,0 +1,15 @@
+#pragma once
+
+// The one part of the library that must be linked, as tally::tally.
+
+#include <tally/library/host_history.hpp>
+
+#include <filesystem>
+
+namespace tally {
+
+/// Writes an output file of format 1, with a record for each column. It replaces an earlier output
+/// atomically, and refuses to replace any other file. Throws InputError or RunError.
+void write(std::filesystem::path const& path, HostHistory const& history);
+
+}  // namespace tally
