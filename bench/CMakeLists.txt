@@ -10,3 +10,8 @@ if(TALLY_GPU)
     set_source_files_properties(native/main.cpp PROPERTIES COMPILE_OPTIONS -fmad=true)
   endif()
 endif()
+
+add_executable(bench_library library/main.cpp)
+target_link_libraries(bench_library PRIVATE tally::headers)
+tally_compile_with_kokkos(bench_library)
+tally_configure_target(bench_library)

@@ -4,8 +4,8 @@
 // throws InputError with nothing queued.
 //
 // `function` takes an Index for each axis of the range, and returns `terms(...)` with a term for
-// each operation, or one term for all of them. It may be called twice for an index, so it must have
-// no side effect: `store` does the writing.
+// each operation, or one term for all of them. It may be called more than once for an index, so it
+// must have no side effect: `store` does the writing.
 
 #include <tally/library/detail/call.hpp>
 #include <tally/library/operations.hpp>

@@ -30,7 +30,7 @@ class Workspace {
  public:
   explicit Workspace(Space const& space, Mode /*mode*/ = {}) {
     constexpr Index words = 1 << 16;
-    for_sweep(space, {.partials = 2 * words, .tickets = words, .bins = words});
+    for_sweep(space, {2 * words, words, words});
     notes(space, words);
     // Kokkos allocates team scratch when a launch first needs it. Until it has some at level 1, its
     // CUDA back end allocates 0 bytes at every launch.
@@ -47,11 +47,9 @@ class Workspace {
   // The rest is for the library's own use.
 
   kernels::Workspace for_sweep(Space const& space, kernels::WorkspaceSize const& size) {
-    return {.partials = at_least(space, partials_, "tally::partials", size.partials),
-            .tickets = at_least(space, tickets_, "tally::tickets", size.tickets),
-            .bins = at_least(space, bins_, "tally::bins", size.bins),
-            .clock = nullptr,
-            .status = nullptr};
+    return {at_least(space, partials_, "tally::partials", size.partials),
+            at_least(space, tickets_, "tally::tickets", size.tickets),
+            at_least(space, bins_, "tally::bins", size.bins), nullptr, nullptr};
   }
 
   /// Memory in which one launch of a call leaves something for the next.

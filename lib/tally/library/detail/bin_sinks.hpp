@@ -33,22 +33,23 @@ struct TableSink : Sink {
 
 template <class Locator>
 struct CountSink : TableSink<1> {
+  static constexpr int waiting_bytes = sizeof(int);
   Locator locate;
 
   template <class Tile>
   struct Staged {
-    kernels::Values<int, Tile> bins;
+    Buffer<int, Tile> bins;
   };
 
   template <class Staged, class Key>
   TALLY_INLINE void stage(Staged& staged, int p, int k, Key key) const {
-    staged.bins[p][k] = locate(key, table[0].length);
+    staged.bins(p, k) = locate(key, table[0].length);
   }
 
   template <class Context, class Tile, class Held>
   TALLY_INLINE void consume(Context const& context, Tile const& tile, Staged<Tile>& staged,
                             Held& held) const {
-    kernels::From<int, Tile::width> const bins{staged.bins};
+    auto const bins = staged.bins.reader();
     if (table[0].placement == Placement::team)
       kernels::add_counts(context, tile, table[0], bins);
     else
@@ -59,70 +60,69 @@ struct CountSink : TableSink<1> {
 /// Finds the scale of each bin, unless it uses no table.
 template <class Locator>
 struct ScaleSink : TableSink<1> {
+  static constexpr int waiting_bytes = sizeof(int) + sizeof(Index);
   Locator locate;
 
   template <class Tile>
   struct Staged {
-    kernels::Values<int, Tile> bins;
-    kernels::Values<Index, Tile> scales;
+    Buffer<int, Tile> bins;
+    Buffer<Index, Tile> scales;
   };
 
   template <class Staged, class Key>
   TALLY_INLINE void stage(Staged& staged, int p, int k, Weighted<Key> const& term) const {
-    staged.bins[p][k] = locate(term.key, table[0].length);
-    staged.scales[p][k] = FixedPoint::scale_of(term.weight);
+    staged.bins(p, k) = locate(term.key, table[0].length);
+    staged.scales(p, k) = FixedPoint::scale_of(term.weight);
   }
 
   template <class Context, class Tile, class Held>
   TALLY_INLINE void consume(Context const& context, Tile const& tile, Staged<Tile>& staged,
                             Held& held) const {
     if (used == 0) return;
-    kernels::add_integers(context, tile, table[0], held.streak[0],
-                          kernels::From<int, Tile::width>{staged.bins},
-                          kernels::From<Index, Tile::width>{staged.scales});
+    kernels::add_integers(context, tile, table[0], held.streak[0], staged.bins.reader(),
+                          staged.scales.reader());
   }
 };
 
 /// Adds weights to a table for each thread, or in fixed point to two that all share.
 template <class Locator>
 struct WeightSink : TableSink<2> {
+  static constexpr int waiting_bytes = sizeof(int) + sizeof(double);
   Locator locate;
   FixedPoint format;
   Word const* scales;
 
   template <class Tile>
   struct Staged {
-    kernels::Values<int, Tile> bins;
-    kernels::Values<double, Tile> weights;
+    Buffer<int, Tile> bins;
+    Buffer<double, Tile> weights;
   };
 
   template <class Staged, class Key>
   TALLY_INLINE void stage(Staged& staged, int p, int k, Weighted<Key> const& term) const {
-    staged.bins[p][k] = locate(term.key, table[0].length);
-    staged.weights[p][k] = term.weight;
+    staged.bins(p, k) = locate(term.key, table[0].length);
+    staged.weights(p, k) = term.weight;
   }
 
   template <class Context, class Tile, class Held>
   TALLY_INLINE void consume(Context const& context, Tile const& tile, Staged<Tile>& staged,
                             Held& held) const {
-    kernels::From<int, Tile::width> const bins{staged.bins};
+    auto const bins = staged.bins.reader();
     if (table[0].placement == Placement::thread) {
-      return kernels::add_weights(context, tile, table[0], bins,
-                                  kernels::From<double, Tile::width>{staged.weights});
+      return kernels::add_weights(context, tile, table[0], bins, staged.weights.reader());
     }
-    kernels::Values<Index, Tile> highs;
-    kernels::Values<Index, Tile> lows;
+    Buffer<Index, Tile> highs;
+    Buffer<Index, Tile> lows;
     tile.for_each([&](int p, int k) TALLY_INLINED {
       int const bin = bins(p, k);
       FixedPoint::Words const words =
           bin < 0 ? FixedPoint::Words{}
-                  : format.split(staged.weights[p][k], static_cast<Index>(scales[bin]));
-      highs[p][k] = words.high;
-      lows[p][k] = words.low;
+                  : format.split(staged.weights(p, k), static_cast<Index>(scales[bin]));
+      highs(p, k) = words.high;
+      lows(p, k) = words.low;
     });
-    using Words = kernels::From<Index, Tile::width>;
-    kernels::add_integers(context, tile, table[0], held.streak[0], bins, Words{highs});
-    kernels::add_integers(context, tile, table[1], held.streak[1], bins, Words{lows});
+    kernels::add_integers(context, tile, table[0], held.streak[0], bins, highs.reader());
+    kernels::add_integers(context, tile, table[1], held.streak[1], bins, lows.reader());
   }
 };
 

@@ -67,7 +67,8 @@ class Body<Space, Form, Function, std::integer_sequence<int, Positions...>, Sink
  public:
   using Words = WordLayout<Sinks...>;
   static_assert(Words::words <= most_words, "too many totals for one call: split it in two");
-  using Tiles = Tiling<gpu, Words::words>;
+  using Tiles =
+      Tiling<gpu, Words::words, (Sinks::waiting_bytes + ...), kernels::detail::is_whole<Form>>;
 
   static constexpr int rank = Form::rank, kept = Form::kept;
   static constexpr int packs = Tiles::packs, width = Tiles::width;
@@ -122,17 +123,19 @@ class Body<Space, Form, Function, std::integer_sequence<int, Positions...>, Sink
   TALLY_FLATTEN TALLY_ON_TILES void stage(Tile const& tile, Staged& staged) const {
     TALLY_UNROLL
     for (int p = 0; p < packs; ++p) {
+      // In place of an absent element a GPU repeats the first. With no branch between them, all the
+      // tile's loads are in flight together.
+      int const count = width == 1 ? 1 : tile.width_of(p);
+      int const onward = tile.width_of(p) > 0 ? p * tile.step : 0;
       Index first[rank];
       TALLY_UNROLL
       for (int position = 0; position < rank; ++position) {
-        first[axis_at(Form::order, position)] =
-            arguments_.begin.along[position] + tile.at[position] +
-            (position == rank - (across ? 2 : 1) ? p * tile.step : 0);
+        first[axis_at(Form::order, position)] = arguments_.begin.along[position] +
+                                                tile.at[position] +
+                                                (position == rank - (across ? 2 : 1) ? onward : 0);
       }
-      int const count = tile.width_of(p);
       TALLY_INDEPENDENT
-      for (int k = 0; k < (width == 1 ? 1 : count); ++k) {
-        if (width == 1 && count < 1) break;
+      for (int k = 0; k < count; ++k) {
         auto const terms = evaluate(first, k, std::make_integer_sequence<int, rank>{});
         (sink<Positions>().stage(get<Positions>(staged), p, k,
                                  term_for<Positions, sizeof...(Sinks)>(terms)),

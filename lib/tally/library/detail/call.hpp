@@ -21,16 +21,18 @@ void launch(std::string const& label, Space const& space, Workspace<Space, Mode>
   auto extents = domain.arranged(domain.extents);
   for (Index& extent : extents.along) extent = std::max<Index>(extent, 1);
   Teams const teams = choose_teams(space, Kernel::resident_teams, Kernel::Words::words, tables);
-  kernels::Geometry geometry = kernels::choose_geometry({.extents = extents.along,
-                                                         .kept = Kernel::kept,
-                                                         .across = Kernel::across,
-                                                         .packs = Kernel::packs,
-                                                         .width = Kernel::width,
-                                                         .threads = teams.threads,
-                                                         .teams = teams.count,
-                                                         .words = Kernel::Words::words,
-                                                         .widest_total = Kernel::Words::widest,
-                                                         .tables = tables});
+  kernels::Demand demand;
+  demand.extents = extents.along;
+  demand.kept = Kernel::kept;
+  demand.across = Kernel::across;
+  demand.packs = Kernel::packs;
+  demand.width = Kernel::width;
+  demand.threads = teams.threads;
+  demand.teams = teams.count;
+  demand.words = Kernel::Words::words;
+  demand.widest_total = Kernel::Words::widest;
+  demand.tables = tables;
+  kernels::Geometry geometry = kernels::choose_geometry(demand);
   if (domain.count(Domain::reduced_axes) == 0) geometry.chunks = 0;
 
   next = all_tables.begin();

@@ -12,12 +12,24 @@ namespace tally::detail {
 
 using kernels::Word;
 
+/// A value for each element of a tile.
+template <class T, class Tile>
+struct Buffer {
+  kernels::Values<T, Tile> packs;
+  /// Buffers a power of two apart would all compete for the same few lines of a CPU's cache.
+  char gap[Tile::unrolled ? 1 : 64];
+
+  TALLY_INLINE T& operator()(int p, int k) { return packs[p][k]; }
+  TALLY_INLINE kernels::From<T, Tile::width> reader() const { return {packs}; }
+};
+
 /// The sink that does nothing. Others hide what they have more to say about.
 struct Sink {
   /// It has `totals` of these for each output.
   using Reducer = kernels::Sum<double>;
   static constexpr int totals = 0;
   static constexpr int most_tables = 0;
+  static constexpr int waiting_bytes = 0;  ///< For each element: see Tiling.
 
   /// What a thread keeps from one tile to the next, for `Outputs` outputs.
   template <int Outputs>

@@ -6,17 +6,18 @@ namespace tally::detail {
 
 template <class T, int Count, int Rank>
 struct StoreSink : Sink {
+  static constexpr int waiting_bytes = Count * sizeof(T);
   Strided<T, Rank> result;
 
   template <class Tile>
   struct Staged {
-    kernels::Values<T, Tile> terms[Count];
+    Buffer<T, Tile> terms[Count];
   };
 
   template <class Staged, class Term>
   TALLY_INLINE void stage(Staged& staged, int p, int k, Term const& term) const {
     for_components<Count>([&](int c) TALLY_INLINED {
-      staged.terms[c][p][k] = static_cast<T>(Components<Term>::at(term, c));
+      staged.terms[c](p, k) = static_cast<T>(Components<Term>::at(term, c));
     });
   }
 
@@ -28,7 +29,7 @@ struct StoreSink : Sink {
     for (int c = 0; c < Count; ++c) {
       T* const data = result.data + c * result.component_stride;
       auto const write = [&](Offsets const at) TALLY_INLINED {
-        tile.for_each([&](int p, int k) TALLY_INLINED { data[at(p, k)] = staged.terms[c][p][k]; });
+        tile.for_each([&](int p, int k) TALLY_INLINED { data[at(p, k)] = staged.terms[c](p, k); });
       };
       // A CPU needs a constant stride to store whole vectors.
       if (!Tile::unrolled && offsets.next == 1)

@@ -28,13 +28,13 @@ struct TotalSink : Sink {
 
   template <class Tile>
   struct Staged {
-    kernels::Values<Term, Tile> terms[Count];
+    Buffer<Term, Tile> terms[Count];
   };
 
   template <class Staged, class Given>
   TALLY_INLINE void stage(Staged& staged, int p, int k, Given const& term) const {
     for_components<Count>([&](int c) TALLY_INLINED {
-      staged.terms[c][p][k] = static_cast<Term>(Components<Given>::at(term, c));
+      staged.terms[c](p, k) = static_cast<Term>(Components<Given>::at(term, c));
     });
   }
 
@@ -44,7 +44,7 @@ struct TotalSink : Sink {
     TALLY_UNROLL
     for (int c = 0; c < Count; ++c) {
       adjust(tile, staged.terms[c], c);
-      kernels::From<Term, Tile::width> const terms{staged.terms[c]};
+      auto const terms = staged.terms[c].reader();
       if constexpr (Recipe::locates)
         kernels::accumulate<Reducer>(tile, held.states[c], terms, labels.of(tile));
       else
@@ -66,18 +66,18 @@ struct TotalSink : Sink {
 
  private:
   template <class Tile>
-  TALLY_INLINE void adjust(Tile const& tile, kernels::Values<Term, Tile>& terms, int c) const {
+  TALLY_INLINE void adjust(Tile const& tile, Buffer<Term, Tile>& terms, int c) const {
     if constexpr (Recipe::centres) {
       double const* const mean = means.data + c * means.component_stride;
       Offsets const offsets = means.strides.of(tile);
       tile.for_each([&](int p, int k)
-                        TALLY_INLINED { terms[p][k] -= mean[offsets(0, Tile::across ? k : 0)]; });
+                        TALLY_INLINED { terms(p, k) -= mean[offsets(0, Tile::across ? k : 0)]; });
     }
     if constexpr (Recipe::squares)
-      tile.for_each([&](int p, int k) TALLY_INLINED { terms[p][k] *= terms[p][k]; });
+      tile.for_each([&](int p, int k) TALLY_INLINED { terms(p, k) *= terms(p, k); });
     // A product must not fuse into the sum. On a CPU the call to `accumulate` sees to that.
     if constexpr (Tile::unrolled && std::is_same_v<Reducer, kernels::BinnedSum>)
-      tile.for_each([&](int p, int k) TALLY_INLINED { terms[p][k] = rounded(terms[p][k]); });
+      tile.for_each([&](int p, int k) TALLY_INLINED { terms(p, k) = rounded(terms(p, k)); });
   }
 };
 

@@ -19,14 +19,18 @@ struct Machine {
   static constexpr Index table_bytes = Gpu ? 40 << 10 : 4 << 20;
 };
 
-/// For a kernel whose threads each hold `Words` of totals.
-template <bool Gpu, int Words>
+/// For a kernel whose threads each hold `Words` of totals, and whose elements each have `Bytes` of
+/// terms for stores and bins. Those wait in a GPU's registers until the whole tile is made.
+template <bool Gpu, int Words, int Bytes, bool Whole>
 struct Tiling {
   /// A user's function loads single elements, so a GPU's neighbouring lanes take neighbouring ones.
   static constexpr int width = Gpu ? 1 : 64;
-  static constexpr int packs = Gpu && Words <= 24 ? 8 : 4;
+  static constexpr int packs = !Gpu ? 4 : Bytes > 64 ? 2 : Bytes > 16 || Words > 24 ? 4 : 8;
   /// Fewer teams on a multiprocessor leave each thread more registers.
-  static constexpr int resident_teams = !Gpu || Words > 24 ? 1 : Words > 4 ? 2 : 4;
+  static constexpr int resident_teams = !Gpu || Words > 24       ? 1
+                                        : Words > 4 || Bytes > 8 ? 2
+                                        : Whole                  ? 4
+                                                                 : 3;
 };
 
 /// The scratch that a table must have. Others use what is left, if they fit.
