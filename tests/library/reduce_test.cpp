@@ -52,6 +52,14 @@ TEST_F(Library, ReducesNothingAndNaN) {
   EXPECT_EQ(spoilt.argmin, 1);
 }
 
+TEST_F(Library, RefusesAResultWithoutMemory) {
+  EXPECT_EQ(refusal([&] {
+              tally::reduce(space, workspace, on_device(small_numbers(3)),
+                            sum(Kokkos::View<double>()));
+            }),
+            "tally::sum: the View for the result was never allocated");
+}
+
 TEST_F(Library, VarianceSurvivesALargeOffset) {
   EXPECT_DOUBLE_EQ(summarise(workspace, {1e15 + 1, 1e15 + 2, 1e15 + 3}).variance, 2.0 / 3);
 }

@@ -20,11 +20,11 @@ struct Simulation {
 
   void step(Index i) {
     auto const x = field;
-    auto const totals = total.view();
+    auto const totals = total;
     tally::reduce(
         space, workspace, range_of(x),
         KOKKOS_LAMBDA(Index, Index) {
-          float const next = 1 + (i == 0 ? 0 : totals(i - 1) / (n * m));
+          float const next = 1 + (i == 0 ? 0 : totals.view()(i - 1) / (n * m));
           return terms(next, next, weighted(next + 0.5, 2));
         },
         store(x), sum(total.row(i)), histogram(load.row(i), 0, load.view().extent(1)));

@@ -40,7 +40,7 @@ class Column {
   std::string name() const { return view_.label(); }
 
   /// All the rows, for kernels that read earlier results.
-  View const& view() const { return view_; }
+  KOKKOS_FUNCTION View const& view() const { return view_; }
 
   /// The place for an iteration's result.
   Row row(Index index) const {

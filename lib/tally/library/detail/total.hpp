@@ -146,7 +146,6 @@ struct Total {
   template <class Domain>
   Strided<typename View::value_type, Domain::rank> place(Domain const& domain,
                                                          int components) const {
-    if (result.size() > 0 && result.data() == nullptr) refuse(name, "the result has no memory");
     typename Domain::Numbers strides{};
     Index component_stride = 0;
     if constexpr (rank_of < View >> 0) {
@@ -163,6 +162,8 @@ struct Total {
       }
       component_stride = result.stride(rank_of<View> - 1);
     }
+    if (result.data() == nullptr && domain.count(Domain::kept_axes) > 0)
+      refuse(name, "the View for the result was never allocated");
     return {result.data(), domain.arranged(strides), component_stride};
   }
 };
