@@ -23,16 +23,4 @@ struct Source {
   [[noreturn]] void fail(Location at, std::string_view message) const;
 };
 
-inline constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-
-struct Character {
-  char32_t code;
-  int bytes;  ///< 0 if the text does not start with valid UTF-8.
-};
-
-Character first_character(std::string_view text);
-
-/// The text with a `?` for all that a terminal might act on, except line feeds.
-std::string printable(std::string_view text);
-
 }  // namespace tally::deck

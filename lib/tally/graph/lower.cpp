@@ -3,6 +3,7 @@
 #include <tally/deck/limits.hpp>
 #include <tally/graph/detail/parameters.hpp>
 #include <tally/graph/detail/statements.hpp>
+#include <tally/io/printable.hpp>
 
 #include <cerrno>
 #include <cstdio>
@@ -50,7 +51,7 @@ Program lower_file(std::filesystem::path const& path, Overrides const& overrides
   if (file) text.resize(std::fread(text.data(), 1, text.size(), file.get()));
   if (!file || std::ferror(file.get()) != 0) {
     char const* const cause = std::strerror(errno);
-    detail::refuse("cannot read the deck '{}': {}", deck::printable(path.string()), cause);
+    detail::refuse("cannot read the deck '{}': {}", io::printable(path.string()), cause);
   }
   text.shrink_to_fit();
   return lower(std::move(text), path, overrides, externals);

@@ -1,6 +1,7 @@
 #include <tally/deck/detail/lexer.hpp>
 
 #include <tally/deck/limits.hpp>
+#include <tally/unicode.hpp>
 
 #include <fmt/core.h>
 

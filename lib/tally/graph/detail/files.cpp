@@ -2,6 +2,7 @@
 
 #include <tally/graph/detail/arithmetic.hpp>
 #include <tally/graph/detail/call.hpp>
+#include <tally/io/printable.hpp>
 
 #include <algorithm>
 
@@ -48,7 +49,7 @@ io::Request request_of(Call const& call) {
 }
 
 std::string label_of(io::Request const& request) {
-  return deck::printable(request.dataset.value_or(request.path.filename().string()));
+  return io::printable(request.dataset.value_or(request.path.filename().string()));
 }
 
 Sparse sparse_value(Context const& context, int number) {

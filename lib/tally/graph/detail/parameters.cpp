@@ -3,6 +3,8 @@
 #include <tally/deck/number.hpp>
 #include <tally/graph/detail/arithmetic.hpp>
 #include <tally/graph/detail/call.hpp>
+#include <tally/io/printable.hpp>
+#include <tally/unicode.hpp>
 
 #include <algorithm>
 
@@ -34,7 +36,7 @@ std::string to_json(ops::Scalar value) {
 std::string to_json(std::string_view text) {
   std::string json = "\"";
   while (!text.empty()) {
-    auto const [code, bytes] = deck::first_character(text);
+    auto const [code, bytes] = first_character(text);
     if (bytes == 0 || code < 0x20 || (code >= 0x7F && code < 0xA0)) {
       json += fmt::format("\\u{:04x}", static_cast<unsigned>(code));
     } else {
@@ -64,8 +66,8 @@ void check_overrides(deck::Block const& deck, Overrides const& overrides) {
   });
   for (auto const& [name, value] : overrides) {
     if (std::find(names.begin(), names.end(), name) != names.end()) continue;
-    if (names.empty()) refuse("unknown parameter '{}': the deck has none", deck::printable(name));
-    refuse("unknown parameter '{}' (the deck has {}){}", deck::printable(name), list,
+    if (names.empty()) refuse("unknown parameter '{}': the deck has none", io::printable(name));
+    refuse("unknown parameter '{}' (the deck has {}){}", io::printable(name), list,
            suggest(name, names));
   }
 }

@@ -45,22 +45,6 @@ double out_of_range(std::string_view text) {
 
 }  // namespace
 
-std::size_t character_length(std::string_view text) {
-  auto const byte = [&](std::size_t i) { return static_cast<unsigned char>(text[i]); };
-  unsigned const lead = byte(0);
-  if (lead < 0x80) return 1;
-  std::size_t const length = lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : 4;
-  if (lead < 0xc2 || lead > 0xf4 || text.size() < length) return 0;
-  unsigned code = lead & (0x7fU >> length);
-  for (std::size_t i = 1; i < length; ++i) {
-    if ((byte(i) & 0xc0U) != 0x80) return 0;
-    code = code << 6 | (byte(i) & 0x3fU);
-  }
-  constexpr unsigned least[] = {0, 0, 0x80, 0x800, 0x10000};
-  bool const is_surrogate = code >= 0xd800 && code < 0xe000;
-  return code < least[length] || code > 0x10ffff || is_surrogate ? 0 : length;
-}
-
 std::string_view trim(std::string_view text) {
   constexpr std::string_view no_break_space = "\xc2\xa0";
   while (!text.empty() && (is_blank(text.front()) || text.starts_with(no_break_space)))

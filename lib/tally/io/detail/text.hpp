@@ -14,9 +14,6 @@ constexpr bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' &&
 constexpr bool is_blank(char c) { return c == ' ' || c == '\t'; }
 constexpr bool is_ascii(char c) { return static_cast<unsigned char>(c) < 0x80; }
 
-/// The bytes in the UTF-8 character that starts `text`; 0 if it is invalid.
-std::size_t character_length(std::string_view text);
-
 /// Without the spaces and tabs around it, no-break spaces included.
 std::string_view trim(std::string_view text);
 

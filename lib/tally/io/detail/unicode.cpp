@@ -3,6 +3,7 @@
 #include <tally/io/detail/errors.hpp>
 #include <tally/io/detail/file.hpp>
 #include <tally/io/detail/text.hpp>
+#include <tally/unicode.hpp>
 
 #include <algorithm>
 
@@ -60,7 +61,7 @@ std::string to_utf8(std::string_view bytes, CodeUnit unit) {
 
 bool is_utf8(std::string_view text) {
   while (!text.empty()) {
-    std::size_t const length = is_ascii(text[0]) ? 1 : character_length(text);
+    std::size_t const length = first_character(text).bytes;
     if (length == 0) return false;
     text.remove_prefix(length);
   }
