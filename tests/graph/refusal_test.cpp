@@ -81,7 +81,8 @@ TEST(Refusals, Statements) {
                    {"save(iteration=1)", "cannot be called"},
                    {"sum(d)", "not used"},
                    {"a = running_sum(d)", "put it in a loop"},
-                   {"a = 2 * param(1)", "the whole of an assignment"},
+                   {"a = 2 * param(1)", "an assignment of its own"},
+                   {"a, b = param(1), param(2)", "an assignment of its own, to one name"},
                    {"def g(x): return g(x)\na = g(1)", "recursion"},
                    {"def g(): return uniform(1)\na = g()", "inside a 'def'"},
                    {"def g(x): return x + v\na = g(d.T)", "in the call on line 3"}});

@@ -15,7 +15,8 @@ using Syntax = Expression::Kind;
 
 /// Names that cannot be called in an expression, and what to write instead.
 std::map<std::string_view, std::string_view> const advice = {
-    {"param", "must be the whole of an assignment outside loops and functions: 'n = param(100)'"},
+    {"param",
+     "needs an assignment of its own, to one name, outside loops and functions: 'n = param(100)'"},
     {"record", "is a statement of its own, and has no value"},
     {"save", "is a statement of its own, and has no value"},
     {"range", "can only be looped over: for an array, write arange()"},

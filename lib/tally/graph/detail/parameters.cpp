@@ -60,9 +60,17 @@ void check_overrides(deck::Block const& deck, Overrides const& overrides) {
   std::vector<std::string_view> names;
   std::string list;
   deck::walk(deck, [&](deck::Statement const& statement) {
-    if (!declares_parameter(statement)) return;
-    names.emplace_back(statement.targets[0].text);
-    list += (list.empty() ? "" : ", ") + statement.targets[0].text;
+    // A misplaced param() counts, so that the error is about its line and not about the name.
+    bool has_call = false;
+    deck::walk(statement.value, [&](auto const& part) { has_call |= part.is_call_of("param"); });
+    if (!has_call) return;
+    for (deck::Expression const& target : statement.targets) {
+      deck::walk(target, [&](deck::Expression const& part) {
+        if (part.kind != deck::Expression::Kind::name) return;
+        names.emplace_back(part.text);
+        list += (list.empty() ? "" : ", ") + part.text;
+      });
+    }
   });
   for (auto const& [name, value] : overrides) {
     if (std::find(names.begin(), names.end(), name) != names.end()) continue;
