@@ -50,3 +50,14 @@ def test_an_epilogue_of_other_types_leaves_the_other_threads_registers_alone(tal
             record(spread=var(x + i, axis=0)[::1000], place=argmax(x * (i - 1), axis=0)[::1000])
     """
     tally.compare(deck, "--engine=interpreted")
+
+
+def test_running_extremes_order_the_two_zeros(tally):
+    deck = """
+        zeros = array([[0.0, 0.0, -0.0, -0.0], [0.0, -0.0, 0.0, -0.0]])
+        for i in range(2):
+            low, high = running_min(zeros[i]), running_max(float32(zeros[i]))
+        save(low=1 / low < 0, high=1 / high < 0)
+    """
+    output = tally.run(deck, "--engine=interpreted")
+    assert (list(output["low"]), list(output["high"])) == ([0, 1, 1, 1], [0, 0, 0, 1])

@@ -90,7 +90,13 @@ Value lower_running_extreme(Call const& call) {
   Type const type = is_float(running.x.type()) ? running.x.type() : Type::int64;
   NodeId const worst = call.context.graph.constant(least ? ops::greatest(type) : ops::least(type));
   Array const before = running.state(call.context.array(worst), type);
-  Array const next = least ? minimum(before, running.x) : maximum(before, running.x);
+  Array const& x = running.x;
+  Array next = least ? minimum(before, x) : maximum(before, x);
+  if (is_float(type)) {
+    // Zeros compare equal, but their sum is -0.0 only if both are.
+    Array const of_zeros = least ? (before * -1 - x) * -1 : before + x;
+    next = where(equal(before, 0) & equal(x, 0), of_zeros, next);
+  }
   return plain_if_scalar(cast(running.update(before, next), running.wide_type()));
 }
 
