@@ -1,3 +1,9 @@
+option(TALLY_BUILD_FUZZERS "Build the libFuzzer targets in place of the tests" OFF)
+if(TALLY_BUILD_FUZZERS)
+  add_subdirectory(fuzz)
+  return()
+endif()
+
 # A user who only wants the program need not have the tests' tools.
 set(severity WARNING)
 if(TALLY_WARNINGS_AS_ERRORS)

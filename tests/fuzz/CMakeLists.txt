@@ -1,0 +1,8 @@
+foreach(parser deck matrix_market npy table)
+  add_executable(fuzz_${parser} ${parser}.cpp)
+  target_link_libraries(fuzz_${parser} PRIVATE tally_io)
+  target_link_options(fuzz_${parser} PRIVATE -fsanitize=fuzzer)
+  tally_configure_target(fuzz_${parser})
+endforeach()
+target_link_libraries(fuzz_deck PRIVATE tally_deck tally_plan)
+target_compile_definitions(fuzz_deck PRIVATE TALLY_INPUTS="${PROJECT_SOURCE_DIR}/inputs")
