@@ -124,7 +124,7 @@ class ResultsReader {
   }
 
   Array read_array(std::string const& name) const {
-    return read_whole(*locked([&] { return open_dataset(open(name), true); }));
+    return read_whole(*locked([&] { return open_dataset(open(name), true, max_rank + 1); }));
   }
 
   void add_axes(Result& result, std::string_view coordinates) {

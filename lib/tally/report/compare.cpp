@@ -58,6 +58,8 @@ class Comparison {
 
   Difference in_values() const {
     Index const size = element_count(row_shape(a_.array));
+    // An empty array may have more rows than could be walked.
+    if (size == 0 && !a_.is_record) return std::nullopt;
     for (Index row = 0; row < common_rows(); ++row) {
       if (row_label(a_, row) != row_label(b_, row)) {
         return fmt::format("first differs in row {}, which is of iterations {} and {}", row,

@@ -90,8 +90,9 @@ void Container::fail_missing(std::string const& name) const {
        names.empty() ? "no numeric dataset" : join(names));
 }
 
-void check_shape(Shape const& shape) {
-  if (shape.size() > max_rank) fail("it has {} axes, and the limit is {}", shape.size(), max_rank);
+void check_shape(Shape const& shape, int most_axes) {
+  if (std::ssize(shape) > most_axes)
+    fail("it has {} axes, and the limit is {}", shape.size(), most_axes);
   element_count(shape);
 }
 

@@ -80,7 +80,7 @@ std::unique_ptr<Container> open_matrix_market(std::filesystem::path const& path)
 std::unique_ptr<Container> open_table(std::filesystem::path const& path);
 
 /// Throws InputError for a shape that a deck cannot hold.
-void check_shape(Shape const& shape);
+void check_shape(Shape const& shape, int most_axes = max_rank);
 
 std::unique_ptr<Reader> make_reader(Array array);
 Array read_whole(Reader const& reader);

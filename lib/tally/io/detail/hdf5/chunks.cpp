@@ -51,8 +51,8 @@ class SlabReader {
   /// The part of a chunk that is inside the slab.
   struct Overlap {
     Shape start, extent;
-    hsize_t corner[max_rank] = {};    ///< Of the chunk.
-    Index in_chunk = 0, in_slab = 0;  ///< Offsets in elements.
+    hsize_t corner[max_rank + 1] = {};  ///< Of the chunk.
+    Index in_chunk = 0, in_slab = 0;    ///< Offsets in elements.
   };
 
   struct Fetched {

@@ -23,9 +23,9 @@ bool is_in_one_plain_file(hid_t dataset) {
 
 class DatasetReader final : public Reader {
  public:
-  DatasetReader(Handle dataset, bool raw) : dataset_(std::move(dataset)) {
+  DatasetReader(Handle dataset, bool raw, int most_axes) : dataset_(std::move(dataset)) {
     description.shape = shape_of(dataset_);
-    check_shape(description.shape);
+    check_shape(description.shape, most_axes);
     bool const is_plain = choose_type();
     if (!raw) {
       Metadata const metadata = metadata_of(dataset_);
@@ -143,8 +143,8 @@ class DatasetReader final : public Reader {
 
 }  // namespace
 
-std::unique_ptr<Reader> open_dataset(Handle dataset, bool raw) {
-  return std::make_unique<DatasetReader>(std::move(dataset), raw);
+std::unique_ptr<Reader> open_dataset(Handle dataset, bool raw, int most_axes) {
+  return std::make_unique<DatasetReader>(std::move(dataset), raw, most_axes);
 }
 
 Axis read_axis(Handle scale, Index extent) {

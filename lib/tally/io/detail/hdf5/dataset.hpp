@@ -7,8 +7,8 @@
 
 namespace tally::io::detail::hdf5 {
 
-/// Checks everything that a read will need.
-std::unique_ptr<Reader> open_dataset(Handle dataset, bool raw);
+/// Checks everything that a read will need. A record has one axis more than a deck's arrays may.
+std::unique_ptr<Reader> open_dataset(Handle dataset, bool raw, int most_axes = max_rank);
 
 /// The axis that a dimension scale, or an auxiliary coordinate, stands for. It takes the Lock, and
 /// the caller must not hold it.
