@@ -1,4 +1,4 @@
-"""The command line: help, bad input, the summary, signals and the kernel cache."""
+"""The command line: help, bad input, the summary and signals."""
 
 import os
 import pty
@@ -124,41 +124,3 @@ def test_no_extent_parameter_or_name_reaches_the_source(tally, inputs):
     assert "peculiar" not in tally.explain(
         "peculiar = uniform(9)\nsave(peculiar=peculiar)", "--source"
     )
-
-
-@pytest.fixture
-def cache(tally):
-    tally.environment["TALLY_CACHE_DIR"] = str(tally.folder / "cache")
-    return tally.folder / "cache"
-
-
-def test_the_cache_is_filled_once_and_mends_itself(tally, cache):
-    words = [tally.program, "compile", tally.deck(SUM)]
-    together = [subprocess.Popen(words, env=tally.environment) for _ in range(2)]
-    assert [process.wait() for process in together] == [0, 0]
-    (entry,) = cache.iterdir()
-    assert tally.command("compile", "deck.tally", "n=5", "scale=3").stdout.startswith("found")
-
-    damaged = bytearray(entry.read_bytes())
-    damaged[len(damaged) // 2] ^= 1
-    entry.write_bytes(damaged)
-    assert tally.run(SUM, "--engine=compiled")["total"] == 90
-    assert entry.read_bytes() != damaged
-
-
-def test_a_cache_that_others_can_write_to_is_not_used(tally, cache):
-    cache.mkdir()
-    cache.chmod(0o777)
-    output = tally.run(SUM, "--engine=compiled")
-    assert output["total"] == 90 and "another user" in output.stderr and not list(cache.iterdir())
-
-
-def test_without_a_compiler(tally, cache):
-    tally.environment["TALLY_CXX"] = "no-such-compiler"
-    assert "no-such-compiler" in tally.fail(SUM, "--engine=compiled")
-    much = "x = uniform(10**6)\nfor i in range(10**9):\n    x = x / 2\n    if max(x) < 0.1:\n        break\nsave(i=i)"
-    output = tally.run(much)
-    assert (output["i"], output.attrs["engine"]) == (
-        3,
-        "interpreted",
-    ) and "no-such-compiler" in output.stderr

@@ -32,7 +32,9 @@ def npy():
 def table():
     tops = ["", "a|b|c\n", 'Run 7\n\n"a x"|b|c\ns|m|K\n--|--|--\n', "# a|b|c\n", "sep=|\n"]
     bodies = ["1.5|-2|3e4\n4|NA|1.5D3 # note\n", 'Ann|"1,234.5"|\nBob|\u22127,1|***\nTotal|1|2\n']
-    saves = itertools.cycle(["utf-8", "utf-8-sig", "utf-16", "utf-8", "utf-16-be", "utf-32", "cp1252"])
+    saves = itertools.cycle(
+        ["utf-8", "utf-8-sig", "utf-16", "utf-8", "utf-16-be", "utf-32", "cp1252"]
+    )
     ends = itertools.cycle(["\n", "\r\n", "\r"])
     for top, body, delimiter in itertools.product(tops, bodies, [",", ";", "\t", "|", "  "]):
         text = (top + body).replace("|", delimiter).replace("\n", next(ends))

@@ -79,9 +79,14 @@ def text_attribute(item: h5py.HLObject, name: str) -> str:
     return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
 
 
+def printable(text: str) -> str:
+    """Text that a terminal will not act on."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
 def literal(text: str) -> str:
     """matplotlib takes what lies between dollar signs for a formula."""
-    return text.replace("$", r"\$")
+    return printable(text).replace("$", r"\$")
 
 
 def read_run(path: str) -> Run:
@@ -130,7 +135,7 @@ def read_axis(dataset: h5py.Dataset, position: int) -> Axis:
 def read_result(dataset: h5py.Dataset, run: int) -> Result:
     """Of more than two axes, reads a record's last row and the middle of any others."""
     is_record = text_attribute(dataset, "tally_kind") == "record"
-    title = dataset.name.lstrip("/")
+    title = literal(dataset.name.lstrip("/"))
     if dataset.size == 0:
         return Result(title, np.empty(0), [Axis("", np.empty(0))], is_record, run)
     fixed = [extent // 2 for extent in dataset.shape[:-2]]
@@ -344,7 +349,7 @@ def main() -> int:
     try:
         plot(arguments.words, arguments.output)
     except (InputError, OSError) as error:
-        print(f"tally: error: {error}", file=sys.stderr)
+        print(f"tally: error: {printable(str(error))}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1
     return 0
 
