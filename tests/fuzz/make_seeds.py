@@ -10,14 +10,35 @@ import numpy as np
 TESTS = Path(__file__).resolve().parents[1]
 sys.path += [str(TESTS), str(TESTS / "e2e")]
 
+SHORT_VALUES = """
+    x[1:2:1,0] x[k,k] sum(x,0) var(k) x.T@x roll(x,1,0) reshape(x,(2,-1)) stack([x,x],0) k[2]
+    concatenate([k,k],0) transpose(x,(1,0)) histogram(x,4,(0,1)) histogram(x,k) bincount(k,length=3)
+    histogram2d(x,x,(2,3),((0,1),(0,1))) unravel_index(k,(2,2))[0] cumsum(x,1) linspace(0,1,5)
+    arange(0,9,2) full(3,1.5) normal(4,0,1,seed=1) norm(x,2,1) average(x,0,x) load('poisson.mtx')@ones(100)
+"""
+SHORT_LOOPS = [
+    "x[1:-1] = x[2:] + mean(x)",
+    "x[i % 5] += 1",
+    "x[x > 1] = 0",
+    "record(a=running_mean(x, where=i > 1))",
+    "if i % 2 == 0: record(a=sum(x * i))",
+    "x = x / 2\n    if max(x) < 0.1: break",
+    "pass\nfor j, f in enumerate(frames('temperature.nc', 'tas', axis=0)): record(a=f[j])",
+    "pass\ndef f(a, b=1):\n    return a, b\nx, y = f(x if 1 < 2 < 3 else 0)",
+]
+
 
 def deck():
     from random_decks import random_deck
 
     for path in TESTS.parent.glob("inputs/*.tally"):
         yield path.read_bytes()
-    for seed in range(100):
+    for seed in range(30):
         yield random_deck(seed).encode()
+    for value in SHORT_VALUES.split():
+        yield f"x = uniform((3, 4))\nk = arange(3)\nsave(a={value})\n".encode()
+    for body in SHORT_LOOPS:
+        yield f"x = ones(5)\nfor i in range(0, 9, 1):\n    {body}\nsave(x=x)\n".encode()
 
 
 def npy():
