@@ -29,6 +29,15 @@ std::vector<std::string> axis_names(Result const& result) {
   return names;
 }
 
+/// In a child process, which must not return to the tests.
+[[noreturn]] void write_for_ever(fs::path const& path, Results const& results) {
+  try {
+    while (true) write_results(path, results);
+  } catch (RunError const&) {
+    std::abort();
+  }
+}
+
 class Output : public Files {
  protected:
   fs::path path() const { return folder / "out.h5"; }
@@ -87,7 +96,7 @@ TEST_F(Output, IsWholeAndAloneWheneverItsWriterIsKilled) {
   for (int pause = 0; pause < 20; ++pause) {
     pid_t const writer = fork();
     ASSERT_GE(writer, 0);
-    while (writer == 0) write_results(path(), results);
+    if (writer == 0) write_for_ever(path(), results);
     std::this_thread::sleep_for(std::chrono::microseconds(700 * pause));
     kill(writer, SIGKILL);
     waitpid(writer, nullptr, 0);
