@@ -229,6 +229,14 @@ class Catalogue:
                 against(name, title, job, command, limit), records=job.records, tolerance=1e-4
             )
 
+        job = self.large_sum()
+        job = job if gpu else replace(job, command=job.command.but(iterations=16))
+        title = f"{job.title}: reproducible over default"
+        command = replace(job.command, reproducible=True)
+        yield replace(
+            against("reproducible", title, job, command, 1.3), records=job.records, tolerance=1e-4
+        )
+
         job = self.ensemble("logistic", 24 if gpu else 21, 256 * scale, 8)
         for what, command in (
             ("elements", job.command.but(n=10 * job.task.count)),

@@ -1,7 +1,7 @@
 """What a job is: the work, tally's way of doing it, and the figures that it is judged by."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -64,15 +64,17 @@ class Command:
     parameters: tuple[tuple[str, object], ...] = ()
     fused: bool = True
     engine: str = "compiled"
+    reproducible: bool = False
 
     def words(self) -> list[str]:
         values = [f"{name}={value}" for name, value in self.parameters]
         options = [] if self.fused else ["--no-fuse-iterations"]
+        options += ["--reproducible"] if self.reproducible else []
         return [str(self.deck), *values, "--engine", self.engine, *options]
 
     def but(self, **parameters: object) -> "Command":
         changed = tuple((dict(self.parameters) | parameters).items())
-        return Command(self.deck, changed, self.fused, self.engine)
+        return replace(self, parameters=changed)
 
     @property
     def iterations(self) -> int:
