@@ -109,6 +109,41 @@ TEST(Plan, TheHistoryOfALongLoopIsARing) {
   EXPECT_LT(plan.device_bytes(), 64 << 20);
 }
 
+// A GPU may have queued calls past the break, and those run all the same.
+TEST(Plan, ACallInALoopWritesNothingThatOutlivesIt) {
+  Plan const plan = plan_of(R"(
+a = uniform((9, 9))
+x = ones(9)
+for i in range(99):
+    y = a @ x
+    x = y / norm(y)
+    if x[0] < 0.3: break
+save(y=y)
+)");
+  std::vector<Role> roles;
+  for (int const pass : loop_of(plan).plain.passes) {
+    if (auto const* call = std::get_if<Call>(&plan.passes[pass].work))
+      roles.push_back(plan.buffers[call->result.buffer].role);
+  }
+  EXPECT_THAT(roles, ElementsAre(Role::temporary));
+}
+
+TEST(Plan, EveryRankHasTheSamePassesOverItsShareOfTheMemory) {
+  graph::Program const program =
+      graph::lower_file(TALLY_INPUTS "/feedback.tally", {{"n", "1000001"}});
+  Plan const first = make_plan(program, {.machine = gpu_machine, .rank = {0, 4}});
+  EXPECT_NEAR(first.device_bytes(), 250001 * 4, 10000);
+  EXPECT_EQ(explain(make_plan(program, {.machine = gpu_machine, .rank = {3, 4}})), explain(first));
+}
+
+TEST(Plan, AReproducibleSumIsOnePass) {
+  Plan const plan = make_plan(graph::lower_file(TALLY_INPUTS "/feedback.tally"),
+                              {.machine = gpu_machine, .reproducible = true});
+  ASSERT_THAT(loop_of(plan).plain.passes, SizeIs(1));
+  EXPECT_EQ(first_sweep(plan, loop_of(plan).plain).totals.at(0).reducer,
+            graph::Reducer::binned_sum);
+}
+
 TEST(Plan, ExplainsWhyPassesStayApart) {
   std::string const text = explain(plan_of("x = uniform(1000)\nm = mean(x)\nsave(a=max(x - m))\n"));
   EXPECT_THAT(text, HasSubstr("because it reads the finished result of line 2"));
