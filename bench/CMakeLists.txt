@@ -7,11 +7,12 @@ if(TALLY_GPU)
   # tally forgoes FMA to round as NumPy does. The peers have no such promise to keep, and nvcc
   # obeys the last of its flags, which is a source's own.
   if(Kokkos_CXX_COMPILER_ID STREQUAL NVIDIA)
-    set_source_files_properties(native/main.cpp PROPERTIES COMPILE_OPTIONS -fmad=true)
+    set_source_files_properties(library/main.cpp native/main.cpp PROPERTIES COMPILE_OPTIONS -fmad=true)
   endif()
 endif()
 
+# Built as a simulation would be: tally's own floating-point flags slow the stock loops down.
 add_executable(bench_library library/main.cpp)
 target_link_libraries(bench_library PRIVATE tally::headers)
 tally_compile_with_kokkos(bench_library)
-tally_configure_target(bench_library)
+tally_enable_warnings(bench_library)

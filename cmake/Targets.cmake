@@ -2,14 +2,18 @@
 # flags change no value, and let the compiler vectorise sqrt and selections.
 set(TALLY_MATH_FLAGS -ffp-contract=off -fno-math-errno -fno-trapping-math)
 
+function(tally_enable_warnings target)
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wno-missing-field-initializers
+                                           $<$<BOOL:${TALLY_WARNINGS_AS_ERRORS}>:-Werror>)
+endfunction()
+
 # Only readers and kernels need the best code. The rest builds in half the time without it.
 function(tally_configure_target target)
   if(NOT target MATCHES "^(tally_io|tally_device|bench_.*)$")
     target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
   endif()
-  target_compile_options(
-    ${target} PRIVATE ${TALLY_MATH_FLAGS} -Wall -Wextra -Wno-missing-field-initializers
-                      $<$<BOOL:${TALLY_WARNINGS_AS_ERRORS}>:-Werror>)
+  target_compile_options(${target} PRIVATE ${TALLY_MATH_FLAGS})
+  tally_enable_warnings(${target})
 endfunction()
 
 # What users link: the header-only library, and everything. Neither passes on tally's own flags.
