@@ -19,7 +19,7 @@ class Output(dict):
 
     def __init__(self, path, process):
         with h5py.File(path) as file:
-            super().__init__({k: v[()] for k, v in file.items() if k != "checkpoint"})
+            super().__init__({k: v[()] for k, v in file.items() if isinstance(v, h5py.Dataset)})
             self.attrs = {
                 k: v.decode() if isinstance(v, bytes) else v for k, v in file.attrs.items()
             }
