@@ -1,6 +1,8 @@
 #include "commands.hpp"
 #include "messages.hpp"
 
+#include <tally/io/printable.hpp>
+
 #include <fmt/core.h>
 
 namespace tally::app {
@@ -10,7 +12,8 @@ int check(Arguments const& arguments) {
   plan::Plan const plan = compile::plan_for(program, arguments.request);
   if (arguments.request.reproducible) warn_of_irreproducible_lines(program);
   if (!arguments.quiet) {
-    fmt::print("{} is valid, and needs {} of device memory\n", arguments.deck.string(),
+    fmt::print("{} is valid, and needs {} of device memory\n",
+               io::printable(arguments.deck.string()),
                format_bytes(static_cast<double>(plan.device_bytes())));
   }
   return 0;

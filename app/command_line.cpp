@@ -3,6 +3,7 @@
 
 #include <tally/compile/toolchain.hpp>
 #include <tally/error.hpp>
+#include <tally/io/printable.hpp>
 #include <tally/ranks/launcher.hpp>
 
 #include <fmt/core.h>
@@ -190,7 +191,7 @@ std::optional<int> parse(int count, char** words, Arguments& arguments) {
       "Options that start with --kokkos- go to Kokkos.\n\nExample:\n  tally run "
       "inputs/iterate.tally n=5000 -o sums.h5");
   app.failure_message([](CLI::App const*, CLI::Error const& error) {
-    return std::string("tally: error: ") + error.what() + " (see --help)\n";
+    return "tally: error: " + io::printable(error.what()) + " (see --help)\n";
   });
   add_commands(app, arguments);
   add_report_commands(app, arguments);

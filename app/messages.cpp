@@ -8,6 +8,19 @@
 #include <fmt/core.h>
 
 namespace tally::app {
+namespace {
+
+/// Messages quote the command line, and show a deck's lines with their tabs.
+void print_safely(std::string_view prefix, std::string_view message) {
+  std::string text(prefix);
+  for (std::size_t end = 0; (end = message.find_first_of("\t\n")) != std::string_view::npos;
+       message.remove_prefix(end + 1)) {
+    text += io::printable(message.substr(0, end)) + message[end];
+  }
+  fmt::print(stderr, "{}{}\n", text, io::printable(message));
+}
+
+}  // namespace
 
 int exit_status(std::exception const& error) {
   return dynamic_cast<InputError const*>(&error) != nullptr ? 2 : 1;
@@ -19,11 +32,11 @@ int print_error(std::exception const& error) {
   // A message about a line of a deck has its own prefix.
   bool const is_placed = message.find(": error: ") != std::string_view::npos &&
                          dynamic_cast<compile::CompileError const*>(&error) == nullptr;
-  fmt::print(stderr, "{}{}\n", is_placed ? "" : "tally: error: ", message);
+  print_safely(is_placed ? "" : "tally: error: ", message);
   return exit_status(error);
 }
 
-void warn(std::string_view message) { fmt::print(stderr, "tally: warning: {}\n", message); }
+void warn(std::string_view message) { print_safely("tally: warning: ", message); }
 
 void warn_of_irreproducible_lines(graph::Program const& program) {
   for (auto const& [line, function] : plan::irreproducible_lines(program)) {

@@ -1,7 +1,6 @@
 #include "output.hpp"
 
 #include <tally/error.hpp>
-#include <tally/io/printable.hpp>
 
 #include <fmt/core.h>
 
@@ -55,7 +54,7 @@ void while_resuming(std::filesystem::path const& output, std::function<void()> c
     f();
   } catch (InputError const& error) {
     throw InputError(fmt::format("cannot resume {}: {}; leave out --resume to start again",
-                                 io::printable(output.string()), error.what()));
+                                 output.string(), error.what()));
   }
 }
 

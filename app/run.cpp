@@ -90,7 +90,7 @@ class Execution {
 
   void resume(io::Results earlier) {
     auto const machine = [](std::string const& backend, std::string const& device, int ranks) {
-      return fmt::format("{} x {} ({})", ranks, io::printable(device), io::printable(backend));
+      return fmt::format("{} x {} ({})", ranks, device, backend);
     };
     std::string const before = machine(earlier.backend, earlier.device, earlier.ranks);
     std::string const now =

@@ -1,5 +1,6 @@
 #include "terminal.hpp"
 
+#include <tally/io/printable.hpp>
 #include <tally/report/format.hpp>
 
 #include <fmt/core.h>
@@ -35,7 +36,7 @@ void ProgressLine::update(run::Progress const& progress) {
 
 void print_summary(std::filesystem::path const& output, io::Results const& results,
                    run::Progress const& progress) {
-  fmt::print("wrote {} ({})\n", output.string(), results.status);
+  fmt::print("wrote {} ({})\n", io::printable(output.string()), results.status);
   std::size_t name_width = 0;
   std::size_t shape_width = 0;
   for (io::Result const& result : results.results) {

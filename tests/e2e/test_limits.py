@@ -97,3 +97,12 @@ def test_ten_times_the_deck_takes_about_ten_times_as_long(tally, name):
     small, large = (processor_seconds(tally, "check", LARGE[name](n)) for n in (900, 9000))
     assert (small[0].returncode, large[0].returncode) == (0, 0)
     assert large[1] < 25 * small[1]
+
+
+@pytest.mark.cost
+def test_arrays_past_a_limit_on_memory_are_refused(tally):
+    if "Cuda" in tally.command("info").stdout:
+        pytest.skip("the limit is on the host's memory")
+    process, _ = processor_seconds(tally, "run", "save(x=uniform(2 * 10**8))")
+    assert process.returncode == 2
+    assert "need 1.60 GB of memory" in process.stderr

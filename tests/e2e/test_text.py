@@ -81,3 +81,13 @@ def test_the_names_in_an_input_are_harmless(tally):
         assert all(
             isinstance(item, h5py.Dataset) and name.isprintable() for name, item in file.items()
         )
+
+
+def test_the_command_line_is_harmless(tally):
+    deck = tally.folder / f"deck{ESCAPES}.tally"
+    deck.write_text("save(a=1)")
+    for words, status in [([], 0), ([ESCAPES], 2), ([f"--{ESCAPES}"], 2), (["--engine", ESCAPES], 2)]:
+        for command in ("check", "run"):
+            process = tally.command(command, deck, *words)
+            assert process.returncode == status
+            assert_harmless(process)

@@ -2,9 +2,12 @@
 
 #include <tally/engine/backend.hpp>
 
+#include <sys/resource.h>
+
 #include <algorithm>
 #include <fstream>
 #include <limits>
+#include <optional>
 
 namespace tally::engine::backend {
 namespace {
@@ -17,6 +20,11 @@ std::string field(char const* path, char const* key) {
     if (line.starts_with(key) && value != std::string::npos) return line.substr(value);
   }
   return {};
+}
+
+std::optional<Index> bytes_in(char const* path, char const* key) {
+  std::string const kilobytes = field(path, key);
+  return kilobytes.empty() ? std::nullopt : std::optional<Index>(std::stoll(kilobytes) * 1024);
 }
 
 }  // namespace
@@ -33,12 +41,18 @@ std::string name(Space const& space) {
 int processors(Space const& space) { return space.concurrency(); }
 
 Index free_bytes() {
-  std::string const kilobytes = field("/proc/meminfo", "MemAvailable");
-  Index const available =
-      kilobytes.empty() ? std::numeric_limits<Index>::max() : std::stoll(kilobytes) * 1024;
-  Index limit = 0;  // A container's or a batch job's.
-  return std::ifstream("/sys/fs/cgroup/memory.max") >> limit ? std::min(available, limit)
-                                                             : available;
+  Index available =
+      bytes_in("/proc/meminfo", "MemAvailable").value_or(std::numeric_limits<Index>::max());
+  // A container or a batch job may allow less.
+  if (Index limit = 0; std::ifstream("/sys/fs/cgroup/memory.max") >> limit)
+    available = std::min(available, limit);
+  for (auto const& [resource, used] : {std::pair{RLIMIT_AS, "VmSize"}, {RLIMIT_DATA, "VmData"}}) {
+    rlimit limit{};
+    if (getrlimit(resource, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY) continue;
+    available = std::min(available, static_cast<Index>(limit.rlim_cur) -
+                                        bytes_in("/proc/self/status", used).value_or(0));
+  }
+  return available;
 }
 
 Space second_queue(Space const& space) { return space; }

@@ -12,6 +12,7 @@ namespace detail {
 template <int Count, int Left, class T, class F>
 TALLY_INLINE void halve(T* values, F&& combine) {
   if constexpr (Count > Left) {
+    TALLY_UNROLL_VECTORS
     for (int k = 0; k < Count / 2; ++k) combine(values[k], values[k + Count / 2]);
     halve<Count / 2, Left>(values, combine);
   }
@@ -47,6 +48,7 @@ TALLY_INLINE void accumulate_partials(Tile const& tile, typename Reducer::State*
   if constexpr (in_lanes && Tile::full && !Tile::unrolled) {
     // The same order of terms as below, but each lane's partial stays in a register.
     static_assert(Tile::packs == 4);
+    TALLY_UNROLL_VECTORS
     for (int k = 0; k < lanes; ++k) {
       Partial partial = Reducer::start();
       Reducer::add(partial, terms(0, k)...);

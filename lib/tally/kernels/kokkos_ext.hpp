@@ -17,6 +17,14 @@
 #define TALLY_ON_TILES TALLY_OUTLINE
 #endif
 
+/// For a loop over a CPU's pack. GCC leaves a vectorised loop rolled, which nearly halves its
+/// speed.
+#if defined(__GNUC__) && !defined(__clang__) && !defined(__CUDACC__)
+#define TALLY_UNROLL_VECTORS _Pragma("GCC unroll 8")
+#else
+#define TALLY_UNROLL_VECTORS
+#endif
+
 /// The first argument of a Kokkos Kernels call, in the versions that take an instance.
 #if KOKKOS_VERSION >= 40000
 #define TALLY_KERNELS_SPACE(space) (space),

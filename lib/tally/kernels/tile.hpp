@@ -98,6 +98,13 @@ struct Tile {
     TALLY_UNROLL
     for (int p = 0; p < Packs; ++p) {
       int const count = padded_width(p);
+      if constexpr (!unrolled) {
+        if (count == Width) {
+          TALLY_UNROLL_VECTORS
+          for (int k = 0; k < Width; ++k) values[p][k] = f(p, k);
+          continue;
+        }
+      }
       TALLY_UNROLL
       for (int k = 0; k < count; ++k) values[p][k] = f(p, k);
     }

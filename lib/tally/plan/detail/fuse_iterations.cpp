@@ -16,6 +16,7 @@ constexpr int recomputed_iterations = 4;
 constexpr int most_cost = 300;  ///< Past this a pass is bound by arithmetic, and slow to compile.
 constexpr int most_fused_loads = 8;
 constexpr int most_passes = 32;  ///< A longer body hardly ever fuses, and trying is slow.
+constexpr Index most_instructions = 10'000;  ///< Likewise for a body of much scalar work.
 constexpr Index most_row_bytes = 16 << 20;  ///< Of frames and records, since their rings must grow.
 
 Sweep const* sweep_of(Pass const& pass) { return std::get_if<Sweep>(&pass.work); }
@@ -55,15 +56,20 @@ double total_bytes(std::span<Pass const> passes) {
 
 int first_guess(Plan const& plan, Stage const& stage) {
   int cost = 1;
-  for (int const pass : stage.plain.passes)
-    cost = std::max(cost, sweep_of(plan.passes[pass])->cost());
+  Index instructions = 0;
+  for (int const pass : stage.plain.passes) {
+    Sweep const& sweep = *sweep_of(plan.passes[pass]);
+    cost = std::max(cost, sweep.cost());
+    instructions += std::ssize(sweep.elements) + std::ssize(sweep.epilogue);
+  }
   Index row_bytes = 0;
   for (int const input : plan.program.loops[stage.loop].frames)
     row_bytes += plan.buffers[plan.inputs[input]].row_bytes();
   for (Column const& column : stage.columns) row_bytes += plan.buffers[column.buffer].row_bytes();
   int iterations = plan.options.interpreted ? most_interpreted : most_iterations;
   while (iterations > 1 &&
-         (cost * iterations > 2 * most_cost || row_bytes * iterations > most_row_bytes))
+         (cost * iterations > 2 * most_cost || instructions * iterations > most_instructions ||
+          row_bytes * iterations > most_row_bytes))
     iterations /= 2;
   return iterations;
 }
