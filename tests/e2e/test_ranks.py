@@ -62,6 +62,20 @@ def test_a_large_vector_broadcasts_along_rows(tally):
     tally.on_ranks(3).compare(deck)
 
 
+@pytest.mark.parametrize("ranks", [2, 5])
+def test_probes_and_reshapes_of_the_first_axis(tally, ranks):
+    deck = """
+        x = uniform(7 * 900, seed=1).reshape(7, 900)
+        for i in range(3):
+            x = (x - x[5]) / (2 + x[6, 899])
+            x[0] = -0.0
+            record(probe=x[3, 4], corner=x[::-3, :2], positive=x[1, :5] > 0, zero=1 / x[0, 0])
+            record(place=argmax(x.ravel() * arange(x.size)), pairs=sum(x.reshape(-1, 2), axis=0))
+        save(flat=x.reshape(-1), head=x.reshape(-1)[:3])
+    """
+    tally.on_ranks(ranks).compare(deck)
+
+
 def test_later_loops_start_from_split_values(tally):
     deck = """
         x = uniform(5000, seed=1)
@@ -99,6 +113,7 @@ def test_files_and_frames_are_split(tally, ranks):
         ("x[1:] - x[:-1]", "shift"),
         ("roll(x, 1, axis=0) + x", "shift"),
         ("x + x.T", "transpose"),
+        ("x.reshape(125, 80)", "reshape"),
         ("x @ x", "matrix product"),
         ("x[int32(x[:, 0] * 99)]", "gather"),
         ("cumsum(x, axis=0)", "cumsum"),

@@ -213,6 +213,16 @@ save(u=u)
   EXPECT_THAT(values<Index>(results, "above"), ElementsAre(5, 3));
 }
 
+TEST_F(Ranks, AProbeReadsAStridedView) {
+  Monitor monitor(Space(), MPI_COMM_WORLD, interpreted);
+  monitor.bind("u", interior(fill(Left("u", 42 + rank, 102), 1000 * rank)));
+  monitor.load_text("u = external('u')\nfor i in steps():\n  record(probes=u[39:82:21, 5])");
+  monitor.step();
+  io::Results const results = monitor.results();
+  if (rank > 0) return;
+  EXPECT_THAT(values(results, "probes"), ElementsAre(406, 1216, 2016));
+}
+
 TEST_F(Ranks, AllThrowIfTheirViewsDisagree) {
   Monitor monitor(Space(), MPI_COMM_WORLD, interpreted);
   monitor.bind("u", Right("u", 2, rank == 2 ? 5 : 4));

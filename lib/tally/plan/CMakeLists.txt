@@ -17,6 +17,7 @@ tally_add_layer(
           detail/needs.cpp
           detail/pad_reductions.cpp
           detail/partition.cpp
+          detail/rank_nodes.cpp
           detail/reproducible.cpp
           detail/rewrite.cpp
           detail/routine.cpp

@@ -57,6 +57,21 @@ Shape squeeze(Shape shape) {
   return shape;
 }
 
+Shape distinct_shape(Node const& node) {
+  auto const* view = node.as<graph::View>();
+  if (view == nullptr) return node.shape;
+  Shape shape(node.shape.size(), 1);
+  for (graph::Coordinate const& coordinate : view->coordinates) {
+    if (coordinate.axis >= 0) shape[coordinate.axis] = node.shape[coordinate.axis];
+  }
+  return shape;
+}
+
+std::vector<Index> strides_in_memory(graph::Program const& program, Node const& node) {
+  return is_strided(node) ? program.inputs[node.as<graph::Input>()->input].external->strides
+                          : strides_of(node.shape);
+}
+
 Cone measure(Graph const& graph, std::span<NodeId const> roots,
              std::function<bool(NodeId)> const& stored, ConeLimits const& limits) {
   Cone cone;

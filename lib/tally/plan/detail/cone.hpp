@@ -3,7 +3,7 @@
 // A node's cone is what a kernel evaluates to get one of its elements: all that lies between it and
 // the arrays in memory.
 
-#include <tally/graph/graph.hpp>
+#include <tally/graph/program.hpp>
 
 #include <functional>
 #include <unordered_set>
@@ -28,6 +28,10 @@ bool is_exchange(Node const& node);
 bool is_strided(Node const& node);
 Index bytes_of(Node const& node);
 Shape squeeze(Shape shape);
+/// A node's shape, with extent 1 along the axes that it is a broadcast over.
+Shape distinct_shape(Node const& node);
+/// The distances between a node's elements in its buffer.
+std::vector<Index> strides_in_memory(graph::Program const& program, Node const& node);
 
 struct Leaf {
   NodeId node;

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <set>
 
 namespace tally::plan::detail {
 namespace {
@@ -15,14 +16,6 @@ Form through_view(Node const& view, Shape const& source, Form axis) {
   if (axis == whole) return whole;
   auto const [own, start, step] = view.as<graph::View>()->coordinates[axis];
   return own >= 0 && start == 0 && step == 1 && view.shape[own] == source[axis] ? own : whole;
-}
-
-/// The axis of `to` that a reshape makes of an axis of `from`, if it leaves that alone.
-Form through_reshape(Shape const& from, Shape const& to, Form axis) {
-  for (Form own = 0; axis != whole && own < std::ssize(to); ++own) {
-    if (to[own] == from[axis] && strides_of(to)[own] == strides_of(from)[axis]) return own;
-  }
-  return whole;
 }
 
 Form through_reduction(unsigned axes, Form axis) {
@@ -36,8 +29,9 @@ Distribution::Distribution(graph::Program const& program, std::span<NodeId const
                            Rank const& rank)
     : program_(program), graph_(program.graph), rank_(rank), facts_(graph_.size()) {
   for (graph::Feed const& feed : program.inputs) {
-    if (feed.external && feed.external->split) add_cut(feed);
+    if (feed.external && feed.external->split) add_host_cut(feed);
   }
+  add_reshape_cuts(live);
   for (NodeId const id : live) {
     if (element_count(graph_[id].shape) > 0) facts_[id] = deduce(graph_[id]);
   }
@@ -48,21 +42,54 @@ Form Distribution::first_long_axis(Shape const& shape) const {
   return is_large(shape) && found != shape.end() ? static_cast<Form>(found - shape.begin()) : whole;
 }
 
-void Distribution::add_cut(graph::Feed const& feed) {
-  Index const extent = feed.description().shape[0];
-  graph::Feed const& first = cuts_.try_emplace(extent, feed).first->second;
-  if (first.external->split != feed.external->split) {
-    throw InputError(
-        fmt::format("the Views '{}' and '{}' both have {} rows in all, but the ranks share them "
-                    "differently",
-                    first.label, feed.label, extent));
+void Distribution::add_host_cut(graph::Feed const& feed) {
+  std::vector<Index> const& starts = feed.external->split->starts;
+  std::string const& first = host_names_.try_emplace(starts.back(), feed.label).first->second;
+  if (cuts_.try_emplace(starts.back(), starts).first->second == starts) return;
+  throw InputError(fmt::format(
+      "the Views '{}' and '{}' both have {} rows in all, but the ranks share them differently",
+      first, feed.label, starts.back()));
+}
+
+// Where a reshape makes several rows of each, the finer axis is cut where the coarser one is.
+void Distribution::add_reshape_cuts(std::span<NodeId const> live) {
+  std::set<std::pair<Index, Index>> extents;
+  for (NodeId const id : live) {
+    Node const& node = graph_[id];
+    if (node.is<graph::Reshape>() && is_large(node.shape))
+      extents.insert(std::minmax(node.shape[0], graph_[node.operands[0]].shape[0]));
+  }
+  for (auto const& [coarse, fine] : extents) {
+    if (coarse == 1 || coarse == fine || fine % coarse != 0) continue;
+    std::vector<Index> starts = split({coarse}, 0).starts;
+    for (Index& start : starts) start *= fine / coarse;
+    cuts_.try_emplace(fine, std::move(starts));
   }
 }
 
 graph::Split Distribution::split(Shape const& shape, Form axis) const {
   auto const cut = cuts_.find(shape[axis]);
   return cut == cuts_.end() ? graph::Split::evenly(axis, shape[axis], rank_.count)
-                            : graph::Split{axis, cut->second.external->split->starts};
+                            : graph::Split{axis, cut->second};
+}
+
+Form Distribution::through_reshape(Shape const& from, Shape const& to, Form axis) const {
+  auto const places = [&](Shape const& shape, Form along) {
+    std::vector<Index> starts = split(shape, along).starts;
+    Index const stride = strides_of(shape)[along];
+    for (Index& start : starts) start *= stride;
+    return starts;
+  };
+  for (Form own = 0; axis != whole && own < std::ssize(to); ++own) {
+    if (places(to, own) == places(from, axis)) return own;
+  }
+  return whole;
+}
+
+bool Distribution::picks(NodeId id) const {
+  Node const& node = graph_[id];
+  return node.is<graph::View>() && home(id) == whole && is_spread(node.operands[0]) &&
+         element_count(node.shape) > 0 && !is_large(distinct_shape(node));
 }
 
 Form Distribution::home_of_source(Node const& node) const {
@@ -72,7 +99,7 @@ Form Distribution::home_of_source(Node const& node) const {
     return (external ? external->split.has_value() : axis == 0) ? 0 : whole;
   }
   bool const follows_host =
-      node.is<graph::Carried>() && !node.is_scalar() && cuts_.contains(node.shape[0]);
+      node.is<graph::Carried>() && !node.is_scalar() && host_names_.contains(node.shape[0]);
   return follows_host ? 0 : axis;
 }
 
@@ -140,7 +167,7 @@ std::optional<std::vector<Form>> Distribution::operand_forms(NodeId id, Form axi
       forms[0] = source;
     }
     // A view normalises an axis of extent one away.
-    if (node.shape[axis] == 1) return std::nullopt;
+    if (node.shape[axis] == 1 || picks(id)) return std::nullopt;
   } else if (node.is<graph::Reshape>()) {
     forms[0] = through_reshape(node.shape, graph_[node.operands[0]].shape, axis);
     if (forms[0] == whole) return std::nullopt;

@@ -22,6 +22,8 @@ class Distribution {
   Form cheapest(std::span<NodeId const> alike) const;
   /// Whether a node is split, and too large to be put together for the asking.
   bool is_spread(NodeId id) const;
+  /// Whether a node is a view of a few elements of such an array, which every rank then gets.
+  bool picks(NodeId id) const;
 
   /// The forms of the operands from which a node's part along an axis follows, if there are any.
   std::optional<std::vector<Form>> operand_forms(NodeId id, Form axis) const;
@@ -38,7 +40,10 @@ class Distribution {
   bool is_large(Shape const& shape) const { return element_count(shape) >= rank_.split_from; }
   /// The axis to split a large array along.
   Form first_long_axis(Shape const& shape) const;
-  void add_cut(graph::Feed const& feed);
+  void add_host_cut(graph::Feed const& feed);
+  void add_reshape_cuts(std::span<NodeId const> live);
+  /// The axis of `to` whose parts hold the same elements as those of an axis of `from`.
+  Form through_reshape(Shape const& from, Shape const& to, Form axis) const;
   Facts deduce(Node const& node) const;
   Facts combine(std::span<NodeId const> alike) const;
   Form home_of_source(Node const& node) const;
@@ -47,7 +52,8 @@ class Distribution {
   Graph const& graph_;
   Rank rank_;
   std::vector<Facts> facts_;
-  std::map<Index, graph::Feed> cuts_;  ///< Extents that a host program has split its own way.
+  std::map<Index, std::vector<Index>> cuts_;  ///< The starts of extents that are not split evenly.
+  std::map<Index, std::string> host_names_;   ///< A View for each extent that the host has split.
 };
 
 }  // namespace tally::plan::detail

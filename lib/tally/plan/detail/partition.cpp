@@ -4,8 +4,8 @@
 
 #include <tally/error.hpp>
 #include <tally/plan/detail/distribution.hpp>
+#include <tally/plan/detail/rank_nodes.hpp>
 #include <tally/plan/detail/rewrite.hpp>
-#include <tally/plan/plan.hpp>
 
 #include <fmt/core.h>
 
@@ -14,14 +14,11 @@
 namespace tally::plan::detail {
 namespace {
 
-using graph::Reducer;
-using ops::Operation;
-
 char const* obstacle_in(Node const& user) {
   if (user.is<graph::Product>()) return "a matrix product";
   if (user.is<graph::Gather>()) return "a gather from a large array";
   if (user.is<graph::Scan>()) return "cumsum() along the first axis";
-  if (user.is<graph::Reshape>()) return "a reshape that changes the first axis";
+  if (user.is<graph::Reshape>()) return "this reshape of the first axis";
   return "a shift, slice or transpose of the first axis";
 }
 
@@ -33,6 +30,7 @@ class Partition {
         rank_(rank),
         live_(live_nodes(program)),
         distribution_(program, live_, rank),
+        nodes_(program, rank.index),
         wanted_(graph_.size()) {}
 
   void run() {
@@ -72,7 +70,9 @@ class Partition {
   }
 
   /// The forms of the operands of a node that is whole by nature.
-  std::vector<Form> forms_for_whole(Node const& node) const {
+  std::vector<Form> forms_for_whole(NodeId id) const {
+    Node const& node = graph_[id];
+    if (distribution_.picks(id)) return {distribution_.home(node.operands[0])};
     bool const merges =
         (node.is<graph::Reduce>() || node.is<graph::Bins>()) && element_count(node.shape) > 0;
     std::vector<Form> forms(node.operands.size(),
@@ -92,7 +92,7 @@ class Partition {
     for (Form form = 0; form <= whole; ++form) {
       if (!wanted_[id][form] || (form == whole && home != whole)) continue;
       auto const forms =
-          form == whole ? forms_for_whole(node) : distribution_.operand_forms(id, form);
+          form == whole ? forms_for_whole(id) : distribution_.operand_forms(id, form);
       for (std::size_t k = 0; forms && k < forms->size(); ++k)
         want(id, node.operands[k], (*forms)[k]);
     }
@@ -135,20 +135,21 @@ class Partition {
       return graph_.add(graph::Join{distribution_.split(node.shape, home)}, node.type, node.shape,
                         {graph_[part].is<graph::Input>() ? graph_.copy(part) : part});
     }
-    std::vector<Form> const forms = forms_for_whole(node);
+    std::vector<Form> const forms = forms_for_whole(id);
     std::vector<NodeId> operands = operands_in(node, forms);
     if (forms.empty() || forms[0] == whole) return graph_.with_operands(id, std::move(operands));
     graph::Split const split = distribution_.split(graph_[node.operands[0]].shape, forms[0]);
-    if (split.is_padded()) leave_out_padding(node, split, operands);
-    return merge(node, operands);
+    if (node.is<graph::View>())
+      return graph_.broadcast(nodes_.pick(node, split, operands[0]), node.shape);
+    return nodes_.merge(node, split, std::move(operands));
   }
 
   NodeId make_part(NodeId id, Form axis) {
     Node const& node = graph_[id];
     graph::Split const split = distribution_.split(node.shape, axis);
     auto const forms = distribution_.operand_forms(id, axis);
-    if (!forms) return graph_.gather(made(id, whole), positions(node.shape, split));
-    if (node.is<graph::Position>()) return positions(node.shape, split);
+    if (!forms) return nodes_.part_of(made(id, whole), split);
+    if (node.is<graph::Position>()) return nodes_.positions(node.shape, split);
 
     Shape const shape = split.part_of(node.shape);
     std::vector<NodeId> operands = operands_in(node, *forms);
@@ -161,79 +162,14 @@ class Partition {
     return graph_.add(std::move(kind), node.type, shape, std::move(operands));
   }
 
-  NodeId merge(Node const& node, std::vector<NodeId> const& operands) {
-    if (auto const* bins = node.as<graph::Bins>()) {
-      Reducer const reducer =
-          bins->binning == graph::Binning::greatest ? Reducer::maximum : Reducer::sum;
-      return graph_.add(graph::Merge{reducer, node.type}, node.type, node.shape,
-                        {graph_.add(node.kind, node.type, node.shape, operands)});
-    }
-    graph::Reduce reduce = *node.as<graph::Reduce>();
-    std::vector<NodeId> words;
-    for (reduce.word = 0; reduce.word < Total{reduce.reducer}.words(); ++reduce.word)
-      words.push_back(graph_.add(reduce, Type::int64, node.shape, operands));
-    return graph_.add(graph::Merge{reduce.reducer, graph_[operands[0]].type}, node.type, node.shape,
-                      std::move(words));
-  }
-
-  /// Puts terms that change nothing in the rows that this rank does not have.
-  void leave_out_padding(Node const& node, graph::Split const& split,
-                         std::vector<NodeId>& operands) {
-    Type const index = split.block() < ops::greatest<std::int32_t>() ? Type::int32 : Type::int64;
-    NodeId const row = graph_.coordinate(graph_[operands[0]].shape, split.axis);
-    NodeId const is_real = graph_.map(
-        Operation::less, {graph_.cast(row, index), graph_.cast(own_rows(split).count, index)});
-    for (std::size_t k = 0; k < operands.size(); ++k) {
-      Type const type = graph_[operands[k]].type;
-      auto const* reduce = node.as<graph::Reduce>();
-      NodeId const nothing = reduce != nullptr ? neutral_term(graph_, reduce->reducer, type, k)
-                                               : graph_.number(-1, type);
-      if (reduce != nullptr || k == 0) operands[k] = graph_.where(is_real, operands[k], nothing);
-    }
-  }
-
-  /// The row-major index in the whole array of each element of this rank's part.
-  NodeId positions(Shape const& shape, graph::Split const& split) {
-    Shape const part = split.part_of(shape);
-    Index const stride = strides_of(shape)[split.axis];
-    auto const add = [&](NodeId sum, NodeId count, Index each) {
-      return graph_.map(Operation::add,
-                        {sum, graph_.map(Operation::multiply, {count, graph_.argument(each)})});
-    };
-    NodeId index = graph_.position(part);
-    for (int axis = 0; axis < split.axis; ++axis) {
-      index = add(index, graph_.coordinate(part, axis),
-                  strides_of(shape)[axis] - strides_of(part)[axis]);
-    }
-    return add(index, own_rows(split).first, stride);
-  }
-
-  struct RowNodes {
-    NodeId first, count;
-  };
-
-  RowNodes own_rows(graph::Split const& split) {
-    auto const input = [&](Index value) {
-      io::Array array = io::Array::of(std::vector{value});
-      array.shape = {};
-      program_.inputs.push_back({"rows", io::make_source(std::move(array))});
-      return graph_.add(graph::Input{static_cast<int>(program_.inputs.size()) - 1}, Type::int64,
-                        {});
-    };
-    auto const [entry, is_new] = rows_.try_emplace(split.starts.back());
-    if (io::Rows const rows = split.rows(rank_.index); is_new)
-      entry->second = {input(rows.first), input(rows.count)};
-    return entry->second;
-  }
-
   graph::Program& program_;
   Graph& graph_;
   Rank rank_;
   std::vector<NodeId> live_;
   Distribution distribution_;
+  RankNodes nodes_;
   std::vector<std::bitset<whole + 1>> wanted_;
   std::map<std::pair<NodeId, Form>, NodeId> made_;
-  std::map<Index, RowNodes> rows_;  ///< By the extent that is split.
 };
 
 }  // namespace

@@ -139,10 +139,7 @@ int RoutineWriter::compute(NodeId id, Element const& element) {
 int RoutineWriter::load(NodeId id, Element const& element) {
   Location const from = places_.locate(id);
   Node const& node = graph_[id];
-  Affine const index =
-      flatten(element, is_strided(node)
-                           ? plan_.program.inputs[node.as<graph::Input>()->input].external->strides
-                           : strides_of(node.shape));
+  Affine const index = flatten(element, strides_in_memory(plan_.program, node));
   return emit({.code = Code::load,
                .type = node.type,
                .slot = access(from.buffer, index),
