@@ -10,12 +10,12 @@
 namespace tally::app {
 namespace {
 
-/// Messages quote the command line, and show a deck's lines with their tabs.
+/// Messages quote the command line, and may have several lines.
 void print_safely(std::string_view prefix, std::string_view message) {
   std::string text(prefix);
-  for (std::size_t end = 0; (end = message.find_first_of("\t\n")) != std::string_view::npos;
+  for (std::size_t end = 0; (end = message.find('\n')) != std::string_view::npos;
        message.remove_prefix(end + 1)) {
-    text += io::printable(message.substr(0, end)) + message[end];
+    text += io::printable(message.substr(0, end)) + '\n';
   }
   fmt::print(stderr, "{}{}\n", text, io::printable(message));
 }

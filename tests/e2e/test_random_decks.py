@@ -41,8 +41,14 @@ def test_random_deck_on_ranks(tally, seed):
     print(deck.read_text())
     ranks = (2, 3, 5)[seed % 3]
     sizes = (f"--split-from={size}" for size in (2, 8, 32, 128, 1024, 10**9))
-    split = next(s for s in sizes if not tally.command("check", deck, f"--ranks={ranks}", s).returncode)
-    options = [split, *([some_disabled(seed)] if seed % 2 else []), *(["--reproducible"] * (seed % 5 == 0))]
+    split = next(
+        s for s in sizes if not tally.command("check", deck, f"--ranks={ranks}", s).returncode
+    )
+    options = [
+        split,
+        *([some_disabled(seed)] if seed % 2 else []),
+        *(["--reproducible"] * (seed % 5 == 0)),
+    ]
     print("options:", ranks, *options)
     output = tally.on_ranks(ranks).run(deck, f"--engine={ENGINE}", *options)
     assert_agrees(output, reference.Run(deck, {}))

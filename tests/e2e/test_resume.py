@@ -104,7 +104,9 @@ def test_a_resumed_run_keeps_its_engine(tally):
         """
     )
     expected = tally.run(deck, "--engine=compiled", "-o", "whole.h5")
-    assert stop_after_a_checkpoint(tally, signal.SIGINT, deck, "--engine=compiled", delay=0.05) == 130
+    assert (
+        stop_after_a_checkpoint(tally, signal.SIGINT, deck, "--engine=compiled", delay=0.05) == 130
+    )
     resumed = tally.run(deck, "--resume", "--engine=interpreted")
     assert resumed.attrs["engine"] == "compiled"
     assert resumed.stderr == ""

@@ -86,7 +86,12 @@ def test_the_names_in_an_input_are_harmless(tally):
 def test_the_command_line_is_harmless(tally):
     deck = tally.folder / f"deck{ESCAPES}.tally"
     deck.write_text("save(a=1)")
-    for words, status in [([], 0), ([ESCAPES], 2), ([f"--{ESCAPES}"], 2), (["--engine", ESCAPES], 2)]:
+    for words, status in [
+        ([], 0),
+        ([ESCAPES], 2),
+        ([f"--{ESCAPES}"], 2),
+        (["--engine", ESCAPES], 2),
+    ]:
         for command in ("check", "run"):
             process = tally.command(command, deck, *words)
             assert process.returncode == status

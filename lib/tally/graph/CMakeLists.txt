@@ -2,6 +2,7 @@ tally_add_layer(
   graph
   SOURCES graph.cpp
           lower.cpp
+          queries.cpp
           detail/arithmetic.cpp
           detail/bins.cpp
           detail/call.cpp

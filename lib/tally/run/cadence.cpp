@@ -1,6 +1,6 @@
 #include <tally/run/cadence.hpp>
 
-#include <tally/plan/detail/cone.hpp>
+#include <tally/graph/queries.hpp>
 
 #include <algorithm>
 #include <array>
@@ -8,7 +8,7 @@
 namespace tally::run {
 
 Cadence::Cadence(graph::Graph const& graph, graph::NodeId guard) {
-  auto const ids = plan::detail::reach(graph, {guard}, [](graph::NodeId) { return false; });
+  auto const ids = graph::reach(graph, {guard}, [](graph::NodeId) { return false; });
   for (graph::NodeId const id : ids) {
     Step& step = nodes_.emplace_back(Step{&graph[id]});
     for (graph::NodeId const operand : graph[id].operands) {

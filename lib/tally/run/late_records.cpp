@@ -5,14 +5,11 @@
 
 #include <tally/compile/choice.hpp>
 #include <tally/engine/combine.hpp>
-#include <tally/plan/detail/cone.hpp>
+#include <tally/graph/queries.hpp>
 #include <tally/run/run.hpp>
 
 namespace tally::run {
 namespace {
-
-using plan::detail::bytes_of;
-using plan::detail::is_exchange;
 
 ranks::Bytes combine_rows(graph::Graph const& graph, graph::Node const& exchange,
                           Ingredients const& ingredients, Index rows, int ranks) {
@@ -57,7 +54,7 @@ ranks::Bytes finish_late_record(engine::Device& device, graph::Program const& pr
     return ingredients.contains(id) || is_exchange(graph[id]);
   };
   std::unordered_map<graph::NodeId, graph::NodeId> copies;
-  for (graph::NodeId const id : plan::detail::reach(graph, {value}, is_known)) {
+  for (graph::NodeId const id : graph::reach(graph, {value}, is_known)) {
     graph::Node const& node = graph[id];
     if (is_known(id)) {
       copies[id] =

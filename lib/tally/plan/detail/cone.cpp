@@ -36,8 +36,6 @@ bool is_call(Node const& node) {
   return node.is<graph::Product>() || node.is<graph::Scan>() || is_exchange(node);
 }
 
-bool is_exchange(Node const& node) { return node.is<graph::Merge>() || node.is<graph::Join>(); }
-
 bool is_strided(Node const& node) {
   return node.is<graph::Input>() && node.as<graph::Input>()->strided;
 }
@@ -45,12 +43,6 @@ bool is_strided(Node const& node) {
 bool is_barrier(Node const& node) {
   return node.is<graph::Reduce>() || node.is<graph::Bins>() || is_call(node);
 }
-
-bool is_given(Node const& node) {
-  return node.is<graph::Input>() || node.is<graph::Carried>() || node.is<graph::Final>();
-}
-
-Index bytes_of(Node const& node) { return element_count(node.shape) * size_of(node.type); }
 
 Shape squeeze(Shape shape) {
   std::erase(shape, 1);
@@ -109,20 +101,6 @@ Cone measure(Graph const& graph, std::span<NodeId const> roots,
     }
   }
   return cone;
-}
-
-std::vector<NodeId> reach(Graph const& graph, std::vector<NodeId> roots,
-                          std::function<bool(NodeId)> const& known) {
-  std::unordered_set<NodeId> seen;
-  while (!roots.empty()) {
-    NodeId const id = roots.back();
-    roots.pop_back();
-    if (id == no_node || !seen.insert(id).second || is_given(graph[id]) || known(id)) continue;
-    roots.insert(roots.end(), graph[id].operands.begin(), graph[id].operands.end());
-  }
-  std::vector<NodeId> nodes(seen.begin(), seen.end());
-  std::sort(nodes.begin(), nodes.end());
-  return nodes;
 }
 
 }  // namespace tally::plan::detail

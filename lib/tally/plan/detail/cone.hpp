@@ -4,6 +4,7 @@
 // the arrays in memory.
 
 #include <tally/graph/program.hpp>
+#include <tally/graph/queries.hpp>
 
 #include <functional>
 #include <unordered_set>
@@ -19,14 +20,10 @@ constexpr int random_cost(bool normal) { return normal ? 80 : 30; }
 
 /// Whether a node's elements are known only when a whole kernel has finished.
 bool is_barrier(Node const& node);
-/// Whether a node is in memory by its nature.
-bool is_given(Node const& node);
 /// Whether a node is made from whole buffers, by a library or by an exchange.
 bool is_call(Node const& node);
-bool is_exchange(Node const& node);
 /// Whether a node is an array in memory whose order may not be row-major.
 bool is_strided(Node const& node);
-Index bytes_of(Node const& node);
 Shape squeeze(Shape shape);
 /// A node's shape, with extent 1 along the axes that it is a broadcast over.
 Shape distinct_shape(Node const& node);
@@ -62,10 +59,5 @@ struct ConeLimits {
 /// The cone of `roots`, down to barriers, given nodes and those that are `stored`.
 Cone measure(Graph const& graph, std::span<NodeId const> roots,
              std::function<bool(NodeId)> const& stored, ConeLimits const& limits = {});
-
-/// The nodes that `roots` depend on, in the graph's order. The walk does not go below given nodes
-/// or those that are `known`.
-std::vector<NodeId> reach(Graph const& graph, std::vector<NodeId> roots,
-                          std::function<bool(NodeId)> const& known);
 
 }  // namespace tally::plan::detail
