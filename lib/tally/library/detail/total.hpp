@@ -148,7 +148,7 @@ struct Total {
                                                          int components) const {
     typename Domain::Numbers strides{};
     Index component_stride = 0;
-    if constexpr (rank_of < View >> 0) {
+    if constexpr (rank_of<View> != 0) {
       std::array<Index, rank_of<View>> needed{};
       needed.back() = components;
       for (int axis = 0, own = 0; axis < Domain::rank; ++axis) {

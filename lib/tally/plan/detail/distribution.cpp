@@ -88,8 +88,11 @@ Form Distribution::through_reshape(Shape const& from, Shape const& to, Form axis
 
 bool Distribution::picks(NodeId id) const {
   Node const& node = graph_[id];
-  return node.is<graph::View>() && home(id) == whole && is_spread(node.operands[0]) &&
-         element_count(node.shape) > 0 && !is_large(distinct_shape(node));
+  if (!node.is<graph::View>() || home(id) != whole || !is_spread(node.operands[0])) return false;
+  // A shift that worked just below the limit on size would only fail on the real problem.
+  Index const picked = element_count(distinct_shape(node));
+  return element_count(node.shape) > 0 && picked < rank_.split_from &&
+         2 * picked < element_count(graph_[node.operands[0]].shape);
 }
 
 Form Distribution::home_of_source(Node const& node) const {
