@@ -100,7 +100,7 @@ Engine::~Engine() = default;
 template <class T>
 T* Engine::upload(std::vector<T> const& values) {
   if (values.empty()) return nullptr;
-  Index const bytes = std::ssize(values) * sizeof(T);
+  Index const bytes = std::ssize(std::as_bytes(std::span(values)));
   memory_.push_back(device_.allocate("tally::operands", bytes));
   device_.upload(memory_.back().get(), values.data(), bytes);
   return reinterpret_cast<T*>(memory_.back().get());

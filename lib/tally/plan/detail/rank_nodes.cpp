@@ -39,8 +39,8 @@ NodeId RankNodes::positions(Shape const& shape, graph::Split const& split) {
 NodeId RankNodes::part_of(NodeId array, graph::Split const& split) {
   // A gather stores what it reads, so a broadcast is left until after it.
   Shape const shape = distinct_shape(graph_[array]);
-  std::vector<graph::Coordinate> same;
-  for (int axis = 0; axis < std::ssize(shape); ++axis) same.push_back({axis, 0, 1});
+  std::vector<graph::Coordinate> same(shape.size());
+  for (int axis = 0; axis < std::ssize(shape); ++axis) same[axis] = {axis, 0, 1};
   NodeId distinct = graph_.view(array, shape, std::move(same));
   if (shape[split.axis] > 1) distinct = graph_.gather(distinct, positions(shape, split));
   return graph_.broadcast(distinct, split.part_of(graph_[array].shape));
