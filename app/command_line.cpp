@@ -65,7 +65,7 @@ void add_deck_options(CLI::App& command, Arguments& arguments) {
           },
           "The default, auto, compiles when there is enough work to repay it")
       ->check(CLI::IsMember({"auto", "interpreted", "compiled"}))
-      ->type_name("");
+      ->type_name("NAME");
   command.add_flag_callback(
       "--no-fuse-iterations", [&] { disable(arguments, "fuse-iterations"); },
       "Make a pass, and a launch, for every iteration");
@@ -80,7 +80,7 @@ void add_deck_options(CLI::App& command, Arguments& arguments) {
           CLI::IsMember(Words(plan::optimisation_names.begin(), plan::optimisation_names.end())))
       ->delimiter(',')
       ->allow_extra_args(false)
-      ->type_name("");
+      ->type_name("NAME");
   command.add_flag("--reproducible", arguments.request.reproducible,
                    "Give the same bits on any device, engine, and number of threads or ranks");
   command
@@ -104,8 +104,8 @@ void add_deck_options(CLI::App& command, Arguments& arguments) {
 
 void add_ranks_option(CLI::App& command, Arguments& arguments) {
   command.add_option("--ranks", arguments.request.rank.count, "Plan for this many MPI ranks")
-      ->check(CLI::Range(1, 1 << 20))
-      ->type_name("");
+      ->check(CLI::Range(1, 1 << 20).description(""))
+      ->type_name("N");
 }
 
 void add_commands(CLI::App& app, Arguments& arguments) {

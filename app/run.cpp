@@ -10,18 +10,32 @@
 
 #include <fmt/core.h>
 
+#include <atomic>
 #include <csignal>
 
 namespace tally::app {
 namespace {
 
 volatile std::sig_atomic_t caught_signal = 0;
+std::atomic<std::chrono::steady_clock::rep> first_signal_time = 0;
 
-/// The first signal ends the run in good order, and a second kills it.
+/// The first signal ends the run in good order, and a later one kills it. Programs such as
+/// `timeout` send theirs twice at once, to the process and to its group, and that counts as one.
+void on_signal(int signal) {
+  auto const now = std::chrono::steady_clock::now().time_since_epoch();
+  if (auto first = decltype(now)::rep{0};
+      first_signal_time.compare_exchange_strong(first, now.count())) {
+    caught_signal = signal;
+  } else if (now - decltype(now)(first) > std::chrono::milliseconds(250)) {
+    std::signal(signal, SIG_DFL);
+    std::raise(signal);
+  }
+}
+
 void catch_signals() {
   struct sigaction action {};
-  action.sa_handler = [](int signal) { caught_signal = signal; };
-  action.sa_flags = SA_RESETHAND | SA_RESTART;
+  action.sa_handler = on_signal;
+  action.sa_flags = SA_RESTART;
   for (int const signal : {SIGINT, SIGTERM}) sigaction(signal, &action, nullptr);
 }
 

@@ -113,6 +113,24 @@ def test_a_resumed_run_keeps_its_engine(tally):
     assert_same_bits(resumed, expected)
 
 
+def test_a_signal_that_comes_twice_at_once_loses_nothing(tally):
+    deck = tally.deck(
+        """
+        x = uniform(10**7)
+        for i in range(10**6):
+            x = 3.9 * x * (1 - x)
+            record(middle=mean(x))
+        """
+    )
+    with start(tally, deck, "--engine=interpreted", "--checkpoint-every=0.002") as process:
+        while process.poll() is None and not (tally.folder / "deck.h5").exists():
+            time.sleep(0.001)
+        for _ in range(2):
+            process.send_signal(signal.SIGTERM)
+            time.sleep(0.005)
+        assert process.wait(timeout=60) == 143
+
+
 def test_a_finished_output_is_left_alone(tally, deck):
     output = tally.run(deck, "--resume").path
     before = version_of(output)
