@@ -184,7 +184,7 @@ def test_a_frame_that_one_rank_cannot_read_ends_all(tally):
 
 
 def test_a_checkpoint_suits_any_number_of_ranks(tally, inputs):
-    words = [inputs / "feedback.tally", "n=5000", "iterations=20000", "--reproducible"]
+    words = [inputs / "feedback.tally", "n=5000", "iterations=60000", "--reproducible"]
     expected = tally.run(*words, "-o", "whole.h5")
     ranks = tally.on_ranks(2)
     output = tally.folder / "feedback.h5"

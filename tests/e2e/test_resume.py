@@ -98,7 +98,7 @@ def test_a_resumed_run_keeps_its_engine(tally):
     deck = tally.deck(
         """
         x = uniform(100000)
-        for i in range(20001):
+        for i in range(80001):
             x = 3.9 * x * (1 - x)
             record(middle=mean(x))
         """
