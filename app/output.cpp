@@ -15,12 +15,18 @@ Output::Output(Arguments const& arguments, graph::Program const& program,
                                      : arguments.output),
       provenance_(program) {}
 
-void Output::check(Index bytes) const {
+void Output::require_replaceable() const {
   communicator_.together([&] {
     if (!communicator_.is_first()) return;
     auto inputs = run::input_files(program_);
     inputs.push_back(program_.path);
-    io::check_output(path_, inputs, arguments_.force, bytes);
+    io::check_output(path_, inputs, arguments_.force, 0);
+  });
+}
+
+void Output::require_room(Index bytes) const {
+  communicator_.together([&] {
+    if (communicator_.is_first()) io::check_output(path_, {}, arguments_.force, bytes);
   });
 }
 

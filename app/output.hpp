@@ -16,8 +16,9 @@ class Output {
 
   std::filesystem::path const& path() const { return path_; }
 
-  /// Throws InputError unless it may be replaced, and the disk has this much room.
-  void check(Index bytes) const;
+  /// These throw InputError.
+  void require_replaceable() const;
+  void require_room(Index bytes) const;
 
   /// What an earlier run of this deck wrote, if that is finished or has a checkpoint. Throws
   /// InputError if it is the output of other work.

@@ -66,7 +66,7 @@ class Execution {
         output_(arguments, program_, communicator) {}
 
   int run() {
-    output_.check(0);
+    output_.require_replaceable();
     auto earlier = arguments_.resume ? output_.read_earlier() : std::nullopt;
     if (earlier && !earlier->checkpoint) {
       if (speaks_) fmt::print("{} is finished already\n", io::printable(output_.path().string()));
@@ -81,7 +81,7 @@ class Execution {
     });
     run::Run& run = job_.emplace(*device_, program_, request_, communicator_).run();
     for (std::string const& warning : job_->warnings()) warn_once(warning);
-    output_.check(run::least_result_bytes(program_));
+    output_.require_room(run::least_result_bytes(program_));
     if (earlier) resume(std::move(*earlier));
 
     catch_signals();

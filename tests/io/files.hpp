@@ -1,5 +1,7 @@
 #pragma once
 
+#include "../refusal.hpp"
+
 #include <tally/error.hpp>
 #include <tally/io/detail/reader.hpp>
 #include <tally/io/source.hpp>
@@ -43,16 +45,5 @@ inline Array load(Request const& request) {
 }
 
 inline std::vector<double> values(Array const& array) { return detail::values_of<double>(array); }
-
-/// The message of the `Error` that `f` throws.
-template <class Error = InputError, class F>
-std::string refusal(F const& f) {
-  try {
-    f();
-  } catch (Error const& error) {
-    return error.what();
-  }
-  return "nothing was refused";
-}
 
 }  // namespace tally::io::test

@@ -2,6 +2,8 @@
 
 // nvcc allows no KOKKOS_LAMBDA in a test's body, so the tests' calls are in functions of their own.
 
+#include "../refusal.hpp"
+
 #include <tally/tally.hpp>
 
 #include <gmock/gmock.h>
@@ -59,17 +61,6 @@ inline double variance_of(std::vector<double> const& values, int ddof = 0) {
   long double const mean = sum / values.size();
   for (double const value : values) squares += (value - mean) * (value - mean);
   return static_cast<double>(squares / (values.size() - ddof));
-}
-
-/// What a call is refused with.
-template <class F>
-std::string refusal(F const& call) {
-  try {
-    call();
-  } catch (InputError const& error) {
-    return error.what();
-  }
-  return "nothing was thrown";
 }
 
 }  // namespace tally::tests
