@@ -10,8 +10,6 @@ namespace {
 using plan::Code;
 using plan::none;
 
-constexpr Index alignment = 16;
-
 /// Gives each value of a routine a Place. Tiles start at `tiles`, and uniform values are added at
 /// the end of the scratch.
 std::vector<Place> place_values(plan::Routine const& routine, plan::Registers const& registers,
@@ -27,7 +25,7 @@ std::vector<Place> place_values(plan::Routine const& routine, plan::Registers co
     Index const size = size_of(routine[k].type);
     if (routine[k].is_uniform) {
       places.push_back(static_cast<Place>(end) | 1);
-      end += std::max(size * tiling.width, alignment);
+      end += std::max<Index>(size * tiling.width, kernels::scratch_alignment(tiling.threads > 1));
     } else {
       places.push_back(static_cast<Place>(starts[static_cast<int>(routine[k].type)] +
                                           registers.of[k] * elements * size));
@@ -85,6 +83,7 @@ Assembly assemble(plan::Plan const& plan, plan::Sweep const& sweep) {
   std::array const registers = plan::allocate_registers(sweep);
   Index const total_bytes =
       sweep.words() * sizeof(kernels::Word) * tiling.threads * (sweep.across ? tiling.width : 1);
+  Index const alignment = kernels::scratch_alignment(tiling.threads > 1);
   Index const tiles = (total_bytes + alignment - 1) / alignment * alignment;
 
   Assembly assembly;

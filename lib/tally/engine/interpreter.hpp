@@ -10,6 +10,15 @@
 #include <tally/kernels/random.hpp>
 #include <tally/kernels/sweep.hpp>
 
+/// The interpreter is built for any processor. On x86-64 a function with this mark has a second
+/// copy for AVX2, which the loader picks where it can. AVX2 has no FMA, so both give the same bits.
+#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__AVX2__) && !defined(__clang__) && \
+    !defined(__CUDACC__)
+#define TALLY_WIDEST_VECTORS __attribute__((target_clones("avx2", "default")))
+#else
+#define TALLY_WIDEST_VECTORS
+#endif
+
 namespace tally::engine {
 
 /// As visit_reducer, but with one reducer for all whose states merge alike, which makes far less
@@ -55,19 +64,9 @@ class Interpreter {
 
   TALLY_INLINE void apply(Tile const& tile) const {
     if constexpr (!gpu) {
-      run(script_.elements, script_.epilogue, tile);
+      run_elements_in_vectors(tile);
     } else {
-      // A call spills a GPU's registers, so the commonest instructions need none.
-      bool const full = tile.is_full();
-      for (int k = script_.elements; k < script_.epilogue; ++k) {
-        Bytecode const op = script_.code[k];
-        bool const done =
-            full && op.guard == plan::none &&
-            (op.storage == Storage::float32
-                 ? try_inline<float>(op, tile.as_full())
-                 : op.storage == Storage::float64 && try_inline<double>(op, tile.as_full()));
-        if (!done) Interpreter(*this).run(k, k + 1, Tile(tile));
-      }
+      run_elements(tile);
     }
   }
 
@@ -126,6 +125,29 @@ class Interpreter {
     }
   }
 
+  /// A call spills a GPU's registers, and takes a CPU as long as a tile's arithmetic, so the
+  /// commonest instructions need none.
+  TALLY_INLINE void run_elements(Tile const& tile) const {
+    bool const full = tile.is_full();
+    for (int k = script_.elements; k < script_.epilogue; ++k) {
+      Bytecode const op = script_.code[k];
+      bool const done =
+          full && op.guard == plan::none &&
+          (op.storage == Storage::float32
+               ? try_inline<float>(op, tile.as_full())
+               : op.storage == Storage::float64 && try_inline<double>(op, tile.as_full()));
+      if (done) continue;
+      if constexpr (gpu)
+        Interpreter(*this).run(k, k + 1, Tile(tile));
+      else
+        run(k, k + 1, tile);
+    }
+  }
+
+  TALLY_OUTLINE TALLY_WIDEST_VECTORS void run_elements_in_vectors(Tile const& tile) const {
+    run_elements(tile);
+  }
+
   template <class T, class FullTile>
   TALLY_INLINE bool try_inline(Bytecode const& op, FullTile const& tile) const {
     if (op.code == Code::apply) return registers_.template try_arithmetic<T>(op);
@@ -137,14 +159,10 @@ class Interpreter {
     if ((op.code != Code::load && op.code != Code::store) || op.kind != 0) return false;
     kernels::Access const& access = script_.operands.accesses[op.slot];
     if (access.strides[max_rank - 1] != 1) return false;
-    if (op.code == Code::store) {
-      kernels::store<T, kernels::Stride::unit>(tile, access, row(op.row),
-                                               registers_.template read<T>(op.operands[0]));
-    } else {
-      registers_.template produce<T>(op.result, tile, [&](auto& values) TALLY_INLINED {
-        kernels::load<T, kernels::Stride::unit>(tile, access, row(op.row), values);
-      });
-    }
+    if (op.code == Code::store)
+      registers_.template store_full<T>(op.operands[0], tile, access, row(op.row));
+    else
+      registers_.template load_full<T>(op.result, tile, access, row(op.row));
     return true;
   }
 
@@ -254,7 +272,9 @@ class Interpreter {
     using T = typename Reducer::Term;
     auto* const totals = registers_.template totals<Reducer>(op.slot);
     auto const add = [&](auto const&... terms) TALLY_INLINED {
-      if constexpr (AnyTile::full || !Tile::unrolled) {
+      if constexpr (AnyTile::full) {
+        kernels::accumulate_inline<Reducer>(tile, totals, terms...);
+      } else if constexpr (!Tile::unrolled) {
         kernels::accumulate<Reducer>(tile, totals, terms...);
       } else {
         TALLY_DO_NOT_UNROLL

@@ -4,6 +4,7 @@
 
 #include <tally/engine/bytecode.hpp>
 #include <tally/kernels/accumulate.hpp>
+#include <tally/kernels/memory.hpp>
 #include <tally/ops/table.hpp>
 
 namespace tally::engine {
@@ -95,20 +96,7 @@ class Registers {
     auto const a = refer<T>(op.operands[0]);
     auto const b = refer<T>(op.operands[1]);
     auto const each = [&](auto row) TALLY_INLINED {
-      constexpr int run = 16 / sizeof(T);  // Packs in flight.
-      TALLY_UNROLL
-      for (int first = 0; first < Tile::packs; first += run) {
-        Pack<T> values[run];
-        TALLY_UNROLL
-        for (int p = 0; p < run; ++p) {
-          Pack<T> const x = a.first[(first + p) * a.stride];
-          Pack<T> const y = b.first[(first + p) * b.stride];
-          TALLY_UNROLL
-          for (int k = 0; k < Tile::width; ++k) values[p][k] = row.apply(x[k], y[k]);
-        }
-        TALLY_UNROLL
-        for (int p = 0; p < run; ++p) pack<T>(op.result, first + p) = values[p];
-      }
+      map_full(row, op.result, a, b);
       return true;
     };
     switch (op.operation) {
@@ -116,6 +104,34 @@ class Registers {
       case Operation::subtract: return each(ops::Row<Operation::subtract>{});
       case Operation::multiply: return each(ops::Row<Operation::multiply>{});
       default: return false;
+    }
+  }
+
+  /// Moves a full tile whose packs are contiguous in memory.
+  template <class T, class FullTile>
+  TALLY_INLINE void load_full(Place place, FullTile const& tile, kernels::Access const& access,
+                              Index row) const {
+    if constexpr (Tile::unrolled) {
+      produce<T>(place, tile, [&](auto& values) TALLY_INLINED {
+        kernels::load<T, kernels::Stride::unit>(tile, access, row, values);
+      });
+    } else {
+      T const* from = kernels::row_of<T>(access, row) + tile.first(access, 1);
+      for (int p = 0; p < Tile::packs; ++p, from += tile.pack_stride(access, 1))
+        set_vectors(pack<T>(place, p).elements, [&](int k) TALLY_INLINED { return from[k]; });
+    }
+  }
+
+  template <class T, class FullTile>
+  TALLY_INLINE void store_full(Place place, FullTile const& tile, kernels::Access const& access,
+                               Index row) const {
+    auto const values = read<T>(place);
+    if constexpr (Tile::unrolled) {
+      kernels::store<T, kernels::Stride::unit>(tile, access, row, values);
+    } else {
+      T* to = kernels::row_of<T>(access, row) + tile.first(access, 1);
+      for (int p = 0; p < Tile::packs; ++p, to += tile.pack_stride(access, 1))
+        set_vectors(to, [&](int k) TALLY_INLINED { return values(p, k); });
     }
   }
 
@@ -137,6 +153,38 @@ class Registers {
     TALLY_INLINE T operator()(int p, int k) const { return first[p * stride][k]; }
     TALLY_INLINE Reference from_pack(int p) const { return {first + p * stride, 0}; }
   };
+
+  /// Sets a CPU's pack to `f(k)`, which may read that element of it, but no other.
+  template <class T, class F>
+  TALLY_INLINE static void set_vectors(T* to, F const& f) {
+    TALLY_INDEPENDENT
+    TALLY_UNROLL_VECTORS
+    for (int k = 0; k < Tile::width; ++k) to[k] = f(k);
+  }
+
+  template <class Row, class T>
+  TALLY_INLINE void map_full(Row row, Place result, Reference<T> a, Reference<T> b) const {
+    if constexpr (Tile::unrolled) {
+      constexpr int run = 16 / sizeof(T);  // Packs in flight.
+      TALLY_UNROLL
+      for (int first = 0; first < Tile::packs; first += run) {
+        Pack<T> values[run];
+        TALLY_UNROLL
+        for (int p = 0; p < run; ++p) {
+          Pack<T> const x = a.first[(first + p) * a.stride];
+          Pack<T> const y = b.first[(first + p) * b.stride];
+          TALLY_UNROLL
+          for (int k = 0; k < Tile::width; ++k) values[p][k] = row.apply(x[k], y[k]);
+        }
+        TALLY_UNROLL
+        for (int p = 0; p < run; ++p) pack<T>(result, first + p) = values[p];
+      }
+    } else {
+      for (int p = 0; p < Tile::packs; ++p)
+        set_vectors(pack<T>(result, p).elements,
+                    [&](int k) TALLY_INLINED { return row.apply(a(p, k), b(p, k)); });
+    }
+  }
 
   template <class Row, class... T>
   TALLY_OUTLINE static auto call(T... operands) {

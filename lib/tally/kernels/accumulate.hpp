@@ -79,26 +79,27 @@ TALLY_INLINE void accumulate_partials(Tile const& tile, typename Reducer::State*
   }
 }
 
-template <class Reducer, class Tile, class... Terms>
-TALLY_INLINE void accumulate_tile(Tile const& tile, typename Reducer::State* totals,
-                                  Terms const&... terms) {
-  if constexpr (std::is_same_v<Reducer, BinnedSum>)
-    accumulate_binned(tile, totals, terms...);
-  else
-    accumulate_partials<Reducer>(tile, totals, terms...);
-}
-
 }  // namespace detail
 
 /// Adds `terms(p, k)...` for each element of a tile to `totals`: to the first, or in a tile across,
 /// to the k-th.
 template <class Reducer, class Tile, class... Terms>
+TALLY_INLINE void accumulate_inline(Tile const& tile, typename Reducer::State* totals,
+                                    Terms const&... terms) {
+  if constexpr (std::is_same_v<Reducer, BinnedSum>)
+    detail::accumulate_binned(tile, totals, terms...);
+  else
+    detail::accumulate_partials<Reducer>(tile, totals, terms...);
+}
+
+/// Likewise, but on a CPU as a call to code that statements share.
+template <class Reducer, class Tile, class... Terms>
 TALLY_ON_TILES void accumulate(Tile const& tile, typename Reducer::State* totals,
                                Terms const... terms) {
   if constexpr (!Tile::unrolled && Reducer::vectorises && !ops::is_bool<typename Reducer::Term>) {
-    if (tile.is_full()) return detail::accumulate_tile<Reducer>(tile.as_full(), totals, terms...);
+    if (tile.is_full()) return accumulate_inline<Reducer>(tile.as_full(), totals, terms...);
   }
-  detail::accumulate_tile<Reducer>(tile, totals, terms...);
+  accumulate_inline<Reducer>(tile, totals, terms...);
 }
 
 }  // namespace tally::kernels

@@ -139,7 +139,8 @@ inline Geometry choose_geometry(Demand const& demand) {
   bool const tree = gpu && (demand.across || geometry.record > demand.words);
   geometry.fan_shift = tree ? 5 : 30;
   geometry.group_shift = std::countr_zero(static_cast<unsigned>(geometry.group));
-  geometry.body_scratch = geometry.scratch += geometry.scratch % 2;
+  Index const unit = scratch_alignment(gpu) / Index{sizeof(Word)};
+  geometry.body_scratch = geometry.scratch = detail::divide_up(geometry.scratch, unit) * unit;
   geometry.scratch_level = gpu ? 0 : 1;
   return geometry;
 }

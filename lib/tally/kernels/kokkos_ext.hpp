@@ -18,11 +18,13 @@
 #endif
 
 /// For a loop over a CPU's pack. GCC leaves a vectorised loop rolled, which nearly halves its
-/// speed.
+/// speed. Unless it is told that the elements are independent, it tests for overlap or gives up.
 #if defined(__GNUC__) && !defined(__clang__) && !defined(__CUDACC__)
 #define TALLY_UNROLL_VECTORS _Pragma("GCC unroll 8")
+#define TALLY_INDEPENDENT _Pragma("GCC ivdep")
 #else
 #define TALLY_UNROLL_VECTORS
+#define TALLY_INDEPENDENT
 #endif
 
 /// The first argument of a Kokkos Kernels call, in the versions that take an instance.

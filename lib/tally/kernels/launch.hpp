@@ -9,6 +9,11 @@ namespace tally::kernels {
 
 using Word = std::uint64_t;
 
+/// A CPU's, in bytes. Its packs and scratch start on one, so that no vector straddles two.
+inline constexpr int cache_line = 64;
+
+TALLY_INLINE constexpr int scratch_alignment(bool gpu) { return gpu ? 16 : cache_line; }
+
 /// An affine map from a sweep's coordinates to an array's elements. Like the sweep's extents, the
 /// strides are right-aligned: the last is that of the innermost axis.
 struct Access {

@@ -64,8 +64,8 @@ class Sweep {
     Kokkos::parallel_for(Kokkos::ThreadVectorRange(team, geometry.lanes),
                          [&](int own) { lane = own; });
     int const level = Body::spills ? geometry.scratch_level : gpu ? 0 : 1;
-    void* const scratch =
-        team.team_scratch(level).get_shmem_aligned(geometry.scratch * sizeof(Word), 16);
+    void* const scratch = team.team_scratch(level).get_shmem_aligned(
+        geometry.scratch * sizeof(Word), scratch_alignment(gpu));
     detail::await_previous_kernel();
     Clock const* const clock = launch_.workspace.clock;
     return {team,
@@ -248,7 +248,7 @@ template <class Body, class Space>
 void sweep(Space const& space, std::string const& label, Launch const& launch,
            typename Body::Arguments const& arguments) {
   Geometry const& geometry = launch.geometry;
-  constexpr int alignment_slack = 32;
+  constexpr int alignment_slack = 2 * scratch_alignment(is_gpu<Space>);
   Kokkos::TeamPolicy<Space, Kokkos::LaunchBounds<Body::threads, Body::resident_teams>> policy(
       space, geometry.league, geometry.team_size, geometry.lanes);
   policy.set_scratch_size(geometry.scratch_level,

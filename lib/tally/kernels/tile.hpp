@@ -9,7 +9,9 @@
 namespace tally::kernels {
 
 template <class T, int Width>
-struct alignas(sizeof(T) * Width < 16 ? sizeof(T) * Width : 16) Pack {
+struct alignas(Width >= cache_line      ? cache_line
+               : sizeof(T) * Width < 16 ? sizeof(T) * Width
+                                        : 16) Pack {
   T elements[Width];
 
   TALLY_INLINE T& operator[](int k) { return elements[k]; }

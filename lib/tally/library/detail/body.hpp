@@ -5,13 +5,9 @@
 #include <tally/library/detail/sink.hpp>
 #include <tally/library/detail/tuning.hpp>
 
-// The function only reads, and the staged terms are the thread's own. With many arrays GCC would
-// give up on proving that, and not vectorise.
 #if defined(__GNUC__) && !defined(__clang__) && !defined(__CUDACC__)
-#define TALLY_INDEPENDENT _Pragma("GCC ivdep")
 #define TALLY_FLATTEN __attribute__((flatten))
 #else
-#define TALLY_INDEPENDENT
 #define TALLY_FLATTEN
 #endif
 
@@ -134,6 +130,7 @@ class Body<Space, Form, Function, std::integer_sequence<int, Positions...>, Sink
                                                 tile.at[position] +
                                                 (position == rank - (across ? 2 : 1) ? onward : 0);
       }
+      // The function only reads, and the staged terms are the thread's own.
       TALLY_INDEPENDENT
       for (int k = 0; k < count; ++k) {
         auto const terms = evaluate(first, k, std::make_integer_sequence<int, rank>{});
