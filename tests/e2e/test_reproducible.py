@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 import pytest
+import reference
 from conftest import assert_same_bits
 
 REDUCTIONS = """
@@ -35,10 +36,21 @@ def test_the_number_of_ranks_changes_no_bit(tally, ranks):
     assert_same_bits(tally.on_ranks(ranks).run(REDUCTIONS, "--reproducible"), expected)
 
 
+def exact_feedback(tally, n, iterations):
+    """The history of feedback.tally with exact sums, which every device must give."""
+    start = tally.deck(f"save(x=uniform({n}, 0.01, 0.99, seed=1, dtype=float32))")
+    x = reference.Run(start, {}).saved["x"]
+    means = [math.fsum(x.tolist()) / n]
+    for _ in range(iterations):
+        x = 0.9 * (3.9 * x * (1 - x)) + np.float32(0.1 * means[-1])
+        means.append(math.fsum(x.tolist()) / n)
+    return np.array(means[1:])
+
+
 def test_a_chaotic_history_repeats(tally, inputs):
     words = [inputs / "feedback.tally", "n=20001", "iterations=1000", "--reproducible"]
     expected = tally.run(*words, "--engine=interpreted", "--kokkos-num-threads=1")
-    assert len(expected["iteration"]) == 1000
+    np.testing.assert_array_equal(expected["field"], exact_feedback(tally, 20001, 1000))
     assert_same_bits(tally.run(*words, "--engine=compiled", "--kokkos-num-threads=2"), expected)
     assert_same_bits(tally.on_ranks(3).run(*words), expected)
 
