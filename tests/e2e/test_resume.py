@@ -5,6 +5,7 @@ import shutil
 import signal
 import subprocess
 import time
+from unittest import mock
 
 import h5py
 import numpy as np
@@ -107,6 +108,8 @@ def test_a_resumed_run_keeps_its_engine(tally):
     assert (
         stop_after_a_checkpoint(tally, signal.SIGINT, deck, "--engine=compiled", delay=0.05) == 130
     )
+    with mock.patch.dict(tally.environment, TALLY_CXX="no-such-compiler"):
+        assert "the checkpoint is the compiled engine's" in tally.fail(deck, "--resume")
     resumed = tally.run(deck, "--resume", "--engine=interpreted")
     assert resumed.attrs["engine"] == "compiled"
     assert resumed.stderr == ""

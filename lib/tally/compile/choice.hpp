@@ -12,6 +12,8 @@ struct Request {
   std::set<plan::Optimisation> disabled;
   bool reproducible = false;
   plan::Rank rank;
+  /// Whether the engine is a checkpoint's, and not the user's choice.
+  bool resumes = false;
 };
 
 /// Plans a program for this build's kind of machine. The automatic choice looks at the amount of

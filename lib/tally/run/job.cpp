@@ -25,6 +25,11 @@ Job::Job(engine::Device& device, graph::Program const& program, compile::Request
     std::string const failure = start_compiled(start, communicator);
     if (failure.empty()) return;
     communicator.together([&] {
+      if (request.resumes) {
+        throw InputError(failure +
+                         "; the checkpoint is the compiled engine's, so name a compiler in "
+                         "TALLY_CXX, or leave out --resume to start again");
+      }
       if (request.engine == compile::EngineChoice::compiled)
         throw InputError(failure + "; --engine interpreted needs none");
     });

@@ -108,6 +108,7 @@ void Provenance::require_same(io::Results const& earlier, bool reproducible) {
 compile::Request as_before(compile::Request request, io::Results const& earlier) {
   request.engine = earlier.engine == "compiled" ? compile::EngineChoice::compiled
                                                 : compile::EngineChoice::interpreted;
+  request.resumes = true;
   request.disabled.clear();
   for (std::string const& name : lines_of(attribute_of(earlier.checkpoint.value(), "disabled"))) {
     if (auto const optimisation = plan::find_optimisation(name))
