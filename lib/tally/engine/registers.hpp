@@ -93,10 +93,8 @@ class Registers {
   template <class T>
   TALLY_INLINE bool try_arithmetic(Bytecode const& op) const {
     using ops::Operation;
-    auto const a = refer<T>(op.operands[0]);
-    auto const b = refer<T>(op.operands[1]);
     auto const each = [&](auto row) TALLY_INLINED {
-      map_full(row, op.result, a, b);
+      map_full(row, op.result, refer<T>(op.operands[0]), refer<T>(op.operands[1]));
       return true;
     };
     switch (op.operation) {
