@@ -1,0 +1,78 @@
+"""A seeded sample of random decks against NumPy. hunt.py runs many more.
+
+TALLY_RANDOM_SEEDS=N or A:B selects other seeds for the interpreted engine.
+"""
+
+import os
+
+import pytest
+from hunt import seed_range
+from random_decks import SIZES, USUAL_SEEDS, random_case
+from trial import memory_options, optimisations, parameters, tally, trial
+
+SEEDS = seed_range(os.environ.get("TALLY_RANDOM_SEEDS", str(len(USUAL_SEEDS))))
+COMPILED_SEEDS = range(4)
+
+
+def share(count, turn=0):
+    """One in `count` of the seeds. Each turn takes different ones."""
+    return SEEDS[turn % count :: count] or SEEDS[:1]
+
+
+@pytest.fixture(autouse=True)
+def kernel_cache(tmp_path_factory, monkeypatch):
+    if "TALLY_CACHE_DIR" not in os.environ:
+        monkeypatch.setenv("TALLY_CACHE_DIR", str(tmp_path_factory.getbasetemp() / "cache"))
+
+
+def check(folder, seed, *options, engine="interpreted", prefix=()):
+    case = random_case(seed, SIZES[0] if engine == "compiled" else SIZES[-1])
+    folder.mkdir(exist_ok=True)
+    outcome = trial(case, folder, [f"--engine={engine}", *options, *memory_options(seed)], prefix)
+    where = f"seed {seed}: cd {folder} && {outcome.command}"
+    assert not outcome.faults, "\n".join([*outcome.faults, where, case.text])
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_random_deck(tmp_path, seed):
+    check(tmp_path, seed)
+
+
+@pytest.mark.parametrize("seed", share(8))
+def test_reproducible(tmp_path, seed):
+    check(tmp_path, seed, "--reproducible")
+
+
+@pytest.mark.parametrize("name", optimisations())
+def test_without_an_optimisation(tmp_path, name):
+    for seed in share(12, turn=optimisations().index(name)):
+        check(tmp_path / str(seed), seed, f"--disable={name}")
+
+
+@pytest.mark.parametrize("seed", COMPILED_SEEDS)
+def test_compiled(tmp_path, seed):
+    check(tmp_path, seed, *["--reproducible"] * (seed % 4 == 3), engine="compiled")
+
+
+@pytest.mark.parametrize("name", optimisations())
+def test_compiled_without_an_optimisation(tmp_path, name):
+    seed = len(COMPILED_SEEDS) + optimisations().index(name)
+    check(tmp_path, seed, f"--disable={name}", engine="compiled")
+
+
+@pytest.mark.skipif("TALLY_MPIEXEC" not in os.environ, reason="a build without MPI")
+@pytest.mark.parametrize("turn, seed", list(enumerate(share(12))))
+def test_on_ranks(tmp_path, monkeypatch, turn, seed):
+    """Splits arrays from the least size at which the deck is not refused."""
+    # Launchers that start together race to make Open MPI's folder.
+    monkeypatch.setenv("OMPI_MCA_orte_tmpdir_base", str(tmp_path))
+    case, ranks = random_case(seed), (2, 3, 5)[turn % 3]
+    case.write(tmp_path)
+    for size in (2, 8, 32, 128, 1024, 10**9):
+        options = [f"--split-from={size}"]
+        words = ["check", "deck.tally", *parameters(case), f"--ranks={ranks}", *options]
+        if tally(*words, folder=tmp_path).returncode == 0:
+            break
+    options += [f"--disable={optimisations()[turn % len(optimisations())]}"] * (turn % 2)
+    options += ["--reproducible"] * (turn % 5 == 0)
+    check(tmp_path, seed, *options, prefix=[os.environ["TALLY_MPIEXEC"], "-n", str(ranks)])
