@@ -23,9 +23,9 @@ def worst(x: Any, name: str) -> Any:
 
 
 def extreme(name: str) -> Function:
-    def call(x: Any, **options: Any) -> Any:
+    def call(x: Any, *axis: Any, **options: Any) -> Any:
         initial = {"initial": worst(x, name)} if "where" in options else {}
-        return getattr(np, name)(x, **options, **initial)
+        return getattr(np, name)(x, *axis, **options, **initial)
 
     return call
 
