@@ -9,7 +9,9 @@ namespace tally::app {
 
 int check(Arguments const& arguments) {
   graph::Program const program = graph::lower_file(arguments.deck, arguments.parameters);
-  plan::Plan const plan = compile::plan_for(program, arguments.request);
+  plan::Plan plan = compile::plan_for(program, arguments.request);
+  if (arguments.request.history_bytes) plan::size_rings(plan, *arguments.request.history_bytes);
+  warn_of_differences(program);
   if (arguments.request.reproducible) warn_of_irreproducible_lines(program);
   if (!arguments.quiet) {
     fmt::print("{} is valid, and needs {} of device memory\n",

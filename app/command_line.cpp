@@ -98,6 +98,17 @@ void add_deck_options(CLI::App& command, Arguments& arguments) {
                   "Under MPI, split arrays of at least this many elements; by default 4096")
       ->check(CLI::Range(Index{1}, max_elements).description(""))
       ->type_name("ELEMENTS");
+  command
+      .add_option_function<std::uint64_t>(
+          "--history-memory",
+          [&](std::uint64_t bytes) {
+            arguments.request.history_bytes = std::min<std::uint64_t>(bytes, INT64_MAX);
+          },
+          "Give the history this much of the device, such as 2GB; by default, most of what is free")
+      ->transform(CLI::AsSizeValue(true).description(""))
+      ->type_name("SIZE");
+  command.add_flag("--check-memory", arguments.request.checks_memory,
+                   "Poison each buffer outside its life, and verify the inputs; for testing tally");
   command.add_flag("--force", arguments.force, "Replace the output even if tally did not write it");
   command.add_flag("-q,--quiet", arguments.quiet, "Print only warnings and errors");
 }
@@ -125,6 +136,8 @@ void add_commands(CLI::App& app, Arguments& arguments) {
       ->add_flag("--source", arguments.source, "Print the C++ of its kernels instead");
   add_deck_command(Command::compile, "compile", "Compile a deck's kernels into the cache",
                    " inputs/logistic.tally");
+  add_command(app, arguments, Command::functions, "functions",
+              "List the functions that a deck can call", "");
   add_command(app, arguments, Command::info, "info",
               "Show the version, back end, device, compiler and cache", "");
 }

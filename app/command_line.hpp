@@ -10,7 +10,7 @@
 
 namespace tally::app {
 
-enum class Command { run, check, explain, compile, info, show, export_csv, diff, plot };
+enum class Command { run, check, explain, compile, functions, info, show, export_csv, diff, plot };
 
 struct Arguments {
   Command command{};

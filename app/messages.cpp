@@ -38,6 +38,10 @@ int print_error(std::exception const& error) {
 
 void warn(std::string_view message) { print_safely("tally: warning: ", message); }
 
+void warn_of_differences(graph::Program const& program) {
+  for (std::string const& warning : program.warnings) print_safely("", warning);
+}
+
 void warn_of_irreproducible_lines(graph::Program const& program) {
   for (auto const& [line, function] : plan::irreproducible_lines(program)) {
     fmt::print(stderr, "{}:{}: warning: the last bits of {} may differ between machines\n",

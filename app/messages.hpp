@@ -12,6 +12,9 @@ int exit_status(std::exception const& error);
 
 void warn(std::string_view message);
 
+/// Of each line that means something else in NumPy, to the results.
+void warn_of_differences(graph::Program const& program);
+
 /// Of each line that `--reproducible` cannot make the same on every machine.
 void warn_of_irreproducible_lines(graph::Program const& program);
 

@@ -13,7 +13,8 @@ Output::Output(Arguments const& arguments, graph::Program const& program,
       communicator_(std::move(communicator)),
       path_(arguments.output.empty() ? arguments.deck.filename().replace_extension(".h5")
                                      : arguments.output),
-      provenance_(program) {}
+      provenance_(program),
+      draft_(path_) {}
 
 void Output::require_replaceable() const {
   communicator_.together([&] {
@@ -37,7 +38,7 @@ std::optional<io::Results> Output::read_earlier() {
   std::optional<io::Results> earlier;
   communicator_.together([&] {
     while_resuming(path_, [&] {
-      earlier = io::read_results(path_);
+      earlier = io::read_results(path_, io::most_held_bytes);
       earlier->checkpoint = io::read_checkpoint(path_);
       if (communicator_.is_first())
         provenance_.require_same(*earlier, arguments_.request.reproducible);
@@ -47,11 +48,20 @@ std::optional<io::Results> Output::read_earlier() {
   return earlier;
 }
 
+void Output::write_checkpoint(io::Results& results, compile::Request const& request) {
+  io::Draft copy(path_);
+  finish(copy, results, request);
+}
+
 void Output::write(io::Results& results, compile::Request const& request) {
+  finish(draft_, results, request);
+}
+
+void Output::finish(io::Draft& draft, io::Results& results, compile::Request const& request) {
   communicator_.together([&] {
     if (!communicator_.is_first()) return;
     if (results.checkpoint) provenance_.add_to(*results.checkpoint, request);
-    io::write_results(path_, results);
+    draft.finish(results);
   });
 }
 

@@ -24,14 +24,23 @@ class Output {
   /// InputError if it is the output of other work.
   std::optional<io::Results> read_earlier();
 
+  /// Where a run's large records go until it ends.
+  io::Draft& draft() { return draft_; }
+
+  /// Writes a copy of the results so far.
+  void write_checkpoint(io::Results& results, compile::Request const& request);
+  /// Finishes the draft, after which the results' large records can no longer be read.
   void write(io::Results& results, compile::Request const& request);
 
  private:
+  void finish(io::Draft& draft, io::Results& results, compile::Request const& request);
+
   Arguments const& arguments_;
   graph::Program const& program_;
   ranks::Communicator communicator_;
   std::filesystem::path path_;
   run::Provenance provenance_;
+  io::Draft draft_;
 };
 
 /// Calls `f`, and says of any InputError from it that `output` cannot be resumed.

@@ -73,6 +73,7 @@ class Execution {
       return 0;
     }
     if (earlier) request_ = run::as_before(request_, *earlier);
+    if (communicator_.is_first()) warn_of_differences(program_);
     if (request_.reproducible && communicator_.is_first()) warn_of_irreproducible_lines(program_);
 
     communicator_.together([&] {
@@ -82,13 +83,16 @@ class Execution {
     run::Run& run = job_.emplace(*device_, program_, request_, communicator_).run();
     for (std::string const& warning : job_->warnings()) warn_once(warning);
     output_.require_room(run::least_result_bytes(program_));
+    run.spill_to(output_.draft());
     if (earlier) resume(std::move(*earlier));
 
     catch_signals();
     auto const failure = drive();
     io::Results results = run.take_results();
+    std::string const summary = summary_of(output_.path(), results, run.progress());
     output_.write(results, request_);
-    if (speaks_) print_summary(output_.path(), results, run.progress());
+    if (speaks_) fmt::print("{}", summary);
+    if (auto const fault = run.first_fault()) warn_once(*fault);
     communicator_.together([&] {
       if (failure) throw RunError(*failure);
     });
@@ -146,7 +150,7 @@ class Execution {
   void write_checkpoint() {
     io::Results results = job_->run().checkpoint();
     try {
-      output_.write(results, request_);
+      output_.write_checkpoint(results, request_);
     } catch (std::runtime_error const& error) {
       warn_once(std::string("going on without a checkpoint: ") + error.what());
     }

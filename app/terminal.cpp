@@ -34,9 +34,9 @@ void ProgressLine::update(run::Progress const& progress) {
       format_seconds(each * static_cast<double>(progress.most_iterations - progress.iterations)));
 }
 
-void print_summary(std::filesystem::path const& output, io::Results const& results,
-                   run::Progress const& progress) {
-  fmt::print("wrote {} ({})\n", io::printable(output.string()), results.status);
+std::string summary_of(std::filesystem::path const& output, io::Results const& results,
+                       run::Progress const& progress) {
+  std::string text = fmt::format("wrote {} ({})\n", io::printable(output.string()), results.status);
   std::size_t name_width = 0;
   std::size_t shape_width = 0;
   for (io::Result const& result : results.results) {
@@ -44,18 +44,20 @@ void print_summary(std::filesystem::path const& output, io::Results const& resul
     shape_width = std::max(shape_width, to_string(result.array.shape).size());
   }
   for (io::Result const& result : results.results) {
-    fmt::print("  {:{}}  {:{}}  {}\n", result.name, name_width, to_string(result.array.shape),
-               shape_width, report::last_value(result));
+    text += fmt::format("  {:{}}  {:{}}  {}\n", result.name, name_width,
+                        to_string(result.array.shape), shape_width, report::last_value(result));
   }
   if (progress.iterations > 0) {
-    fmt::print("{} in {}: {} an iteration, {}/s\n",
-               report::format_count(progress.iterations, "iteration"),
-               format_seconds(progress.seconds),
-               format_seconds(progress.seconds / static_cast<double>(progress.iterations)),
-               format_bytes(progress.bytes / progress.seconds));
+    text += fmt::format("{} in {}: {} an iteration, {}/s\n",
+                        report::format_count(progress.iterations, "iteration"),
+                        format_seconds(progress.seconds),
+                        format_seconds(progress.seconds / static_cast<double>(progress.iterations)),
+                        format_bytes(progress.bytes / progress.seconds));
   }
-  fmt::print("{} engine, {} back end, {}{}\n", results.engine, results.backend, results.device,
-             results.ranks > 1 ? fmt::format(", on each of {} ranks", results.ranks) : "");
+  text +=
+      fmt::format("{} engine, {} back end, {}{}\n", results.engine, results.backend, results.device,
+                  results.ranks > 1 ? fmt::format(", on each of {} ranks", results.ranks) : "");
+  return text;
 }
 
 }  // namespace tally::app

@@ -24,7 +24,7 @@ class ProgressLine {
   std::chrono::steady_clock::time_point due_;
 };
 
-void print_summary(std::filesystem::path const& output, io::Results const& results,
-                   run::Progress const& progress);
+std::string summary_of(std::filesystem::path const& output, io::Results const& results,
+                       run::Progress const& progress);
 
 }  // namespace tally::app

@@ -214,6 +214,17 @@ class Catalogue:
         title = "field means of a 1 GB netCDF file, whole run"
         yield Job("fldmean", title, task, command, "cdo", records=("field_mean",), tolerance=1e-4)
 
+    def histories(self) -> Iterator[Job]:
+        task = Task("history", self.dtype, (self.size(2**24), 10), 160)
+        title = "row means of 2^24 x 10, recorded"
+        job = self.job("history-fits", f"{title}: 160 iterations over 5", task, 160)
+        yield replace(job, method="length", baseline=job.command.but(iterations=5), limit=1.1)
+        command = replace(job.command, history_bytes=8 * task.shape[0] * self.width)
+        title += ": 160 iterations with room for 8"
+        yield replace(
+            job, name="history-drains", title=title, command=command, method="drain", limit=50
+        )
+
     def overheads(self, gpu: bool) -> Iterator[Job]:
         def against(name: str, title: str, job: Job, command: Command, limit: float) -> Job:
             return Job(name, title, job.task, command, "cost", baseline=job.command, limit=limit)
@@ -281,7 +292,7 @@ def all_jobs(folder: Path, gpu: bool, dtypes: list[str], quick: bool) -> list[Jo
     jobs = [replace(job, round=0) for job in typed(narrow)]
     if gpu:
         jobs += [each.heat() for each in (narrow, wide) if each.dtype in dtypes]
-        jobs += narrow.solvers()
+        jobs += [*narrow.solvers(), *narrow.histories()]
     jobs += [*narrow.stacks(gpu), *narrow.overheads(gpu)]
     return jobs + [replace(job, targets={}, round=job.round + 1) for job in typed(wide)]
 

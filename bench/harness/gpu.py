@@ -1,6 +1,7 @@
-"""Facts about the GPU, from its driver's libraries. Asking makes no context on it."""
+"""Facts about the GPU, from its driver's libraries. Only timing makes a context on it."""
 
 import ctypes
+import time
 from typing import Any
 
 MEMORY_CLOCK, BUS_WIDTH, L2_SIZE = 36, 37, 38  # Values of CUdevice_attribute.
@@ -30,6 +31,25 @@ def peak_bandwidth() -> float:
 
 def cache_bytes() -> int:
     return attribute(L2_SIZE)
+
+
+def pinned_bandwidth(size: int = 2**28) -> float:
+    """Of the best of five copies from the device to pinned memory."""
+    cuda, context = driver(), ctypes.c_void_p()
+    device, host, length = ctypes.c_uint64(), ctypes.c_void_p(), ctypes.c_size_t(size)
+    call(cuda, "cuDevicePrimaryCtxRetain", ctypes.byref(context), 0)
+    try:
+        call(cuda, "cuCtxSetCurrent", context)
+        call(cuda, "cuMemAlloc_v2", ctypes.byref(device), length)
+        call(cuda, "cuMemAllocHost_v2", ctypes.byref(host), length)
+        times = []
+        for _ in range(5):
+            start = time.perf_counter()
+            call(cuda, "cuMemcpyDtoH_v2", host, device, length)
+            times.append(time.perf_counter() - start)
+        return size / min(times)
+    finally:
+        call(cuda, "cuDevicePrimaryCtxRelease_v2", 0)
 
 
 class MemoryGauge:

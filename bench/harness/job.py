@@ -65,11 +65,13 @@ class Command:
     fused: bool = True
     engine: str = "compiled"
     reproducible: bool = False
+    history_bytes: int | None = None  # Of the device, in place of what is free.
 
     def words(self) -> list[str]:
         values = [f"{name}={value}" for name, value in self.parameters]
         options = [] if self.fused else ["--no-fuse-iterations"]
         options += ["--reproducible"] if self.reproducible else []
+        options += [f"--history-memory={self.history_bytes}"] if self.history_bytes else []
         return [str(self.deck), *values, "--engine", self.engine, *options]
 
     def but(self, **parameters: object) -> "Command":

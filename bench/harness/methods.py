@@ -108,6 +108,28 @@ def cost(bench: Bench, job: Job, row: Row) -> None:
     row.error = difference(expected, given, job.tolerance)
 
 
+def length(bench: Bench, job: Job, row: Row) -> None:
+    """The time of an iteration in a long run over that in a short one."""
+    long, short = (bench.run(each).loop_seconds / each.iterations for each in job.commands)
+    row.figures = [
+        Figure("", long / short, "x", job.limit, True),
+        Figure("an iteration", 1e6 * long, " µs"),
+    ]
+
+
+def drain(bench: Bench, job: Job, row: Row) -> None:
+    """Counts only the bytes that must have left the device before the loop could end."""
+    outcome = bench.tally.run(job.command, resident_bytes)
+    rate = (outcome.history_bytes - (job.command.history_bytes or 0)) / outcome.loop_seconds
+    pinned = gpu.pinned_bandwidth()
+    row.figures = [
+        Figure("of a pinned copy", 100 * rate / pinned, "%", job.limit),
+        Figure("beside the loop", rate / 1e9, " GB/s"),
+        Figure("on to the disk", outcome.history_bytes / outcome.wall_seconds / 1e9, " GB/s"),
+        Figure("resident", outcome.peak_bytes / 1e6, " MB"),
+    ]
+
+
 def cached(bench: Bench, job: Job, row: Row) -> None:
     """`tally info` starts the device and does nothing else."""
     whole = min(bench.tally.run(job.command).wall_seconds for _ in range(3))
@@ -167,6 +189,8 @@ METHODS: dict[str, Callable[[Bench, Job, Row], None]] = {
     "race": race,
     "stream": stream,
     "cost": cost,
+    "length": length,
+    "drain": drain,
     "cached": cached,
     "compile": first_compile,
     "resident": resident,

@@ -2,6 +2,7 @@
 
 import os
 import pty
+import re
 import select
 import signal
 import subprocess
@@ -124,3 +125,20 @@ def test_no_extent_parameter_or_name_reaches_the_source(tally, inputs):
     assert "peculiar" not in tally.explain(
         "peculiar = uniform(9)\nsave(peculiar=peculiar)", "--source"
     )
+
+
+def test_a_kokkos_tool_sees_every_launch(tally):
+    if "TALLY_TEST_TOOL" not in tally.environment:
+        pytest.skip("TALLY_TEST_TOOL is not set")
+    tool = tally.environment["TALLY_TEST_TOOL"]
+    deck = "x = arange(10**5)\nfor i in range(500):\n    x = x + 1\n    record(total=sum(x))"
+    tally.environment["KOKKOS_PROFILE_LIBRARY"] = tally.environment["KOKKOS_TOOLS_LIBS"] = tool
+    output = tally.run(deck, "--engine=interpreted", "--no-fuse-iterations")
+    assert output["total"][-1] == sum(range(500, 100500))
+    assert 500 < int(re.search(r"the tool saw (\d+) sweeps", output.stdout)[1]) < 510
+
+
+def test_the_manual_has_every_function(tally, inputs):
+    manual = set(re.findall(r"\w+", (inputs.parent / "docs/language.md").read_text()))
+    names = [line.partition("(")[0] for line in tally.command("functions").stdout.splitlines()]
+    assert len(names) > 90 and set(names) <= manual

@@ -96,24 +96,60 @@ def test_frames_resume_in_the_middle(tally):
 
 
 def test_a_resumed_run_keeps_its_engine(tally):
+    """No device is fast enough to finish this loop before the signal."""
     deck = tally.deck(
         """
+        count = param(10**12)
         x = uniform(100000)
-        for i in range(80001):
+        for i in range(count):
             x = 3.9 * x * (1 - x)
             record(middle=mean(x))
+            if i < 0:
+                break
         """
     )
-    expected = tally.run(deck, "--engine=compiled", "-o", "whole.h5")
-    assert (
-        stop_after_a_checkpoint(tally, signal.SIGINT, deck, "--engine=compiled", delay=0.05) == 130
-    )
+
+    def interrupt(*options):
+        assert stop_after_a_checkpoint(tally, signal.SIGINT, deck, *options) == 130
+        return Output(tally.folder / "deck.h5", subprocess.CompletedProcess([], 0))
+
+    first = interrupt("--engine=compiled")
     with mock.patch.dict(tally.environment, TALLY_CXX="no-such-compiler"):
         assert "the checkpoint is the compiled engine's" in tally.fail(deck, "--resume")
-    resumed = tally.run(deck, "--resume", "--engine=interpreted")
+    resumed = interrupt("--resume", "--engine=interpreted")
     assert resumed.attrs["engine"] == "compiled"
-    assert resumed.stderr == ""
-    assert_same_bits(resumed, expected)
+    count = len(resumed["middle"])
+    assert count > len(first["middle"])
+    assert_same_bits(
+        resumed, tally.run(deck, "--engine=compiled", f"count={count}", "-o", "whole.h5")
+    )
+
+
+def test_an_integer_past_int64_is_resumed(tally):
+    """A checkpoint of format 1 may lack the side of such an integer, which is then 0."""
+    deck = tally.deck(
+        """
+        count = param(10**12)
+        small, large, x = 1, 2**70, uniform(100000)
+        for i in range(count):
+            small, large = small * (1 if i < 0 else -1), large + 2**64
+            x = roll(x, 1)
+            record(small=small, large=large / 2**64, x=x[0])
+            if i < 0:
+                break
+        """
+    )
+    assert stop_after_a_checkpoint(tally, signal.SIGINT, deck, "--engine=interpreted") == 130
+    with h5py.File(tally.folder / "deck.h5", "r+") as file:
+        assert file["checkpoint"].attrs["variables"] == "large, small, x"
+        before = len(file["small"])
+        del file["checkpoint/side_state_1"]
+    assert stop_after_a_checkpoint(tally, signal.SIGINT, deck, "--resume") == 130
+    with h5py.File(tally.folder / "deck.h5") as file:
+        index = file["iteration"][()]
+        assert len(index) > before
+        np.testing.assert_array_equal(file["large"], index + 65)
+        np.testing.assert_array_equal(file["small"], index % 2 * 2 - 1)
 
 
 def test_a_signal_that_comes_twice_at_once_loses_nothing(tally):

@@ -63,6 +63,13 @@ TEST_F(Library, HistogramsHaveTheEdgesOfLinspace) {
   EXPECT_THAT(fetch(counts), ElementsAre(2, 3, 4, 5, 6, 7, 8, 9, 10, 11));
 }
 
+TEST_F(Library, RoundsEdgesToTheTypeOfItsTerms) {
+  Kokkos::View<Index*> const counts("counts", 2);
+  tally::reduce(space, workspace, on_device(std::vector{0.1F, 0.2F, 0.3F}),
+                histogram(counts, 0.1, 0.3));
+  EXPECT_THAT(fetch(counts), ElementsAre(1, 2));
+}
+
 TEST_F(Library, RefusesBadTables) {
   Kokkos::View<Index*> const counts("counts", 4);
   EXPECT_EQ(refusal([&] { histogram(counts, 1, 0); }),

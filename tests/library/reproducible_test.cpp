@@ -31,6 +31,8 @@ std::vector<double> reproduce(std::vector<double> const& values) {
 TEST(Reproducible, LosesNothingToCancellation) {
   EXPECT_THAT(reproduce({1e16, 1, -1e16}), ElementsAre(1, 1.0 / 3, testing::_, -1e16, 1e16));
   EXPECT_EQ(reproduce({1e15 + 1, 1e15 + 2, 1e15 + 3})[2], 2.0 / 3);
+  EXPECT_EQ(reproduce({1e16, 1e16 + 2})[2], 1);  // Their mean is no float64.
+  EXPECT_EQ(reproduce({-1e16, -1e16 - 2, -1e16, -1e16})[2], 0.75);
 }
 
 TEST(Reproducible, KeepsInfinitiesAndNaN) {

@@ -47,6 +47,22 @@ std::vector<T> values(io::Results const& results, std::string const& name) {
   throw std::out_of_range("no result is called " + name);
 }
 
+/// Calls `f` with an instance of its own: on another GPU than Kokkos's, if there is one.
+template <class F>
+void on_last_device(F const& f) {
+#ifdef KOKKOS_ENABLE_CUDA
+  int count = 0;
+  cudaStream_t stream = nullptr;
+  ASSERT_EQ(cudaGetDeviceCount(&count), cudaSuccess);
+  ASSERT_EQ(cudaSetDevice(count - 1), cudaSuccess);
+  ASSERT_EQ(cudaStreamCreate(&stream), cudaSuccess);
+  f(Space(stream));
+  cudaStreamDestroy(stream);
+#else
+  f(Space());
+#endif
+}
+
 Monitor::Options const interpreted{.engine = Monitor::Engine::interpreted};
 
 class Engines : public testing::TestWithParam<Monitor::Engine> {};
@@ -153,6 +169,27 @@ save(x=x)
   EXPECT_EQ(results.status, "stopped");
   EXPECT_THAT(values<Index>(results, "head"), ElementsAre(2, 1, 0, 2));
   EXPECT_THAT(values<Index>(results, "x"), ElementsAre(2, 0, 1));
+}
+
+TEST(Monitor, WarnsOfAliasesAndOfRecordsThatAreNotFinite) {
+  Monitor monitor(Space(), interpreted);
+  monitor.load_text("x = y = ones(2)\nfor i in steps():\n  y += 1\n  record(r=x / (2 - i))");
+  for (int step = 0; step < 4; ++step) monitor.step();
+  monitor.results();
+  EXPECT_THAT(monitor.warnings(), ElementsAre(HasSubstr("deck:3:3: warning: in NumPy"),
+                                              HasSubstr("'r' turns to infinity at iteration 2")));
+}
+
+TEST(Monitor, KeepsToItsInstance) {
+  on_last_device([](Space const& space) {
+    Right const u(Kokkos::view_alloc(space, std::string("u")), 300, 300);
+    Kokkos::deep_copy(space, u, 2.0);
+    Monitor monitor(space, interpreted);
+    monitor.bind("u", u);
+    monitor.load_text("u = external('u')\nfor i in steps():\n  record(r=sum(cumsum(u * i, 1)))");
+    for (int step = 0; step < 2; ++step) monitor.step();
+    EXPECT_THAT(values(monitor.results(), "r"), ElementsAre(0, 300 * 300 * 301));
+  });
 }
 
 TEST(Monitor, MistakesThrow) {

@@ -10,5 +10,8 @@ if(TALLY_GPU)
   endif()
 endif()
 
-tally_add_test(run SOURCES events_test.cpp LIBRARIES tally_run tally_trace)
+tally_add_test(run SOURCES events_test.cpp memory_test.cpp LIBRARIES tally_run tally_trace)
 tally_export_kokkos(test_run)
+
+add_library(counting_tool MODULE counting_tool.cpp)
+tally_configure_target(counting_tool)

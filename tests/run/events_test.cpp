@@ -10,6 +10,9 @@
 
 #include <gmock/gmock.h>
 
+#include <fstream>
+#include <regex>
+
 namespace tally::run {
 namespace {
 
@@ -48,6 +51,40 @@ class Events : public testing::TestWithParam<std::tuple<std::string, EngineChoic
   }
 };
 
+TEST(Trace, SeesEachKindOfEvent) {
+  engine::Device const device;
+  Trace const trace = record_trace([&] {
+    engine::Memory const memory = device.allocate("tally::test", 2);
+    device.copy(memory.get(), memory.get() + 1, 1);
+  });
+  EXPECT_GT(trace.allocations, 0);
+  EXPECT_GT(trace.copies, 0);
+  Trace const fenced = record_trace([&] { device.fence(); });
+  EXPECT_EQ(fenced.fences, 1);
+  EXPECT_EQ(fenced.cuda_fences, traces_cuda() ? 1 : 0);
+}
+
+// Kokkos 3 tells its tools of no fence, so tally's must all be the one that does so itself.
+TEST(Trace, SeesEveryFence) {
+  std::regex const direct(R"((Kokkos::|[sS]pace\w*(\(\))?\.|kernels\.|copies\.)fence\()");
+  int files = 0;
+  for (auto const& entry : std::filesystem::recursive_directory_iterator(TALLY_INPUTS "/../lib")) {
+    if (!entry.is_regular_file() || entry.path().filename() == "kokkos_ext.hpp") continue;
+    ++files;
+    std::ifstream file(entry.path());
+    for (std::string line; std::getline(file, line);) {
+      EXPECT_FALSE(line.find("fence") != line.npos && std::regex_search(line, direct))
+          << entry.path() << ": " << line;
+    }
+  }
+  EXPECT_GT(files, 100);
+}
+
+TEST(Replay, IsOnForAGpuUnlessAToolIsLoaded) {
+  EXPECT_EQ(engine::Device::can_replay(), engine::Device::is_gpu());
+  record_trace([] { EXPECT_FALSE(engine::Device::can_replay()); });
+}
+
 class OnePass : public Events {};
 
 // Both counts are even, since an odd one ends with one copy between a state's two buffers.
@@ -85,5 +122,6 @@ int main(int count, char** words) {
   testing::InitGoogleTest(&count, words);
   tally::run::prepare_tracing();
   tally::engine::Runtime const runtime;
+  tally::run::unload_tools();
   return RUN_ALL_TESTS();
 }

@@ -70,6 +70,8 @@ void prepare_tracing() {
 #endif
 }
 
+void unload_tools() { Kokkos::Tools::Experimental::set_callbacks({}); }
+
 Trace record_trace(std::function<void()> const& work) {
   namespace tools = Kokkos::Tools::Experimental;
   auto const before = tools::get_callbacks();

@@ -18,6 +18,8 @@ bool traces_cuda();
 
 /// Call it before Kokkos is initialised.
 void prepare_tracing();
+/// Call it afterwards, so that runs are prepared as they are without a tool.
+void unload_tools();
 
 Trace record_trace(std::function<void()> const& work);
 

@@ -15,8 +15,11 @@ plan::Plan plan_for(graph::Program const& program, Request const& request) {
   EngineChoice const engine = request.engine;
   bool const gpu = this_build().gpu;
   plan::Options options{gpu ? plan::gpu_machine : plan::cpu_machine,
-                        engine != EngineChoice::compiled, request.disabled, request.reproducible,
-                        request.rank};
+                        engine != EngineChoice::compiled,
+                        request.disabled,
+                        request.reproducible,
+                        request.rank,
+                        request.checks_memory};
   plan::Plan plan = plan::make_plan(program, options);
   if (engine != EngineChoice::automatic || plan.work() < (gpu ? gpu_break_even : cpu_break_even))
     return plan;

@@ -14,6 +14,9 @@ struct Request {
   plan::Rank rank;
   /// Whether the engine is a checkpoint's, and not the user's choice.
   bool resumes = false;
+  bool checks_memory = false;
+  /// Of the device's memory, in place of a share of what is free.
+  std::optional<Index> history_bytes;
 };
 
 /// Plans a program for this build's kind of machine. The automatic choice looks at the amount of

@@ -51,12 +51,13 @@ std::string head_of(std::string_view text) {
 
 }  // namespace
 
-std::string Source::diagnostic(Location at, std::string_view message) const {
+std::string Source::diagnostic(Location at, std::string_view message,
+                               std::string_view severity) const {
   std::string_view const whole = text;
   std::string const before = tail_of(whole.substr(0, at.offset));
   auto const width = before.size() - std::count_if(before.begin(), before.end(), is_continuation);
-  return fmt::format("{}:{}:{}: error: {}\n    {}{}\n    {}^", masked(name), at.line, at.column,
-                     masked(message), before, head_of(whole.substr(at.offset)),
+  return fmt::format("{}:{}:{}: {}: {}\n    {}{}\n    {}^", masked(name), at.line, at.column,
+                     severity, masked(message), before, head_of(whole.substr(at.offset)),
                      std::string(width, ' '));
 }
 

@@ -17,7 +17,8 @@ struct Source {
   std::string text;
 
   /// `FILE:LINE:COLUMN: error: message`, then the line and a caret.
-  std::string diagnostic(Location at, std::string_view message) const;
+  std::string diagnostic(Location at, std::string_view message,
+                         std::string_view severity = "error") const;
 
   /// Throws the diagnostic as a DeckError.
   [[noreturn]] void fail(Location at, std::string_view message) const;

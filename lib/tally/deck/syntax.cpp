@@ -20,6 +20,8 @@ class Parser {
  public:
   explicit Parser(Source const& source) : lexer_(source) {}
 
+  Imports imports;
+
   Block parse_deck() {
     Block deck;
     while (!lexer_.sees(Token::Kind::end)) parse_line(deck);
@@ -183,7 +185,8 @@ class Parser {
   }
 
   void parse_import() {
-    lexer_.take();
+    bool const is_whole = lexer_.take().text == "import";
+    imports.has_module = imports.has_module || is_whole;
     Token const module = lexer_.expect_name();
     if (module.text != "numpy") {
       lexer_.fail(module.at, fmt::format("'{}' cannot be imported: a deck's functions are built "
@@ -192,7 +195,9 @@ class Parser {
     }
     while (!lexer_.sees(Token::Kind::newline) && !lexer_.sees(";")) {
       bool const renames = lexer_.accept("as");
-      if (Token const token = lexer_.take(); renames && token.text != "np") {
+      Token const token = lexer_.take();
+      if (!is_whole) imports.names.insert(token.text);
+      if (renames && token.text != "np") {
         lexer_.fail(token.at, "an import cannot rename: write 'import numpy as np', or nothing");
       }
     }
@@ -221,6 +226,11 @@ class Parser {
 
 }  // namespace
 
-Block parse(Source const& source) { return Parser(source).parse_deck(); }
+Block parse(Source const& source, Imports* imports) {
+  Parser parser(source);
+  Block deck = parser.parse_deck();
+  if (imports != nullptr) *imports = std::move(parser.imports);
+  return deck;
+}
 
 }  // namespace tally::deck

@@ -5,6 +5,7 @@
 #include <tally/deck/source.hpp>
 
 #include <cstdint>
+#include <set>
 #include <vector>
 
 namespace tally::deck {
@@ -72,8 +73,17 @@ struct Statement {
 
 using Block = std::vector<Statement>;
 
+/// What a deck imports of NumPy. It changes no result, but tells what Python would make of the
+/// text.
+struct Imports {
+  bool has_module = false;
+  std::set<std::string> names;  ///< `*` among them stands for all.
+
+  bool has(std::string const& name) const { return names.contains(name) || names.contains("*"); }
+};
+
 /// Throws DeckError at the first mistake. Imports, docstrings and `pass` leave no statement.
-Block parse(Source const& source);
+Block parse(Source const& source, Imports* imports = nullptr);
 
 /// Calls `visit` on an expression and on all that it contains.
 template <class Visit>

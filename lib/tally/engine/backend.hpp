@@ -18,7 +18,16 @@ void require_device();
 
 std::string name(Space const& space);
 int processors(Space const& space);
-Index free_bytes();
+Index free_bytes(Space const& space);
+/// Equal for processes that share the device's memory.
+std::size_t identity(Space const& space);
+
+/// Makes this thread's calls to the vendor's libraries go to the instance's device.
+void select(Space const& space);
+
+/// A copy to pinned memory, which waits for itself alone. It makes no call to Kokkos, whose tools
+/// expect one thread.
+std::function<void(void*, void const*, Index)> downloader(Space const& space);
 
 /// An instance whose work may overlap with that of `space`.
 Space second_queue(Space const& space);

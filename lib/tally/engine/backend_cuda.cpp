@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <string_view>
 #include <vector>
 
 namespace tally::engine::backend {
@@ -12,6 +13,13 @@ namespace {
 void check(cudaError_t status, char const* action) {
   if (status != cudaSuccess)
     throw RunError(std::string("CUDA could not ") + action + ": " + cudaGetErrorString(status));
+}
+
+/// On the device that is selected.
+std::shared_ptr<CUevent_st> make_event(unsigned flags) {
+  cudaEvent_t event = nullptr;
+  check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming | flags), "make an event");
+  return {event, cudaEventDestroy};
 }
 
 /// Lets each kernel of a chain but the last start when the one before it says so.
@@ -62,7 +70,30 @@ std::string name(Space const& space) { return space.cuda_device_prop().name; }
 
 int processors(Space const& space) { return space.cuda_device_prop().multiProcessorCount; }
 
-Index free_bytes() {
+void select(Space const& space) { check(cudaSetDevice(space.cuda_device()), "select a GPU"); }
+
+std::size_t identity(Space const& space) {
+  cudaUUID_t const uuid = space.cuda_device_prop().uuid;
+  return std::hash<std::string_view>{}({uuid.bytes, sizeof(uuid.bytes)});
+}
+
+std::function<void(void*, void const*, Index)> downloader(Space const& space) {
+  select(space);
+  cudaStream_t created = nullptr;
+  check(cudaStreamCreateWithFlags(&created, cudaStreamNonBlocking), "make a stream");
+  std::shared_ptr<CUstream_st> const stream(created, cudaStreamDestroy);
+  // Threads that spin as they wait would take the cores of those that write.
+  std::shared_ptr const copied = make_event(cudaEventBlockingSync);
+  return [stream, copied, device = space.cuda_device()](void* to, void const* from, Index bytes) {
+    check(cudaSetDevice(device), "select a GPU");
+    check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToHost, stream.get()), "start a copy");
+    check(cudaEventRecord(copied.get(), stream.get()), "record an event");
+    check(cudaEventSynchronize(copied.get()), "copy the history");
+  };
+}
+
+Index free_bytes(Space const& space) {
+  select(space);
   std::size_t free = 0;
   std::size_t total = 0;
   check(cudaMemGetInfo(&free, &total), "measure its memory");
@@ -74,15 +105,15 @@ Space second_queue(Space const& space) {
 }
 
 std::function<void()> mark(Space const& space) {
-  cudaEvent_t created = nullptr;
-  check(cudaEventCreateWithFlags(&created, cudaEventDisableTiming), "make an event");
-  std::shared_ptr<CUevent_st> const event(created, cudaEventDestroy);
+  select(space);
+  std::shared_ptr const event = make_event(0);
   check(cudaEventRecord(event.get(), space.cuda_stream()), "record an event");
   return [event] { check(cudaEventSynchronize(event.get()), "run a kernel"); };
 }
 
 std::function<void()> capture(Space const& space, std::function<void()> const& queue,
                               bool overlap) {
+  select(space);
   cudaStream_t const stream = space.cuda_stream();
   cudaGraph_t captured = nullptr;
   check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal), "begin a graph");

@@ -5,6 +5,7 @@
 #include <sys/resource.h>
 
 #include <algorithm>
+#include <cstring>
 #include <fstream>
 #include <limits>
 #include <optional>
@@ -40,7 +41,19 @@ std::string name(Space const& space) {
 
 int processors(Space const& space) { return space.concurrency(); }
 
-Index free_bytes() {
+void select(Space const& /*space*/) {}
+
+std::size_t identity(Space const& /*space*/) {
+  std::string boot;
+  std::ifstream("/proc/sys/kernel/random/boot_id") >> boot;
+  return std::hash<std::string>{}(boot);
+}
+
+std::function<void(void*, void const*, Index)> downloader(Space const& /*space*/) {
+  return [](void* to, void const* from, Index bytes) { std::memcpy(to, from, bytes); };
+}
+
+Index free_bytes(Space const& /*space*/) {
   Index available =
       bytes_in("/proc/meminfo", "MemAvailable").value_or(std::numeric_limits<Index>::max());
   // A container or a batch job may allow less.

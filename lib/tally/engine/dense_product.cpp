@@ -11,8 +11,9 @@ template <class Data, class Layout = Kokkos::LayoutLeft>
 using Unmanaged = Kokkos::View<Data, Layout, Space, Kokkos::MemoryUnmanaged>;
 
 template <class T>
-Call product([[maybe_unused]] Space const& space, CallShape const& shape) {
+Call product(Space const& space, CallShape const& shape) {
   return [=](void const* left, void const* right, void* result) {
+    backend::select(space);
     auto const* const a = static_cast<T const*>(left);
     auto const* const b = static_cast<T const*>(right);
     auto* const c = static_cast<T*>(result);

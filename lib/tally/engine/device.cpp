@@ -13,11 +13,11 @@ using DeviceMemory = Space::memory_space;
 template <class MemorySpace>
 using Bytes = Kokkos::View<char*, MemorySpace, Kokkos::MemoryUnmanaged>;
 
-template <class MemorySpace>
-Memory allocate_in(std::string const& label, Index bytes) {
+template <class MemorySpace, class... Instance>
+Memory allocate_in(std::string const& label, Index bytes, Instance const&... space) {
   // Uninitialised, so that the thread that first writes a page decides where it lies.
   auto const view = std::make_shared<Kokkos::View<char*, MemorySpace>>(
-      Kokkos::view_alloc(label, Kokkos::WithoutInitializing), bytes);
+      Kokkos::view_alloc(space..., label, Kokkos::WithoutInitializing), bytes);
   return {view, reinterpret_cast<std::byte*>(view->data())};
 }
 
@@ -84,7 +84,8 @@ bool Device::is_gpu() { return kernels::is_gpu<Space>; }
 std::string Device::backend() { return Space::name(); }
 std::string Device::name() const { return backend::name(queues_->kernels); }
 int Device::processors() const { return backend::processors(queues_->kernels); }
-Index Device::free_bytes() const { return backend::free_bytes(); }
+Index Device::free_bytes() const { return backend::free_bytes(queues_->kernels); }
+std::size_t Device::identity() const { return backend::identity(queues_->kernels); }
 void const* Device::space() const { return &queues_->kernels; }
 
 std::string Device::kokkos_version() {
@@ -93,7 +94,8 @@ std::string Device::kokkos_version() {
 }
 
 Memory Device::allocate(std::string const& label, Index bytes) const {
-  return allocate_in<DeviceMemory>(label, bytes);
+  // Without the instance, Kokkos would allocate on the default one's device.
+  return allocate_in<DeviceMemory>(label, bytes, queues_->kernels);
 }
 
 Memory Device::allocate_pinned(std::string const& label, Index bytes) {
@@ -110,12 +112,17 @@ void Device::download(void* to, void const* from, Index bytes) const {
   kernels::fence(queues_->copies, "tally::download");
 }
 
+std::function<void(void*, void const*, Index)> Device::downloader() const {
+  return backend::downloader(queues_->kernels);
+}
+
 void Device::copy(void* to, void const* from, Index bytes) const {
   copy_bytes<DeviceMemory, DeviceMemory>(queues_->kernels, to, from, bytes);
 }
 
-void Device::clear(void* to, Index bytes) const {
-  Kokkos::deep_copy(queues_->kernels, Bytes<DeviceMemory>(static_cast<char*>(to), bytes), 0);
+void Device::fill(void* to, Index bytes, std::byte value) const {
+  Kokkos::deep_copy(queues_->kernels, Bytes<DeviceMemory>(static_cast<char*>(to), bytes),
+                    static_cast<char>(value));
 }
 
 void Device::advance(kernels::Clock* clock, Index iterations, Index turns) const {
@@ -133,6 +140,8 @@ void Device::fence() const { kernels::fence(queues_->kernels, "tally::fence"); }
 std::function<void()> Device::mark() const { return backend::mark(queues_->kernels); }
 
 void Device::wait_for_previous_mark() { std::exchange(queues_->previous_mark, mark())(); }
+
+bool Device::can_replay() { return is_gpu() && !Kokkos::Tools::profileLibraryLoaded(); }
 
 std::function<void()> Device::capture(std::function<void()> const& queue, bool overlap) const {
   return backend::capture(queues_->kernels, queue, overlap);

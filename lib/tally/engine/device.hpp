@@ -41,6 +41,8 @@ class Device {
   /// Multiprocessors, or threads.
   int processors() const;
   Index free_bytes() const;
+  /// Equal for processes that share the device's memory.
+  std::size_t identity() const;
 
   /// Points to the execution space instance.
   void const* space() const;
@@ -52,10 +54,12 @@ class Device {
   /// These wait for their own copy, but not for kernels.
   void upload(void* to, void const* from, Index bytes) const;
   void download(void* to, void const* from, Index bytes) const;
+  /// A download to pinned memory with a queue of its own, which another thread may call.
+  std::function<void(void* to, void const* from, Index bytes)> downloader() const;
 
   /// These are queued.
   void copy(void* to, void const* from, Index bytes) const;
-  void clear(void* to, Index bytes) const;
+  void fill(void* to, Index bytes, std::byte value) const;
   void advance(kernels::Clock* clock, Index iterations, Index turns) const;
   /// Points some accesses at other data. They and the list of them are in device memory.
   void repoint(kernels::Access* const* accesses, Index count, void* data) const;
@@ -68,6 +72,10 @@ class Device {
   /// Marks the queue's present end, then waits for the mark before, so that the device is never
   /// idle.
   void wait_for_previous_mark();
+
+  /// Whether `capture` works, and saves time. A Kokkos tool fences at each launch, which cannot be
+  /// recorded, and it would not see the launches that are replayed.
+  static bool can_replay();
 
   /// Records what `queue` launches. The result launches all of it again in one call.
   /// With `overlap`, all but the last must be sweeps, each of which may then start early.

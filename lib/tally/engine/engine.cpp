@@ -89,7 +89,7 @@ Engine::Engine(Device& device, plan::Plan const& plan, std::vector<std::byte*> b
   for (auto& [buffer, uses] : external_uses_) uses.uploaded = upload(uses.on_device);
   allocate_workspace();
   // A first launch loads code and sizes Kokkos's scratch. A sweep that repeats no times does no
-  // more; a call writes a result that nothing has yet read.
+  // more, but a call cannot be kept from writing its result.
   for (Ready const& pass : passes_) pass.launch({.repeat = 0});
   device_.advance(workspace_.clock, 0, 0);
   device_.fence();
@@ -212,7 +212,7 @@ void Engine::allocate_workspace() {
   auto const allocate = [&]<class T>(T*& pointer, char const* label, Index count) {
     Index const bytes = std::max<Index>(count, 1) * sizeof(T);
     memory_.push_back(device_.allocate(label, bytes));
-    device_.clear(memory_.back().get(), bytes);
+    device_.fill(memory_.back().get(), bytes, {});
     pointer = reinterpret_cast<T*>(memory_.back().get());
   };
   allocate(workspace_.partials, "tally::partials", size.partials);

@@ -23,12 +23,18 @@ class Engine {
  public:
   /// `buffers` has the address of each of the plan's. `library` holds the plan's compiled kernels,
   /// unless it is interpreted. Throws compile::CompileError if that cannot be loaded.
+  /// It rehearses every pass, which overwrites buffers: none may hold anything yet.
   Engine(Device& device, plan::Plan const& plan, std::vector<std::byte*> buffers,
          std::filesystem::path const& library, Company company = {});
   ~Engine();
 
   /// Queues a pass. Nothing is allocated and, but for an exchange, nothing copied or waited for.
-  void launch(int pass, kernels::Moment const& moment) const { passes_[pass].launch(moment); }
+  void launch(int pass, kernels::Moment const& moment) const {
+    passes_[pass].launch(moment);
+    if (after_launch_) after_launch_(pass);
+  }
+  /// Has `f(pass)` called whenever a pass has been queued.
+  void after_each_launch(std::function<void(int)> f) { after_launch_ = std::move(f); }
 
   /// Gives an external buffer another address for the passes queued from now on, in one launch.
   void rebind(int buffer, std::byte* data);
@@ -73,6 +79,7 @@ class Engine {
   std::vector<DeviceMatrix> matrices_;
   std::vector<Ready> passes_;
   kernels::Workspace workspace_{};
+  std::function<void(int)> after_launch_;
 };
 
 }  // namespace tally::engine

@@ -26,8 +26,10 @@ Call make_sparse_product([[maybe_unused]] void const* space, CallShape const& sh
                       Matrix::row_map_type(given.row_starts, shape.m + 1),
                       Matrix::index_type(given.column_indices, given.entries));
 #if KOKKOS_VERSION >= 40000
+  // Kokkos Kernels asks cuSPARSE only for an algorithm whose bits may differ from run to run.
   auto const handle = std::make_shared<
-      KokkosSparse::SPMVHandle<Space, Matrix, Vector<double const>, Vector<double>>>();
+      KokkosSparse::SPMVHandle<Space, Matrix, Vector<double const>, Vector<double>>>(
+      KokkosSparse::SPMV_NATIVE);
 #endif
   return [=](void const*, void const* right, void* result) {
     for (Index column = 0; column < shape.n; ++column) {

@@ -1,12 +1,15 @@
 tally_add_layer(
   graph
-  SOURCES graph.cpp
+  SOURCES cadence.cpp
+          graph.cpp
           lower.cpp
           queries.cpp
+          detail/aliases.cpp
           detail/arithmetic.cpp
           detail/bins.cpp
           detail/call.cpp
           detail/context.cpp
+          detail/differences.cpp
           detail/elementwise.cpp
           detail/evaluator.cpp
           detail/externals.cpp
@@ -17,13 +20,16 @@ tally_add_layer(
           detail/iterables.cpp
           detail/loops.cpp
           detail/makers.cpp
+          detail/numbers.cpp
           detail/operators.cpp
           detail/parameters.cpp
           detail/products.cpp
           detail/reductions.cpp
+          detail/references.cpp
           detail/running.cpp
           detail/shapes.cpp
           detail/statements.cpp
+          detail/stretched.cpp
           detail/value.cpp
           detail/variables.cpp
   PUBLIC tally_io tally_ops

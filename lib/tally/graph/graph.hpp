@@ -67,6 +67,7 @@ struct Carried {
 /// After a loop, the value that the operand had in its last iteration.
 struct Final {
   int loop;
+  bool is_side = false;  ///< As for a Carry.
   bool operator==(Final const&) const = default;
 };
 

@@ -1,6 +1,7 @@
 #include <tally/graph/program.hpp>
 
 #include <tally/deck/limits.hpp>
+#include <tally/graph/detail/differences.hpp>
 #include <tally/graph/detail/parameters.hpp>
 #include <tally/graph/detail/statements.hpp>
 #include <tally/io/printable.hpp>
@@ -22,13 +23,15 @@ std::string Program::diagnostic(int line, std::string_view message) const {
 Program lower(std::string text, std::filesystem::path const& path, Overrides const& overrides,
               Externals const* externals) {
   deck::Source source{path.string(), std::move(text)};
-  deck::Block const deck = deck::parse(source);
+  deck::Imports imports;
+  deck::Block const deck = deck::parse(source, &imports);
   detail::check_overrides(deck, overrides);
 
   Program program;
   program.path = path;
   detail::Context context(program, source);
   context.externals = externals;
+  context.imports = std::move(imports);
   try {
     detail::Statements(context, deck, overrides).lower(deck);
     if (externals != nullptr && (program.loops.empty() || !program.loops.back().stepped))
@@ -38,8 +41,16 @@ Program lower(std::string text, std::filesystem::path const& path, Overrides con
   } catch (InputError const& error) {
     throw DeckError(context.diagnostic(error.what()));
   }
+  program.warnings = detail::finish_warnings(context);
   program.text = std::move(source.text);
   return program;
+}
+
+std::vector<std::string> list_functions() {
+  std::vector<std::string> functions;
+  for (auto const& [name, builtin] : detail::builtins())
+    functions.push_back(fmt::format("{}({})", name, builtin.signature));
+  return functions;
 }
 
 Program lower_file(std::filesystem::path const& path, Overrides const& overrides,

@@ -52,12 +52,15 @@ struct Carry {
   std::string name;
   NodeId variable, initial, next;
   std::optional<Split> split;
+  /// Whether it is a scalar beside a variable, which is 0 unless that is more than its node says.
+  bool is_side = false;
 };
 
 /// A Final node that later work reads.
 struct FinalValue {
   NodeId value;
   std::optional<Split> split;
+  bool is_side = false;
 };
 
 /// Every iteration runs to its end, the one that breaks too: Final nodes pick, with a `where`, the
@@ -91,6 +94,8 @@ struct Program {
   std::filesystem::path path;  ///< Of the deck.
   std::string text;
   std::vector<std::pair<std::string, std::string>> parameters;  ///< Names and values as JSON.
+  /// Whole messages about the lines that mean something else in NumPy, to the results.
+  std::vector<std::string> warnings;
 
   /// `FILE:LINE:COLUMN: error: message` for a whole line of the deck, which it shows.
   std::string diagnostic(int line, std::string_view message) const;
@@ -103,6 +108,9 @@ using Overrides = std::vector<std::pair<std::string, std::string>>;
 /// DeckError, or InputError for a bad parameter. With `externals`, a host program steps the deck.
 Program lower(std::string text, std::filesystem::path const& path, Overrides const& overrides = {},
               Externals const* externals = nullptr);
+
+/// The built-in functions, each as `name(signature)`.
+std::vector<std::string> list_functions();
 
 /// Reads a deck file, then lowers it.
 Program lower_file(std::filesystem::path const& path, Overrides const& overrides = {},

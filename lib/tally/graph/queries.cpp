@@ -27,4 +27,29 @@ std::vector<NodeId> reach(Graph const& graph, std::vector<NodeId> roots,
   return nodes;
 }
 
+std::vector<NodeId> live_nodes(Program const& program) {
+  std::unordered_map<NodeId, Carry const*> carries;
+  for (Loop const& loop : program.loops) {
+    for (Carry const& carry : loop.carries) carries[carry.variable] = &carry;
+  }
+  std::vector<NodeId> pending;
+  for_each_result(program, [&](NodeId root) { pending.push_back(root); });
+  std::vector<bool> live(program.graph.size());
+  while (!pending.empty()) {
+    NodeId const id = pending.back();
+    pending.pop_back();
+    if (live[id]) continue;
+    live[id] = true;
+    Node const& node = program.graph[id];
+    pending.insert(pending.end(), node.operands.begin(), node.operands.end());
+    if (node.is<Carried>())
+      pending.insert(pending.end(), {carries.at(id)->initial, carries.at(id)->next});
+  }
+  std::vector<NodeId> nodes;
+  for (NodeId id = 0; id < program.graph.size(); ++id) {
+    if (live[id]) nodes.push_back(id);
+  }
+  return nodes;
+}
+
 }  // namespace tally::graph

@@ -2,7 +2,7 @@
 
 // Questions about a finished graph.
 
-#include <tally/graph/graph.hpp>
+#include <tally/graph/program.hpp>
 
 #include <functional>
 
@@ -18,5 +18,22 @@ Index bytes_of(Node const& node);
 /// or those that are `known`.
 std::vector<NodeId> reach(Graph const& graph, std::vector<NodeId> roots,
                           std::function<bool(NodeId)> const& known);
+
+/// Calls `f` on each root that is not part of a carry.
+template <class AnyProgram, class F>
+void for_each_result(AnyProgram& program, F const& f) {
+  for (auto& save : program.saves) f(save.value);
+  for (auto& check : program.checks) f(check.failed);
+  for (auto& loop : program.loops) {
+    for (auto& condition : loop.breaks) f(condition);
+    for (auto& record : loop.records) {
+      f(record.value);
+      if (record.guard != no_node) f(record.guard);
+    }
+  }
+}
+
+/// The nodes that some output, break or check depends on, in the graph's order.
+std::vector<NodeId> live_nodes(Program const& program);
 
 }  // namespace tally::graph

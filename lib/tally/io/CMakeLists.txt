@@ -5,14 +5,16 @@ find_package(ZLIB REQUIRED)
 tally_add_layer(
   io
   SOURCES check_output.cpp
+          draft.cpp
           fingerprint.cpp
           frames.cpp
           listing.cpp
+          not_finite.cpp
           printable.cpp
           read_results.cpp
           source.cpp
           sparse.cpp
-          write_results.cpp
+          detail/backlog.cpp
           detail/contiguous.cpp
           detail/conventions.cpp
           detail/elements.cpp
@@ -22,6 +24,7 @@ tally_add_layer(
           detail/layout.cpp
           detail/matrix_market.cpp
           detail/npy.cpp
+          detail/output_file.cpp
           detail/reader.cpp
           detail/replacement.cpp
           detail/stack.cpp
@@ -35,6 +38,7 @@ tally_add_layer(
           detail/hdf5/dataset.cpp
           detail/hdf5/dependencies.cpp
           detail/hdf5/filters.cpp
+          detail/hdf5/flat_dataset.cpp
           detail/hdf5/handle.cpp
           detail/hdf5/sparse.cpp
           detail/hdf5/types.cpp

@@ -3,6 +3,7 @@
 #include <tally/io/detail/errors.hpp>
 #include <tally/io/detail/hdf5/attributes.hpp>
 #include <tally/io/detail/hdf5/dataset.hpp>
+#include <tally/io/detail/hdf5/flat_dataset.hpp>
 #include <tally/io/detail/json.hpp>
 #include <tally/io/detail/layout.hpp>
 #include <tally/io/detail/text.hpp>
@@ -54,12 +55,12 @@ class ResultsReader {
       fail("it has format version {}, and this tally reads version {}", version, format_version);
   }
 
-  Results read() {
+  Results read(Index most_bytes) {
     Results results = root_attributes();
     for (std::string const& name : names_in_order(file_)) {
       Attributes attributes = attributes_of(name);
       if (!attributes.contains(kind_attribute)) continue;
-      Result result{name, read_array(name)};
+      Result result = read_result(name, most_bytes);
       restore_bools(result.array, attributes);
       result.is_record = attributes[kind_attribute] == "record";
       add_axes(result, attributes["coordinates"]);
@@ -127,6 +128,16 @@ class ResultsReader {
     return read_whole(*locked([&] { return open_dataset(open(name), true, max_rank + 1); }));
   }
 
+  Result read_result(std::string const& name, Index most_bytes) const {
+    auto const reader = locked([&] { return open_dataset(open(name), true, max_rank + 1); });
+    auto const& [storage, shape] = std::tie(reader->description.storage, reader->description.shape);
+    if (shape.empty() || element_count(shape) * size_of(storage) <= most_bytes)
+      return {name, read_whole(*reader)};
+    return {.name = name,
+            .array = {storage, shape},
+            .in_file = std::make_shared<FlatDataset>(open(name), storage)};
+  }
+
   void add_axes(Result& result, std::string_view coordinates) {
     Shape const& shape = result.array.shape;
     for (int i = 0; i < std::ssize(shape); ++i) {
@@ -170,7 +181,11 @@ bool is_output(std::filesystem::path const& path) {
 }
 
 Results read_results(std::filesystem::path const& path) {
-  return about(path.string(), [&] { return ResultsReader(path).read(); });
+  return read_results(path, ops::greatest<Index>());
+}
+
+Results read_results(std::filesystem::path const& path, Index most_bytes) {
+  return about(path.string(), [&] { return ResultsReader(path).read(most_bytes); });
 }
 
 std::optional<Checkpoint> read_checkpoint(std::filesystem::path const& path) {

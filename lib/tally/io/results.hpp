@@ -4,12 +4,22 @@
 
 #include <tally/io/array.hpp>
 
+#include <algorithm>
 #include <filesystem>
+#include <functional>
 #include <memory>
 
 namespace tally::io {
 
 inline constexpr int format_version = 1;
+
+/// The elements of an array that is too large to hold in memory.
+class FileArray {
+ public:
+  virtual ~FileArray() = default;
+  /// `offset` counts the bytes of elements, in row-major order.
+  virtual void read(Index offset, std::span<std::byte> out) const = 0;
+};
 
 /// A record or a saved value. A record's first axis is its iteration axis.
 struct Result {
@@ -19,7 +29,19 @@ struct Result {
   bool is_record = false;
   /// Further coordinates along the first axis, such as the frames' time.
   std::vector<std::shared_ptr<Axis const>> row_coordinates;
+  /// If it is set, `array` has no bytes. Only a caller that asks for such results gets them.
+  std::shared_ptr<FileArray const> in_file;
+
+  /// As FileArray does, wherever the elements are.
+  void read(Index offset, std::span<std::byte> out) const {
+    if (in_file) return in_file->read(offset, out);
+    std::copy_n(array.bytes.begin() + offset, out.size(), out.begin());
+  }
 };
+
+/// Calls `f(offset, bytes)` with a copy of each part of a result's elements, in order.
+void for_each_piece(Result const& result,
+                    std::function<void(Index, std::span<std::byte>)> const& f);
 
 /// What a run needs in order to go on. The arrays' names are plain identifiers, and no attribute
 /// holds a NUL. As in a result, float16 is stored as float32.
@@ -59,6 +81,8 @@ bool is_output(std::filesystem::path const& path);
 /// Reads an output back, with its results in the order they were written. An axis has the name that
 /// it has in the file, suffix included. The checkpoint is left out. Throws InputError.
 Results read_results(std::filesystem::path const& path);
+/// The same, but results of more than `most_bytes` are left in the file.
+Results read_results(std::filesystem::path const& path, Index most_bytes);
 
 /// An output's checkpoint, if it has one, with its arrays in order. Throws InputError.
 std::optional<Checkpoint> read_checkpoint(std::filesystem::path const& path);

@@ -87,6 +87,16 @@ struct BinnedSum {
            power_of_two(top_exponent(state));
   }
 
+  /// What rounding has left out of `mean`, the finished sum over the `count` of its terms.
+  TALLY_INLINE static double error_of_mean(State state, double mean, Index count) {
+    if (!ops::isfinite(mean)) return 0;
+    Word digits[bins] = {};
+    deposit<0>(digits, mean * power_of_two(-top_exponent(state)));
+    for (int k = 0; k < bins; ++k)
+      state.sums[k] = ops::subtract(state.sums[k], static_cast<Index>(digits[k] * count));
+    return finish(state) / static_cast<double>(count);
+  }
+
  private:
   /// Far above every finite level. Here the first bin counts the terms that pull the sum up to
   /// infinity, and the second those that pull it down. NaN does both.

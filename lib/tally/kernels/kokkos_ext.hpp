@@ -46,12 +46,16 @@ using PinnedSpace = Kokkos::SharedHostPinnedSpace;
 using PinnedSpace = Kokkos::HostSpace;
 #endif
 
+/// Every fence of tally's is this one, so that Kokkos Tools see it in any version.
 template <class Space>
-void fence(Space const& space, [[maybe_unused]] char const* label) {
+void fence(Space const& space, char const* label) {
 #if KOKKOS_VERSION >= 40000
   space.fence(label);
 #else
+  std::uint64_t event = 0;
+  Kokkos::Tools::beginFence(label, 0, &event);
   space.fence();
+  Kokkos::Tools::endFence(event);
 #endif
 }
 

@@ -86,6 +86,7 @@ struct Stepper::State {
   engine::Memory nothing = device.allocate("tally::monitor::nothing", sizeof(Index));
   std::map<std::string, Binding> bindings;
   std::vector<std::filesystem::path> files;
+  std::vector<std::string> deck_warnings;
   std::optional<run::Job> job;
 
   std::byte* address_of(Binding const& binding) const {
@@ -138,6 +139,7 @@ void Stepper::load(std::filesystem::path const& path, std::optional<std::string>
     program = text ? graph::lower(*text, path, state.options.parameters, &externals)
                    : graph::lower_file(path, state.options.parameters, &externals);
   });
+  state.deck_warnings = program.warnings;
   state.files = run::input_files(program);
   state.files.push_back(path);
   // The statements after the loop run at each write, and must leave the loop's memory alone.
@@ -169,7 +171,11 @@ void Stepper::write(std::filesystem::path const& path) {
 }
 
 std::vector<std::string> Stepper::warnings() const {
-  return state_->job ? state_->job->warnings() : std::vector<std::string>{};
+  if (!state_->job) return {};
+  std::vector<std::string> all = state_->deck_warnings;
+  all.insert(all.end(), state_->job->warnings().begin(), state_->job->warnings().end());
+  if (auto fault = state_->run().first_fault()) all.push_back(std::move(*fault));
+  return all;
 }
 
 }  // namespace tally::monitor

@@ -22,5 +22,6 @@ tally_add_layer(
           detail/rewrite.cpp
           detail/routine.cpp
           detail/share_across_edge.cpp
+          detail/size_rings.cpp
           detail/tiling.cpp
   PUBLIC tally_graph)

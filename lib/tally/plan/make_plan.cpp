@@ -64,7 +64,7 @@ class Planner {
     // These and the carries are listed first, so that a checkpoint suits any number of ranks.
     for (NodeId const id : live_nodes(program_)) {
       if (auto const* final = graph_[id].as<graph::Final>())
-        program_.loops[final->loop].finals.push_back({id});
+        program_.loops[final->loop].finals.push_back({id, std::nullopt, final->is_side});
     }
     if (plan_.options.rank.count > 1) partition(program_, plan_.options.rank);
   }

@@ -58,6 +58,7 @@ struct Options {
   std::set<Optimisation> disabled;
   bool reproducible = false;  ///< Whether sums must not depend on the order of their terms.
   Rank rank;
+  bool checks_memory = false;  ///< Whether the run looks for mistakes in the lives of buffers.
 
   bool has(Optimisation optimisation) const { return !disabled.contains(optimisation); }
 };

@@ -51,6 +51,14 @@ Index Plan::device_bytes() const {
   return bytes;
 }
 
+Index Plan::history_bytes() const {
+  double bytes = 0;
+  for (Buffer const& buffer : buffers) {
+    if (buffer.role == Role::history) bytes += static_cast<double>(buffer.bytes());
+  }
+  return ops::to_int64(bytes);
+}
+
 double Plan::work() const {
   double sum = 0;
   for (Stage const& stage : stages) {

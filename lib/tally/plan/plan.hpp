@@ -6,6 +6,7 @@
 #include <tally/plan/code.hpp>
 #include <tally/plan/options.hpp>
 
+#include <algorithm>
 #include <array>
 #include <variant>
 
@@ -22,6 +23,18 @@ enum class Role {
   temporary,  ///< Written and read within one iteration.
 };
 
+/// When a buffer's contents matter, in passes, which are numbered in the order of their first run.
+/// Nothing may touch its memory at any other time, since another buffer may have it.
+struct Life {
+  int first = ops::greatest<int>(), last = none;
+  int first_use = none;  ///< Later than `first` for an input, which lives from the start.
+
+  void cover(int from, int to) {
+    first = std::min(first, from);
+    last = std::max(last, to);
+  }
+};
+
 struct Buffer {
   std::string label;
   Role role;
@@ -31,8 +44,13 @@ struct Buffer {
   Index row_stride = 0;
   bool ring = false;      ///< Whether rows, then a power of two, are reused in turn.
   int allocation = none;  ///< None if nothing uses the buffer.
+  Life life;
 
   Index row_bytes() const { return size * size_of(storage); }
+  Index bytes() const {
+    return std::max<Index>((std::max<Index>(rows, 1) - 1) * row_stride + size, 1) *
+           size_of(storage);
+  }
 };
 
 /// An affine map from a sweep's coordinates to a buffer's elements, or without a buffer, to
@@ -167,7 +185,7 @@ struct Stage {
       states;  ///< Buffers. A loop starts with its state in row 0, and leaves it there.
   std::vector<int> finals;      ///< The buffer of each of the loop's finals.
   std::vector<Column> columns;  ///< In the order of the records.
-  Index batch = 0;              ///< The most iterations to queue at once; a quarter of any ring.
+  Index batch = 0;  ///< The most iterations to queue at once; at most a quarter of a ring.
 };
 
 struct Plan {
@@ -182,12 +200,21 @@ struct Plan {
   std::set<Optimisation> applied;
 
   Index device_bytes() const;
+  /// The part of that which the histories take.
+  Index history_bytes() const;
   /// Machine instructions for the whole run, roughly, if no loop breaks.
   double work() const;
 };
 
 /// Throws DeckError for what cannot be split among the ranks.
 Plan make_plan(graph::Program program, Options const& options);
+
+/// What a plan gives its histories until it knows the device, and the most that a CPU gives them.
+inline constexpr Index usual_history_bytes = Index{1} << 30;
+
+/// Sizes the histories for this much of the device's memory, or as little more as will do, and the
+/// batches and rings of frames to suit. No pass changes.
+void size_rings(Plan& plan, Index history_bytes);
 
 /// The lines whose results may differ between machines even in the reproducible mode, and why.
 std::map<int, std::string> irreproducible_lines(graph::Program const& program);

@@ -35,9 +35,12 @@ std::string last_value(io::Result const& result) {
   Index const total = element_count(array.shape);
   if (total == 0) return "empty";
   Index const count = result.is_record ? total / detail::row_count(array) : total;
+  io::Array head{array.storage, {std::min(count, shown)}};
+  head.bytes.resize(head.shape[0] * size_of(array.storage));
+  result.read((total - count) * size_of(array.storage), head.bytes);
   std::string text;
-  for (Index k = 0; k < std::min(count, shown); ++k) {
-    ops::Scalar const value = detail::element(array, total - count + k);
+  for (Index k = 0; k < head.shape[0]; ++k) {
+    ops::Scalar const value = detail::element(head, k);
     text += (k == 0 ? "" : ", ") + (count > 1 ? format_brief(value) : format_exact(value));
   }
   if (array.shape.size() > (result.is_record ? 1U : 0U))

@@ -1,13 +1,15 @@
 find_package(Threads REQUIRED)
 tally_add_layer(
   run
-  SOURCES buffers.cpp
-          cadence.cpp
+  SOURCES archive.cpp
+          buffers.cpp
           checkpoint.cpp
+          drain.cpp
           feeder.cpp
           job.cpp
           late_records.cpp
           loop.cpp
+          memory_check.cpp
           provenance.cpp
           recorder.cpp
           run.cpp

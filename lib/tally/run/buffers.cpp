@@ -5,9 +5,31 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <utility>
 
 namespace tally::run {
+
+void size_histories(engine::Device const& device, plan::Plan& plan, std::optional<Index> bytes,
+                    ranks::Communicator const& communicator) {
+  std::size_t const own = device.identity();
+  std::vector<std::size_t> devices(communicator.size());
+  communicator.all_gather(std::as_bytes(std::span(&own, 1)),
+                          reinterpret_cast<std::byte*>(devices.data()));
+  Index const free = device.free_bytes() / std::count(devices.begin(), devices.end(), own);
+
+  plan::size_rings(plan, 0);
+  Index const arrays = plan.device_bytes() - plan.history_bytes();
+  // A GPU's libraries and kernels take some more. A CPU's history is better off in the file, since
+  // it must go there anyway, and shares its memory with everything else.
+  Index const spare = std::max<Index>(free - arrays, 0);
+  Index const share = engine::Device::is_gpu()
+                          ? spare - std::min(spare / 2, std::max(spare / 32, Index{1} << 29))
+                          : std::min(spare / 4, plan::usual_history_bytes);
+  Index least = -bytes.value_or(share);
+  communicator.maximum({&least, 1});
+  plan::size_rings(plan, -least);
+}
 
 void require_memory(engine::Device const& device, plan::Plan const& plan) {
   constexpr Index reserve_bytes = 32 << 20;  // For the kernels' own workspace.
@@ -26,8 +48,14 @@ Buffers::Buffers(engine::Device const& device, plan::Plan const& plan, Addresses
   allocate();
   for (std::size_t input = 0; input < plan.inputs.size(); ++input) {
     graph::Feed const& feed = plan.program.inputs[input];
-    int const buffer = plan.inputs[input];
-    if (feed.external) addresses_[buffer] = externals.at(feed.label);
+    if (feed.external) addresses_[plan.inputs[input]] = externals.at(feed.label);
+  }
+}
+
+void Buffers::read_inputs() const {
+  for (std::size_t input = 0; input < plan_.inputs.size(); ++input) {
+    graph::Feed const& feed = plan_.program.inputs[input];
+    int const buffer = plan_.inputs[input];
     if (feed.source && addresses_[buffer] != nullptr) read_input(feed, buffer);
   }
 }

@@ -12,8 +12,11 @@ using Addresses = std::map<std::string, std::byte*>;
 /// The memory of a plan's buffers, and the copies between it and whole arrays on the host.
 class Buffers {
  public:
-  /// Allocates them, and reads the inputs. Throws InputError.
+  /// Allocates them. Throws InputError.
   Buffers(engine::Device const& device, plan::Plan const& plan, Addresses const& externals);
+
+  /// Starts the life of the inputs. Throws InputError.
+  void read_inputs() const;
 
   /// Null for a buffer that nothing uses.
   std::byte* operator[](int buffer) const { return addresses_[buffer]; }
@@ -38,6 +41,11 @@ class Buffers {
   std::vector<engine::Memory> allocations_;
   std::vector<std::byte*> addresses_;
 };
+
+/// Gives a plan's histories `bytes` of the device's memory or, by default, most of what the other
+/// arrays leave free. All ranks make the call, and get the same sizes.
+void size_histories(engine::Device const& device, plan::Plan& plan, std::optional<Index> bytes,
+                    ranks::Communicator const& communicator);
 
 /// Throws InputError if a plan's arrays do not fit.
 void require_memory(engine::Device const& device, plan::Plan const& plan);

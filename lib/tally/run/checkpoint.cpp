@@ -14,6 +14,7 @@ struct Entry {
   int buffer;
   graph::NodeId node;
   std::optional<graph::Split> split;
+  bool is_side;  ///< If so, it is 0 in a checkpoint that lacks it.
 };
 
 /// The arrays of the loop in `scope`, for a run that has got to `stage`.
@@ -21,13 +22,19 @@ std::vector<Entry> entries_of(plan::Plan const& plan, graph::Scope scope, graph:
   plan::Stage const& own = plan.stages[scope];
   graph::Loop const& loop = plan.program.loops[own.loop];
   std::vector<Entry> entries;
+  int variables = 0, sides = 0;
+  auto const add = [&](Entry entry) {
+    entry.name = entry.is_side ? fmt::format("side_{}_{}", entry.name, sides++)
+                               : fmt::format("{}_{}", entry.name, variables++);
+    entries.push_back(std::move(entry));
+  };
   for (std::size_t k = 0; scope < stage && k < own.finals.size(); ++k) {
-    entries.push_back({fmt::format("final_{}_{}", own.loop, k), own.finals[k], loop.finals[k].value,
-                       loop.finals[k].split});
+    auto const& [value, split, is_side] = loop.finals[k];
+    add({fmt::format("final_{}", own.loop), own.finals[k], value, split, is_side});
   }
   for (std::size_t k = 0; scope == stage && k < own.states.size(); ++k) {
-    entries.push_back({fmt::format("state_{}", k), own.states[k], loop.carries[k].variable,
-                       loop.carries[k].split});
+    graph::Carry const& carry = loop.carries[k];
+    add({"state", own.states[k], carry.variable, carry.split, carry.is_side});
   }
   return entries;
 }
@@ -37,7 +44,7 @@ std::string variables_of(plan::Plan const& plan, graph::Scope stage) {
   std::string names;
   if (!graph::is_loop(stage)) return names;
   for (graph::Carry const& carry : plan.program.loops[plan.stages[stage].loop].carries)
-    names += (names.empty() ? "" : ", ") + carry.name;
+    if (!carry.is_side) names += (names.empty() ? "" : ", ") + carry.name;
   return names;
 }
 
@@ -45,10 +52,18 @@ std::string variables_of(plan::Plan const& plan, graph::Scope stage) {
   throw InputError(fmt::format("its checkpoint's '{}' is missing or does not fit the deck", part));
 }
 
+auto find_named(io::Checkpoint const& checkpoint, std::string const& name) {
+  return std::find_if(checkpoint.arrays.begin(), checkpoint.arrays.end(),
+                      [&](auto const& entry) { return entry.first == name; });
+}
+
+bool is_left_out(io::Checkpoint const& checkpoint, Entry const& entry) {
+  return entry.is_side && find_named(checkpoint, entry.name) == checkpoint.arrays.end();
+}
+
 io::Array const& find_array(io::Checkpoint const& checkpoint, std::string const& name, Type type,
                             Shape const& shape) {
-  auto const found = std::find_if(checkpoint.arrays.begin(), checkpoint.arrays.end(),
-                                  [&](auto const& entry) { return entry.first == name; });
+  auto const found = find_named(checkpoint, name);
   if (found == checkpoint.arrays.end() || found->second.storage != storage_of(type) ||
       found->second.shape != shape) {
     refuse_checkpoint(name);
@@ -110,7 +125,7 @@ Milestone check_checkpoint(plan::Plan const& plan, io::Checkpoint const& checkpo
     refuse_checkpoint("variables");
   for (graph::Scope scope = 1; scope <= milestone.stage; scope += 2) {
     for (Entry const& entry : entries_of(plan, scope, milestone.stage))
-      find_array(plan, checkpoint, entry);
+      if (!is_left_out(checkpoint, entry)) find_array(plan, checkpoint, entry);
   }
   return milestone;
 }
@@ -118,8 +133,13 @@ Milestone check_checkpoint(plan::Plan const& plan, io::Checkpoint const& checkpo
 bool restore_loop(plan::Plan const& plan, Buffers const& buffers, io::Checkpoint const& checkpoint,
                   graph::Scope scope) {
   graph::Scope const stage = stage_of(checkpoint);
-  for (Entry const& entry : entries_of(plan, scope, stage))
-    buffers.restore(entry.buffer, find_array(plan, checkpoint, entry), entry.split);
+  for (Entry const& entry : entries_of(plan, scope, stage)) {
+    if (is_left_out(checkpoint, entry))
+      buffers.restore(entry.buffer, {.bytes = ranks::Bytes(plan.buffers[entry.buffer].row_bytes())},
+                      {});
+    else
+      buffers.restore(entry.buffer, find_array(plan, checkpoint, entry), entry.split);
+  }
   return scope < stage;
 }
 

@@ -17,10 +17,13 @@ Job::Job(engine::Device& device, graph::Program const& program, compile::Request
     run_.emplace(device, plan_, library, company, externals);
   };
 
-  communicator.together([&] {
-    plan_ = compile::plan_for(program, request);
-    require_memory(device, plan_);
-  });
+  auto const make_plan = [&] {
+    communicator.together([&] { plan_ = compile::plan_for(program, request); });
+    size_histories(device, plan_, request.history_bytes, communicator);
+    communicator.together([&] { require_memory(device, plan_); });
+  };
+
+  make_plan();
   if (!plan_.options.interpreted) {
     std::string const failure = start_compiled(start, communicator);
     if (failure.empty()) return;
@@ -36,7 +39,7 @@ Job::Job(engine::Device& device, graph::Program const& program, compile::Request
     warnings_.push_back(failure + "; interpreting instead");
     run_.reset();
     request.engine = compile::EngineChoice::interpreted;
-    plan_ = compile::plan_for(program, request);
+    make_plan();
   }
   communicator.together([&] { start({}); });
 }

@@ -34,7 +34,8 @@ bool repeats_in_kernel(engine::Engine const& engine, plan::Plan const& plan,
 }  // namespace
 
 Loop::Loop(engine::Device& device, engine::Engine const& engine, plan::Plan const& plan,
-           plan::Stage const& stage, Buffers const& buffers, ranks::Communicator communicator)
+           plan::Stage const& stage, Buffers const& buffers, Drain& drain,
+           ranks::Communicator communicator)
     : device_(device),
       engine_(engine),
       plan_(plan),
@@ -44,7 +45,7 @@ Loop::Loop(engine::Device& device, engine::Engine const& engine, plan::Plan cons
       communicator_(std::move(communicator)),
       schedule_(choose_schedule()),
       feeder_(device, plan, stage, buffers),
-      recorder_(device, plan, stage, buffers) {
+      recorder_(device, plan, stage, buffers, drain) {
   prepare_replay();
   batch_ = loop_.frames.empty() ? replayed_turns_ * schedule_.iterations : stage.batch;
 }
@@ -57,7 +58,7 @@ plan::Schedule const& Loop::choose_schedule() const {
 }
 
 void Loop::prepare_replay() {
-  if (!engine::Device::is_gpu() || !plan_.options.has(plan::Optimisation::replay_graphs) ||
+  if (!engine::Device::can_replay() || !plan_.options.has(plan::Optimisation::replay_graphs) ||
       schedule_.passes.empty() || repeats_in_kernel(engine_, plan_, schedule_) || loop_.stepped ||
       has_any<plan::Exchange>(plan_, schedule_)) {
     return;
@@ -76,7 +77,8 @@ void Loop::prepare_replay() {
     queue_turns(schedule_, replayed_turns_, {.relative = true});
     device_.advance(engine_.clock(), replayed_turns_ * schedule_.iterations, replayed_turns_);
   };
-  replay_ = device_.capture(queue, !has_any<plan::Call>(plan_, schedule_));
+  bool const only_sweeps = !has_any<plan::Call>(plan_, schedule_) && !plan_.options.checks_memory;
+  replay_ = device_.capture(queue, only_sweeps);
 }
 
 bool Loop::has_ended() const { return engine_.status().stop != 0 || engine_.status().failure != 0; }
@@ -131,6 +133,7 @@ bool Loop::step() {
   Index const earlier = queued_;
   Index const iterations = std::min(batch_, loop_.count - queued_);
   if (!loop_.frames.empty()) communicator_.together([&] { feeder_.deliver(queued_, iterations); });
+  recorder_.make_room(queued_ + iterations);
   queue(iterations);
   device_.wait_for_previous_mark();
 

@@ -12,7 +12,8 @@ namespace tally::run {
 class Loop {
  public:
   Loop(engine::Device& device, engine::Engine const& engine, plan::Plan const& plan,
-       plan::Stage const& stage, Buffers const& buffers, ranks::Communicator communicator);
+       plan::Stage const& stage, Buffers const& buffers, Drain& drain,
+       ranks::Communicator communicator);
 
   /// Queues a batch, unless the loop is over.
   bool step();
@@ -29,9 +30,7 @@ class Loop {
   Index iterations() const { return finished_; }
   int stop() const { return stop_; }
   bool is_over() const { return finished_ == loop_.count || stop_ != 0; }
-  void report(std::vector<io::Result>& results, bool keep) {
-    recorder_.report(results, communicator_, keep);
-  }
+  Recorder& recorder() { return recorder_; }
 
  private:
   using Time = std::chrono::steady_clock;

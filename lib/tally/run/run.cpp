@@ -3,24 +3,11 @@
 #include <tally/compile/choice.hpp>
 #include <tally/compile/toolchain.hpp>
 #include <tally/error.hpp>
+#include <tally/io/not_finite.hpp>
 #include <tally/run/checkpoint.hpp>
 #include <tally/run/loop.hpp>
 
-#include <limits>
-
 namespace tally::run {
-namespace {
-
-/// Processors differ in the sign and payload that they give a NaN.
-template <class T>
-void unify_nans(io::Array& array) {
-  for (T& value :
-       std::span(reinterpret_cast<T*>(array.bytes.data()), array.bytes.size() / sizeof(T))) {
-    if (ops::isnan(value)) value = std::numeric_limits<T>::quiet_NaN();
-  }
-}
-
-}  // namespace
 
 Run::Run(engine::Device& device, plan::Plan const& plan, std::filesystem::path const& library,
          engine::Company const& company, Addresses const& externals)
@@ -28,17 +15,28 @@ Run::Run(engine::Device& device, plan::Plan const& plan, std::filesystem::path c
       plan_(plan),
       communicator_(company.communicator),
       buffers_(device, plan, externals),
-      engine_(device, plan, buffers_.addresses(), library, company) {
+      engine_(device, plan, buffers_.addresses(), library, company),
+      drain_(device, plan) {
+  if (plan.options.checks_memory) {
+    check_.emplace(device, plan, buffers_);
+    engine_.after_each_launch([this](int pass) { check_->after(pass); });
+  } else {
+    buffers_.read_inputs();
+  }
   for (plan::Stage const& stage : plan.stages) {
     if (stage.loop != plan::none)
       loops_.push_back(
-          std::make_unique<Loop>(device, engine_, plan, stage, buffers_, communicator_));
+          std::make_unique<Loop>(device, engine_, plan, stage, buffers_, drain_, communicator_));
   }
   engine_.reset_clock();
 }
 
 // Kernels that are still queued use the memory.
 Run::~Run() { device_.fence(); }
+
+void Run::spill_to(io::Draft& draft) {
+  for (auto const& loop : loops_) loop->recorder().spill_to(draft);
+}
 
 void Run::resume(io::Results earlier) {
   Milestone const milestone = check_checkpoint(plan_, earlier.checkpoint.value());
@@ -54,18 +52,28 @@ Loop* Run::loop() const {
 }
 
 void Run::run_between_loops(plan::Stage const& stage) {
-  for (int const pass : stage.plain.passes) engine_.launch(pass, {});
+  for (int const pass : stage.plain.passes) {
+    if (check_) check_->before(pass);
+    engine_.launch(pass, {});
+  }
   device_.fence();
   check_failure();
 }
 
-void Run::enter_next_stage() {
+void Run::leave_stage() {
   if (loop() != nullptr) engine_.reset_clock();
+  if (loop() != nullptr && check_) check_->after(plan_.stages[stage_]);
   ++stage_;
+}
+
+void Run::enter_next_stage() {
+  leave_stage();
+  if (loop() != nullptr && check_ && !plan_.stages[stage_].plain.passes.empty())
+    check_->before(plan_.stages[stage_].plain.passes.front());
   if (!resumed_) return;
   if (loop() != nullptr &&
       restore_loop(plan_, buffers_, *resumed_, static_cast<graph::Scope>(stage_)))
-    ++stage_;
+    leave_stage();
   if (static_cast<graph::Scope>(stage_) >= stage_of(*resumed_)) resumed_.reset();
 }
 
@@ -137,20 +145,15 @@ io::Results Run::report(graph::Scope end, bool keep) {
                       .ranks = communicator_.size()};
   for (auto const& loop : loops_) {
     if (loop->stop() != 0) results.status = "stopped";
-    loop->report(results.results, keep);
+    loop->recorder().report(results.results, communicator_, keep);
   }
   for (std::size_t k = 0; k < program.saves.size(); ++k) {
     graph::Output const& save = program.saves[k];
     if (program.graph[save.value].scope >= end) continue;
     io::Array array = buffers_.collect(plan_.saves[k], save.value, save.split, communicator_);
+    if (results.reproducible) io::unify_nans(array.storage, array.bytes);
     if (communicator_.is_first())
       results.results.push_back({save.name, std::move(array), save.axes});
-  }
-  for (io::Result& result : results.results) {
-    if (results.reproducible && result.array.storage == Storage::float32)
-      unify_nans<float>(result.array);
-    if (results.reproducible && result.array.storage == Storage::float64)
-      unify_nans<double>(result.array);
   }
   return results;
 }
@@ -170,6 +173,13 @@ io::Results Run::report_interruption(bool keep) {
 io::Results Run::take_results() {
   return interrupted_ ? report_interruption(false)
                       : report(static_cast<graph::Scope>(stage_), false);
+}
+
+std::optional<std::string> Run::first_fault() const {
+  for (auto const& loop : loops_) {
+    if (auto fault = loop->recorder().first_fault()) return fault;
+  }
+  return std::nullopt;
 }
 
 void Run::step_once() { loop()->step_once(); }

@@ -1,8 +1,9 @@
 #pragma once
 
 #include <tally/engine/engine.hpp>
-#include <tally/io/results.hpp>
-#include <tally/run/buffers.hpp>
+#include <tally/io/draft.hpp>
+#include <tally/run/drain.hpp>
+#include <tally/run/memory_check.hpp>
 
 namespace tally::run {
 
@@ -26,6 +27,10 @@ class Run {
       engine::Company const& company = {}, Addresses const& externals = {});
   ~Run();
 
+  /// Before anything else, lets large records go to a draft of the output as they leave the device.
+  /// The results then refer to it, and it must outlive the run.
+  void spill_to(io::Draft& draft);
+
   /// Before the first step, goes on from an output with a checkpoint. Throws InputError if that is
   /// not of this plan's program. It does not communicate.
   void resume(io::Results earlier);
@@ -45,6 +50,8 @@ class Run {
 
   /// The records and saved values of a run that is done or interrupted. It can be called once.
   io::Results take_results();
+  /// Says which record was the first to hold NaN or infinity, among the results given so far.
+  std::optional<std::string> first_fault() const;
 
   // For a run that has reached a loop over `steps()`.
 
@@ -60,6 +67,7 @@ class Run {
   /// The loop of the present stage, or null.
   Loop* loop() const;
   void run_between_loops(plan::Stage const& stage);
+  void leave_stage();
   void enter_next_stage();
   void pause();
   void check_failure() const;
@@ -72,6 +80,8 @@ class Run {
   ranks::Communicator communicator_;
   Buffers buffers_;
   engine::Engine engine_;
+  std::optional<MemoryCheck> check_;
+  Drain drain_;
   std::vector<std::unique_ptr<Loop>> loops_;
   std::size_t stage_ = 0;
   bool interrupted_ = false;

@@ -1,5 +1,7 @@
 #include <tally/graph/detail/arithmetic.hpp>
 
+#include <tally/graph/detail/numbers.hpp>
+
 #include <algorithm>
 #include <array>
 
@@ -8,20 +10,7 @@ namespace {
 
 using ops::Operation;
 
-/// Bools, integers, floats.
-int category_of(Type type) { return is_float(type) ? 2 : is_integer(type) ? 1 : 0; }
-
-Type promote(Type a, Type b) {
-  auto const [narrow, wide] = std::minmax({a, b});
-  return wide == Type::float32 && is_integer(narrow) ? Type::float64 : wide;
-}
-
 bool fits_int32(Array const& x) { return x.fact().within(INT32_MIN, INT32_MAX); }
-
-bool is_comparison(Operation operation) {
-  return operation == Operation::less || operation == Operation::less_equal ||
-         operation == Operation::equal || operation == Operation::not_equal;
-}
 
 /// Whether Python would count bools as 0 and 1 here, where NumPy keeps them bools.
 bool counts_bools(Operation operation) {
@@ -65,6 +54,18 @@ Labels common_labels(std::span<Array const> arrays, Shape const& shape) {
 
 }  // namespace
 
+int category_of(Type type) { return is_float(type) ? 2 : is_integer(type) ? 1 : 0; }
+
+Type promote(Type a, Type b) {
+  auto const [narrow, wide] = std::minmax({a, b});
+  return wide == Type::float32 && is_integer(narrow) ? Type::float64 : wide;
+}
+
+bool is_comparison(Operation operation) {
+  return operation == Operation::less || operation == Operation::less_equal ||
+         operation == Operation::equal || operation == Operation::not_equal;
+}
+
 Type common_type(std::span<Array const> arrays) {
   Type strong = Type::boolean, weak = Type::boolean;
   for (Array const& array : arrays) {
@@ -87,7 +88,7 @@ Shape common_shape(std::span<Array const> arrays) {
 }
 
 Array cast(Array const& x, Type type) {
-  return x.context->array(x.graph().cast(x.id, type), x.labels);
+  return x.context->array(x.graph().cast(resolve(x, type).id, type), x.labels);
 }
 
 Array convert(Array const& x, Type type) {
@@ -103,7 +104,7 @@ Array convert(Array const& x, Type type) {
 Array plain_if_scalar(Array const& x) {
   if (x.rank() > 0) return x;
   constexpr Type widest[] = {Type::boolean, Type::int64, Type::float64};
-  return x.context->plain(x.graph().cast(x.id, widest[category_of(x.type())]));
+  return x.context->plain(cast(x, widest[category_of(x.type())]).id);
 }
 
 void require_broadcast(Array const& x, Shape const& shape) {
@@ -115,7 +116,8 @@ void require_broadcast(Array const& x, Shape const& shape) {
 Array broadcast(Array const& x, Shape const& shape) {
   if (x.shape() == shape) return x;
   require_broadcast(x, shape);
-  return x.context->array(x.graph().broadcast(x.id, shape), common_labels({&x, 1}, shape));
+  return x.context->array(x.graph().broadcast(resolve(x, x.type()).id, shape),
+                          common_labels({&x, 1}, shape));
 }
 
 Array elementwise(Operation operation, std::vector<Array> operands) {

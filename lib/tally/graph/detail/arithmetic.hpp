@@ -7,7 +7,12 @@
 
 namespace tally::graph::detail {
 
+/// 0 for bools, 1 for integers and 2 for floats.
+int category_of(Type type);
+bool is_comparison(ops::Operation operation);
+
 /// The type that NumPy 2 promotes these to.
+Type promote(Type a, Type b);
 Type common_type(std::span<Array const> arrays);
 Shape common_shape(std::span<Array const> arrays);
 void require_broadcast(Array const& x, Shape const& shape);

@@ -3,6 +3,7 @@
 #include <tally/deck/limits.hpp>
 #include <tally/graph/detail/arithmetic.hpp>
 #include <tally/graph/detail/call.hpp>
+#include <tally/graph/detail/indexing.hpp>
 #include <tally/graph/detail/shapes.hpp>
 
 #include <algorithm>
@@ -60,30 +61,73 @@ Label even_label(Array const& low, Array const& high, Index count) {
   return label_for(*low.context, edges);
 }
 
+/// The types in which NumPy computes evenly spaced edges, and to which it then rounds them.
+struct Precision {
+  Type computed, rounded;
+};
+
+/// `follows_data` is for histogram(), whose edges take the type of the data if they can.
+Precision precision_of(Array const& x, std::span<Array const> ends, bool follows_data) {
+  std::optional<Type> joint;
+  for (Array const& end : ends) {
+    if (auto const own = end.plain ? end.numpy_type : end.type())
+      joint = promote(joint.value_or(*own), *own);
+  }
+  Type const computed = joint == Type::float32 ? Type::float32 : Type::float64;
+  bool const narrows = follows_data && promote(joint.value_or(x.type()), x.type()) == Type::float32;
+  return {computed, narrows ? Type::float32 : computed};
+}
+
+/// `low + k * (high - low) / bins`, rounded at each step as `linspace` does in the type of `low`.
+Array edge_at(Array const& k, Array const& low, Array const& high, Array const& bins) {
+  Array const distance = cast(k, low.type()) * ((high - low) / bins);
+  return low.is_literal(0) ? distance : distance + low;
+}
+
 /// The bins of `linspace(low, high, count + 1)`, to the last bit of its edges. A multiplication
 /// finds the nearest edge, and one comparison with that edge decides between the two bins beside
 /// it.
-Placement place_evenly(Array const& x, Index count, Value const& range) {
+Placement place_evenly(Array const& x, Index count, Value const& range, bool follows_data) {
   Context& context = *x.context;
   auto const* pair = range.as<Tuple>();
   if (pair == nullptr || pair->items().size() != 2) {
     refuse("a number of bins needs a 'range' of two numbers, as in histogram(x, 64, (0, 1))");
   }
-  Array const low = fixed_edges(to_scalar(pair->items()[0], "the start of 'range'"));
-  Array const high = fixed_edges(to_scalar(pair->items()[1], "the end of 'range'"));
+  std::array const ends{to_scalar(pair->items()[0], "the start of 'range'"),
+                        to_scalar(pair->items()[1], "the end of 'range'")};
+  Precision const precision = precision_of(x, ends, follows_data);
+  auto const round = [](Array const& value, Type type) {
+    return cast(cast(value, type), Type::float64);
+  };
+  // An empty range is widened, as in NumPy.
+  Array const first = fixed_edges(ends[0]), last = fixed_edges(ends[1]);
+  Array const low = round(where(equal(first, last), first - 0.5, first), precision.computed);
+  Array const high = round(where(equal(first, last), last + 0.5, last), precision.computed);
   Array const bins = context.extent(count), step = (high - low) / bins, scale = bins / (high - low);
+  Array const size = maximum(abs(low), abs(high));
   context.check(~both(low < high, step < HUGE_VAL), "'range' must be finite and increasing");
-  context.check(either(step < maximum(abs(low), abs(high)) * 0x1p-49, equal(scale, HUGE_VAL)),
+  context.check(either(step < size * 0x1p-49, equal(scale, HUGE_VAL)),
                 "'range' is too narrow for so many bins: float64 cannot tell their edges apart");
 
   // Adding and taking away this number rounds to a whole one, faster than a GPU's conversions do.
   constexpr double rounder = 0x1.8p52;
-  Array const distance = low.is_literal(0) ? x : x - low;
+  Array const wide = cast(x, Type::float64);
+  Array const distance = low.is_literal(0) ? wide : wide - low;
   Array const rounded = distance * scale + rounder - rounder;
   Array const nearest = where(rounded < bins, rounded, bins - 1);
-  Array const edge = low.is_literal(0) ? nearest * step : nearest * step + low;
-  return {cast(nearest, Type::int32) - (x < edge), (low <= x) & (x <= high), count,
-          even_label(low, high, count)};
+  auto const edge_in = [&](Type type) {
+    return edge_at(nearest, cast(low, type), cast(high, type), bins);
+  };
+  Array is_below = wide < edge_in(Type::float64), inside = (low <= wide) & (wide <= high);
+  if (precision.rounded == Type::float32) {
+    // Edges that float32 cannot hold or tell apart, which NumPy refuses, stay as they are.
+    Array const error = precision.computed == Type::float32 ? size + 3 * (high - low) : size / 2;
+    Array const narrows = (maximum(error, 0x1p-100) * 0x1p-23 <= step) & (size < 0x1p126);
+    auto const narrow = [](Array const& edge) { return cast(edge, Type::float32); };
+    is_below = where(narrows, x < narrow(edge_in(precision.computed)), is_below);
+    inside = where(narrows, (narrow(low) <= x) & (x <= narrow(high)), inside);
+  }
+  return {cast(nearest, Type::int32) - is_below, inside, count, even_label(low, high, count)};
 }
 
 /// Makes sure that the edges increase, and describes them if they are known now.
@@ -122,10 +166,29 @@ Placement place_between(Array const& x, Array const& given) {
   return {bin, (edge(0) <= x) & (x <= edge(count)), count, label};
 }
 
-Placement place(Array const& x, Value const& bins, Value const& range) {
-  Array const given = to_array(*x.context, bins, "'bins'"), wide = cast(x, Type::float64);
-  if (given.rank() > 0) return place_between(wide, given);
-  return place_evenly(wide, checked_bin_count(to_integer(given, "'bins'"), 1), range);
+Placement place(Array const& x, Value const& bins, Value const& range, bool follows_data) {
+  Array const given = to_array(*x.context, bins, "'bins'");
+  if (given.rank() > 0) return place_between(cast(x, Type::float64), given);
+  return place_evenly(cast(x, is_float(x.type()) ? x.type() : Type::float64),
+                      checked_bin_count(to_integer(given, "'bins'"), 1), range, follows_data);
+}
+
+/// As in NumPy, an array of length two is a pair: of counts, or of vectors of edges.
+Value bins_as_pair(Context& context, Value const& bins) {
+  auto const* array = bins.as<Array>();
+  if (array == nullptr || array->rank() == 0 || array->shape()[0] != 2) return bins;
+  std::vector<Value> items;
+  if (array->rank() > 1) {
+    for (int axis : {0, 1}) items.push_back(subscript(context, bins, context.number(axis)));
+  } else if (auto const counts = elements_of(context.program, array->id);
+             counts && is_integer(array->type()) && counts->front().as<Index>() > 0) {
+    for (ops::Scalar const count : *counts) items.emplace_back(context.extent(count.as<Index>()));
+  } else {
+    refuse(
+        "NumPy takes two numbers as 'bins' of histogram2d() for two counts: write (nx, ny), or "
+        "for one bin between two edges, (edges, edges)");
+  }
+  return Tuple(context, std::move(items));
 }
 
 Array tabulate(Call const& call, Array const& bin, Index length) {
@@ -144,12 +207,12 @@ Value lower_bincount(Call const& call) {
     refuse("bincount() needs integers, not {}: cast with int32(), or use histogram()",
            describe(index));
   }
-  if (index.type() == Type::boolean) index = cast(index, Type::int32);
+  index = cast(index, index.type() == Type::boolean ? Type::int32 : index.type());
   return tabulate(call, index, checked_bin_count(call.integer("length"), 0));
 }
 
 Value lower_histogram(Call const& call) {
-  Placement const x = place(call.array("x"), call["bins"], call["range"]);
+  Placement const x = place(call.array("x"), call["bins"], call["range"], true);
   Array table = tabulate(call, where(x.inside, x.bin, -1), x.count);
   table.labels = {x.label};
   return table;
@@ -160,11 +223,11 @@ Value lower_histogram2d(Call const& call) {
     auto const* pair = value.as<Tuple>();
     return pair != nullptr && pair->items().size() == 2 ? pair->items()[axis] : value;
   };
-  Value const bins = call["bins"], range = call["range"];
+  Value const bins = bins_as_pair(call.context, call["bins"]), range = call["range"];
   if (along(0, range).is<Array>())
     refuse("'range' of histogram2d() must be two pairs, as in ((0, 1), (0, 1))");
-  Placement const x = place(call.array("x"), along(0, bins), along(0, range));
-  Placement const y = place(call.array("y"), along(1, bins), along(1, range));
+  Placement const x = place(call.array("x"), along(0, bins), along(0, range), false);
+  Placement const y = place(call.array("y"), along(1, bins), along(1, range), false);
   Index const length = checked_bin_count(x.count * y.count, 1);
   Array const bin = where(x.inside & y.inside, x.bin * call.context.extent(y.count) + y.bin, -1);
   Array table = reshape(tabulate(call, bin, length), {x.count, y.count});

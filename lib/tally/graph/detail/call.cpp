@@ -53,6 +53,14 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 
 }  // namespace
 
+std::vector<Array> arrays_among(std::span<Argument const> arguments) {
+  std::vector<Array> arrays;
+  for (Argument const& argument : arguments) {
+    if (auto const* array = argument.value.as<Array>()) arrays.push_back(*array);
+  }
+  return arrays;
+}
+
 Call::Call(Context& owner, std::string_view function, std::string_view signature,
            std::vector<Argument> arguments)
     : context(owner), name(function) {

@@ -12,6 +12,9 @@ struct Argument {
   deck::Location at;
 };
 
+/// Those of the arguments that are arrays or numbers.
+std::vector<Array> arrays_among(std::span<Argument const> arguments);
+
 /// A call whose arguments are bound to parameters. A refusal of one argument points at it.
 class Call {
  public:

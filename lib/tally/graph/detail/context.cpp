@@ -27,22 +27,53 @@ int Context::add_input(Feed feed) {
   return static_cast<int>(program.inputs.size()) - 1;
 }
 
-Array Context::carry(std::string name, Array const& initial) {
-  Carried const kind{loop_number(), static_cast<int>(loop().carries.size())};
+Array Context::carry(std::string const& name, Array const& initial) {
+  auto const add = [&](NodeId first, bool is_side) {
+    Carried const kind{loop_number(), static_cast<int>(loop().carries.size())};
+    NodeId const id = graph.add(kind, graph[first].type, graph[first].shape);
+    loop().carries.push_back({name, id, first, id, std::nullopt, is_side});
+    return id;
+  };
   Array carried = initial;
-  carried.id = graph.add(kind, initial.type(), initial.shape());
-  loop().carries.push_back({std::move(name), carried.id, initial.id, carried.id});
+  carried.id = add(initial.id, false);
+  if (initial.beyond != no_node) carried.beyond = add(initial.beyond, true);
+  if (initial.stretch) carried.stretch->when = add(initial.stretch->when, true);
   return carried;
 }
 
 void Context::advance(Array const& carried, Array const& next) {
-  loop().carries[graph[carried.id].as<Carried>()->variable].next =
-      graph.broadcast(graph.cast(next.id, carried.type()), carried.shape());
+  auto const set = [&](NodeId variable, NodeId value) {
+    Node const& node = graph[variable];
+    loop().carries[node.as<Carried>()->variable].next =
+        graph.broadcast(graph.cast(value, node.type), node.shape);
+  };
+  NodeId const zero = number(false).id;
+  set(carried.id, carried.beyond != no_node ? next.id : cast(next, carried.type()).id);
+  if (carried.beyond != no_node) set(carried.beyond, next.beyond != no_node ? next.beyond : zero);
+  if (!carried.stretch) return;
+  set(carried.stretch->when, next.shape() != carried.shape() ? number(true).id
+                             : next.stretch                  ? next.stretch->when
+                                                             : zero);
 }
 
-std::string Context::diagnostic(std::string_view message) const {
-  std::string const text = source.diagnostic(here, message);
-  return caller_line == 0 ? text : fmt::format("{}\n    in the call on line {}", text, caller_line);
+Array Context::final_value(Array last) {
+  auto const finish = [&](NodeId& id, bool is_side) {
+    if (id != no_node && is_loop(graph[id].scope))
+      id = graph.add(Final{loop_number(), is_side}, graph[id].type, graph[id].shape, {id});
+  };
+  finish(last.id, false);
+  finish(last.beyond, true);
+  if (last.stretch && last.stretch->is_promised) last.stretch.reset();
+  if (last.stretch) finish(last.stretch->when, true);
+  return last;
+}
+
+std::string Context::diagnostic(Place const& where, std::string_view severity,
+                                std::string_view message) const {
+  std::string const text = source.diagnostic(where.at, message, severity);
+  return where.caller_line == 0
+             ? text
+             : fmt::format("{}\n    in the call on line {}", text, where.caller_line);
 }
 
 void Context::check(Array const& failed, std::string_view message) {

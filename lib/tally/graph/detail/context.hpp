@@ -2,8 +2,9 @@
 
 // The program under construction, and the deck's view of one of its nodes.
 
-#include <tally/deck/source.hpp>
+#include <tally/deck/syntax.hpp>
 #include <tally/error.hpp>
+#include <tally/graph/detail/aliases.hpp>
 #include <tally/graph/detail/facts.hpp>
 
 #include <fmt/core.h>
@@ -26,6 +27,15 @@ class Context;
 using Label = std::shared_ptr<io::Axis const>;
 using Labels = std::vector<Label>;
 
+/// Says that an array sometimes only repeats something smaller: see stretched.hpp.
+struct Stretch {
+  NodeId when;  ///< A bool scalar.
+  Shape shape;  ///< That Python then has.
+  bool is_zero = false;
+  /// Whether it is a number that a loop widens, of which the manual promises every element.
+  bool is_promised = false;
+};
+
 /// A scalar or an array.
 struct Array {
   Context* context = nullptr;
@@ -34,14 +44,25 @@ struct Array {
   bool plain = false;
   Labels labels;  ///< For the leading axes; null, like the rest, where an axis has no name.
 
+  // What Python and NumPy would know of it, and its node does not say.
+  std::optional<Type> numpy_type;  ///< Of a plain number that is a scalar of NumPy's.
+  NodeId beyond = no_node;         ///< Of a Python integer: see numbers.hpp.
+  std::optional<Stretch> stretch;
+  Reference reference;
+  std::optional<Storage> narrow;  ///< Of stored integers that a deck reads in a wider type.
+  bool is_0d_array = false;       ///< Unlike a scalar, it can be changed in place.
+
   Graph& graph() const;
   Type type() const { return graph()[id].type; }
   Shape const& shape() const { return graph()[id].shape; }
   int rank() const { return static_cast<int>(shape().size()); }
+  bool has_memory() const { return rank() > 0 || is_0d_array; }
   Index size() const { return element_count(shape()); }
   Label label(int axis) const { return axis < std::ssize(labels) ? labels[axis] : nullptr; }
 
-  std::optional<ops::Scalar> constant() const { return graph().value_of(id); }
+  std::optional<ops::Scalar> constant() const {
+    return beyond == no_node ? graph().value_of(id) : std::nullopt;
+  }
   /// Whether it is a constant equal to `value`.
   bool is(double value) const;
   /// Whether the deck itself spells that constant, so that no parameter can change it.
@@ -59,6 +80,8 @@ class Context {
   Graph& graph;
   deck::Source const& source;
   Facts facts;
+  Aliases aliases;
+  deck::Imports imports;
   Externals const* externals = nullptr;  ///< Null unless a host program steps the deck.
 
   deck::Location here;  ///< What is being lowered: where a refusal or a failed check points.
@@ -73,6 +96,17 @@ class Context {
   /// The labels made so far: of bins by their edges, of slices by their start, step and count.
   std::map<std::vector<double>, Label> bin_labels;
   std::map<std::pair<Label, std::vector<Index>>, Label> slice_labels;
+
+  /// A warning, to be given if a result depends on its node.
+  struct Doubt {
+    Place place;
+    NodeId node;
+    std::string message;
+  };
+  std::vector<Doubt> doubts;
+  std::set<NodeId> tables;  ///< That histograms have returned.
+  /// The items of the lists that `+=` has replaced, and where.
+  std::map<std::shared_ptr<void const>, Place> grown_lists;
 
   Array array(NodeId id, Labels labels = {}) { return {this, id, false, std::move(labels)}; }
   Array plain(NodeId id) { return {this, id, true}; }
@@ -98,11 +132,24 @@ class Context {
   Scope scope() const { return inside(loop_number()) + (in_loop ? 0 : 1); }
   Array counter() { return plain(graph.counter(loop_number())); }
   /// A new carry of that loop, as an iteration finds it. `advance` gives its next value.
-  Array carry(std::string name, Array const& initial);
+  Array carry(std::string const& name, Array const& initial);
   void advance(Array const& carried, Array const& next);
+  /// After the loop, what an array held when the loop ended.
+  Array final_value(Array last);
 
-  /// A whole message about `here`.
-  std::string diagnostic(std::string_view message) const;
+  Place place() const { return {here, caller_line}; }
+  /// A whole message.
+  std::string diagnostic(Place const& where, std::string_view severity,
+                         std::string_view message) const;
+  std::string diagnostic(std::string_view message) const {
+    return diagnostic(place(), "error", message);
+  }
+
+  /// Warns of `here`, if a result turns out to depend on `node`.
+  template <class... Arguments>
+  void warn(NodeId node, fmt::format_string<Arguments...> message, Arguments&&... arguments) {
+    doubts.push_back({place(), node, fmt::format(message, std::forward<Arguments>(arguments)...)});
+  }
 
   /// Fails the run if it gets here and any element of `failed` is true.
   void check(Array const& failed, std::string_view message);

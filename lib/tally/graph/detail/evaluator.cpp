@@ -2,9 +2,13 @@
 
 #include <tally/deck/limits.hpp>
 #include <tally/graph/detail/arithmetic.hpp>
+#include <tally/graph/detail/differences.hpp>
+#include <tally/graph/detail/numbers.hpp>
 #include <tally/graph/detail/operators.hpp>
+#include <tally/graph/detail/references.hpp>
 
 #include <algorithm>
+#include <array>
 #include <numbers>
 #include <utility>
 
@@ -36,7 +40,7 @@ Value select_or_refuse(Array const& condition, Value const& a, Value const& b) {
     refuse("a choice made while the deck runs needs values of one shape and type, not {} and {}",
            describe(a), describe(b));
   }
-  return std::move(*value);
+  return refer_to_either(*condition.context, *value, a, b);
 }
 
 }  // namespace
@@ -144,9 +148,11 @@ Value Evaluator::evaluate_logical(Expression const& chain) {
     Value const next = evaluate_if(undecided, chain.operands[k]);
     Array const next_truth = to_truth(next, what);
     if (result.as<Array>()->id == truth.id && next.as<Array>()->id == next_truth.id) {
-      result = word == "and" ? both(truth, next_truth) : either(truth, next_truth);
+      Array joint = word == "and" ? both(truth, next_truth) : either(truth, next_truth);
+      joint.numpy_type = numpy_type_of(joint, std::array{*result.as<Array>(), *next.as<Array>()});
+      result = joint;
     } else {
-      result = where(undecided, *next.as<Array>(), *result.as<Array>());
+      result = choose_number(undecided, *next.as<Array>(), *result.as<Array>());
     }
   }
   return result;
@@ -206,7 +212,9 @@ Value Evaluator::read(std::string const& name) {
   if (!variable->assigned.is(true)) {
     context_.check(~variable->assigned, fmt::format("'{}' is read before it is assigned", name));
   }
-  return variable->value;
+  if (auto const* list = variable->value.as<Tuple>()) warn_of_list(context_, name, *list);
+  bool const is_local = locals_ != nullptr && locals_->contains(name);
+  return refer_to(context_, {is_local ? frame_ : 0, name}, variable->value);
 }
 
 Value Evaluator::named_constant(std::string const& name) {
@@ -237,20 +245,40 @@ Value Evaluator::named_constant(std::string const& name) {
 void Evaluator::execute(deck::Statement const& statement) {
   context_.graph.set_line(statement.at.line);
   if (statement.kind == deck::Statement::Kind::update) return update(statement);
-  Value const value = evaluate(statement.value);
+  Value value = evaluate(statement.value);
+  if (value.is<Tuple>() || statement.targets.size() > 1 ||
+      statement.targets[0].kind != Syntax::name)
+    value = hold(context_, value);
   for (Expression const& target : statement.targets) assign(target, value);
+}
+
+void Evaluator::store(Expression const& name, Value const& value) {
+  if (locals_ == nullptr) untouched.erase(name.text);
+  (locals_ != nullptr ? *locals_ : globals)[name.text] = {value, name.at, context_.number(true)};
+}
+
+void Evaluator::overwrite(Expression const& name, Reference const& part, Value const& whole) {
+  context_.here = name.at;
+  Reference own = part;
+  if (part.slot != no_slot) {
+    // A function that writes to one of the deck's variables gets a name of its own for it.
+    own.slot = context_.aliases.slot_of(frame_, name.text, 0);
+    if (own.slot != part.slot) context_.aliases.bind(own.slot, {part.slot});
+  }
+  context_.aliases.write(own, context_.place());
+  store(name, whole);
 }
 
 void Evaluator::assign(Expression const& target, Value const& value) {
   context_.here = target.at;
   context_.spend();
   if (target.kind == Syntax::name) {
-    if (locals_ == nullptr) untouched.erase(target.text);
-    (locals_ != nullptr ? *locals_ : globals)[target.text] = {value, target.at,
-                                                              context_.number(true)};
+    bind_to(context_, {frame_, target.text}, value);
+    store(target, value);
   } else if (target.kind == Syntax::subscript) {
     Selection const part = select_part(target);
-    assign(target.operands[0], part.replace(to_array(context_, value, "what is assigned")));
+    Array const whole = part.replace(to_array(context_, value, "what is assigned"));
+    overwrite(target.operands[0], part.reference(), made_from(context_, whole, {&value, 1}));
   } else {
     unpack(target, value);
   }
@@ -263,7 +291,11 @@ void Evaluator::unpack(Expression const& targets, Value const& value) {
   bool const matches = tuple != nullptr
                            ? std::ssize(tuple->items()) == count
                            : array != nullptr && array->rank() > 0 && array->shape()[0] == count;
-  if (!matches) refuse("{} cannot be unpacked into {} names", describe(value), count);
+  if (!matches) {
+    bool const is_table = array != nullptr && context_.tables.contains(array->id);
+    refuse("{} cannot be unpacked into {} names{}", describe(value), count,
+           is_table ? ": a histogram is the table alone, without its edges" : "");
+  }
   for (Index k = 0; k < count; ++k) {
     assign(targets.operands[k], subscript(context_, value, context_.number(k)));
   }
@@ -275,24 +307,38 @@ Selection Evaluator::select_part(Expression const& target) {
     refuse("only part of an array can be assigned, not of {}", describe(whole));
   Value const index = evaluate(target.operands[1]);
   context_.here = target.at;
-  return {*whole.as<Array>(), index};
+  Selection part(*whole.as<Array>(), index);
+  for (Array const& array : arrays_in(index))
+    context_.aliases.read(array.reference, target.at.line, whole.as<Array>()->id);
+  return part;
 }
 
 void Evaluator::update(deck::Statement const& statement) {
   Expression const& target = statement.targets[0];
   if (target.kind == Syntax::name) {
     Value const old = evaluate(target), operand = evaluate(statement.value);
-    return assign(target, apply_binary(context_, statement.text, old, operand));
+    Value const result = apply_binary(context_, statement.text, old, operand);
+    auto const* array = old.as<Array>();
+    context_.here = target.at;
+    if (old.is<Tuple>() && old.as<Tuple>()->is_list())
+      context_.grown_lists[old.as<Tuple>()->identity()] = context_.place();
+    if (array == nullptr || !array->has_memory()) return assign(target, result);
+    Array after = *result.as<Array>();
+    after.is_0d_array = array->is_0d_array;
+    warn_of_update(*array, after);
+    return overwrite(target, array->reference, after);
   }
   Selection const part = select_part(target);
-  Array const old = part.read(),
-              operand = to_array(context_, evaluate(statement.value), "an operand");
+  Array old = part.read();
+  old.reference = part.reference();
+  Array const operand = to_array(context_, evaluate(statement.value), "an operand");
   if (part.is_masked() && operand.rank() > 0) {
     refuse("only a scalar can update through a mask: write a = where(mask, a {} b, a)",
            statement.text);
   }
   Array const values = *apply_binary(context_, statement.text, old, operand).as<Array>();
-  assign(target.operands[0], part.assign(broadcast(cast(values, old.type()), old.shape())));
+  overwrite(target.operands[0], part.reference(),
+            part.assign(broadcast(cast(values, old.type()), old.shape())));
 }
 
 }  // namespace tally::graph::detail

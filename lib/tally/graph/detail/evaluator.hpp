@@ -50,6 +50,10 @@ class Evaluator {
   /// Whether it is `np` or `np.linalg`, whose attributes are the built-in names.
   static bool is_numpy(deck::Expression const& expression);
 
+  /// Gives a name of the innermost scope a value, without telling Aliases.
+  void store(deck::Expression const& name, Value const& value);
+  /// The same for a write in place, to a part of the array that the name held.
+  void overwrite(deck::Expression const& name, Reference const& part, Value const& whole);
   void unpack(deck::Expression const& targets, Value const& value);
   Selection select_part(deck::Expression const& target);
   void update(deck::Statement const& statement);
@@ -57,12 +61,13 @@ class Evaluator {
   // In functions.cpp.
   Value evaluate_call(deck::Expression const& call);
   Value call_method(deck::Expression const& call);
-  Value call_builtin(deck::Expression const& call, std::vector<Argument> arguments);
+  Value call_builtin(deck::Expression const& call, std::vector<Argument> const& arguments);
   Value inline_function(Function& function, std::vector<Argument> arguments);
   [[noreturn]] void refuse_function(std::string const& name) const;
 
   Context& context_;
   Variables* locals_ = nullptr;  ///< Of the `def` being inlined.
+  int frame_ = 0, frames_ = 0;   ///< Its number, and how many calls there have been.
   std::map<std::string, Function> functions_;
   std::vector<int> random_calls_;  ///< Their offsets in the text, in order.
   int depth_ = 0;

@@ -11,6 +11,7 @@ using Elements = std::vector<ops::Scalar>;
 /// How many elements `elements_of` may compute, over all the nodes of a formula.
 constexpr Index max_host_elements = 1 << 20;
 constexpr int max_host_nodes = 64;
+constexpr Index sampled_iterations = 256;
 
 /// Nothing if it overflows, or if a divisor is not positive.
 std::optional<Index> apply_exactly(Operation operation, Index x, Index y) {
@@ -38,22 +39,12 @@ Fact at_corners(Operation operation, Fact const& a, Fact const& b) {
   return result;
 }
 
-/// `a` and `b` are the last two operands.
-Fact bounds_of(Operation operation, Fact const& a, Fact const& b) {
-  switch (operation) {
-    case Operation::add:
-    case Operation::subtract:
-    case Operation::multiply:
-    case Operation::floor_divide: return at_corners(operation, a, b);
-    case Operation::remainder: return b.low > 0 ? Fact{0, b.high - 1} : Fact{};
-    case Operation::bitwise_and: return b.low >= 0 ? Fact{0, b.high} : Fact{};
-    case Operation::minimum: return {std::min(a.low, b.low), std::min(a.high, b.high)};
-    case Operation::maximum: return {std::max(a.low, b.low), std::max(a.high, b.high)};
-    case Operation::where: return {std::min(a.low, b.low), std::max(a.high, b.high)};
-    case Operation::to_int32:
-    case Operation::to_int64: return {b.low, b.high};
-    default: return {};
-  }
+Fact bounds_of_power(Fact const& base, Fact const& exponent) {
+  double const size =
+      std::max(std::abs(static_cast<double>(base.low)), std::abs(static_cast<double>(base.high)));
+  if (exponent.low < 0 || std::pow(size, static_cast<double>(exponent.high)) > 0x1p62) return {};
+  Index const greatest = std::max<Index>(ops::power(ops::to_int64(size), exponent.high), 1);
+  return {base.low < 0 ? -greatest : 0, greatest};
 }
 
 Elements read_elements(io::Source const& source) {
@@ -71,10 +62,14 @@ Elements read_elements(io::Source const& source) {
   return elements;
 }
 
-std::optional<Elements> compute(Program const& program, NodeId id, int& nodes_left) {
+/// With `counters`, the node is a scalar, and has an element for each of them.
+std::optional<Elements> compute(Program const& program, NodeId id, int& nodes_left,
+                                Elements const& counters = {}) {
   Node const& node = program.graph[id];
   if (--nodes_left < 0) return std::nullopt;
   if (auto const* constant = node.as<Constant>()) return Elements{constant->value};
+  if (node.is<Counter>() && !counters.empty()) return counters;
+  if (!counters.empty() && !node.is<Map>()) return std::nullopt;
   if (auto const* input = node.as<Input>(); input != nullptr && node.operands.empty()) {
     auto const& source = program.inputs[input->input].source;
     return source ? std::optional(read_elements(*source)) : std::nullopt;
@@ -83,11 +78,11 @@ std::optional<Elements> compute(Program const& program, NodeId id, int& nodes_le
 
   std::vector<Elements> operands;
   for (NodeId const operand : node.operands) {
-    auto elements = compute(program, operand, nodes_left);
+    auto elements = compute(program, operand, nodes_left, counters);
     if (!elements) return std::nullopt;
     operands.push_back(std::move(*elements));
   }
-  Elements result(element_count(node.shape));
+  Elements result(counters.empty() ? element_count(node.shape) : counters.size());
   Elements row;
   for (Index k = 0; k < std::ssize(result); ++k) {
     row.clear();
@@ -98,6 +93,29 @@ std::optional<Elements> compute(Program const& program, NodeId id, int& nodes_le
 }
 
 }  // namespace
+
+Fact bounds_of(Operation operation, Fact const& a, Fact const& b) {
+  switch (operation) {
+    case Operation::add:
+    case Operation::subtract:
+    case Operation::multiply:
+    case Operation::floor_divide: return at_corners(operation, a, b);
+    case Operation::negative: return at_corners(Operation::subtract, {0, 0}, b);
+    case Operation::power: return bounds_of_power(a, b);
+    case Operation::left_shift:
+      return b.within(0, 62)
+                 ? at_corners(Operation::multiply, a, {Index{1} << b.low, Index{1} << b.high})
+                 : Fact{};
+    case Operation::remainder: return b.low > 0 ? Fact{0, b.high - 1} : Fact{};
+    case Operation::bitwise_and: return b.low >= 0 ? Fact{0, b.high} : Fact{};
+    case Operation::minimum: return {std::min(a.low, b.low), std::min(a.high, b.high)};
+    case Operation::maximum: return {std::max(a.low, b.low), std::max(a.high, b.high)};
+    case Operation::where: return {std::min(a.low, b.low), std::max(a.high, b.high)};
+    case Operation::to_int32:
+    case Operation::to_int64: return {b.low, b.high};
+    default: return {};
+  }
+}
 
 Fact Facts::operator[](NodeId id) {
   while (std::ssize(known_) <= id) {
@@ -140,7 +158,10 @@ Fact Facts::deduce_map(Node const& node) const {
   Operation const operation = node.as<Map>()->operation;
   std::size_t const arity = node.operands.size();
   Fact fact;
-  if (is_integer(node.type)) {
+  // Tighter bounds on arrays would change the sums that a checkpoint of format 1 carries.
+  bool const is_for_scalars = operation == Operation::negative || operation == Operation::power ||
+                              operation == Operation::left_shift;
+  if (is_integer(node.type) && (node.is_scalar() || !is_for_scalars)) {
     fact = bounds_of(operation, known_[node.operands[arity > 1 ? arity - 2 : 0]],
                      known_[node.operands.back()]);
   }
@@ -156,6 +177,15 @@ std::optional<Elements> elements_of(Program const& program, NodeId vector) {
   Index const count = std::max<Index>(element_count(program.graph[vector].shape), 1);
   int nodes_left = static_cast<int>(std::min<Index>(max_host_elements / count, max_host_nodes));
   return compute(program, vector, nodes_left);
+}
+
+std::optional<Elements> samples_of(Program const& program, NodeId scalar) {
+  Index const count = program.loops.empty() ? 0 : program.loops.back().count;
+  Elements counters{ops::Scalar::of(std::max<Index>(count - 1, 0))};
+  for (Index k = 0; k < std::min(count, sampled_iterations); ++k)
+    counters.push_back(ops::Scalar::of(k));
+  int nodes_left = max_host_nodes;
+  return compute(program, scalar, nodes_left, counters);
 }
 
 }  // namespace tally::graph::detail

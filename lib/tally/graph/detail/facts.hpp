@@ -14,11 +14,16 @@ struct Fact {
   std::optional<ops::Scalar> first;
 
   bool within(Index least, Index greatest) const { return low >= least && high <= greatest; }
+  bool is_bounded() const { return low != INT64_MIN || high != INT64_MAX; }
   /// Whether every sum of this many elements fits int64.
   bool sums_safely(Index terms) const {
     return terms == 0 || within(INT64_MIN / terms, INT64_MAX / terms);
   }
 };
+
+/// Of an operation on integers whose last two operands have these bounds. There are none if it may
+/// overflow.
+Fact bounds_of(ops::Operation operation, Fact const& a, Fact const& b);
 
 class Facts {
  public:
@@ -37,5 +42,9 @@ class Facts {
 
 /// The elements of a vector that is a short elementwise formula of constants and loaded vectors.
 std::optional<std::vector<ops::Scalar>> elements_of(Program const& program, NodeId vector);
+
+/// The values in some iterations, the first and last among them, of a scalar that is a short
+/// formula of constants and the counter.
+std::optional<std::vector<ops::Scalar>> samples_of(Program const& program, NodeId scalar);
 
 }  // namespace tally::graph::detail

@@ -22,7 +22,10 @@ Array limit_for(Array const& stored, double limit) {
 }
 
 /// The CF conventions: missing values become NaN, and packed ones are unpacked in float64.
-Array decode(Array const& stored, io::Encoding const& encoding) {
+Array decode(Array stored, io::Description const& description) {
+  io::Encoding const& encoding = description.encoding;
+  if (is_integer(stored.type()) && description.storage != storage_of(stored.type()))
+    stored.narrow = description.storage;
   if (encoding == io::Encoding{}) return stored;
   Context& context = *stored.context;
   Array missing = context.number(false);
@@ -75,8 +78,7 @@ Value lower_load(Call const& call) {
   check_rank(description.shape.size());
   Input const input{context.add_input({label_of(request), source})};
   NodeId const stored = context.graph.add(input, type_of(description.storage), description.shape);
-  return context.inputs[key] =
-             decode(context.array(stored, description.axes), description.encoding);
+  return context.inputs[key] = decode(context.array(stored, description.axes), description);
 }
 
 Value lower_frames(Call const& call) {
@@ -108,7 +110,7 @@ Array current_frame(Context& context, Stream const& stream) {
   if (!labels.empty()) labels.erase(labels.begin());
   NodeId const stored =
       context.graph.add(input, type_of(description.storage), shape, {context.counter().id});
-  return decode(context.array(stored, labels), description.encoding);
+  return decode(context.array(stored, labels), description);
 }
 
 void add_files(Builtins& table) {

@@ -3,6 +3,10 @@
 #include <tally/graph/detail/evaluator.hpp>
 
 #include <tally/deck/limits.hpp>
+#include <tally/graph/detail/differences.hpp>
+#include <tally/graph/detail/numbers.hpp>
+#include <tally/graph/detail/references.hpp>
+#include <tally/graph/detail/stretched.hpp>
 
 #include <algorithm>
 #include <utility>
@@ -56,6 +60,54 @@ void pack_extents(Context& context, std::vector<Argument>& arguments) {
   arguments[1].value = Tuple(context, std::move(extents));
 }
 
+/// The type that NumPy would give the plain result of a built-in function, if it is not Python's.
+std::optional<Type> numpy_type_of_call(Expression const& callee, Array const& result,
+                                       std::span<Argument const> arguments) {
+  static std::set<std::string_view> const makes_python{"bool", "int", "float", "len"};
+  static std::set<std::string_view> const keeps_type{"abs", "dot",    "min",
+                                                     "max", "nanmin", "nanmax"};
+  if (!result.plain || makes_python.contains(callee.text)) return std::nullopt;
+  auto const type = numpy_type_of(result, arrays_among(arguments));
+  if (!type) {
+    bool const is_python = is_integer(result.type()) || keeps_type.contains(callee.text);
+    return is_python ? std::nullopt : std::optional(result.type());
+  }
+  return type == Type::int32 && !keeps_type.contains(callee.text) ? Type::int64 : type;
+}
+
+/// Says what NumPy would know of the result of a built-in function.
+Array as_in_numpy(Expression const& callee, Array result, std::span<Argument const> arguments) {
+  using Names = std::set<std::string_view>;
+  static Names const rearranges{"ravel", "reshape", "transpose"};
+  static Names const casts{"int32", "int64", "float32", "float64"};
+  static Names const keeps_type{"copy", "flatten", "roll", "abs", "minimum", "maximum", "clip"};
+  static Names const makes_array{"array", "load", "zeros", "ones", "full", "where"};
+  std::string const& name = callee.text;
+  Array const* const first = arguments.empty() ? nullptr : arguments[0].value.as<Array>();
+  Array const given = first != nullptr ? *first : Array{};
+  result.numpy_type = numpy_type_of_call(callee, result, arguments);
+  if (rearranges.contains(name) || keeps_type.contains(name))
+    result.narrow =
+        result.type() == type_of(given.narrow.value_or(Storage{})) ? given.narrow : std::nullopt;
+  else if (name != "load")
+    result.narrow.reset();
+  result.is_0d_array =
+      !result.plain && result.rank() == 0 &&
+      (makes_array.contains(name) || name.ends_with("_like") || name == "reshape" ||
+       (given.is_0d_array && (name == "copy" || name == "astype")));
+
+  if (result.has_memory() &&
+      (rearranges.contains(name) || (casts.contains(name) && given.id == result.id))) {
+    result.reference = casts.contains(name) ? given.reference : given.reference.rearranged();
+    return result;
+  }
+  std::vector<Value> values;
+  bool const needs_only_shape = name == "len" || name.ends_with("_like");
+  for (Argument const& argument : arguments.subspan(needs_only_shape ? 1 : 0))
+    values.push_back(argument.value);
+  return *made_from(*result.context, result, values).as<Array>();
+}
+
 }  // namespace
 
 void Evaluator::define(deck::Statement const& definition) {
@@ -68,7 +120,11 @@ void Evaluator::define(deck::Statement const& definition) {
     function.signature += (function.signature.empty() ? "" : ", ") + parameter.text;
     if (parameter.kind != Syntax::keyword) continue;
     function.signature += "=...";
-    function.defaults[parameter.text] = evaluate(parameter);
+    // Python makes a default once, and gives each call the same array.
+    Value const value = evaluate(parameter);
+    Name const name{-1 - definition.at.offset, parameter.text};
+    bind_to(context_, name, value);
+    function.defaults[parameter.text] = refer_to(context_, name, value);
   }
   functions_[definition.text] = std::move(function);
 }
@@ -94,14 +150,14 @@ Value Evaluator::evaluate_call(Expression const& call) {
     return inline_function(functions_.at(name), evaluate_arguments(call));
   }
   if (!builtins().contains(name)) refuse_function(name);
-  std::vector<Argument> arguments = evaluate_arguments(call);
+  std::vector<Argument> const arguments = evaluate_arguments(call);
   if ((name == "min" || name == "max") && arguments.size() > 1 && arguments[1].keyword.empty()) {
     refuse(
         "{0}() reduces one array, and takes 'axis' by name: to compare two values, write "
         "{0}imum(a, b)",
         name);
   }
-  return call_builtin(call, std::move(arguments));
+  return call_builtin(call, arguments);
 }
 
 Value Evaluator::call_method(Expression const& call) {
@@ -116,22 +172,29 @@ Value Evaluator::call_method(Expression const& call) {
   std::vector<Argument> arguments = evaluate_arguments(call);
   arguments.insert(arguments.begin(), {"", self, callee.operands[0].at});
   if (name == "reshape" || name == "transpose") pack_extents(context_, arguments);
-  return call_builtin(call, std::move(arguments));
+  return call_builtin(call, arguments);
 }
 
-Value Evaluator::call_builtin(Expression const& call, std::vector<Argument> arguments) {
+Value Evaluator::call_builtin(Expression const& call, std::vector<Argument> const& arguments) {
   std::string const& name = call.operands[0].text;
   if (locals_ != nullptr && (is_random(name) || name.starts_with("running_"))) {
     refuse("{}() cannot be called inside a 'def': call it outside, and pass the result in", name);
   }
   Builtin const builtin = builtins().at(name);
-  Call bound(context_, name, builtin.signature, std::move(arguments));
   auto const place = std::lower_bound(random_calls_.begin(), random_calls_.end(), call.at.offset);
-  bound.random_call = static_cast<int>(place - random_calls_.begin());
-  if (is_random(name) && bound.random_call >= deck::max_random_calls) {
+  auto const random_call = static_cast<int>(place - random_calls_.begin());
+  if (is_random(name) && random_call >= deck::max_random_calls) {
     refuse("the deck has more random calls than the limit of {}", deck::max_random_calls);
   }
-  return builtin.lower(bound);
+  Value value = call_unstretched(context_, name, arguments, [&](std::vector<Argument> given) {
+    Call bound(context_, name, builtin.signature, std::move(given));
+    bound.random_call = random_call;
+    return builtin.lower(bound);
+  });
+  if (value.is<Array>()) warn_of_call(call.operands[0], arguments, *value.as<Array>());
+  return map_arrays(context_, value, [&](Array const& result) {
+    return as_in_numpy(call.operands[0], result, arguments);
+  });
 }
 
 Value Evaluator::inline_function(Function& function, std::vector<Argument> arguments) {
@@ -141,11 +204,13 @@ Value Evaluator::inline_function(Function& function, std::vector<Argument> argum
   context_.spend(std::ssize(definition.targets));
   Call const call(context_, definition.text, function.signature, std::move(arguments));
   Variables locals;
+  int const outer_frame = std::exchange(frame_, ++frames_);
   for (Expression const& parameter : definition.targets) {
     auto const* argument = call.find(parameter.text);
     locals[parameter.text] = {
         argument != nullptr ? argument->value : function.defaults.at(parameter.text), parameter.at,
         context_.number(true)};
+    bind_to(context_, {frame_, parameter.text}, locals[parameter.text].value);
   }
 
   int const caller_line = context_.here.line;
@@ -158,6 +223,7 @@ Value Evaluator::inline_function(Function& function, std::vector<Argument> argum
   function.is_running = false;
   if (caller == nullptr) context_.caller_line = 0;
   locals_ = caller;
+  frame_ = outer_frame;
   context_.graph.set_line(caller_line);
   return result;
 }

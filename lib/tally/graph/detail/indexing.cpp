@@ -1,16 +1,15 @@
 #include <tally/graph/detail/indexing.hpp>
 
 #include <tally/graph/detail/arithmetic.hpp>
+#include <tally/graph/detail/differences.hpp>
+#include <tally/graph/detail/references.hpp>
 #include <tally/graph/detail/shapes.hpp>
 
 #include <algorithm>
+#include <array>
 
 namespace tally::graph::detail {
 namespace {
-
-struct Span {
-  Index start, step, count;
-};
 
 Span resolve(Slice const& slice, Index extent) {
   Index const step = slice.step.value_or(1);
@@ -100,7 +99,8 @@ Value subscript_tuple(Context& context, Tuple const& tuple, Value const& index) 
   // A table of plain numbers, such as `rates[i]`, gives a plain number.
   Array const item = Selection(to_array(context, tuple, "an item"), index).read();
   auto const is_plain = [](Value const& x) { return x.is<Array>() && x.as<Array>()->plain; };
-  return std::all_of(items.begin(), items.end(), is_plain) ? plain_if_scalar(item) : item;
+  if (std::all_of(items.begin(), items.end(), is_plain)) return plain_if_scalar(item);
+  return made_from(context, item, std::array<Value, 1>{tuple});
 }
 
 }  // namespace
@@ -125,6 +125,7 @@ Selection::Selection(Array const& whole, Value const& index)
     } else if (item.is<Slice>()) {
       add_slice(*item.as<Slice>());
     } else {
+      has_ellipsis_ = true;
       for (int k = 0; k < spare; ++k) add_slice({});
     }
     follows_index = is_index;
@@ -193,6 +194,13 @@ void Selection::insert_index_axes(int place) {
 bool Selection::is_strided() const {
   return std::none_of(choices_.begin(), choices_.end(),
                       [](auto& choice) { return choice.index.has_value(); });
+}
+
+Reference Selection::reference() const {
+  Box box;
+  for (auto const& [index, start, step, count, target] : choices_)
+    box.push_back(index ? Span{0, 1, whole_.shape()[box.size()]} : Span{start, step, count});
+  return whole_.reference.part(box);
 }
 
 Labels Selection::labels() const {
@@ -316,16 +324,25 @@ Array Selection::assign(Array const& values) const {
   if (element_count(shape_) == 0) return whole_;
   Array result = index_shape_.empty() ? where(covered(), spread(values), whole_) : scatter(values);
   result.labels = whole_.labels;
+  result.narrow = whole_.narrow;
+  result.is_0d_array = whole_.is_0d_array;
   return result;
 }
 
 Value subscript(Context& context, Value const& value, Value const& index) {
   if (auto const* tuple = value.as<Tuple>()) return subscript_tuple(context, *tuple, index);
-  Selection const selection(to_array(context, value, "what is indexed"), index);
+  Array whole = to_array(context, value, "what is indexed");
+  Selection const selection(whole, index);
   if (selection.is_masked()) {
     refuse("x[mask] has no fixed shape: give a reduction 'where=mask', or write where(mask, x, 0)");
   }
-  return selection.read();
+  Array part = selection.read();
+  part.narrow = whole.narrow;
+  part.is_0d_array = selection.has_ellipsis() && part.rank() == 0;
+  warn_of_subscript(whole, index, part);
+  part.reference = whole.reference = selection.reference();
+  if (selection.is_view() && part.has_memory()) return part;
+  return made_from(context, part, std::array<Value, 2>{whole, index});
 }
 
 }  // namespace tally::graph::detail

@@ -13,6 +13,12 @@ class Selection {
   /// elements that the mask chooses from.
   bool is_masked() const { return !masks_.empty(); }
 
+  /// Whether NumPy would make a view of the part, and not a copy.
+  bool is_view() const { return !is_masked() && index_shape_.empty(); }
+  bool has_ellipsis() const { return has_ellipsis_; }
+  /// What NumPy would know of the part's memory.
+  Reference reference() const;
+
   Array read() const;
   /// The whole array, with the part replaced.
   Array replace(Array const& given) const;
@@ -48,6 +54,7 @@ class Selection {
   Shape shape_;               ///< Of the part.
   Shape index_shape_;         ///< That all index arrays broadcast to.
   int axes_after_indices_ = 0;
+  bool has_ellipsis_ = false;
 };
 
 /// `value[index]`, of an array or a tuple.

@@ -7,6 +7,7 @@
 #include <tally/graph/detail/arithmetic.hpp>
 #include <tally/graph/detail/externals.hpp>
 #include <tally/graph/detail/iterables.hpp>
+#include <tally/graph/detail/numbers.hpp>
 
 #include <algorithm>
 #include <array>
@@ -15,7 +16,9 @@ namespace tally::graph::detail {
 namespace {
 
 bool same_form(Array const& a, Array const& b) {
-  return a.type() == b.type() && a.shape() == b.shape() && a.plain == b.plain;
+  return a.type() == b.type() && a.shape() == b.shape() && a.plain == b.plain &&
+         a.numpy_type == b.numpy_type && a.beyond == b.beyond &&
+         a.stretch.has_value() == b.stretch.has_value();
 }
 
 /// A variable that passes from one iteration to the next.
@@ -24,6 +27,21 @@ struct State {
   Value initial;    ///< The same, in the form that the loop has made of it so far.
   Variable top;     ///< As an iteration finds it.
 };
+
+/// `initial` with room for all that Python knows of `end`.
+Array with_sides_of(Array initial, Array const& end) {
+  Context& context = *initial.context;
+  if (initial.plain) initial.numpy_type = numpy_type_of(initial, std::array{initial, end});
+  if (end.beyond != no_node && initial.beyond == no_node && initial.plain &&
+      initial.type() == Type::int64) {
+    initial.beyond = context.number(0.0).id;
+  }
+  if (end.stretch && !end.stretch->is_promised && !initial.stretch &&
+      end.shape() == initial.shape()) {
+    initial.stretch = {context.number(false).id, end.stretch->shape};
+  }
+  return initial;
+}
 
 /// Lets each plain number of `state.before` grow to hold `next` too. Says whether any did.
 bool widen(Context& context, State& state, Value const& next) {
@@ -34,13 +52,20 @@ bool widen(Context& context, State& state, Value const& next) {
   state.initial = map_arrays(context, state.initial, [&](Array const& initial) {
     Array const &original = originals[k], &end = ends[k];
     ++k;
+    Array wider = initial;
     auto const shape = broadcast_shapes(initial.shape(), end.shape());
-    if (!original.plain || !shape) return initial;
-    Array wider = broadcast(convert(original, common_type(std::array{initial, end})), *shape);
-    wider.plain = initial.plain && end.plain;
-    if (same_form(wider, initial)) return initial;
-    changed = true;
-    wider.labels = end.shape() == *shape ? end.labels : initial.labels;
+    Type const type = common_type(std::array{initial, end});
+    bool const plain = initial.plain && end.plain;
+    if (original.plain && shape &&
+        (type != initial.type() || *shape != initial.shape() || plain != initial.plain)) {
+      wider = broadcast(convert(original, type), *shape);
+      wider.plain = plain;
+      wider.labels = end.shape() == *shape ? end.labels : initial.labels;
+      if (!shape->empty() && !state.before.assigned.is(false))
+        wider.stretch = {context.number(true).id, {}, original.is(0), true};
+    }
+    wider = with_sides_of(wider, end);
+    changed = changed || !same_form(wider, initial);
     return wider;
   });
   return changed;
@@ -89,16 +114,22 @@ class LoopLowering {
     std::size_t const earlier_checks = context_.program.checks.size();
     find_states();
     context_.in_loop = true;
+    std::size_t const block = context_.aliases.open(1, context_.loop().count);
+    std::size_t const earlier_doubts = context_.doubts.size();
     do {
       context_.truncate_checks(earlier_checks);
+      context_.aliases.rewind(block);
+      context_.doubts.resize(earlier_doubts);
       begin_iteration();
       evaluator_.assign(loop_.targets[0], item);
       iteration_ = statements_.lower_body(loop_.body);
       context_.here = loop_.at;
       context_.graph.set_line(loop_.at.line);
     } while (widen_states() || drop_invariants() || drop_mismatches());
+    context_.aliases.close(block);
     end_iteration();
     if (context_.loop().count == 0) {
+      context_.doubts.resize(earlier_doubts);
       context_.truncate_checks(earlier_checks);
       keep_earlier_values();
     } else {
@@ -211,13 +242,7 @@ class LoopLowering {
 
   void take_final_values() {
     std::vector<NodeId> const& breaks = context_.loop().breaks;
-    auto const after = [&](Array last) {
-      if (last.varies()) {
-        last.id =
-            context_.graph.add(Final{context_.loop_number()}, last.type(), last.shape(), {last.id});
-      }
-      return last;
-    };
+    auto const after = [&](Array const& last) { return context_.final_value(last); };
     for (std::string const& name : names_) {
       if (!variables_.contains(name)) continue;
       Variable& variable = variables_[name];

@@ -2,8 +2,14 @@
 
 #include <tally/graph/detail/arithmetic.hpp>
 #include <tally/graph/detail/call.hpp>
+#include <tally/graph/detail/differences.hpp>
+#include <tally/graph/detail/numbers.hpp>
 #include <tally/graph/detail/products.hpp>
+#include <tally/graph/detail/references.hpp>
 #include <tally/graph/detail/shapes.hpp>
+#include <tally/graph/detail/stretched.hpp>
+
+#include <array>
 
 namespace tally::graph::detail {
 namespace {
@@ -12,17 +18,22 @@ using ops::Operation;
 
 Array apply_to_arrays(std::string_view symbol, Array const& a, Array const& b) {
   static std::map<std::string_view, Operation> const operations = {
-      {"+", Operation::add},         {"-", Operation::subtract},      {"*", Operation::multiply},
-      {"/", Operation::divide},      {"//", Operation::floor_divide}, {"%", Operation::remainder},
-      {"&", Operation::bitwise_and}, {"|", Operation::bitwise_or},    {"^", Operation::bitwise_xor},
-      {"<<", Operation::left_shift}, {">>", Operation::right_shift},  {"<", Operation::less},
-      {"<=", Operation::less_equal}, {"==", Operation::equal},        {"!=", Operation::not_equal}};
-  if (symbol == "**") return power(a, b);
-  if (symbol == ">" || symbol == ">=") {
-    common_shape(std::vector{a, b});  // So that a refusal gives the shapes in the deck's order.
-    return symbol == ">" ? b < a : b <= a;
-  }
-  return apply(operations.at(symbol), a, b);
+      {"+", Operation::add},           {"-", Operation::subtract},
+      {"*", Operation::multiply},      {"/", Operation::divide},
+      {"//", Operation::floor_divide}, {"%", Operation::remainder},
+      {"&", Operation::bitwise_and},   {"|", Operation::bitwise_or},
+      {"^", Operation::bitwise_xor},   {"<<", Operation::left_shift},
+      {">>", Operation::right_shift},  {"<", Operation::less},
+      {"<=", Operation::less_equal},   {"==", Operation::equal},
+      {"!=", Operation::not_equal},    {"**", Operation::power},
+      {">", Operation::less},          {">=", Operation::less_equal}};
+  std::array const operands{a, b};
+  common_shape(operands);  // So that a refusal gives the shapes in the deck's order.
+  Operation const operation = operations.at(symbol);
+  Array result = symbol == ">" || symbol == ">=" ? apply_operator(operation, b, a)
+                                                 : apply_operator(operation, a, b);
+  warn_of_operator(operation, operands, result);
+  return follow_stretches(result, operands);
 }
 
 /// Python's `==` of two values that are known before the run.
@@ -53,7 +64,8 @@ Tuple join(Context& context, Tuple const& a, Tuple const& b) {
   return {context, std::move(items), a.is_list()};
 }
 
-Tuple repeat(Context& context, Tuple const& tuple, Value const& times) {
+Tuple repeat(Context& context, Value const& once, Value const& times) {
+  Tuple const tuple = *hold(context, once).as<Tuple>();
   std::vector<Value> items;
   for (Index k = to_integer(times, "what multiplies a tuple or list"); k > 0; --k) {
     context.spend(std::ssize(tuple.items()) + 1);
@@ -76,16 +88,21 @@ Value apply_unary(Context& context, std::string_view symbol, Value const& operan
   std::string const what = fmt::format("the operand of '{}'", symbol);
   if (symbol == "not") return ~to_truth(operand, what);
   Array const x = to_array(context, operand, what);
-  if (symbol == "+") return x;
-  return apply(symbol == "-" ? Operation::negative : Operation::invert, x);
+  if (symbol == "+") return made_from(context, x, {&operand, 1});
+  Operation const operation = symbol == "-" ? Operation::negative : Operation::invert;
+  Array result = apply_operator(operation, x);
+  warn_of_operator(operation, {&x, 1}, result);
+  return made_from(context, follow_stretches(result, {&x, 1}), {&operand, 1});
 }
 
 Value apply_binary(Context& context, std::string_view symbol, Value const& left,
                    Value const& right) {
-  if (symbol == "@") return multiply_matrices(context, left, right);
+  if (symbol == "@")
+    return made_from(context, multiply_matrices(context, left, right), std::array{left, right});
   if (is_arithmetic(left, right)) {
     Array const a = to_array(context, left, "an operand");
-    return apply_to_arrays(symbol, a, to_array(context, right, "an operand"));
+    return made_from(context, apply_to_arrays(symbol, a, to_array(context, right, "an operand")),
+                     std::array{left, right});
   }
   if (symbol == "==" || symbol == "!=") {
     bool const holds = are_equal(context, left, right) == (symbol == "==");
@@ -97,8 +114,8 @@ Value apply_binary(Context& context, std::string_view symbol, Value const& left,
   if (symbol == "+" && left_tuple != nullptr && right_tuple != nullptr) {
     return join(context, *left_tuple, *right_tuple);
   }
-  if (symbol == "*" && left_tuple != nullptr) return repeat(context, *left_tuple, right);
-  if (symbol == "*" && right_tuple != nullptr) return repeat(context, *right_tuple, left);
+  if (symbol == "*" && left_tuple != nullptr) return repeat(context, left, right);
+  if (symbol == "*" && right_tuple != nullptr) return repeat(context, right, left);
   char const* const advice =
       left.is<Sparse>() || right.is<Sparse>() ? ": a sparse matrix has only '@' and .shape"
       : left_tuple != nullptr || right_tuple != nullptr ? ": make an array with array()"
@@ -108,6 +125,12 @@ Value apply_binary(Context& context, std::string_view symbol, Value const& left,
 
 Value attribute_of(Context& context, Value const& value, std::string_view name) {
   if (auto const shape = shape_of(value)) {
+    auto const* array = value.as<Array>();
+    if (array != nullptr && array->stretch && !array->stretch->is_promised && name == "size") {
+      context.warn(context.extent(array->size()).id,
+                   "this is the size of the array even when NumPy has something smaller: give the "
+                   "value one shape throughout");
+    }
     if (name == "ndim") return context.extent(std::ssize(*shape));
     if (name == "size") return context.extent(element_count(*shape));
     if (name == "shape") {
@@ -117,7 +140,12 @@ Value attribute_of(Context& context, Value const& value, std::string_view name) 
     }
   }
   if (auto const* array = value.as<Array>()) {
-    if (name == "T") return transpose(*array);
+    if (name == "T") {
+      Array turned = transpose(*array);
+      turned.reference = array->reference.rearranged();
+      turned.narrow = array->narrow;
+      return turned;
+    }
     if (name == "dtype") return array->type();
     if (builtins().contains(name)) refuse("'{0}' is a function: call it, as in {0}(x)", name);
   }

@@ -32,6 +32,15 @@ Array multiply_and_sum(Array const& a, Array const& b, Type type) {
   return cast(reduce(Reducer::sum, reshape(a, spread) * b, 1U << (a.rank() - 1)), type);
 }
 
+Array inner_product(Array const& a, Array const& b, Type type) {
+  Array result = type == Type::boolean ? cast(sum(a * b, 1), type)
+                 : is_float(type)      ? sum(a * b, 1)
+                                       : sum(cast(a, Type::int64) * b, 1);
+  result = plain_if_scalar(result);
+  result.numpy_type = type;
+  return result;
+}
+
 Array multiply_sparse(Sparse const& matrix, Array const& x) {
   Context& context = *x.context;
   Shape const shape = product_shape(matrix.shape, x.shape());
@@ -52,8 +61,8 @@ Array multiply_matrices(Context& context, Value const& left, Value const& right)
 
   Array const a = to_array(context, left, "a factor of a matrix product");
   Shape const shape = product_shape(a.shape(), b.shape());
-  if (shape.empty()) return plain_if_scalar(sum(a * b, 1));
   Type const type = common_type(std::array{a, b});
+  if (shape.empty()) return inner_product(a, b, type);
   if (!is_float(type) || a.rank() == 1 || a.size() == 0 || b.size() == 0) {
     return multiply_and_sum(a, b, type);
   }

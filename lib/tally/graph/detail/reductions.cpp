@@ -209,8 +209,23 @@ Value lower_count_nonzero(Call const& call) {
   return reduction.finish(sum(reduction.masked(reduction.x, false), reduction.axes));
 }
 
+/// As in NumPy, weights that have the shape of the averaged axes alone lie along those axes.
+Array weights_for(Call const& call, Array const& x) {
+  Array const weights = call.array("weights", call.context.number(1));
+  if (!call.has("axis") || weights.rank() == 0 || weights.shape() == x.shape()) return weights;
+  Shape along;
+  std::vector<Coordinate> coordinates;
+  for (Index const given : call.get("axis", to_integers)) {
+    if (given < -x.rank() || given >= x.rank()) return weights;
+    coordinates.push_back({normalize_axis(given, x.rank()), 0, 1});
+    along.push_back(x.shape()[coordinates.back().axis]);
+  }
+  if (weights.shape() != along) return weights;
+  return call.context.array(call.context.graph.view(weights.id, x.shape(), coordinates));
+}
+
 Value lower_average(Call const& call) {
-  Array const x = call.array("x"), weights = call.array("weights", call.context.number(1));
+  Array const x = call.array("x"), weights = weights_for(call, x);
   Shape const shape = common_shape(std::array{x, weights, call.mask("where")});
   // This type decides only that of the result: the sums are of float64 values.
   Type const type = common_type(std::array{x, weights});

@@ -240,7 +240,7 @@ Array reshape(Array const& x, Shape const& shape) {
       break;
     }
   }
-  return x.context->array(x.graph().reshape(x.id, shape), labels);
+  return x.context->array(x.graph().reshape(cast(x, x.type()).id, shape), labels);
 }
 
 Array transpose(Array const& x) {

@@ -4,6 +4,7 @@
 #include <tally/graph/detail/arithmetic.hpp>
 #include <tally/graph/detail/loops.hpp>
 #include <tally/graph/detail/parameters.hpp>
+#include <tally/graph/detail/references.hpp>
 #include <tally/io/results.hpp>
 
 #include <algorithm>
@@ -32,7 +33,10 @@ Labels output_labels(Array const& array) {
 }  // namespace
 
 void Statements::lower(deck::Block const& block) {
-  for (Statement const& statement : block) lower(statement);
+  for (Statement const& statement : block) {
+    lower(statement);
+    context_.aliases.end_statement();
+  }
 }
 
 Iteration Statements::lower_body(deck::Block const& body) {
@@ -106,7 +110,9 @@ Output Statements::make_output(Argument const& argument) {
     refuse("the deck has more outputs than the limit of {}: stack them into arrays",
            deck::max_outputs);
   }
-  Array const value = to_array(context_, argument.value, fmt::format("the output '{}'", name));
+  Array const given = to_array(context_, argument.value, fmt::format("the output '{}'", name));
+  Array const value = cast(given, given.type());
+  made_from(context_, value, {&argument.value, 1});
   return {name, value.id, output_labels(value), argument.at.line};
 }
 
@@ -117,6 +123,7 @@ void Statements::lower_break(Array const& condition) {
     refuse("the loop has more breaks than the limit of {}: join them with 'or'", deck::max_breaks);
   }
   breaks.push_back(condition.id);
+  context_.aliases.leave_loop();
   context_.unbroken = both(context_.unbroken, ~condition);
 
   Variables& variables = iteration_.at_breaks.emplace_back();
@@ -173,7 +180,9 @@ void Statements::lower_branch(Statement const& branch, Array const& guard, Outco
     if (variables.contains(name)) before[name] = variables[name];
   }
   context_.condition = guard;
+  std::size_t const block = context_.aliases.open(0, 1);
   lower(branch.body);
+  context_.aliases.close(block);
   for (std::string const& name : names) {
     if (auto const entry = variables.extract(name))
       outcomes[name].push_back({guard, entry.mapped()});

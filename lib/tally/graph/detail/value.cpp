@@ -79,11 +79,17 @@ Tuple::Tuple(Context& context, std::vector<Value> items, bool is_list)
     auto const* inner = item.as<Tuple>();
     depth_ = std::max(depth_, inner != nullptr ? inner->depth_ + 1 : 1);
     total_items_ += inner != nullptr ? inner->total_items_ + 1 : 1;
+    has_memory_ = has_memory_ || detail::has_memory(item);
   }
   if (depth_ > deck::max_nesting) {
     refuse("this tuple is nested deeper than the limit of {} levels", deck::max_nesting);
   }
   context.spend(total_items_);
+}
+
+bool has_memory(Value const& value) {
+  if (auto const* array = value.as<Array>()) return array->has_memory();
+  return value.is<Tuple>() && value.as<Tuple>()->has_memory();
 }
 
 std::string describe(Value const& value) {
@@ -132,7 +138,8 @@ Array to_truth(Value const& value, std::string_view what) {
 }
 
 ops::Scalar to_constant(Value const& value, std::string_view what) {
-  auto const constant = to_scalar(value, what).constant();
+  Array const scalar = to_scalar(value, what);
+  auto const constant = cast(scalar, scalar.type()).constant();
   if (!constant) {
     refuse("{} must be known before the run: it may depend only on numbers, parameters and shapes",
            what);

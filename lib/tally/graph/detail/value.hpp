@@ -48,11 +48,14 @@ class Tuple {
   Tuple(Context& context, std::vector<Value> items, bool is_list = false);
 
   std::vector<Value> const& items() const { return *items_; }
+  /// The same for all copies.
+  std::shared_ptr<void const> identity() const { return items_; }
   bool is_list() const { return is_list_; }
+  bool has_memory() const { return has_memory_; }
 
  private:
   std::shared_ptr<std::vector<Value> const> items_;
-  bool is_list_;
+  bool is_list_, has_memory_ = false;
   int depth_ = 1;
   Index total_items_ = 0;
 };
@@ -73,6 +76,9 @@ struct Value {
     return std::holds_alternative<T>(held);
   }
 };
+
+/// Whether it is or holds an array that NumPy can change in place.
+bool has_memory(Value const& value);
 
 /// For messages: `a string`, `a float32 array of shape (3,)`.
 std::string describe(Value const& value);

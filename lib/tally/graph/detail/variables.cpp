@@ -1,6 +1,7 @@
 #include <tally/graph/detail/variables.hpp>
 
 #include <tally/graph/detail/arithmetic.hpp>
+#include <tally/graph/detail/stretched.hpp>
 
 #include <algorithm>
 
@@ -55,7 +56,7 @@ std::optional<Value> select(Array const& condition, Value const& a, Value const&
   if (!std::equal(left.begin(), left.end(), right.begin(), can_select)) return std::nullopt;
   auto other = right.begin();
   return map_arrays(*condition.context, a,
-                    [&](Array const& x) { return where(condition, x, *other++); });
+                    [&](Array const& x) { return choose(condition, x, *other++); });
 }
 
 Variable select(std::string const& name, Array const& condition, Variable const& a,

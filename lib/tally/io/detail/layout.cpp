@@ -63,6 +63,7 @@ class Layout {
  private:
   void add_result(Result const& result) {
     Variable variable{result.name, result.array.shape, &result.array};
+    if (result.in_file) variable.large = &result;
     for (std::size_t i = 0; i < variable.shape.size(); ++i) {
       Axis const* const axis = i < result.axes.size() ? result.axes[i].get() : nullptr;
       Index const extent = variable.shape[i];
@@ -120,7 +121,8 @@ class Layout {
   std::size_t add(Variable variable) {
     if (Array const* const array = variable.array) {
       if (array->shape != variable.shape ||
-          std::ssize(array->bytes) != element_count(array->shape) * size_of(array->storage)) {
+          (variable.large == nullptr &&
+           std::ssize(array->bytes) != element_count(array->shape) * size_of(array->storage))) {
         fail("'{}' needs the shape {}, and has {} in {} bytes", variable.name,
              to_string(variable.shape), to_string(array->shape), array->bytes.size());
       }

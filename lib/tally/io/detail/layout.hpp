@@ -22,6 +22,7 @@ struct Variable {
   bool is_dimension = false;
   std::vector<std::size_t> dimensions;  ///< Positions in the layout; none for a dimension itself.
   Attributes attributes;
+  Result const* large = nullptr;  ///< Set if the elements are in a file, and not in `array`.
 };
 
 /// Each dimension comes before the variables that use it. The variables point into `results`.

@@ -52,6 +52,7 @@ bool is_abandoned(fs::path const& temporary, std::string_view writer) {
   std::string const space = process_space();
   if (pid_t process = 0; writer.starts_with(space)) {
     std::from_chars(writer.data() + space.size(), writer.data() + writer.size(), process);
+    if (process == ::getpid()) return false;
     if (process > 0 && ::kill(process, 0) != 0 && errno == ESRCH) return true;
   }
   std::error_code error;
@@ -104,8 +105,12 @@ void Replacement::require_room(Index bytes) const {
            format_bytes(free));
     }
   }
-  if (rlimit limit{}; ::getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < rlim_t(bytes)) {
-    fail("it needs {}, and the limit on a file's size (ulimit -f) is {}", format_bytes(needed),
+  struct stat now {};
+  ::fstat(descriptor_, &now);
+  double const whole = needed + static_cast<double>(now.st_size);
+  if (rlimit limit{}; ::getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY &&
+                      static_cast<double>(limit.rlim_cur) < whole) {
+    fail("it needs {}, and the limit on a file's size (ulimit -f) is {}", format_bytes(whole),
          format_bytes(static_cast<double>(limit.rlim_cur)));
   }
 }

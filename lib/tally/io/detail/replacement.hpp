@@ -18,7 +18,7 @@ class Replacement {
 
   std::filesystem::path const& path() const { return path_; }
 
-  /// Throws InputError unless the disk and the limit on file sizes leave room for `bytes`.
+  /// Throws InputError unless the disk and the limit on file sizes leave room for `bytes` more.
   void require_room(Index bytes) const;
 
   /// Puts the content on the disk, and then under the target's name.

@@ -7,7 +7,20 @@
 
 namespace tally::detail {
 
-enum class Statistic { sum, product, mean, variance, deviation, norm, min, max, argmin, argmax };
+/// A centre is a mean in two parts: its rounded value, and what the rounding left out.
+enum class Statistic {
+  sum,
+  product,
+  mean,
+  centre,
+  variance,
+  deviation,
+  norm,
+  min,
+  max,
+  argmin,
+  argmax
+};
 
 /// The type among a deck's that a number is reduced as.
 template <class T>
@@ -35,7 +48,7 @@ class Recipe {
       return Adder<std::conditional_t<sizeof(T) == 8, double, T>, Reproducible>{};
     else if constexpr (spreads && !Reproducible)
       return kernels::Deviations{};
-    else if constexpr (spreads || Kind == Statistic::norm)
+    else if constexpr (spreads || Kind == Statistic::norm || Kind == Statistic::centre)
       return Adder<double, Reproducible>{};
     else if constexpr (Kind == Statistic::min || Kind == Statistic::max)
       return kernels::Extreme<T, Kind == Statistic::max>{};
@@ -46,11 +59,12 @@ class Recipe {
  public:
   using Reducer = decltype(choose_reducer());
 
-  /// One-pass variances depend on the order, so this one subtracts a mean that a survey found.
+  /// One-pass variances depend on the order, so this one subtracts a centre that a survey found.
   static constexpr bool centres = spreads && Reproducible;
+  static constexpr bool is_centre = Kind == Statistic::centre;
   static constexpr bool squares = centres || Kind == Statistic::norm;
   static constexpr bool locates = Kind == Statistic::argmin || Kind == Statistic::argmax;
-  static constexpr bool divides = spreads || Kind == Statistic::mean;
+  static constexpr bool divides = spreads || Kind == Statistic::mean || is_centre;
   static constexpr bool is_real = divides || squares || (ops::is_real<T> && !locates);
 
   TALLY_INLINE static auto finish(typename Reducer::State const& state, double divisor) {

@@ -58,8 +58,12 @@ struct TotalSink : Sink {
     TALLY_UNROLL
     for (int c = 0; c < Count; ++c) {
       outputs.for_pack(0, [&](int, int k) TALLY_INLINED {
-        result.data[offsets(0, k) + c * result.component_stride] =
-            static_cast<T>(Recipe::finish(held.states[c][k], divisor));
+        T* const out = result.data + offsets(0, k) + c * result.component_stride;
+        *out = static_cast<T>(Recipe::finish(held.states[c][k], divisor));
+        if constexpr (Recipe::is_centre) {
+          out[Count * result.component_stride] =
+              Reducer::error_of_mean(held.states[c][k], *out, static_cast<Index>(divisor));
+        }
       });
     }
   }
@@ -70,8 +74,11 @@ struct TotalSink : Sink {
     if constexpr (Recipe::centres) {
       double const* const mean = means.data + c * means.component_stride;
       Offsets const offsets = means.strides.of(tile);
-      tile.for_each([&](int p, int k)
-                        TALLY_INLINED { terms(p, k) -= mean[offsets(0, Tile::across ? k : 0)]; });
+      double const* const error = mean + Count * means.component_stride;
+      tile.for_each([&](int p, int k) TALLY_INLINED {
+        auto const offset = offsets(0, Tile::across ? k : 0);
+        terms(p, k) = terms(p, k) - mean[offset] - error[offset];
+      });
     }
     if constexpr (Recipe::squares)
       tile.for_each([&](int p, int k) TALLY_INLINED { terms(p, k) *= terms(p, k); });
@@ -128,7 +135,7 @@ struct Total {
     if constexpr (Main::locates) sink.labels = domain.row_major(Domain::reduced_axes);
     if constexpr (Main::centres) {
       Index const outputs = domain.count(Domain::kept_axes);
-      using Mean = Recipe<Statistic::mean, double, true>;
+      using Mean = Recipe<Statistic::centre, double, true>;
       TotalSink<Mean, double, Parts::count, Domain::rank> const mean_sink{
           {},
           {nullptr, domain.row_major(Domain::kept_axes), outputs},
@@ -136,7 +143,7 @@ struct Total {
           {},
           {}};
       return CentredTask<std::remove_const_t<decltype(mean_sink)>, decltype(sink)>{
-          {}, mean_sink, sink, resources.take_notes(outputs * Parts::count)};
+          {}, mean_sink, sink, resources.take_notes(2 * outputs * Parts::count)};
     } else {
       return SimpleTask<decltype(sink)>{{}, sink};
     }

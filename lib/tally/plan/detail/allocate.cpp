@@ -1,17 +1,11 @@
 #include <tally/plan/detail/work.hpp>
 
 #include <algorithm>
-#include <bit>
 #include <map>
 
 namespace tally::plan::detail {
 namespace {
 
-// Bytes. A longer history is drained as the loop runs. One whose rows may never come gets less.
-constexpr Index history_budget = Index{1} << 30;
-constexpr Index uncertain_history_budget = 32 << 20;
-constexpr Index batch_frame_bytes = 16 << 20;
-constexpr Index most_batch = Index{1} << 16;
 constexpr Index row_alignment = 64;  ///< Elements.
 
 std::vector<Operand> operands_of(Call const& call) { return {call.left, call.right, call.result}; }
@@ -91,43 +85,6 @@ void size_states(Plan& plan, Stage const& stage) {
   }
 }
 
-Index floor_to_power(Index value) {
-  return static_cast<Index>(std::bit_floor(static_cast<std::uint64_t>(std::max<Index>(value, 1))));
-}
-
-/// Two batches are in flight while the host fills or drains another, so a ring holds four.
-void size_rings(Plan& plan, Stage& stage) {
-  graph::Loop const& loop = plan.program.loops[stage.loop];
-  std::vector<int> frames;
-  for (int const input : loop.frames) frames.push_back(plan.inputs[input]);
-  std::vector<int> history;
-  for (Column const& column : stage.columns) history.push_back(column.buffer);
-  auto const row_bytes = [&](std::vector<int> const& buffers) {
-    Index bytes = 0;
-    for (int const buffer : buffers) bytes += plan.buffers[buffer].row_bytes();
-    return std::max<Index>(bytes, 1);
-  };
-  bool const is_certain =
-      loop.breaks.empty() && !loop.stepped &&
-      std::all_of(loop.records.begin(), loop.records.end(),
-                  [](graph::Record const& record) { return record.guard == no_node; });
-  Index const history_rows =
-      (is_certain ? history_budget : uncertain_history_budget) / row_bytes(history);
-  bool const drains = loop.count > history_rows;
-  stage.batch = std::min(most_batch, floor_to_power(batch_frame_bytes / row_bytes(frames)));
-  if (drains) stage.batch = std::min(stage.batch, floor_to_power(history_rows / 4));
-  stage.batch = std::max<Index>(stage.batch, stage.fused.iterations);
-
-  auto const size = [&](int id, bool may_wrap) {
-    Buffer& buffer = plan.buffers[id];
-    buffer.ring = may_wrap && loop.count > 4 * stage.batch;
-    buffer.rows = buffer.ring ? 4 * stage.batch : loop.count;
-    buffer.row_stride = buffer.size;
-  };
-  for (int const id : frames) size(id, true);
-  for (int const id : history) size(id, drains);
-}
-
 template <class F>
 void for_each_buffer(Pass const& pass, F const& f) {
   if (auto const* sweep = std::get_if<Sweep>(&pass.work)) {
@@ -139,16 +96,6 @@ void for_each_buffer(Pass const& pass, F const& f) {
       f(operand.buffer);
   }
 }
-
-/// In passes, which are numbered in the order of their first run.
-struct Life {
-  int first = ops::greatest<int>(), last = none;
-
-  void cover(int from, int to) {
-    first = std::min(first, from);
-    last = std::max(last, to);
-  }
-};
 
 std::vector<Life> find_lives(Plan const& plan) {
   std::vector<Life> lives(plan.buffers.size());
@@ -176,6 +123,7 @@ std::vector<Life> find_lives(Plan const& plan) {
     Role const role = plan.buffers[buffer].role;
     if (role == Role::external) lives[buffer] = {};
     if (lives[buffer].last == none) continue;
+    lives[buffer].first_use = lives[buffer].first;
     if (role == Role::input) lives[buffer].cover(0, 0);
     // These are copied while kernels run, so they share with nothing.
     if (role == Role::frames || role == Role::history) lives[buffer].cover(0, end);
@@ -196,8 +144,8 @@ void assign_memory(Plan& plan) {
       idle.emplace(plan.allocations[busy.begin()->second], busy.begin()->second);
     }
     Buffer& buffer = plan.buffers[id];
-    Index const elements = (std::max<Index>(buffer.rows, 1) - 1) * buffer.row_stride + buffer.size;
-    Index const bytes = std::max<Index>(elements, 1) * size_of(buffer.storage);
+    buffer.life = lives[id];
+    Index const bytes = buffer.bytes();
     auto const fit = idle.lower_bound(bytes);
     if (fit != idle.end() && fit->first <= 2 * bytes &&
         plan.options.has(Optimisation::reuse_buffers)) {
@@ -231,10 +179,9 @@ void drop_turns(Plan& plan) {
 
 void allocate(Plan& plan) {
   for (Stage& stage : plan.stages) {
-    if (stage.loop == none) continue;
-    size_states(plan, stage);
-    size_rings(plan, stage);
+    if (stage.loop != none) size_states(plan, stage);
   }
+  size_rings(plan, usual_history_bytes);
   drop_turns(plan);
   assign_memory(plan);
 }

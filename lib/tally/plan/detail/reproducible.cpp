@@ -80,7 +80,7 @@ void make_reproducible(graph::Program& program) {
 
 std::map<int, std::string> irreproducible_lines(graph::Program const& program) {
   std::map<int, std::string> lines;
-  for (graph::NodeId const id : detail::live_nodes(program)) {
+  for (graph::NodeId const id : live_nodes(program)) {
     if (std::string part = detail::unportable_part(program.graph[id]); !part.empty())
       lines.emplace(program.graph[id].line, std::move(part));
   }

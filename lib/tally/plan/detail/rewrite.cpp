@@ -3,48 +3,6 @@
 #include <algorithm>
 
 namespace tally::plan::detail {
-namespace {
-
-/// Calls `f` on each root that is not part of a carry.
-template <class Program, class F>
-void for_each_result(Program& program, F const& f) {
-  for (auto& save : program.saves) f(save.value);
-  for (auto& check : program.checks) f(check.failed);
-  for (auto& loop : program.loops) {
-    for (auto& condition : loop.breaks) f(condition);
-    for (auto& record : loop.records) {
-      f(record.value);
-      if (record.guard != no_node) f(record.guard);
-    }
-  }
-}
-
-}  // namespace
-
-std::vector<NodeId> live_nodes(graph::Program const& program) {
-  std::unordered_map<NodeId, graph::Carry const*> carries;
-  for (graph::Loop const& loop : program.loops) {
-    for (graph::Carry const& carry : loop.carries) carries[carry.variable] = &carry;
-  }
-  std::vector<NodeId> pending;
-  for_each_result(program, [&](NodeId root) { pending.push_back(root); });
-  std::vector<bool> live(program.graph.size());
-  while (!pending.empty()) {
-    NodeId const id = pending.back();
-    pending.pop_back();
-    if (live[id]) continue;
-    live[id] = true;
-    Node const& node = program.graph[id];
-    pending.insert(pending.end(), node.operands.begin(), node.operands.end());
-    if (node.is<graph::Carried>())
-      pending.insert(pending.end(), {carries.at(id)->initial, carries.at(id)->next});
-  }
-  std::vector<NodeId> nodes;
-  for (NodeId id = 0; id < program.graph.size(); ++id) {
-    if (live[id]) nodes.push_back(id);
-  }
-  return nodes;
-}
 
 bool rewrite(graph::Program& program, std::function<NodeId(NodeId, NodeId)> const& replace) {
   Graph& graph = program.graph;

@@ -8,9 +8,6 @@
 
 namespace tally::plan::detail {
 
-/// The nodes that some output, break or check depends on, in the graph's order.
-std::vector<NodeId> live_nodes(graph::Program const& program);
-
 /// Rebuilds every live node on its new operands, and puts `replace(old, rebuilt)` in its place.
 /// Returns whether that ever differed from the rebuilt node.
 bool rewrite(graph::Program& program, std::function<NodeId(NodeId, NodeId)> const& replace);

@@ -1,22 +1,19 @@
 // Dimension scales are written here as plain attributes. HDF5's own H5DSattach_scale rewrites a
 // scale's whole list of users for each new one, which is quadratic in the number of records.
 
-#include <tally/io/results.hpp>
+#include <tally/io/detail/output_file.hpp>
 
 #include <tally/io/detail/errors.hpp>
 #include <tally/io/detail/hdf5/attributes.hpp>
 #include <tally/io/detail/hdf5/types.hpp>
 #include <tally/io/detail/json.hpp>
-#include <tally/io/detail/layout.hpp>
-#include <tally/io/detail/replacement.hpp>
 
 #include <algorithm>
 
-namespace tally::io {
+namespace tally::io::detail {
 namespace {
 
-using namespace detail;
-using namespace detail::hdf5;
+using namespace hdf5;
 
 constexpr unsigned creation_order = H5P_CRT_ORDER_TRACKED | H5P_CRT_ORDER_INDEXED;
 
@@ -73,14 +70,6 @@ Handle creation_properties(hid_t kind) {
   return creation;
 }
 
-Handle create_file(std::filesystem::path const& path) {
-  // The format of HDF5 1.8 allows large attributes, and every netCDF-4 library reads it.
-  Handle const access(H5Pcreate(H5P_FILE_ACCESS));
-  check(H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V18));
-  return Handle(
-      H5Fcreate(path.c_str(), H5F_ACC_TRUNC, creation_properties(H5P_FILE_CREATE), access));
-}
-
 void write_elements(hid_t dataset, hid_t type, Array const& array) {
   if (array.bytes.empty()) return;
   std::vector<float> widened;  // netCDF has no float16.
@@ -94,28 +83,45 @@ void write_elements(hid_t dataset, hid_t type, Array const& array) {
 class VariableWriter {
  public:
   /// netCDF numbers dimensions through the whole file, so each group goes on from the last.
-  VariableWriter(hid_t group, std::vector<Variable> const& variables, int& dimension_count)
+  VariableWriter(hid_t group, std::vector<Variable> const& variables, int& dimension_count,
+                 OutputContent::Written const& written = {})
       : group_(group),
         references_(variables.size()),
         uses_(variables.size()),
         dimension_count_(dimension_count) {
     check(H5Pset_char_encoding(link_properties_, H5T_CSET_UTF8));
-    check(H5Pset_attr_creation_order(properties_, creation_order));
-    check(H5Pset_obj_track_times(properties_, false));
-    for (std::size_t i = 0; i < variables.size(); ++i) write(variables[i], i);
+    for (std::size_t i = 0; i < variables.size(); ++i) write(variables[i], i, written);
     for (std::size_t i = 0; i < variables.size(); ++i)
       if (!uses_[i].empty()) write_uses(variables[i].name, uses_[i]);
   }
 
  private:
-  void write(Variable const& variable, std::size_t position) {
+  Handle make_dataset(Variable const& variable, OutputContent::Written const& written) const {
+    char const* const name = variable.name.c_str();
+    Result const* const large = variable.large;
+    if (auto const own = written.find(large != nullptr ? large->in_file.get() : nullptr);
+        own != written.end()) {
+      check(H5Olink(own->second.id(), group_, name, link_properties_, H5P_DEFAULT));
+      return Handle(H5Dopen2(group_, name, H5P_DEFAULT));
+    }
     Array const* const array = variable.array;
     bool const is_float32 = array == nullptr || array->storage == Storage::float16;
     hid_t const type = native_type({is_float32 ? Storage::float32 : array->storage});
-    Handle dataset(H5Dcreate2(group_, variable.name.c_str(), type, make_space(variable.shape),
-                              link_properties_, properties_, H5P_DEFAULT));
+    Handle dataset(H5Dcreate2(group_, name, type, make_space(variable.shape), link_properties_,
+                              properties_, H5P_DEFAULT));
+    if (large != nullptr) {
+      FlatDataset copy(Handle(H5Dopen2(group_, name, H5P_DEFAULT)), large->array.storage);
+      for_each_piece(*large, [&](Index offset, auto bytes) { copy.write(offset, bytes); });
+    } else if (array != nullptr) {
+      write_elements(dataset, type, *array);
+    }
+    return dataset;
+  }
+
+  void write(Variable const& variable, std::size_t position,
+             OutputContent::Written const& written) {
+    Handle dataset = make_dataset(variable, written);
     references_[position] = reference_to(dataset);
-    if (array != nullptr) write_elements(dataset, type, *array);
     if (variable.is_dimension) make_scale(dataset, variable);
     if (!variable.dimensions.empty()) attach_scales(dataset, variable, position);
     for (auto const& [name, text] : variable.attributes)
@@ -154,7 +160,7 @@ class VariableWriter {
 
   hid_t group_;
   Handle link_properties_{H5Pcreate(H5P_LINK_CREATE)};
-  Handle properties_{H5Pcreate(H5P_DATASET_CREATE)};
+  Handle properties_ = dataset_properties();
   std::vector<hobj_ref_t> references_;
   std::vector<std::vector<ScaleUse>> uses_;
   int& dimension_count_;
@@ -171,48 +177,45 @@ void write_checkpoint(hid_t file, Attributes const& attributes, std::vector<Vari
   group.close();
 }
 
-/// A little more than they will take in the file.
-Index estimate_bytes(std::vector<Variable> const& variables) {
-  Index bytes = 0;
-  for (Variable const& variable : variables)
-    bytes += 1024 + (variable.array != nullptr ? std::ssize(variable.array->bytes) : 0);
+}  // namespace
+
+Handle create_output(std::filesystem::path const& path) {
+  // The format of HDF5 1.8 allows large attributes, and every netCDF-4 library reads it.
+  Handle const access(H5Pcreate(H5P_FILE_ACCESS));
+  check(H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V18));
+  return Handle(
+      H5Fcreate(path.c_str(), H5F_ACC_TRUNC, creation_properties(H5P_FILE_CREATE), access));
+}
+
+OutputContent::OutputContent(Results const& results, Written const& written)
+    : results_(results), written_(written), variables_(lay_out(results.results)) {
+  if (results.checkpoint) state_ = lay_out(*results.checkpoint);
+}
+
+Index OutputContent::bytes() const {
+  Index bytes = (16 << 10) + std::ssize(results_.deck);
+  for (auto const* variables : {&variables_, &state_}) {
+    for (Variable const& variable : *variables) {
+      bool const is_written =
+          variable.large != nullptr && written_.contains(variable.large->in_file.get());
+      bytes += 1024;
+      if (variable.array != nullptr && !is_written)
+        bytes += element_count(variable.shape) * size_of(variable.array->storage);
+    }
+  }
+  if (results_.checkpoint) {
+    for (auto const& attribute : results_.checkpoint->attributes)
+      bytes += 256 + std::ssize(attribute.second);
+  }
   return bytes;
 }
 
-void write_file(std::filesystem::path const& path, Results const& results) {
-  std::vector<Variable> const variables = lay_out(results.results);
-  std::vector<Variable> state;
-  Index bytes = (16 << 10) + std::ssize(results.deck) + estimate_bytes(variables);
-  if (results.checkpoint) {
-    state = lay_out(*results.checkpoint);
-    bytes += estimate_bytes(state);
-    for (auto const& attribute : results.checkpoint->attributes)
-      bytes += 256 + std::ssize(attribute.second);
-  }
-  Replacement replacement(path);
-  // HDF5 recovers badly from a full disk, so it is better not to start.
-  replacement.require_room(bytes);
-  {
-    Lock const lock;
-    Handle file = create_file(replacement.path());
-    write_root_attributes(file, results);
-    int dimension_count = 0;
-    VariableWriter const writer(file, variables, dimension_count);
-    if (results.checkpoint)
-      write_checkpoint(file, results.checkpoint->attributes, state, dimension_count);
-    file.close();
-  }
-  replacement.commit();
+void OutputContent::write_to(hid_t file) const {
+  write_root_attributes(file, results_);
+  int dimension_count = 0;
+  VariableWriter const writer(file, variables_, dimension_count, written_);
+  if (results_.checkpoint)
+    write_checkpoint(file, results_.checkpoint->attributes, state_, dimension_count);
 }
 
-}  // namespace
-
-void write_results(std::filesystem::path const& path, Results const& results) {
-  try {
-    about("cannot write " + path.string(), [&] { write_file(path, results); });
-  } catch (InputError const& error) {
-    throw RunError(error.what());
-  }
-}
-
-}  // namespace tally::io
+}  // namespace tally::io::detail

@@ -2,12 +2,12 @@
 
 #include <tally/graph/graph.hpp>
 
-namespace tally::run {
+namespace tally::graph {
 
 /// The iterations in which a guard holds. It depends on the index alone, so the host can tell.
 class Cadence {
  public:
-  Cadence(graph::Graph const& graph, graph::NodeId guard);
+  Cadence(Graph const& graph, NodeId guard);
 
   void extend(Index iterations);
   /// How many of the first `iterations` have a row. The cadence must have been extended that far.
@@ -16,7 +16,7 @@ class Cadence {
 
  private:
   struct Step {
-    graph::Node const* node;
+    Node const* node;
     std::vector<std::size_t> operands;
   };
 
@@ -25,4 +25,4 @@ class Cadence {
   Index known_ = 0;
 };
 
-}  // namespace tally::run
+}  // namespace tally::graph

@@ -1,0 +1,103 @@
+#pragma once
+
+// Finds the writes that NumPy would show through another name, where a deck does not.
+//
+// Lowering leaves a trace of what happens to *slots*, each a place that holds an array: a variable,
+// an item of its tuple, or a value in mid-statement. Replaying the trace keeps, for each slot, the
+// others that may share its memory and the writes through them that it has missed. It follows pairs
+// and not blocks of memory, so that two buffers that swap names are never taken for one.
+
+#include <tally/deck/source.hpp>
+#include <tally/graph/graph.hpp>
+
+#include <map>
+#include <tuple>
+
+namespace tally::graph::detail {
+
+/// Where something is written in a deck.
+struct Place {
+  deck::Location at;
+  int caller_line = 0;  ///< Inside a `def`, the line of the outermost call.
+};
+
+/// Evenly spaced elements along one axis.
+struct Span {
+  Index start, step, count;
+  auto operator<=>(Span const&) const = default;
+};
+
+/// A span along each axis of an array. Without any, it is the whole array.
+using Box = std::vector<Span>;
+
+inline constexpr int no_slot = -1;
+
+/// What NumPy would make an array a view of.
+struct Reference {
+  int slot = no_slot;
+  Box box;              ///< Of the slot's array. It holds all that the view does.
+  bool is_same = true;  ///< Whether the view has the coordinates of the slot's array.
+
+  Reference part(Box const& within) const { return {slot, is_same ? within : box, false}; }
+  Reference rearranged() const { return {slot, box, false}; }
+};
+
+class Aliases {
+ public:
+  /// A read that NumPy would have give other values.
+  struct StaleRead {
+    Place write;
+    std::string name;  ///< Empty if the slot is no variable's.
+    int line;
+    NodeId result;
+  };
+
+  /// The slot of one of a variable's arrays. Each inlined call has a frame of its own.
+  int slot_of(int frame, std::string const& name, int item);
+  /// A slot that lasts until `end_statement`.
+  int temporary();
+  /// Empties the temporary slots, and those of every frame with a positive number.
+  void end_statement();
+
+  void bind(int slot, Reference const& to);
+  void write(Reference const& part, Place const& place);
+  void read(Reference const& part, int line, NodeId result);
+
+  /// What follows, up to `close`, runs from `least` (0 or 1) to `most` times. Returns a mark.
+  std::size_t open(Index least, Index most);
+  void close(std::size_t mark);
+  /// Forgets all that has followed the `open` with this mark.
+  void rewind(std::size_t mark) { events_.resize(mark + 1); }
+  /// The open loop may end here.
+  void leave_loop() { events_.emplace_back(Leave{}); }
+
+  std::vector<StaleRead> stale_reads() const;
+
+ private:
+  struct Bind {
+    int slot;
+    Reference to;
+  };
+  struct Write {
+    Reference part;
+    Place place;
+  };
+  struct Read {
+    Reference part;
+    int line;
+    NodeId result;
+  };
+  struct Block {
+    Index least, most;
+    std::size_t end = 0;
+  };
+  struct Leave {};
+  class Replay;
+
+  std::vector<std::variant<Leave, Bind, Write, Read, Block>> events_;
+  std::map<std::tuple<int, std::string, int>, int> slots_;
+  std::vector<std::string> names_;
+  std::vector<int> temporaries_;
+};
+
+}  // namespace tally::graph::detail

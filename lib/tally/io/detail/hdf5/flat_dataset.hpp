@@ -1,0 +1,38 @@
+#pragma once
+
+#include <tally/io/detail/hdf5/handle.hpp>
+#include <tally/io/results.hpp>
+
+namespace tally::io::detail::hdf5 {
+
+/// A dataset as the bytes of its elements, in row-major order. Each call takes the Lock, and throws
+/// InputError.
+class FlatDataset : public FileArray {
+ public:
+  static constexpr Index chunk_bytes = 4 << 20;
+
+  FlatDataset(Handle dataset, Storage storage);
+  /// A new one with no name and no rows. `shape` starts with the most that it can get.
+  FlatDataset(hid_t file, Storage storage, Shape const& shape);
+
+  void read(Index offset, std::span<std::byte> out) const override;
+  /// Adds rows as they are needed.
+  void write(Index offset, std::span<std::byte const> bytes);
+
+  hid_t id() const { return dataset_; }
+  void close() { dataset_.close(); }
+
+ private:
+  /// Calls `f(memory space, file space, offset)` for each box that some elements make up.
+  template <class F>
+  void for_each_box(Index offset, Index bytes, F const& f) const;
+
+  Handle dataset_;
+  Storage storage_;
+  Shape shape_;
+};
+
+/// For any dataset of an output.
+Handle dataset_properties();
+
+}  // namespace tally::io::detail::hdf5

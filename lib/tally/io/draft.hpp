@@ -1,0 +1,40 @@
+#pragma once
+
+// An output that is begun before its results are whole, so that large records need no room in
+// memory. It is a temporary file, and each record an unnamed dataset of it, until it is finished.
+
+#include <tally/io/results.hpp>
+
+namespace tally::io {
+
+/// A record with more bytes than this is better left in a file.
+inline constexpr Index most_held_bytes = 64 << 20;
+
+/// Any threads may write different elements at once. All throw RunError.
+class GrowingArray : public FileArray {
+ public:
+  virtual void write(Index offset, std::span<std::byte const> bytes) = 0;
+  /// Returns sooner, for as long as the host has memory to spare, and reports a failure later.
+  virtual void write_behind(Index offset, std::span<std::byte const> bytes) = 0;
+};
+
+class Draft {
+ public:
+  /// It makes no file until it needs one.
+  explicit Draft(std::filesystem::path path);
+  /// Removes the file, unless it is finished. Its arrays must not be used any more.
+  ~Draft();
+
+  /// An array whose first axis grows, up to that of `shape`. Throws RunError.
+  std::shared_ptr<GrowingArray> add(Storage storage, Shape const& shape);
+
+  /// Writes the rest of the results, and puts the file in its place. Throws RunError.
+  void finish(Results const& results);
+
+ private:
+  class Dataset;
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace tally::io
