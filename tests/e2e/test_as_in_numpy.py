@@ -38,14 +38,15 @@ def test_a_library_call_leaves_an_input_alone(tally, engine, expression, expecte
 def test_plain_integers_are_pythons(tally, engine):
     texts = """6 * 10**23 * 1.0; 10**20 / 10**19; 3 / 2**64; 2**63 - 1; -(2**63); float(7**30)
         2**64 > 2**63; 2**64 + 1 > 2**64; (2**70 + 5) % 2**32; (3**50 & 2**64 - 1) & 255; 1 << 62
-        (1 << 80) * 0.5; 10**30 - 10**30 + 1; -(10**19) / 4; bool(2**64); ~(2**64) / 2"""
+        (1 << 80) * 0.5; 10**30 - 10**30 + 1; -(10**19) / 4; bool(2**64); ~(2**64) / 2
+        -(3**50) >> 40; -(3**50) >> 70; (2**64 - 1) >> 64; 2**64 >> 64; (-5 & 2**64 - 1) / 2"""
     cases = {text: eval(text) for text in map(str.strip, texts.replace("\n", ";").split(";"))}
     saved(tally, engine, cases | {"array([1.0, 2]) / 2**64": [2.0**-64, 2.0**-63]})
 
 
 def test_plain_integers_in_a_loop_are_pythons(tally, engine):
     deck = """
-        factorial, k, state, a, b = 1, 0, 1, 0, 1
+        factorial, k, state, word, a, b = 1, 0, 1, 1, 0, 1
         for i in range(100):
             factorial *= i + 1
             k += 1
@@ -54,6 +55,11 @@ def test_plain_integers_in_a_loop_are_pythons(tally, engine):
             record(half=2**-i, decade=10 ** (i % 9 - 2), small=1.0 / 2**i, term=1 / factorial)
             record(counted=3**-k, mixed=1.0 * 2 ** (5 - k), ratio=b / a, low=state % 2**31)
             record(whole=2 ** (i % 7 - i % 7 // 2), capped=2**i if i < 60 else 0)
+            record(digit=3 ** (i % 40 - 1) % 10, one=10 ** (i % 20 - 1) + 1 - 10 ** (i % 20 - 1))
+            word = (word * 6364136223846793005 + 1442695040888963407) % 2**64
+            record(high=word >> 33, unit=word / 2**64, byte=((word % 2**30 * 3**39 + 1) >> 37) & 255)
+            if 0 < i < 40:
+                record(guarded=3 ** (i - 1), bits=255 & 2 ** (i - 1))
         save(last=factorial / 10**150)
     """
     output = tally.run(deck, engine)
@@ -81,6 +87,7 @@ def test_plain_integers_in_a_loop_are_pythons(tally, engine):
         ("k = 2\nfor i in range(5):\n    k -= 1\n    record(r=2**k)", 1, "negative power"),
         ("for i in range(5):\n    record(r=arange(3) ** (2 - i))", 1, "no negative powers"),
         ("save(r=histogram2d(ones(3), ones(3), array([0.0, 2])))", 2, "two counts"),
+        ("for i in range(2):\n    record(r=sum(3 if i else zeros(0)))", 2, "in each branch"),
         ("counts, edges = histogram(ones(3), 4, (0, 1))", 2, "the table alone"),
     ],
 )
@@ -100,6 +107,7 @@ def test_a_number_in_one_branch_counts_once(tally, engine):
                 z = 2.0
             record(total=sum(y), scaled=sum(2 * y + 1), growth=prod(z), size=norm(y - z))
             record(full=sum(y * v), middle=mean(y), rows=sum(y + zeros((2, 1))), old=sum(before))
+            record(square=dot(y, y))
             before = y
         save(last=sum(y))
     """
@@ -113,6 +121,7 @@ def test_a_number_in_one_branch_counts_once(tally, engine):
         "middle": [1, 3, 1],
         "rows": [2, 18, 2],
         "old": [9, 1, 9],
+        "square": [1, 29, 1],
         "last": 1,
     }
     for name, values in expected.items():
@@ -138,6 +147,9 @@ cube = arange(12.0).reshape(2, 3, 2)
         "histogram(same, 3, (min(same), max(same)))": [0, 5, 0],
         "histogram2d(same, same, 3, ((7, 7), (6, 9)))": [[0, 0, 0], [0, 5, 0], [0, 0, 0]],
         "histogram2d(m[0], m[1], array([1, 2]), ((0, 2), (2, 6)))": [[1, 1]],
+        "nanvar(array([1, 2, nan]), ddof=2)": math.nan,
+        "var(array([1, 2]), ddof=2)": math.inf,
+        "[max(tenths) > 0.3, max(tenths) == 0.3, 0.3 < max(tenths) + 1e-3]": [False, True, True],
         "any(b) + any(b)": True,
         "(sum(m) > 0) + (sum(m) > 1)": True,
         "bool(any(b)) + bool(any(b))": 2,

@@ -13,6 +13,12 @@ DIFFERENT = {
     "name": "y = x\ny += 10  # !\nsave(r=x)",
     "name, the other way": "y = x\nx[0] = 10  # !\nsave(r=sum(y))",
     "no axes": "a = zeros(())\nb = a\nb += 1  # !\nsave(r=a)",
+    "no axes, carried": "a = float64(1)\n"
+    + LOOP
+    + "    a = copy(a)\nb = a\nb += 1  # !\nsave(r=a)",
+    "written back late": LOOP + "    m[i % 2] = 0\n    p = m[i % 2]\n    p += 1  # !\nsave(r=m)",
+    "narrow total": "s = 0\n" + LOOP + "    s = s + load('narrow.npy')  # !\nsave(r=s)",
+    "narrow product": "a = stack([load('narrow.npy')] * 2)\nsave(r=a @ a)  # !",
     "chained": "a = b = zeros(3)\na += 1  # !\nsave(r=b)",
     "row": "row = m[0]\nrow[1] = 9  # !\nsave(r=m)",
     "unpacked row": "a, b = m\nb *= 2  # !\nsave(r=m[1, 2])",
@@ -75,6 +81,9 @@ ALIKE = {
     "unused": "y = sum([x, x])\nz = np.histogram(x, 4, (0, 1))[0]\nsave(r=x)",
     "cast first": "a = int32(load('narrow.npy'))\nsave(r=a[1:] - a[:-1], s=a.T * 2)",
     "widened first": "a = load('narrow.npy') + zeros(2, int32)\nsave(r=a * 2)",
+    "written back": LOOP
+    + "    c = x[1:-1]\n    c += 1\n    x[1:-1] = c\n    record(r=c)\nsave(s=x)",
+    "row written back": LOOP + "    p = m[i % 2]\n    p *= 2\n    m[i % 2] = p\nsave(r=m)",
     "widened zero": "s = 0.0\n" + LOOP + "    record(r=sum(s))\n    s += x\nsave(t=prod(s))",
 }
 

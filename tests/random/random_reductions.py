@@ -32,13 +32,13 @@ class Reductions(Shapes):
         return self.wrap(text if is_exact else self.round(text), dtype)
 
     def scalar_reduction(self, whole, depth):
-        if self.chance(0.4):
+        if self.chance(0.4) or 0 in whole:  # The count of a number or an empty array is refused.
             a, b = (self.call(self.pick("any", "all"), self.mask(whole, depth)) for _ in range(2))
             return self.pick(f"({a} + {b})", f"({a} * {b})", f"(~{a} | {b})")
         dtype = self.pick(*TYPES)
         branches = [self.make(whole, dtype, depth), "3.0" if dtype in FLOATS else "3"]
         self.rng.shuffle(branches)
-        name = self.pick("sum", "sum", "count_nonzero", *["max"] * (0 not in whole))
+        name = self.pick("sum", "sum", "count_nonzero", "max")
         prefix = "np." if self.imports else self.numpy("")
         return f"{prefix}{name}({branches[0]} if {self.truth(depth)} else {branches[1]})"
 

@@ -15,13 +15,6 @@ void check(cudaError_t status, char const* action) {
     throw RunError(std::string("CUDA could not ") + action + ": " + cudaGetErrorString(status));
 }
 
-/// On the device that is selected.
-std::shared_ptr<CUevent_st> make_event(unsigned flags) {
-  cudaEvent_t event = nullptr;
-  check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming | flags), "make an event");
-  return {event, cudaEventDestroy};
-}
-
 /// Lets each kernel of a chain but the last start when the one before it says so.
 void let_kernels_start_early([[maybe_unused]] cudaGraph_t graph) {
 #if CUDART_VERSION >= 13000
@@ -82,13 +75,10 @@ std::function<void(void*, void const*, Index)> downloader(Space const& space) {
   cudaStream_t created = nullptr;
   check(cudaStreamCreateWithFlags(&created, cudaStreamNonBlocking), "make a stream");
   std::shared_ptr<CUstream_st> const stream(created, cudaStreamDestroy);
-  // Threads that spin as they wait would take the cores of those that write.
-  std::shared_ptr const copied = make_event(cudaEventBlockingSync);
-  return [stream, copied, device = space.cuda_device()](void* to, void const* from, Index bytes) {
+  return [stream, device = space.cuda_device()](void* to, void const* from, Index bytes) {
     check(cudaSetDevice(device), "select a GPU");
     check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToHost, stream.get()), "start a copy");
-    check(cudaEventRecord(copied.get(), stream.get()), "record an event");
-    check(cudaEventSynchronize(copied.get()), "copy the history");
+    check(cudaStreamSynchronize(stream.get()), "copy the history");
   };
 }
 
@@ -106,7 +96,9 @@ Space second_queue(Space const& space) {
 
 std::function<void()> mark(Space const& space) {
   select(space);
-  std::shared_ptr const event = make_event(0);
+  cudaEvent_t created = nullptr;
+  check(cudaEventCreateWithFlags(&created, cudaEventDisableTiming), "make an event");
+  std::shared_ptr<CUevent_st> const event(created, cudaEventDestroy);
   check(cudaEventRecord(event.get(), space.cuda_stream()), "record an event");
   return [event] { check(cudaEventSynchronize(event.get()), "run a kernel"); };
 }

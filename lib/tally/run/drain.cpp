@@ -9,7 +9,7 @@ namespace {
 
 constexpr Index least_threaded_bytes = 32 << 20;
 
-/// Three keep one writer busy. To match the bus, it takes many more to share the host's copying.
+/// Three keep one writer busy. A fast ring takes many more, to share the host's copying.
 Index count_threads(plan::Plan const& plan) {
   Index whole = 0, rings = 0;
   for (plan::Stage const& stage : plan.stages) {
@@ -21,8 +21,9 @@ Index count_threads(plan::Plan const& plan) {
   }
   if (rings == 0 && whole < least_threaded_bytes) return 0;
   if (!engine::Device::is_gpu()) return 1;
-  Index const cores = std::thread::hardware_concurrency();
-  return std::max<Index>(std::min({rings / (2 * Drain::piece_bytes), cores, Index{16}}), 3);
+  // The loop and the writer have a core each.
+  Index const cores = Index{std::thread::hardware_concurrency()} - 2;
+  return std::max<Index>(std::min({rings / (16 * Drain::piece_bytes), cores, Index{32}}), 3);
 }
 
 }  // namespace

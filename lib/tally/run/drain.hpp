@@ -18,7 +18,8 @@ class Drain {
   /// It may change the bytes.
   using Consumer = std::function<void(std::span<std::byte>)>;
 
-  static constexpr Index piece_bytes = 8 << 20;
+  /// A piece stays in a core's own cache while it is checked and copied.
+  static constexpr Index piece_bytes = 1 << 20;
 
   Drain(engine::Device const& device, plan::Plan const& plan);
   /// Drops the pieces that have not been started.

@@ -94,7 +94,16 @@ class Aliases::Replay {
     auto const writer = holdings_.find(write.part.slot);
     if (writer == holdings_.end()) return;
     Box const box = writer->second.locate(write.part);
-    for (int const peer : writer->second.peers) holdings_[peer].missed.emplace(now_, box);
+    bool const replaces = write.source && writer->second.is_owner;
+    // Writing a view back to where it is from mends the array, and leaves the view as it is.
+    if (replaces)
+      std::erase_if(writer->second.missed,
+                    [&](auto const& missed) { return missed.second == box; });
+    for (int const peer : writer->second.peers) {
+      Holding& other = holdings_[peer];
+      if (!replaces || peer != write.source->slot || !write.source->is_same || other.box != box)
+        other.missed.emplace(now_, box);
+    }
   }
 
   void apply(Read const& read) {
@@ -107,6 +116,19 @@ class Aliases::Replay {
 
   void apply(Leave const& /*leave*/) { merge(left_, holdings_); }
 
+  /// In another iteration, the same index picks another element.
+  void forget_indices() {
+    auto const vague = [](Box box) {
+      for (Span& span : box) span.index = span.index == no_node ? no_node : ops::greatest<NodeId>();
+      return box;
+    };
+    for (auto& [slot, holding] : holdings_) {
+      holding.box = vague(holding.box);
+      for (auto const& [write, box] : std::exchange(holding.missed, {}))
+        holding.missed.emplace(write, vague(box));
+    }
+  }
+
   /// Goes round until the block starts with nothing new. Only a loop must run, or can be left.
   void apply(Block const& block) {
     std::size_t const begin = now_ + 1;
@@ -114,6 +136,7 @@ class Aliases::Replay {
     for (Index round = 0; round < block.most; ++round) {
       holdings_ = top;
       run(begin, block.end);
+      if (block.most > 1) forget_indices();
       Holdings const before = top;
       merge(top, holdings_);
       if (top == before) break;
@@ -145,8 +168,9 @@ void Aliases::end_statement() {
 
 void Aliases::bind(int slot, Reference const& to) { events_.emplace_back(Bind{slot, to}); }
 
-void Aliases::write(Reference const& part, Place const& place) {
-  if (part.slot != no_slot) events_.emplace_back(Write{part, place});
+void Aliases::write(Reference const& part, Place const& place,
+                    std::optional<Reference> const& source) {
+  if (part.slot != no_slot) events_.emplace_back(Write{part, place, source});
 }
 
 void Aliases::read(Reference const& part, int line, NodeId result) {

@@ -24,6 +24,7 @@ struct Place {
 /// Evenly spaced elements along one axis.
 struct Span {
   Index start, step, count;
+  NodeId index = no_node;  ///< If there is one, it picks a single element of these.
   auto operator<=>(Span const&) const = default;
 };
 
@@ -60,7 +61,8 @@ class Aliases {
   void end_statement();
 
   void bind(int slot, Reference const& to);
-  void write(Reference const& part, Place const& place);
+  /// `source` is given if all of the part is replaced, and says with what.
+  void write(Reference const& part, Place const& place, std::optional<Reference> const& source);
   void read(Reference const& part, int line, NodeId result);
 
   /// What follows, up to `close`, runs from `least` (0 or 1) to `most` times. Returns a mark.
@@ -81,6 +83,7 @@ class Aliases {
   struct Write {
     Reference part;
     Place place;
+    std::optional<Reference> source;
   };
   struct Read {
     Reference part;

@@ -47,10 +47,12 @@ struct Array {
   // What Python and NumPy would know of it, and its node does not say.
   std::optional<Type> numpy_type;  ///< Of a plain number that is a scalar of NumPy's.
   NodeId beyond = no_node;         ///< Of a Python integer: see numbers.hpp.
+  bool is_fractional = false;      ///< Whether the deck itself makes that a float at times.
   std::optional<Stretch> stretch;
   Reference reference;
   std::optional<Storage> narrow;  ///< Of stored integers that a deck reads in a wider type.
-  bool is_0d_array = false;       ///< Unlike a scalar, it can be changed in place.
+  bool is_table = false;  ///< Whether it is a histogram, which NumPy would return with its edges.
+  bool is_0d_array = false;  ///< Unlike a scalar, it can be changed in place.
 
   Graph& graph() const;
   Type type() const { return graph()[id].type; }
@@ -104,7 +106,6 @@ class Context {
     std::string message;
   };
   std::vector<Doubt> doubts;
-  std::set<NodeId> tables;  ///< That histograms have returned.
   /// The items of the lists that `+=` has replaced, and where.
   std::map<std::shared_ptr<void const>, Place> grown_lists;
 

@@ -5,7 +5,6 @@
 #include <tally/graph/queries.hpp>
 
 #include <algorithm>
-#include <utility>
 
 namespace tally::graph::detail {
 namespace {
@@ -53,7 +52,7 @@ void warn_of_python_sum(std::span<Argument const> arguments, Array const& result
     context.warn(result.id,
                  "Python's sum() adds these arrays elementwise, but a deck's is np.sum(): write "
                  "a + b, or np.sum([a, b]) for the total of all their elements");
-  } else if (context.imports.has_module && terms.as<Array>()->rank() > 1) {
+  } else if (context.imports.has_module && (terms.as<Array>()->rank() > 1 || has_start)) {
     context.warn(result.id,
                  "Python's sum() adds the rows of this array, but a deck's is np.sum(): write "
                  "np.sum(x, axis=0), or np.sum(x) for the total of all its elements");
@@ -80,7 +79,7 @@ void warn_of_operator(Operation operation, std::span<Array const> operands, Arra
     context.warn(result.id,
                  "NumPy does this in {0}, where it may wrap, but a deck does it in {1}: cast with "
                  "{1}() to say so",
-                 name_of(*std::exchange(result.narrow, {})), name_of(result.type()));
+                 name_of(*result.narrow), name_of(result.type()));
   }
   auto const is_wide = [](Array const& x) { return x.numpy_type == Type::int64; };
   if (scales && result.type() == Type::int32 &&
@@ -90,6 +89,23 @@ void warn_of_operator(Operation operation, std::span<Array const> operands, Arra
                  "NumPy does this in int64, but in a deck a reduction to one number takes the "
                  "type of the array, int32, where it may wrap: cast the array with int64()");
   }
+}
+
+std::optional<Storage> narrow_type_of_call(std::string_view name,
+                                           std::span<Argument const> arguments,
+                                           Array const& result) {
+  static std::set<std::string_view> const keeps_type{
+      "abs",  "array",   "clip",      "concatenate", "copy",      "flatten", "full_like",
+      "max",  "maximum", "min",       "minimum",     "ones_like", "ravel",   "reshape",
+      "roll", "stack",   "transpose", "where",       "zeros_like"};
+  if (!keeps_type.contains(name) || !is_integer(result.type())) return std::nullopt;
+  std::vector<Array> operands;
+  for (Argument const& argument : arguments) {
+    if (argument.value.is<Type>() || argument.value.is<Text>()) return std::nullopt;
+    std::vector<Array> const arrays = arrays_in(argument.value);
+    operands.insert(operands.end(), arrays.begin(), arrays.end());
+  }
+  return narrow_type_of(operands);
 }
 
 void warn_of_update(Array const& before, Array const& after) {
@@ -117,7 +133,6 @@ void warn_of_call(deck::Expression const& callee, std::span<Argument const> argu
   if (callee.text == "sum" && callee.kind == deck::Expression::Kind::name)
     warn_of_python_sum(arguments, result);
   if (!callee.text.starts_with("histogram")) return;
-  context.tables.insert(result.id);
   std::size_t const weights = 2 + result.rank();
   if (arguments.size() > weights && arguments[weights].keyword.empty() &&
       !arguments[weights].value.is<None>()) {
@@ -131,7 +146,7 @@ void warn_of_call(deck::Expression const& callee, std::span<Argument const> argu
 void warn_of_subscript(Array const& table, Value const& index, Array const& result) {
   auto const* position = index.as<Array>();
   Index const items = table.rank() + 1;
-  if (!table.context->tables.contains(table.id) || position == nullptr || !position->constant() ||
+  if (!table.is_table || position == nullptr || !position->constant() ||
       !position->fact().within(-items, items - 1)) {
     return;
   }
@@ -148,11 +163,13 @@ std::vector<std::string> finish_warnings(Context& context) {
 
   std::vector<NodeId> const live = live_nodes(context.program);
   std::map<std::pair<int, int>, std::string> by_place;
+  std::set<std::pair<int, std::string_view>> said;
   for (auto const& [place, result, message] : context.doubts) {
     NodeId const id = source_of(context.graph, result);
     // A constant may have been folded into anything.
     if (!context.graph[id].is<Constant>() && !std::binary_search(live.begin(), live.end(), id))
       continue;
+    if (!said.emplace(place.at.line, message).second) continue;
     std::string& text = by_place[{place.at.line, place.at.column}];
     if (text.empty()) text = context.diagnostic(place, "warning", message);
   }

@@ -247,7 +247,7 @@ void Evaluator::execute(deck::Statement const& statement) {
   if (statement.kind == deck::Statement::Kind::update) return update(statement);
   Value value = evaluate(statement.value);
   if (value.is<Tuple>() || statement.targets.size() > 1 ||
-      statement.targets[0].kind != Syntax::name)
+      statement.targets[0].kind == Syntax::tuple || statement.targets[0].kind == Syntax::list)
     value = hold(context_, value);
   for (Expression const& target : statement.targets) assign(target, value);
 }
@@ -257,7 +257,8 @@ void Evaluator::store(Expression const& name, Value const& value) {
   (locals_ != nullptr ? *locals_ : globals)[name.text] = {value, name.at, context_.number(true)};
 }
 
-void Evaluator::overwrite(Expression const& name, Reference const& part, Value const& whole) {
+void Evaluator::overwrite(Expression const& name, Reference const& part, Value const& whole,
+                          std::optional<Reference> const& source) {
   context_.here = name.at;
   Reference own = part;
   if (part.slot != no_slot) {
@@ -265,7 +266,7 @@ void Evaluator::overwrite(Expression const& name, Reference const& part, Value c
     own.slot = context_.aliases.slot_of(frame_, name.text, 0);
     if (own.slot != part.slot) context_.aliases.bind(own.slot, {part.slot});
   }
-  context_.aliases.write(own, context_.place());
+  context_.aliases.write(own, context_.place(), source);
   store(name, whole);
 }
 
@@ -277,8 +278,10 @@ void Evaluator::assign(Expression const& target, Value const& value) {
     store(target, value);
   } else if (target.kind == Syntax::subscript) {
     Selection const part = select_part(target);
-    Array const whole = part.replace(to_array(context_, value, "what is assigned"));
-    overwrite(target.operands[0], part.reference(), made_from(context_, whole, {&value, 1}));
+    Array const given = to_array(context_, value, "what is assigned");
+    overwrite(target.operands[0], part.reference(),
+              made_from(context_, part.replace(given), {&value, 1}),
+              part.is_view() ? std::optional(given.reference) : std::nullopt);
   } else {
     unpack(target, value);
   }
@@ -292,7 +295,7 @@ void Evaluator::unpack(Expression const& targets, Value const& value) {
                            ? std::ssize(tuple->items()) == count
                            : array != nullptr && array->rank() > 0 && array->shape()[0] == count;
   if (!matches) {
-    bool const is_table = array != nullptr && context_.tables.contains(array->id);
+    bool const is_table = array != nullptr && array->is_table;
     refuse("{} cannot be unpacked into {} names{}", describe(value), count,
            is_table ? ": a histogram is the table alone, without its edges" : "");
   }

@@ -53,7 +53,8 @@ class Evaluator {
   /// Gives a name of the innermost scope a value, without telling Aliases.
   void store(deck::Expression const& name, Value const& value);
   /// The same for a write in place, to a part of the array that the name held.
-  void overwrite(deck::Expression const& name, Reference const& part, Value const& whole);
+  void overwrite(deck::Expression const& name, Reference const& part, Value const& whole,
+                 std::optional<Reference> const& source = {});
   void unpack(deck::Expression const& targets, Value const& value);
   Selection select_part(deck::Expression const& target);
   void update(deck::Statement const& statement);

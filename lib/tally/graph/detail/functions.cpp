@@ -80,21 +80,18 @@ Array as_in_numpy(Expression const& callee, Array result, std::span<Argument con
   using Names = std::set<std::string_view>;
   static Names const rearranges{"ravel", "reshape", "transpose"};
   static Names const casts{"int32", "int64", "float32", "float64"};
-  static Names const keeps_type{"copy", "flatten", "roll", "abs", "minimum", "maximum", "clip"};
   static Names const makes_array{"array", "load", "zeros", "ones", "full", "where"};
   std::string const& name = callee.text;
   Array const* const first = arguments.empty() ? nullptr : arguments[0].value.as<Array>();
   Array const given = first != nullptr ? *first : Array{};
   result.numpy_type = numpy_type_of_call(callee, result, arguments);
-  if (rearranges.contains(name) || keeps_type.contains(name))
-    result.narrow =
-        result.type() == type_of(given.narrow.value_or(Storage{})) ? given.narrow : std::nullopt;
-  else if (name != "load")
-    result.narrow.reset();
-  result.is_0d_array =
-      !result.plain && result.rank() == 0 &&
-      (makes_array.contains(name) || name.ends_with("_like") || name == "reshape" ||
-       (given.is_0d_array && (name == "copy" || name == "astype")));
+  result.is_table = name.starts_with("histogram");
+  if (name != "load") result.narrow = narrow_type_of_call(name, arguments, result);
+  bool const is_method = callee.kind == Syntax::attribute && first != nullptr &&
+                         arguments[0].at.offset == callee.operands[0].at.offset;
+  bool const copies = (name == "copy" || name == "astype") && (given.is_0d_array || !is_method);
+  bool const makes = makes_array.contains(name) || name.ends_with("_like") || name == "reshape";
+  result.is_0d_array = result.rank() == 0 && (copies || (makes && !result.plain));
 
   if (result.has_memory() &&
       (rearranges.contains(name) || (casts.contains(name) && given.id == result.id))) {
@@ -187,6 +184,9 @@ Value Evaluator::call_builtin(Expression const& call, std::vector<Argument> cons
     refuse("the deck has more random calls than the limit of {}", deck::max_random_calls);
   }
   Value value = call_unstretched(context_, name, arguments, [&](std::vector<Argument> given) {
+    for (Argument& argument : given) {
+      if (auto const* number = argument.value.as<Array>()) argument.value = with_one_type(*number);
+    }
     Call bound(context_, name, builtin.signature, std::move(given));
     bound.random_call = random_call;
     return builtin.lower(bound);

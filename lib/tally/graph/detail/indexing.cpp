@@ -135,7 +135,7 @@ Selection::Selection(Array const& whole, Value const& index)
 }
 
 void Selection::add_slice(Slice const& slice) {
-  auto const [start, step, count] = resolve(slice, whole_.shape()[next_axis()]);
+  auto const [start, step, count, index] = resolve(slice, whole_.shape()[next_axis()]);
   choices_.push_back({std::nullopt, start, step, count, static_cast<int>(shape_.size())});
   shape_.push_back(count);
 }
@@ -199,7 +199,8 @@ bool Selection::is_strided() const {
 Reference Selection::reference() const {
   Box box;
   for (auto const& [index, start, step, count, target] : choices_)
-    box.push_back(index ? Span{0, 1, whole_.shape()[box.size()]} : Span{start, step, count});
+    box.push_back(index ? Span{0, 1, whole_.shape()[box.size()], index->id}
+                        : Span{start, step, count});
   return whole_.reference.part(box);
 }
 

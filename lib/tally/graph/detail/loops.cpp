@@ -16,9 +16,11 @@ namespace tally::graph::detail {
 namespace {
 
 bool same_form(Array const& a, Array const& b) {
-  return a.type() == b.type() && a.shape() == b.shape() && a.plain == b.plain &&
-         a.numpy_type == b.numpy_type && a.beyond == b.beyond &&
-         a.stretch.has_value() == b.stretch.has_value();
+  auto const form = [](Array const& x) {
+    return std::tuple(x.type(), x.shape(), x.plain, x.numpy_type, x.beyond, x.is_fractional,
+                      x.stretch.has_value(), x.narrow, x.is_0d_array);
+  };
+  return form(a) == form(b);
 }
 
 /// A variable that passes from one iteration to the next.
@@ -36,6 +38,9 @@ Array with_sides_of(Array initial, Array const& end) {
       initial.type() == Type::int64) {
     initial.beyond = context.number(0.0).id;
   }
+  initial.is_fractional = initial.beyond != no_node && (initial.is_fractional || end.is_fractional);
+  initial.is_0d_array = initial.rank() == 0 && (initial.is_0d_array || end.is_0d_array);
+  if (!initial.narrow && is_integer(initial.type())) initial.narrow = end.narrow;
   if (end.stretch && !end.stretch->is_promised && !initial.stretch &&
       end.shape() == initial.shape()) {
     initial.stretch = {context.number(false).id, end.stretch->shape};
@@ -50,7 +55,9 @@ bool widen(Context& context, State& state, Value const& next) {
   bool changed = false;
   std::size_t k = 0;
   state.initial = map_arrays(context, state.initial, [&](Array const& initial) {
-    Array const &original = originals[k], &end = ends[k];
+    Array const& original = originals[k];
+    // A carry that is not a plain integer has no room for a fraction.
+    Array const end = is_python_integer(initial) ? ends[k] : with_one_type(ends[k]);
     ++k;
     Array wider = initial;
     auto const shape = broadcast_shapes(initial.shape(), end.shape());

@@ -20,6 +20,9 @@ Array apply_operator(ops::Operation operation, Array const& x);
 /// A number with a `beyond` node as an ordinary plain one, for work in this type.
 Array resolve(Array const& x, Type type);
 
+/// For NumPy or the output, which need one type: a float if it is one in some iterations.
+Array with_one_type(Array const& x);
+
 /// `where` of a bool scalar, which keeps all that Python knows of plain numbers.
 Array choose_number(Array const& condition, Array const& a, Array const& b);
 

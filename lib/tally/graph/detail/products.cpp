@@ -2,6 +2,7 @@
 
 #include <tally/graph/detail/arithmetic.hpp>
 #include <tally/graph/detail/call.hpp>
+#include <tally/graph/detail/differences.hpp>
 #include <tally/graph/detail/reductions.hpp>
 #include <tally/graph/detail/shapes.hpp>
 
@@ -49,11 +50,7 @@ Array multiply_sparse(Sparse const& matrix, Array const& x) {
       context.graph.add(Product{matrix.matrix}, Type::float64, shape, {cast(x, Type::float64).id}));
 }
 
-Value lower_dot(Call const& call) { return multiply_matrices(call.context, call["a"], call["b"]); }
-
-}  // namespace
-
-Array multiply_matrices(Context& context, Value const& left, Value const& right) {
+Array multiply(Context& context, Value const& left, Value const& right) {
   if (right.is<Sparse>())
     refuse("a sparse matrix must be on the left of a product with a dense array");
   Array const b = to_array(context, right, "a factor of a matrix product");
@@ -70,6 +67,24 @@ Array multiply_matrices(Context& context, Value const& left, Value const& right)
   labels.resize(shape.size());
   return context.array(
       context.graph.add(Product{}, type, shape, {cast(a, type).id, cast(b, type).id}), labels);
+}
+
+Value lower_dot(Call const& call) {
+  Value const a = call["a"], b = call["b"];
+  if (!a.is<Array>() || !b.is<Array>() ||
+      std::min(a.as<Array>()->rank(), b.as<Array>()->rank()) > 0)
+    return multiply_matrices(call.context, a, b);
+  return *a.as<Array>() * *b.as<Array>();
+}
+
+}  // namespace
+
+Array multiply_matrices(Context& context, Value const& left, Value const& right) {
+  Array result = multiply(context, left, right);
+  if (left.is<Array>() && right.is<Array>())
+    warn_of_operator(ops::Operation::multiply, std::array{*left.as<Array>(), *right.as<Array>()},
+                     result);
+  return result;
 }
 
 void add_products(Builtins& table) { table["dot"] = {"a, b", lower_dot, true}; }

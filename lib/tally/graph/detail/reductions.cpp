@@ -188,7 +188,9 @@ Value lower_spread(Call const& call) {
       reduce_together(Reducer::deviations, x, {x.id, reduction.mask.id}, reduction.axes);
   Array freedom = reduction.count();
   if (call.has("ddof")) freedom = maximum(freedom - call.get("ddof", to_scalar), 0);
-  Array const variance = squares / freedom;
+  Array variance = squares / freedom;
+  if (reduction.skips_nan() && call.has("ddof"))
+    variance = where(0 < freedom, variance, not_a_number);
   return reduction.finish(call.name.ends_with("std") ? sqrt(variance) : variance);
 }
 

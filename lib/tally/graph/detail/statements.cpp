@@ -3,6 +3,7 @@
 #include <tally/deck/limits.hpp>
 #include <tally/graph/detail/arithmetic.hpp>
 #include <tally/graph/detail/loops.hpp>
+#include <tally/graph/detail/numbers.hpp>
 #include <tally/graph/detail/parameters.hpp>
 #include <tally/graph/detail/references.hpp>
 #include <tally/io/results.hpp>
@@ -110,7 +111,8 @@ Output Statements::make_output(Argument const& argument) {
     refuse("the deck has more outputs than the limit of {}: stack them into arrays",
            deck::max_outputs);
   }
-  Array const given = to_array(context_, argument.value, fmt::format("the output '{}'", name));
+  Array const given =
+      with_one_type(to_array(context_, argument.value, fmt::format("the output '{}'", name)));
   Array const value = cast(given, given.type());
   made_from(context_, value, {&argument.value, 1});
   return {name, value.id, output_labels(value), argument.at.line};

@@ -3,6 +3,7 @@
 #include <tally/graph/detail/arithmetic.hpp>
 #include <tally/graph/detail/numbers.hpp>
 #include <tally/graph/detail/shapes.hpp>
+#include <tally/graph/detail/variables.hpp>
 
 #include <algorithm>
 #include <utility>
@@ -13,7 +14,7 @@ namespace {
 /// The functions whose results change when an element is repeated, unless it is zero.
 std::set<std::string_view> const adders{"sum", "nansum", "norm", "count_nonzero", "cumsum"};
 /// Likewise, whatever the element is.
-std::set<std::string_view> const counters{"prod", "bincount", "histogram", "histogram2d"};
+std::set<std::string_view> const counters{"prod", "dot", "bincount", "histogram", "histogram2d"};
 
 bool counts_elements(std::string_view name, std::span<Argument const> arguments) {
   return adders.contains(name) || counters.contains(name) ||
@@ -61,6 +62,8 @@ std::optional<Array> call_if(Array const& condition, std::vector<Argument> argum
 Array choose(Array const& condition, Array const& a, Array const& b) {
   Array result = choose_number(condition, a, b);
   auto const first = stretch_in(a, result.shape()), second = stretch_in(b, result.shape());
+  result.is_0d_array = result.rank() == 0 && (a.is_0d_array || b.is_0d_array);
+  if (is_integer(result.type())) result.narrow = a.narrow ? a.narrow : b.narrow;
   if (!first && !second) return result;
   auto const when = [&](std::optional<Stretch> const& stretch) {
     return stretch ? condition.context->plain(stretch->when) : condition.context->number(false);
@@ -102,6 +105,17 @@ Value call_unstretched(Context& context, std::string_view name, std::vector<Argu
   Value value = call(arguments);
   auto const* whole = value.as<Array>();
   if (whole == nullptr) return value;
+  for (Argument const& argument : arguments) {
+    if (!argument.value.is<Tuple>() || !has_memory(argument.value)) continue;
+    std::vector<Array> const items = arrays_in(argument.value);
+    if (std::all_of(items.begin(), items.end(),
+                    [](Array const& x) { return x.stretch && !x.stretch->is_promised; })) {
+      context.warn(whole->id,
+                   "in NumPy these are sometimes single numbers, but {}() takes them at "
+                   "the shape of their arrays: give each one shape throughout",
+                   name);
+    }
+  }
   if (!counts_elements(name, arguments) || name.starts_with("running_"))
     return follow_stretches(*whole, arrays_among(arguments));
 
@@ -116,14 +130,21 @@ Value call_unstretched(Context& context, std::string_view name, std::vector<Argu
                    "array of that number, and {}() counts each element: make the array before the "
                    "loop, with full()",
                    name);
-    } else if (whole->size() > 0 && argument.value.as<Array>()->size() > 0) {
+    } else if (argument.value.as<Array>()->size() == 0) {
+      refuse(
+          "{}() of what is sometimes a number and sometimes an empty array is not supported: "
+          "call it in each branch",
+          name);
+    } else if (whole->size() > 0) {
       matters = true;
       when = both(when, context.plain(stretch->when));
       argument.value = unstretched(*argument.value.as<Array>());
     }
   }
   auto const part = matters ? call_if(when, std::move(arguments), call) : std::nullopt;
-  if (!part || broadcast_shapes(part->shape(), whole->shape()) != whole->shape()) return value;
+  if (!part) return value;
+  if (broadcast_shapes(part->shape(), whole->shape()) != whole->shape())
+    refuse("the shape of this {}() depends on the branch taken: call it in each branch", name);
   Array result = choose(when, *part, *whole);
   result.labels = whole->labels;
   return result;

@@ -2,6 +2,7 @@
 
 #include <tally/deck/limits.hpp>
 #include <tally/graph/detail/arithmetic.hpp>
+#include <tally/graph/detail/numbers.hpp>
 #include <tally/graph/detail/shapes.hpp>
 
 #include <algorithm>
@@ -21,7 +22,8 @@ std::string describe_array(Array const& array) {
 /// Appends the arrays in nested tuples to `leaves`, and returns the shape of the whole.
 Shape flatten(Value const& value, std::string_view what, std::vector<Array>& leaves) {
   if (auto const* array = value.as<Array>()) {
-    leaves.push_back(cast(*array, array->type()));
+    Array const leaf = with_one_type(*array);
+    leaves.push_back(cast(leaf, leaf.type()));
     return array->shape();
   }
   auto const* tuple = value.as<Tuple>();
@@ -116,7 +118,7 @@ Array to_array(Context& context, Value const& value, std::string_view what) {
 
   std::vector<Array> rows;
   for (Value const& item : value.as<Tuple>()->items())
-    rows.push_back(to_array(context, item, what));
+    rows.push_back(with_one_type(to_array(context, item, what)));
   return stack(rows, 0);
 }
 

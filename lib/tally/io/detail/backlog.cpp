@@ -12,7 +12,7 @@ namespace tally::io::detail {
 namespace {
 
 /// Each is a mapping, of which Linux allows a process 65,530.
-constexpr std::size_t most_pieces = 8192;
+constexpr std::size_t most_pieces = 32768;
 
 /// Linux starts to hold writers back when about a seventh of the memory is unwritten.
 std::size_t spare_memory() { return ::sysconf(_SC_PHYS_PAGES) / 8 * ::sysconf(_SC_PAGESIZE); }
