@@ -19,6 +19,10 @@ DIFFERENT = {
     "written back late": LOOP + "    m[i % 2] = 0\n    p = m[i % 2]\n    p += 1  # !\nsave(r=m)",
     "narrow total": "s = 0\n" + LOOP + "    s = s + load('narrow.npy')  # !\nsave(r=s)",
     "narrow product": "a = stack([load('narrow.npy')] * 2)\nsave(r=a @ a)  # !",
+    "zero, then a number": "s = 0.0\n"
+    + LOOP
+    + "    record(r=sum(s))  # !\n    s = 1.0 if i else x",
+    "no axes, chosen": "a = ones(())\nb = a or 2.0\nb += 1  # !\nsave(r=a)",
     "chained": "a = b = zeros(3)\na += 1  # !\nsave(r=b)",
     "row": "row = m[0]\nrow[1] = 9  # !\nsave(r=m)",
     "unpacked row": "a, b = m\nb *= 2  # !\nsave(r=m[1, 2])",
@@ -84,6 +88,7 @@ ALIKE = {
     "written back": LOOP
     + "    c = x[1:-1]\n    c += 1\n    x[1:-1] = c\n    record(r=c)\nsave(s=x)",
     "row written back": LOOP + "    p = m[i % 2]\n    p *= 2\n    m[i % 2] = p\nsave(r=m)",
+    "cast of narrow": "a = load('narrow.npy')\nb = int32(a)\nb += 1\nsave(r=a, s=b)",
     "widened zero": "s = 0.0\n" + LOOP + "    record(r=sum(s))\n    s += x\nsave(t=prod(s))",
 }
 

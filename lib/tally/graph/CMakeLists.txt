@@ -6,6 +6,7 @@ tally_add_layer(
           queries.cpp
           detail/aliases.cpp
           detail/arithmetic.cpp
+          detail/assignments.cpp
           detail/bins.cpp
           detail/call.cpp
           detail/context.cpp
@@ -21,6 +22,7 @@ tally_add_layer(
           detail/loops.cpp
           detail/makers.cpp
           detail/numbers.cpp
+          detail/numpy_results.cpp
           detail/operators.cpp
           detail/parameters.cpp
           detail/products.cpp

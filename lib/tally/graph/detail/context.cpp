@@ -37,7 +37,8 @@ Array Context::carry(std::string const& name, Array const& initial) {
   Array carried = initial;
   carried.id = add(initial.id, false);
   if (initial.beyond != no_node) carried.beyond = add(initial.beyond, true);
-  if (initial.stretch) carried.stretch->when = add(initial.stretch->when, true);
+  if (initial.stretch && !initial.stretch->is_promised)
+    carried.stretch->when = add(initial.stretch->when, true);
   return carried;
 }
 
@@ -50,7 +51,7 @@ void Context::advance(Array const& carried, Array const& next) {
   NodeId const zero = number(false).id;
   set(carried.id, carried.beyond != no_node ? next.id : cast(next, carried.type()).id);
   if (carried.beyond != no_node) set(carried.beyond, next.beyond != no_node ? next.beyond : zero);
-  if (!carried.stretch) return;
+  if (!carried.stretch || carried.stretch->is_promised) return;
   set(carried.stretch->when, next.shape() != carried.shape() ? number(true).id
                              : next.stretch                  ? next.stretch->when
                                                              : zero);
@@ -63,8 +64,9 @@ Array Context::final_value(Array last) {
   };
   finish(last.id, false);
   finish(last.beyond, true);
-  if (last.stretch && last.stretch->is_promised) last.stretch.reset();
-  if (last.stretch) finish(last.stretch->when, true);
+  // A total that starts at zero has nearly always been added to by now.
+  if (last.stretch && last.stretch->is_promised && last.stretch->is_zero) last.stretch.reset();
+  if (last.stretch && !last.stretch->is_promised) finish(last.stretch->when, true);
   return last;
 }
 

@@ -29,7 +29,7 @@ using Labels = std::vector<Label>;
 
 /// Says that an array sometimes only repeats something smaller: see stretched.hpp.
 struct Stretch {
-  NodeId when;  ///< A bool scalar.
+  NodeId when;  ///< A bool scalar. It is not followed once it is promised.
   Shape shape;  ///< That Python then has.
   bool is_zero = false;
   /// Whether it is a number that a loop widens, of which the manual promises every element.

@@ -1,6 +1,7 @@
 #include <tally/graph/detail/differences.hpp>
 
 #include <tally/graph/detail/numbers.hpp>
+#include <tally/graph/detail/numpy_results.hpp>
 #include <tally/graph/detail/variables.hpp>
 #include <tally/graph/queries.hpp>
 
@@ -22,17 +23,6 @@ std::string changes_too(std::string const& name, int line) {
       "in NumPy this also changes {}, which line {} reads, but a deck's names never "
       "alias: use copy() where they part, or assign to that name itself",
       name.empty() ? "another view of the array" : "'" + name + "'", line);
-}
-
-/// The type that NumPy works in, if that is one of stored integers that a deck widens.
-std::optional<Storage> narrow_type_of(std::span<Array const> operands) {
-  std::optional<Storage> storage;
-  for (Array const& operand : operands) {
-    if (is_python_integer(operand) || operand.type() == Type::boolean) continue;
-    if (!operand.narrow) return std::nullopt;
-    if (!storage || size_of(*operand.narrow) > size_of(*storage)) storage = operand.narrow;
-  }
-  return storage;
 }
 
 void warn_of_python_sum(std::span<Argument const> arguments, Array const& result) {
@@ -89,23 +79,6 @@ void warn_of_operator(Operation operation, std::span<Array const> operands, Arra
                  "NumPy does this in int64, but in a deck a reduction to one number takes the "
                  "type of the array, int32, where it may wrap: cast the array with int64()");
   }
-}
-
-std::optional<Storage> narrow_type_of_call(std::string_view name,
-                                           std::span<Argument const> arguments,
-                                           Array const& result) {
-  static std::set<std::string_view> const keeps_type{
-      "abs",  "array",   "clip",      "concatenate", "copy",      "flatten", "full_like",
-      "max",  "maximum", "min",       "minimum",     "ones_like", "ravel",   "reshape",
-      "roll", "stack",   "transpose", "where",       "zeros_like"};
-  if (!keeps_type.contains(name) || !is_integer(result.type())) return std::nullopt;
-  std::vector<Array> operands;
-  for (Argument const& argument : arguments) {
-    if (argument.value.is<Type>() || argument.value.is<Text>()) return std::nullopt;
-    std::vector<Array> const arrays = arrays_in(argument.value);
-    operands.insert(operands.end(), arrays.begin(), arrays.end());
-  }
-  return narrow_type_of(operands);
 }
 
 void warn_of_update(Array const& before, Array const& after) {

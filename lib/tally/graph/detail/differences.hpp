@@ -12,11 +12,6 @@ namespace tally::graph::detail {
 /// in the result if NumPy would keep it narrow.
 void warn_of_operator(ops::Operation operation, std::span<Array const> operands, Array& result);
 
-/// The stored type that NumPy would keep the result of a built-in function in, if a deck widens it.
-std::optional<Storage> narrow_type_of_call(std::string_view name,
-                                           std::span<Argument const> arguments,
-                                           Array const& result);
-
 /// Of `before op= ...`, which NumPy does in the type of `before`.
 void warn_of_update(Array const& before, Array const& after);
 

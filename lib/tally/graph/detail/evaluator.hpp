@@ -50,6 +50,7 @@ class Evaluator {
   /// Whether it is `np` or `np.linalg`, whose attributes are the built-in names.
   static bool is_numpy(deck::Expression const& expression);
 
+  // In assignments.cpp.
   /// Gives a name of the innermost scope a value, without telling Aliases.
   void store(deck::Expression const& name, Value const& value);
   /// The same for a write in place, to a part of the array that the name held.

@@ -5,6 +5,7 @@
 #include <tally/deck/limits.hpp>
 #include <tally/graph/detail/differences.hpp>
 #include <tally/graph/detail/numbers.hpp>
+#include <tally/graph/detail/numpy_results.hpp>
 #include <tally/graph/detail/references.hpp>
 #include <tally/graph/detail/stretched.hpp>
 
@@ -58,51 +59,6 @@ void pack_extents(Context& context, std::vector<Argument>& arguments) {
   for (std::size_t k = 1; k < arguments.size(); ++k) extents.push_back(arguments[k].value);
   arguments.resize(2);
   arguments[1].value = Tuple(context, std::move(extents));
-}
-
-/// The type that NumPy would give the plain result of a built-in function, if it is not Python's.
-std::optional<Type> numpy_type_of_call(Expression const& callee, Array const& result,
-                                       std::span<Argument const> arguments) {
-  static std::set<std::string_view> const makes_python{"bool", "int", "float", "len"};
-  static std::set<std::string_view> const keeps_type{"abs", "dot",    "min",
-                                                     "max", "nanmin", "nanmax"};
-  if (!result.plain || makes_python.contains(callee.text)) return std::nullopt;
-  auto const type = numpy_type_of(result, arrays_among(arguments));
-  if (!type) {
-    bool const is_python = is_integer(result.type()) || keeps_type.contains(callee.text);
-    return is_python ? std::nullopt : std::optional(result.type());
-  }
-  return type == Type::int32 && !keeps_type.contains(callee.text) ? Type::int64 : type;
-}
-
-/// Says what NumPy would know of the result of a built-in function.
-Array as_in_numpy(Expression const& callee, Array result, std::span<Argument const> arguments) {
-  using Names = std::set<std::string_view>;
-  static Names const rearranges{"ravel", "reshape", "transpose"};
-  static Names const casts{"int32", "int64", "float32", "float64"};
-  static Names const makes_array{"array", "load", "zeros", "ones", "full", "where"};
-  std::string const& name = callee.text;
-  Array const* const first = arguments.empty() ? nullptr : arguments[0].value.as<Array>();
-  Array const given = first != nullptr ? *first : Array{};
-  result.numpy_type = numpy_type_of_call(callee, result, arguments);
-  result.is_table = name.starts_with("histogram");
-  if (name != "load") result.narrow = narrow_type_of_call(name, arguments, result);
-  bool const is_method = callee.kind == Syntax::attribute && first != nullptr &&
-                         arguments[0].at.offset == callee.operands[0].at.offset;
-  bool const copies = (name == "copy" || name == "astype") && (given.is_0d_array || !is_method);
-  bool const makes = makes_array.contains(name) || name.ends_with("_like") || name == "reshape";
-  result.is_0d_array = result.rank() == 0 && (copies || (makes && !result.plain));
-
-  if (result.has_memory() &&
-      (rearranges.contains(name) || (casts.contains(name) && given.id == result.id))) {
-    result.reference = casts.contains(name) ? given.reference : given.reference.rearranged();
-    return result;
-  }
-  std::vector<Value> values;
-  bool const needs_only_shape = name == "len" || name.ends_with("_like");
-  for (Argument const& argument : arguments.subspan(needs_only_shape ? 1 : 0))
-    values.push_back(argument.value);
-  return *made_from(*result.context, result, values).as<Array>();
 }
 
 }  // namespace

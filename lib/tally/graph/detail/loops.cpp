@@ -18,7 +18,8 @@ namespace {
 bool same_form(Array const& a, Array const& b) {
   auto const form = [](Array const& x) {
     return std::tuple(x.type(), x.shape(), x.plain, x.numpy_type, x.beyond, x.is_fractional,
-                      x.stretch.has_value(), x.narrow, x.is_0d_array);
+                      x.stretch.has_value(), x.stretch && x.stretch->is_zero, x.narrow,
+                      x.is_0d_array);
   };
   return form(a) == form(b);
 }
@@ -41,9 +42,11 @@ Array with_sides_of(Array initial, Array const& end) {
   initial.is_fractional = initial.beyond != no_node && (initial.is_fractional || end.is_fractional);
   initial.is_0d_array = initial.rank() == 0 && (initial.is_0d_array || end.is_0d_array);
   if (!initial.narrow && is_integer(initial.type())) initial.narrow = end.narrow;
-  if (end.stretch && !end.stretch->is_promised && !initial.stretch &&
-      end.shape() == initial.shape()) {
-    initial.stretch = {context.number(false).id, end.stretch->shape};
+  if (initial.stretch && (end.stretch ? !end.stretch->is_zero : end.plain && !end.is(0)))
+    initial.stretch->is_zero = false;
+  if (end.stretch && !initial.stretch && end.shape() == initial.shape()) {
+    initial.stretch = end.stretch;
+    initial.stretch->when = context.number(false).id;
   }
   return initial;
 }

@@ -71,7 +71,7 @@ Array choose(Array const& condition, Array const& a, Array const& b) {
   Stretch const &one = first ? *first : *second, &other = second ? *second : *first;
   result.stretch = {where(condition, when(first), when(second)).id,
                     broadcast_shapes(one.shape, other.shape).value(), one.is_zero && other.is_zero,
-                    one.is_promised && other.is_promised};
+                    one.is_promised || other.is_promised};
   return result;
 }
 

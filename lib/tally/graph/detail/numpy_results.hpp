@@ -1,0 +1,17 @@
+#pragma once
+
+// What NumPy would know of a result, beyond its node: its own type, and whose memory it has.
+
+#include <tally/deck/syntax.hpp>
+#include <tally/graph/detail/call.hpp>
+
+namespace tally::graph::detail {
+
+/// The type that NumPy works in, if that is one of stored integers that a deck widens.
+std::optional<Storage> narrow_type_of(std::span<Array const> operands);
+
+/// The result of a built-in function, with all that filled in.
+Array as_in_numpy(deck::Expression const& callee, Array result,
+                  std::span<Argument const> arguments);
+
+}  // namespace tally::graph::detail
