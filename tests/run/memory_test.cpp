@@ -78,7 +78,7 @@ plan::Buffer history_of(std::string const& deck, Index bytes) {
 TEST(History, IsWholeIfItFits) {
   constexpr Index row = Index{1} << 27;
   std::string const record = "record(r=cumsum(arange(2**24) + i))\n";
-  for (std::string const tail : {"", "  if i == 7: break\n"}) {
+  for (char const* tail : {"", "  if i == 7: break\n"}) {
     std::string const deck = "for i in range(200):\n  " + record + tail;
     EXPECT_FALSE(history_of(deck, 200 * row).ring);
     EXPECT_TRUE(history_of(deck, 199 * row).ring);

@@ -25,6 +25,7 @@ struct Place {
 struct Span {
   Index start, step, count;
   NodeId index = no_node;  ///< If there is one, it picks a single element of these.
+  // NOLINTNEXTLINE(modernize-use-nullptr): the compiler itself compares with 0.
   auto operator<=>(Span const&) const = default;
 };
 

@@ -213,7 +213,7 @@ Value lower_count_nonzero(Call const& call) {
 
 /// As in NumPy, weights that have the shape of the averaged axes alone lie along those axes.
 Array weights_for(Call const& call, Array const& x) {
-  Array const weights = call.array("weights", call.context.number(1));
+  Array weights = call.array("weights", call.context.number(1));
   if (!call.has("axis") || weights.rank() == 0 || weights.shape() == x.shape()) return weights;
   Shape along;
   std::vector<Coordinate> coordinates;
