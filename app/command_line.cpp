@@ -48,8 +48,8 @@ void add_deck_options(CLI::App& command, Arguments& arguments) {
   command.add_option("deck", arguments.deck, "The deck")->required()->type_name("FILE");
   command
       .add_option_function<Words>(
-          "name=value", [&](Words const& words) { add_parameters(arguments, words); },
-          "Values for its parameters")
+          "parameters", [&](Words const& words) { add_parameters(arguments, words); },
+          "Values for its parameters, each as name=value")
       ->type_name("");
   command
       .add_option("-o,--output", arguments.output,
