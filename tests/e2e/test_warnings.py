@@ -56,6 +56,10 @@ DIFFERENT = {
     "inverted bool": LOOP + "    record(r=~(i > 1))  # !",
     "update of another type": "y = float32(x)\ny += x  # !\nsave(r=y)",
     "narrow integers": "a = load('narrow.npy')\nsave(r=a[1:] - a[:-1])  # !",
+    "float16": "a = load('half.npy')\nsave(r=a[::-1] * 1000.0)  # !",
+    "float16 total": "s = 0.0\n" + LOOP + "    s = s + load('half.npy')  # !\nsave(r=s)",
+    "float16 in a branch": LOOP + "    record(r=(load('half.npy') if i else 0.0) * 9)  # !",
+    "int of a large float": "save(r=1.0 * int(1e20))  # !",
     "reduction of integers": "k = k * k\nsave(r=k * sum(k**3))  # !",
     "widened number": "s = 1.0\n" + LOOP + "    record(r=sum(s))  # !\n    s = s * x",
 }
@@ -84,6 +88,9 @@ ALIKE = {
     "imported sum": "from numpy import *\nsave(r=sum([x, x]))",
     "unused": "y = sum([x, x])\nz = np.histogram(x, 4, (0, 1))[0]\nsave(r=x)",
     "cast first": "a = int32(load('narrow.npy'))\nsave(r=a[1:] - a[:-1], s=a.T * 2)",
+    "float16, widened": "a = load('half.npy')\nsave(r=float32(a) * 2, s=a * x[:2], t=-a, u=a > 1)",
+    "narrow and a float": "a = load('narrow.npy')\nsave(r=a * 300.0, s=a / a)",
+    "int that fits": "save(r=int(-(2.0**63)), s=int(1e18), t=int(sum(x)))",
     "widened first": "a = load('narrow.npy') + zeros(2, int32)\nsave(r=a * 2)",
     "written back": LOOP
     + "    c = x[1:-1]\n    c += 1\n    x[1:-1] = c\n    record(r=c)\nsave(s=x)",
@@ -100,6 +107,7 @@ def warned_lines(stderr):
 @pytest.mark.parametrize("name", [*DIFFERENT, *ALIKE])
 def test_check_and_run_warn_at_the_line(tally, name):
     np.save(tally.folder / "narrow.npy", np.uint8([3, 1]))
+    np.save(tally.folder / "half.npy", np.float16([300, 1]))
     deck = START + (DIFFERENT | ALIKE)[name]
     marked = [k for k, line in enumerate(deck.splitlines(), 1) if line.endswith("# !")]
     assert bool(marked) == (name in DIFFERENT)

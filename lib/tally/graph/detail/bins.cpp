@@ -31,9 +31,9 @@ Index checked_bin_count(Index count, Index least) {
   return count;
 }
 
-Array fixed_edges(Array const& edges) {
+Array fixed_edges(Array const& edges, Type type = Type::float64) {
   if (edges.varies()) refuse("the edges of bins must be fixed before the loop");
-  return cast(edges, Type::float64);
+  return cast(edges, type);
 }
 
 Label label_for(Context& context, std::vector<double> const& edges) {
@@ -143,18 +143,23 @@ Label check_edges(Array const& edges, Index count) {
   std::vector<double> values;
   for (ops::Scalar const edge : *known) values.push_back(edge.as<double>());
   for (Index k = 0; k < count; ++k) {
-    if (!(values[k] <= values[k + 1]))
-      refuse("{}, but {} follows {}", rule, values[k + 1], values[k]);
+    ops::Scalar const low = (*known)[k], high = (*known)[k + 1];
+    if (is_float(low.type) ? values[k] <= values[k + 1] : low.as<Index>() <= high.as<Index>())
+      continue;
+    refuse("{}, but {} follows {}", rule, ops::to_string(high), ops::to_string(low));
   }
   return label_for(context, values);
 }
 
 /// A binary search, unrolled, for the last edge that is not above each element.
-Placement place_between(Array const& x, Array const& given) {
-  Context& context = *x.context;
+Placement place_between(Array const& elements, Array const& given) {
+  Context& context = *elements.context;
   if (given.rank() != 1) refuse("the edges of bins must be a vector, not {}", describe(given));
   Index const count = checked_bin_count(std::max<Index>(given.size() - 1, 0), 1);
-  Array const edges = fixed_edges(given);
+  // float64 would round large integers, such as times in nanoseconds, across an edge.
+  bool const are_int64 = elements.type() == Type::int64 && given.type() == Type::int64;
+  Type const type = are_int64 ? Type::int64 : Type::float64;
+  Array const x = cast(elements, type), edges = fixed_edges(given, type);
   Label const label = check_edges(edges, count);
 
   Array bin = cast(context.number(0), Type::int32);
@@ -168,7 +173,7 @@ Placement place_between(Array const& x, Array const& given) {
 
 Placement place(Array const& x, Value const& bins, Value const& range, bool follows_data) {
   Array const given = to_array(*x.context, bins, "'bins'");
-  if (given.rank() > 0) return place_between(cast(x, Type::float64), given);
+  if (given.rank() > 0) return place_between(x, given);
   return place_evenly(cast(x, is_float(x.type()) ? x.type() : Type::float64),
                       checked_bin_count(to_integer(given, "'bins'"), 1), range, follows_data);
 }

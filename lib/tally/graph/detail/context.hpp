@@ -50,7 +50,7 @@ struct Array {
   bool is_fractional = false;      ///< Whether the deck itself makes that a float at times.
   std::optional<Stretch> stretch;
   Reference reference;
-  std::optional<Storage> narrow;  ///< Of stored integers that a deck reads in a wider type.
+  std::optional<Storage> narrow;  ///< The stored type, if a deck reads it as a wider one.
   bool is_table = false;  ///< Whether it is a histogram, which NumPy would return with its edges.
   bool is_0d_array = false;  ///< Unlike a scalar, it can be changed in place.
 

@@ -49,6 +49,16 @@ void warn_of_python_sum(std::span<Argument const> arguments, Array const& result
   }
 }
 
+void warn_of_python_int(Value const& argument, Array const& result) {
+  auto const* x = argument.as<Array>();
+  auto const value = x != nullptr && is_float(x->type()) ? x->constant() : std::nullopt;
+  if (!value || (-0x1p63 <= value->as<double>() && value->as<double>() < 0x1p63)) return;
+  result.context->warn(result.id,
+                       "{} does not fit int64, where a deck's int() saturates and Python's does "
+                       "not: keep it a float",
+                       value->as<double>());
+}
+
 }  // namespace
 
 void warn_of_operator(Operation operation, std::span<Array const> operands, Array& result) {
@@ -59,17 +69,18 @@ void warn_of_operator(Operation operation, std::span<Array const> operands, Arra
                  "Python's '~' makes -1 or -2 of a bool, but a deck's negates it: write "
                  "'not'");
   }
-  if (!is_integer(result.type())) return;
   bool const scales = operation == Operation::multiply || operation == Operation::power ||
                       operation == Operation::left_shift;
-  bool const may_wrap = scales || operation == Operation::add || operation == Operation::subtract ||
-                        operands.size() == 1;
-  result.narrow = narrow_type_of(operands);
-  if (result.narrow && may_wrap) {
+  bool const is_real = is_float(result.type());
+  bool const may_overflow = scales || operation == Operation::add ||
+                            operation == Operation::subtract ||
+                            (is_real ? operation == Operation::divide : operands.size() == 1);
+  result.narrow = narrow_type_of(result, operands);
+  if (result.narrow && may_overflow) {
     context.warn(result.id,
-                 "NumPy does this in {0}, where it may wrap, but a deck does it in {1}: cast with "
+                 "NumPy does this in {0}, where it may {2}, but a deck does it in {1}: cast with "
                  "{1}() to say so",
-                 name_of(*result.narrow), name_of(result.type()));
+                 name_of(*result.narrow), name_of(result.type()), is_real ? "overflow" : "wrap");
   }
   auto const is_wide = [](Array const& x) { return x.numpy_type == Type::int64; };
   if (scales && result.type() == Type::int32 &&
@@ -105,6 +116,7 @@ void warn_of_call(deck::Expression const& callee, std::span<Argument const> argu
   Context& context = *result.context;
   if (callee.text == "sum" && callee.kind == deck::Expression::Kind::name)
     warn_of_python_sum(arguments, result);
+  if (callee.text == "int") warn_of_python_int(arguments[0].value, result);
   if (!callee.text.starts_with("histogram")) return;
   std::size_t const weights = 2 + result.rank();
   if (arguments.size() > weights && arguments[weights].keyword.empty() &&

@@ -8,7 +8,7 @@
 
 namespace tally::graph::detail {
 
-/// Of an operator: integers that wrap at another width, and `~` of a Python bool. It notes
+/// Of an operator: types that overflow at another width, and `~` of a Python bool. It notes
 /// in the result if NumPy would keep it narrow.
 void warn_of_operator(ops::Operation operation, std::span<Array const> operands, Array& result);
 

@@ -41,7 +41,8 @@ Array with_sides_of(Array initial, Array const& end) {
   }
   initial.is_fractional = initial.beyond != no_node && (initial.is_fractional || end.is_fractional);
   initial.is_0d_array = initial.rank() == 0 && (initial.is_0d_array || end.is_0d_array);
-  if (!initial.narrow && is_integer(initial.type())) initial.narrow = end.narrow;
+  if (!initial.narrow && category_of(initial.type()) == category_of(end.type()))
+    initial.narrow = end.narrow;
   if (initial.stretch && (end.stretch ? !end.stretch->is_zero : end.plain && !end.is(0)))
     initial.stretch->is_zero = false;
   if (end.stretch && !initial.stretch && end.shape() == initial.shape()) {

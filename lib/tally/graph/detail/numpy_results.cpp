@@ -1,5 +1,6 @@
 #include <tally/graph/detail/numpy_results.hpp>
 
+#include <tally/graph/detail/arithmetic.hpp>
 #include <tally/graph/detail/numbers.hpp>
 #include <tally/graph/detail/references.hpp>
 #include <tally/graph/detail/variables.hpp>
@@ -31,26 +32,27 @@ std::optional<Storage> narrow_type_of_call(std::string_view name,
                                 "flatten", "full_like", "max",   "maximum",     "min",
                                 "minimum", "ones_like", "ravel", "reshape",     "roll",
                                 "stack",   "transpose", "where", "zeros_like"};
-  if (!keeps_type.contains(name) || !is_integer(result.type())) return std::nullopt;
+  if (!keeps_type.contains(name)) return std::nullopt;
   std::vector<Array> operands;
   for (Argument const& argument : arguments) {
     if (argument.value.is<Type>() || argument.value.is<Text>()) return std::nullopt;
     std::vector<Array> const arrays = arrays_in(argument.value);
     operands.insert(operands.end(), arrays.begin(), arrays.end());
   }
-  return narrow_type_of(operands);
+  return narrow_type_of(result, operands);
 }
 
 }  // namespace
 
-std::optional<Storage> narrow_type_of(std::span<Array const> operands) {
+std::optional<Storage> narrow_type_of(Array const& result, std::span<Array const> operands) {
   std::optional<Storage> storage;
   for (Array const& operand : operands) {
-    if (is_python_integer(operand) || operand.type() == Type::boolean) continue;
+    if ((operand.plain && !operand.numpy_type) || operand.type() == Type::boolean) continue;
     if (!operand.narrow) return std::nullopt;
     if (!storage || size_of(*operand.narrow) > size_of(*storage)) storage = operand.narrow;
   }
-  return storage;
+  bool const is_alike = storage && category_of(type_of(*storage)) == category_of(result.type());
+  return is_alike ? storage : std::nullopt;
 }
 
 Array as_in_numpy(Expression const& callee, Array result, std::span<Argument const> arguments) {

@@ -7,8 +7,8 @@
 
 namespace tally::graph::detail {
 
-/// The type that NumPy works in, if that is one of stored integers that a deck widens.
-std::optional<Storage> narrow_type_of(std::span<Array const> operands);
+/// The type that NumPy gives a result, if that is a stored one that a deck widens.
+std::optional<Storage> narrow_type_of(Array const& result, std::span<Array const> operands);
 
 /// The result of a built-in function, with all that filled in.
 Array as_in_numpy(deck::Expression const& callee, Array result,

@@ -63,7 +63,10 @@ Array choose(Array const& condition, Array const& a, Array const& b) {
   Array result = choose_number(condition, a, b);
   auto const first = stretch_in(a, result.shape()), second = stretch_in(b, result.shape());
   result.is_0d_array = result.rank() == 0 && (a.is_0d_array || b.is_0d_array);
-  if (is_integer(result.type())) result.narrow = a.narrow ? a.narrow : b.narrow;
+  for (Array const* x : {&a, &b}) {
+    if (!result.narrow && category_of(x->type()) == category_of(result.type()))
+      result.narrow = x->narrow;
+  }
   if (!first && !second) return result;
   auto const when = [&](std::optional<Stretch> const& stretch) {
     return stretch ? condition.context->plain(stretch->when) : condition.context->number(false);
