@@ -61,6 +61,8 @@ DIFFERENT = {
     "float16 in a branch": LOOP + "    record(r=(load('half.npy') if i else 0.0) * 9)  # !",
     "int of a large float": "save(r=1.0 * int(1e20))  # !",
     "reduction of integers": "k = k * k\nsave(r=k * sum(k**3))  # !",
+    "total added": "a = int32(x == 1) * 2**30\nsave(r=a + sum(a))  # !",
+    "total subtracted": "a = int32(x == 1) * 2**30\nsave(r=-2 * a - sum(a))  # !",
     "widened number": "s = 1.0\n" + LOOP + "    record(r=sum(s))  # !\n    s = s * x",
 }
 
@@ -95,6 +97,7 @@ ALIKE = {
     "written back": LOOP
     + "    c = x[1:-1]\n    c += 1\n    x[1:-1] = c\n    record(r=c)\nsave(s=x)",
     "row written back": LOOP + "    p = m[i % 2]\n    p *= 2\n    m[i % 2] = p\nsave(r=m)",
+    "total of int64": "save(r=int64(k) + sum(k), s=k - max(k), t=k / sum(k), u=k < sum(k))",
     "cast of narrow": "a = load('narrow.npy')\nb = int32(a)\nb += 1\nsave(r=a, s=b)",
     "widened zero": "s = 0.0\n" + LOOP + "    record(r=sum(s))\n    s += x\nsave(t=prod(s))",
 }

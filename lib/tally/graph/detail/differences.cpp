@@ -69,11 +69,10 @@ void warn_of_operator(Operation operation, std::span<Array const> operands, Arra
                  "Python's '~' makes -1 or -2 of a bool, but a deck's negates it: write "
                  "'not'");
   }
-  bool const scales = operation == Operation::multiply || operation == Operation::power ||
-                      operation == Operation::left_shift;
   bool const is_real = is_float(result.type());
-  bool const may_overflow = scales || operation == Operation::add ||
-                            operation == Operation::subtract ||
+  bool const may_overflow = operation == Operation::add || operation == Operation::subtract ||
+                            operation == Operation::multiply || operation == Operation::power ||
+                            operation == Operation::left_shift ||
                             (is_real ? operation == Operation::divide : operands.size() == 1);
   result.narrow = narrow_type_of(result, operands);
   if (result.narrow && may_overflow) {
@@ -83,7 +82,7 @@ void warn_of_operator(Operation operation, std::span<Array const> operands, Arra
                  name_of(*result.narrow), name_of(result.type()), is_real ? "overflow" : "wrap");
   }
   auto const is_wide = [](Array const& x) { return x.numpy_type == Type::int64; };
-  if (scales && result.type() == Type::int32 &&
+  if (may_overflow && result.type() == Type::int32 &&
       std::any_of(operands.begin(), operands.end(), is_wide) &&
       !bounds_of(operation, operands[0].fact(), operands[1].fact()).within(INT32_MIN, INT32_MAX)) {
     context.warn(result.id,
