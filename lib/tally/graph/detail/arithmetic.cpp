@@ -66,6 +66,12 @@ bool is_comparison(Operation operation) {
          operation == Operation::equal || operation == Operation::not_equal;
 }
 
+bool can_grow(Operation operation) {
+  return operation == Operation::add || operation == Operation::subtract ||
+         operation == Operation::multiply || operation == Operation::power ||
+         operation == Operation::left_shift;
+}
+
 Type common_type(std::span<Array const> arrays) {
   Type strong = Type::boolean, weak = Type::boolean;
   for (Array const& array : arrays) {

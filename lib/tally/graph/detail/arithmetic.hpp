@@ -10,6 +10,8 @@ namespace tally::graph::detail {
 /// 0 for bools, 1 for integers and 2 for floats.
 int category_of(Type type);
 bool is_comparison(ops::Operation operation);
+/// Whether this is one of `+ - * ** <<`, whose result can be far larger than its operands.
+bool can_grow(ops::Operation operation);
 
 /// The type that NumPy 2 promotes these to.
 Type promote(Type a, Type b);

@@ -1,5 +1,6 @@
 #include <tally/graph/detail/differences.hpp>
 
+#include <tally/graph/detail/arithmetic.hpp>
 #include <tally/graph/detail/numbers.hpp>
 #include <tally/graph/detail/numpy_results.hpp>
 #include <tally/graph/detail/variables.hpp>
@@ -70,10 +71,8 @@ void warn_of_operator(Operation operation, std::span<Array const> operands, Arra
                  "'not'");
   }
   bool const is_real = is_float(result.type());
-  bool const may_overflow = operation == Operation::add || operation == Operation::subtract ||
-                            operation == Operation::multiply || operation == Operation::power ||
-                            operation == Operation::left_shift ||
-                            (is_real ? operation == Operation::divide : operands.size() == 1);
+  bool const may_overflow =
+      can_grow(operation) || (is_real ? operation == Operation::divide : operands.size() == 1);
   result.narrow = narrow_type_of(result, operands);
   if (result.narrow && may_overflow) {
     context.warn(result.id,
@@ -82,7 +81,7 @@ void warn_of_operator(Operation operation, std::span<Array const> operands, Arra
                  name_of(*result.narrow), name_of(result.type()), is_real ? "overflow" : "wrap");
   }
   auto const is_wide = [](Array const& x) { return x.numpy_type == Type::int64; };
-  if (may_overflow && result.type() == Type::int32 &&
+  if (can_grow(operation) && result.type() == Type::int32 &&
       std::any_of(operands.begin(), operands.end(), is_wide) &&
       !bounds_of(operation, operands[0].fact(), operands[1].fact()).within(INT32_MIN, INT32_MAX)) {
     context.warn(result.id,

@@ -151,11 +151,7 @@ bool is_sometimes_negative(Array const& exponent) {
 Array apply_to_python_integers(Operation operation, Array const& a, Array const& b) {
   if (operation == Operation::power && ((b.constant() && b.fact().low < 0) || a.is(1) || a.is(-1)))
     return power(a, b);
-  if (operation == Operation::add || operation == Operation::subtract ||
-      operation == Operation::multiply || operation == Operation::power ||
-      operation == Operation::left_shift) {
-    return grow(operation, a, b);
-  }
+  if (can_grow(operation)) return grow(operation, a, b);
   if ((a.beyond == no_node && b.beyond == no_node) || operation == Operation::divide)
     return apply(operation, a, b);
   if (is_comparison(operation)) return compare(operation, a, b);
