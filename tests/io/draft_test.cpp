@@ -2,8 +2,11 @@
 
 #include "files.hpp"
 
+#include <tally/io/detail/backlog.hpp>
 #include <tally/io/draft.hpp>
 
+#include <fstream>
+#include <future>
 #include <numeric>
 #include <thread>
 
@@ -39,6 +42,34 @@ TEST_F(Drafts, TakePiecesFromManyThreadsInAnyOrder) {
   for (char const* name : {"out.h5", "copy.h5"})
     EXPECT_TRUE(read_results(folder / name).results[0].array.bytes == bytes) << name;
   EXPECT_EQ(std::distance(fs::directory_iterator(folder), {}), 2);
+}
+
+TEST_F(Drafts, LeaveManyPiecesInFewFilesAndThenInNone) {
+  auto const count_files = [&] {
+    std::ifstream mappings("/proc/self/maps");
+    int count = 0;
+    for (std::string line; std::getline(mappings, line);)
+      count += line.find("/waiting.h5.") == std::string::npos ? 0 : 1;
+    return count;
+  };
+  detail::Backlog backlog(folder / "waiting.h5", 100000);
+  std::promise<void> release;
+  std::shared_future<void> const released = release.get_future();
+  std::vector<std::byte> given, taken;
+  for (int k = 0; k <= 300; ++k) {
+    std::vector const piece(k < 300 ? 999 : 250000, static_cast<std::byte>(k));
+    given.insert(given.end(), piece.begin(), piece.end());
+    backlog.add(piece, [&](std::span<std::byte const> copy) {
+      released.wait();
+      taken.insert(taken.end(), copy.begin(), copy.end());
+    });
+  }
+  EXPECT_EQ(count_files(), 4);
+  release.set_value();
+  backlog.clear();
+  EXPECT_TRUE(taken == given);
+  EXPECT_EQ(count_files(), 0);
+  EXPECT_TRUE(fs::is_empty(folder));
 }
 
 TEST_F(Drafts, ReportAWriteThatFailsBehindAndLeaveNoFile) {

@@ -27,6 +27,7 @@ tally_add_layer(
           detail/output_file.cpp
           detail/reader.cpp
           detail/replacement.cpp
+          detail/spool.cpp
           detail/stack.cpp
           detail/text.cpp
           detail/triplets.cpp

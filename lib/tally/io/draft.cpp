@@ -82,7 +82,8 @@ std::shared_ptr<GrowingArray> Draft::add(Storage storage, Shape const& shape) {
   std::shared_ptr<Dataset> dataset;
   state_->writing([&] {
     state_->open(most_held_bytes);
-    if (!state_->backlog) state_->backlog.emplace(state_->replacement->path());
+    // A file of this size is now known to be allowed.
+    if (!state_->backlog) state_->backlog.emplace(state_->replacement->path(), most_held_bytes);
     dataset = std::make_shared<Dataset>(*state_, storage, shape);
   });
   return dataset;

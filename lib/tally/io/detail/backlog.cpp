@@ -1,26 +1,26 @@
 #include <tally/io/detail/backlog.hpp>
 
-#include <tally/io/detail/errors.hpp>
-#include <tally/io/detail/file.hpp>
-
-#include <sys/mman.h>
 #include <unistd.h>
 
-#include <cstdio>
+#include <algorithm>
+#include <optional>
 
 namespace tally::io::detail {
 namespace {
 
-/// Each is a mapping, of which Linux allows a process 65,530.
-constexpr std::size_t most_pieces = 32768;
+/// Bounds the queue's own memory, when pieces are tiny.
+constexpr std::size_t most_pieces = 1 << 17;
 
 /// Linux starts to hold writers back when about a seventh of the memory is unwritten.
 std::size_t spare_memory() { return ::sysconf(_SC_PHYS_PAGES) / 8 * ::sysconf(_SC_PAGESIZE); }
 
 }  // namespace
 
-Backlog::Backlog(std::filesystem::path neighbour)
-    : neighbour_(std::move(neighbour)), most_bytes_(spare_memory()), thread_([this] { work(); }) {}
+Backlog::Backlog(std::filesystem::path neighbour, std::size_t spool_bytes)
+    : neighbour_(std::move(neighbour)),
+      spool_bytes_(spool_bytes),
+      most_bytes_(spare_memory()),
+      thread_([this] { work(); }) {}
 
 Backlog::~Backlog() {
   {
@@ -31,30 +31,21 @@ Backlog::~Backlog() {
   thread_.join();
 }
 
-std::shared_ptr<std::byte const> Backlog::park(std::span<std::byte const> bytes) const {
-  constexpr std::string_view suffix = ".tmp";
-  std::string name = fmt::format("{}.XXXXXX{}", neighbour_.string(), suffix);
-  auto const close = [](std::FILE* file) { std::fclose(file); };
-  std::unique_ptr<std::FILE, decltype(close)> const file(
-      ::fdopen(::mkstemps(name.data(), suffix.size()), "w+"), close);
-  if (!file || ::unlink(name.c_str()) != 0 || std::setvbuf(file.get(), nullptr, _IONBF, 0) != 0 ||
-      std::fwrite(bytes.data(), 1, bytes.size(), file.get()) != bytes.size()) {
-    fail("{}", system_message());
-  }
-  void* const mapped =
-      ::mmap(nullptr, bytes.size(), PROT_READ, MAP_SHARED, ::fileno(file.get()), 0);
-  if (mapped == MAP_FAILED) fail("{}", system_message());
-  return {static_cast<std::byte const*>(mapped),
-          [mapped, size = bytes.size()](std::byte const*) { ::munmap(mapped, size); }};
-}
-
 void Backlog::add(std::span<std::byte const> bytes, Consumer consume) {
   std::unique_lock lock(mutex_);
   consumed_.wait(lock, [&] { return bytes_ < most_bytes_ && pieces_.size() < most_pieces; });
   if (failure_) std::rethrow_exception(failure_);
+  std::optional<Spool> spool;
+  if (!idle_.empty()) {
+    spool = std::move(idle_.back());
+    idle_.pop_back();
+  }
   lock.unlock();
-  Piece piece{park(bytes), bytes.size(), std::move(consume)};
+  if (!spool || spool->room() < bytes.size())
+    spool.emplace(neighbour_, std::max(spool_bytes_, bytes.size()));
+  Piece piece{spool->keep(bytes), bytes.size(), std::move(consume)};
   lock.lock();
+  idle_.push_back(std::move(*spool));
   bytes_ += piece.size;
   pieces_.push_back(std::move(piece));
   added_.notify_one();
@@ -63,6 +54,7 @@ void Backlog::add(std::span<std::byte const> bytes, Consumer consume) {
 void Backlog::clear() {
   std::unique_lock lock(mutex_);
   consumed_.wait(lock, [&] { return bytes_ == 0; });
+  idle_.clear();
   if (failure_) std::rethrow_exception(failure_);
 }
 

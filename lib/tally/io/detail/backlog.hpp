@@ -3,11 +3,12 @@
 // Lets many threads leave bytes for a file faster than the file takes them.
 //
 // The kernel copies into one file on one core at a time, at a tenth of the rate of a GPU's bus, but
-// into many files on many. So each piece waits in an unnamed file of its own, and one thread passes
-// the pieces on in turn. They are in the page cache, which the kernel can give to others, and they
-// seldom live long enough to reach the disk.
+// into many files on many. So each thread leaves its piece in a spool that no other is writing,
+// and one thread passes the pieces on in turn. They are in the page cache, which the kernel can
+// give to others, and they seldom live long enough to reach the disk. Many share a spool, since
+// making a file can take longer than writing a piece.
 
-#include <tally/ops/types.hpp>
+#include <tally/io/detail/spool.hpp>
 
 #include <condition_variable>
 #include <deque>
@@ -15,6 +16,7 @@
 #include <functional>
 #include <span>
 #include <thread>
+#include <vector>
 
 namespace tally::io::detail {
 
@@ -22,8 +24,8 @@ class Backlog {
  public:
   using Consumer = std::function<void(std::span<std::byte const>)>;
 
-  /// Its files are made beside this one.
-  explicit Backlog(std::filesystem::path neighbour);
+  /// Its spools are made beside this file.
+  Backlog(std::filesystem::path neighbour, std::size_t spool_bytes);
   /// Drops what is waiting.
   ~Backlog();
 
@@ -39,13 +41,14 @@ class Backlog {
     Consumer consume;
   };
 
-  std::shared_ptr<std::byte const> park(std::span<std::byte const> bytes) const;
   void work();
 
   std::filesystem::path neighbour_;
+  std::size_t spool_bytes_;
   std::mutex mutex_;
   std::condition_variable added_, consumed_;
   std::deque<Piece> pieces_;
+  std::vector<Spool> idle_;
   std::size_t bytes_ = 0, most_bytes_;
   std::exception_ptr failure_;
   bool is_closing_ = false;
