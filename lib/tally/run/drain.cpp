@@ -8,6 +8,9 @@ namespace tally::run {
 namespace {
 
 constexpr Index least_threaded_bytes = 32 << 20;
+/// A GPU writes at half its rate to memory that is still in a core's cache, so each thread takes
+/// turns through more than that cache holds.
+constexpr Index staged_pieces = 4;
 
 /// Three keep one writer busy. A fast ring takes many more, to share the host's copying.
 Index count_threads(plan::Plan const& plan) {
@@ -32,8 +35,11 @@ Drain::Drain(engine::Device const& device, plan::Plan const& plan) : device_(dev
   std::vector<Fetch> fetches(count_threads(plan), [](std::span<std::byte> piece) { return piece; });
   for (Fetch& fetch : fetches) {
     if (!engine::Device::is_gpu()) break;
-    staging_.push_back(engine::Device::allocate_pinned("tally::drain", piece_bytes));
-    fetch = [to = staging_.back().get(), download = device.downloader()](auto piece) {
+    staging_.push_back(
+        engine::Device::allocate_pinned("tally::drain", staged_pieces * piece_bytes));
+    fetch = [staging = staging_.back().get(), download = device.downloader(),
+             turn = Index{0}](auto piece) mutable {
+      std::byte* const to = staging + turn++ % staged_pieces * piece_bytes;
       download(to, piece.data(), std::ssize(piece));
       return std::span(to, piece.size());
     };
