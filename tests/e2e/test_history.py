@@ -47,6 +47,19 @@ def test_large_records_are_whole(tally, options):
     assert not list(tally.folder.glob(".*.tmp"))
 
 
+@pytest.mark.parametrize("rows", [0, 1, 3])
+def test_a_record_that_could_be_large_may_end_small(tally, rows):
+    deck = f"""
+        for i in range(1000):
+            if i == {rows}:
+                break
+            record(x=arange(300007.0) + i)
+    """
+    output = tally.run(deck, "--engine=interpreted", "--history-memory=0")
+    assert_array_equal(output["x"], np.arange(300007) + np.arange(rows)[:, None])
+    assert output["x"].shape == (rows, 300007)
+
+
 @pytest.mark.parametrize("reader", ["netcdf4", "h5netcdf"])
 def test_other_programs_read_large_records(tally, reader):
     path = tally.run(LARGE, "--engine=interpreted", "count=1e15").path
