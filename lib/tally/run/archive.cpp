@@ -8,8 +8,8 @@
 namespace tally::run {
 namespace {
 
-/// Wide rows would outgrow memory at once, and all the drain's threads would wait while they were
-/// moved. Narrow ones may be stopped while they are few, and then make a smaller file from memory.
+/// Wide rows would outgrow memory at once, and a loop in a hurry would wait while they were moved.
+/// Narrow ones may be stopped while they are few, and then make a smaller file from memory.
 bool starts_in_file(Index most_rows, Index row_bytes) {
   constexpr Index wide_bytes = 1 << 20;
   return row_bytes >= wide_bytes && most_rows > io::most_held_bytes / row_bytes;
@@ -31,7 +31,8 @@ void Archive::put(Index offset, std::span<std::byte> bytes, bool hurry) {
   if (found && (!fault_ || offset + found->offset < fault_->first))
     fault_ = {offset + found->offset, found->is_nan};
   Index const end = offset + std::ssize(bytes);
-  bool const is_large = end > io::most_held_bytes || starts_in_file(shape_[0], row_bytes_);
+  bool const is_large =
+      end > io::most_held_bytes || (hurry && starts_in_file(shape_[0], row_bytes_));
   if (!in_file_ && (draft_ == nullptr || !is_large)) {
     bytes_.resize(std::max(end, std::ssize(bytes_)));
     std::copy(bytes.begin(), bytes.end(), bytes_.begin() + offset);
