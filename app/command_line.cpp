@@ -106,6 +106,11 @@ void add_deck_options(CLI::App& command, Arguments& arguments) {
           },
           "Give the history this much of the device, such as 2GB; by default, most of what is free")
       ->transform(CLI::AsSizeValue(true).description(""))
+      // The last transform comes first, before a minus sign can wrap round.
+      ->transform([](std::string size) {
+        if (size.find('-') == std::string::npos) return size;
+        throw CLI::ValidationError("it must be a size such as 2GB, and not negative");
+      })
       ->type_name("SIZE");
   command.add_flag("--check-memory", arguments.request.checks_memory,
                    "Poison each buffer outside its life, and verify the inputs; for testing tally");

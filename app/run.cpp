@@ -83,10 +83,10 @@ class Execution {
     run::Run& run = job_.emplace(*device_, program_, request_, communicator_).run();
     for (std::string const& warning : job_->warnings()) warn_once(warning);
     output_.require_room(run::least_result_bytes(program_));
+
+    catch_signals();  // From here on, there may be a draft to finish.
     run.spill_to(output_.draft());
     if (earlier) resume(std::move(*earlier));
-
-    catch_signals();
     auto const failure = drive();
     io::Results results = run.take_results();
     std::string const summary = summary_of(output_.path(), results, run.progress());

@@ -1,5 +1,6 @@
 """Histories too large for the host's memory, or for their share of the device's."""
 
+import contextlib
 import resource
 import signal
 import subprocess
@@ -71,6 +72,13 @@ def test_other_programs_read_large_records(tally, reader):
     assert shown.index("wide") < shown.index("narrow") < shown.index("index")
 
 
+def has_a_draft(folder):
+    """Empty temporary files come and go earlier, to check that the output can be written."""
+    with contextlib.suppress(FileNotFoundError):
+        return any(path.stat().st_size > 0 for path in folder.glob(".*.tmp"))
+    return False
+
+
 def test_large_records_go_through_checkpoints(tally):
     output = tally.folder / "deck.h5"
     deck = """
@@ -88,6 +96,13 @@ def test_large_records_go_through_checkpoints(tally):
         assert process.wait(timeout=60) == 143
     with h5py.File(output) as file:
         assert 40 <= len(file["x"]) < 300
+    # A signal while the checkpoint's rows are copied ends the run in good order too.
+    with subprocess.Popen(words, cwd=tally.folder, env=tally.environment) as process:
+        while process.poll() is None and not has_a_draft(tally.folder):
+            time.sleep(0.001)
+        process.send_signal(signal.SIGTERM)
+        assert process.wait(timeout=60) in (0, 143)
+    assert not list(tally.folder.glob(".*.tmp"))
     assert_same_bits(tally.run(deck, *options), tally.run(deck, options[0], "-o", "whole.h5"))
 
 
@@ -131,5 +146,24 @@ def test_a_history_that_outgrows_the_disk_fails_clearly(tally):
     assert [path.name for path in tally.folder.iterdir()] == ["deck.tally"]
 
 
-def test_a_bad_size_is_refused(tally):
-    assert "--history-memory" in tally.fail("save(x=1)", "--history-memory=much")
+def test_a_small_result_needs_no_room_for_what_might_have_been(tally):
+    deck = "for i in range(1000):\n    record(x=arange(2**18) + i)\n    if i == 1: break"
+    subprocess.run(
+        [tally.program, "run", tally.deck(deck), "--engine=interpreted"],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (20 << 20, 20 << 20)),
+        cwd=tally.folder,
+        timeout=60,
+        check=True,
+    )
+    with h5py.File(tally.folder / "deck.h5") as file:
+        assert list(file["x"][:, 0]) == [0, 1]
+
+
+@pytest.mark.parametrize("size", ["much", "-1", "-2GB"])
+def test_a_bad_size_is_refused(tally, size):
+    assert "--history-memory" in tally.fail("save(x=1)", f"--history-memory={size}")
+
+
+def test_too_much_room_for_the_history_is_named_as_the_cause(tally):
+    deck = "for i in range(10**9):\n    record(x=arange(2**18) + i)\n    if i == 1: break"
+    assert "--history-memory" in tally.fail(deck, "--history-memory=100TB", "--engine=interpreted")

@@ -35,10 +35,12 @@ void require_memory(engine::Device const& device, plan::Plan const& plan) {
   constexpr Index reserve_bytes = 32 << 20;  // For the kernels' own workspace.
   Index const needed = plan.device_bytes();
   if (Index const free = device.free_bytes(); needed > free - reserve_bytes) {
-    throw InputError(fmt::format("the deck's arrays need {} of memory, but {} has {} free",
-                                 format_bytes(static_cast<double>(needed)),
-                                 engine::Device::is_gpu() ? "the GPU" : "this machine",
-                                 format_bytes(static_cast<double>(free))));
+    throw InputError(
+        fmt::format("the deck's {} need {} of memory, but {} has {} free",
+                    plan.history_bytes() > needed / 2 ? "records (see --history-memory)" : "arrays",
+                    format_bytes(static_cast<double>(needed)),
+                    engine::Device::is_gpu() ? "the GPU" : "this machine",
+                    format_bytes(static_cast<double>(free))));
   }
 }
 

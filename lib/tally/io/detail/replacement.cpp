@@ -110,8 +110,9 @@ void Replacement::require_room(Index bytes) const {
   double const whole = needed + static_cast<double>(now.st_size);
   if (rlimit limit{}; ::getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY &&
                       static_cast<double>(limit.rlim_cur) < whole) {
-    fail("it needs {}, and the limit on a file's size (ulimit -f) is {}", format_bytes(whole),
-         format_bytes(static_cast<double>(limit.rlim_cur)));
+    fail("it would pass the limit on a file's size (ulimit -f) of {} by at least {}",
+         format_bytes(static_cast<double>(limit.rlim_cur)),
+         format_bytes(whole - static_cast<double>(limit.rlim_cur)));
   }
 }
 
