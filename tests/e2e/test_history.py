@@ -130,17 +130,21 @@ def test_the_hosts_memory_does_not_bound_a_history(tally):
         assert file["x"][39, -1] == 2**20 + 38
 
 
-def test_a_history_that_outgrows_the_disk_fails_clearly(tally):
-    deck = "for i in range(10**9):\n    record(x=arange(2**20) + i)\n    if i < 0: break"
-    process = subprocess.run(
-        [tally.program, "run", tally.deck(deck), "--engine=interpreted", "--history-memory=0"],
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (200 << 20, 200 << 20)),
+def run_with_file_limit(tally, megabytes, deck, *options):
+    return subprocess.run(
+        [tally.program, "run", tally.deck(deck), "--engine=interpreted", *options],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (megabytes << 20,) * 2),
         cwd=tally.folder,
         capture_output=True,
         text=True,
         timeout=60,
         check=False,
     )
+
+
+def test_a_history_that_outgrows_the_disk_fails_clearly(tally):
+    deck = "for i in range(10**9):\n    record(x=arange(2**20) + i)\n    if i < 0: break"
+    process = run_with_file_limit(tally, 200, deck, "--history-memory=0")
     assert process.returncode == 1, process.stderr
     assert "cannot write deck.h5" in process.stderr and "ulimit -f" in process.stderr
     assert [path.name for path in tally.folder.iterdir()] == ["deck.tally"]
@@ -148,13 +152,8 @@ def test_a_history_that_outgrows_the_disk_fails_clearly(tally):
 
 def test_a_small_result_needs_no_room_for_what_might_have_been(tally):
     deck = "for i in range(1000):\n    record(x=arange(2**18) + i)\n    if i == 1: break"
-    subprocess.run(
-        [tally.program, "run", tally.deck(deck), "--engine=interpreted"],
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (20 << 20, 20 << 20)),
-        cwd=tally.folder,
-        timeout=60,
-        check=True,
-    )
+    process = run_with_file_limit(tally, 20, deck)
+    assert process.returncode == 0, process.stderr
     with h5py.File(tally.folder / "deck.h5") as file:
         assert list(file["x"][:, 0]) == [0, 1]
 
