@@ -63,6 +63,10 @@ Runtime::Runtime(std::vector<std::string> kokkos_options) {
 
 Runtime::~Runtime() { Kokkos::finalize(); }
 
+Region::Region(std::string const& label) { Kokkos::Profiling::pushRegion(label); }
+
+Region::~Region() { Kokkos::Profiling::popRegion(); }
+
 struct Device::Queues {
   Space kernels;
   Space copies = backend::second_queue(kernels);

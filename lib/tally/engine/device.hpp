@@ -25,6 +25,15 @@ class Runtime {
   Runtime& operator=(Runtime const&) = delete;
 };
 
+/// A profiling region for Kokkos Tools, as long as it lives. Without a tool it costs two calls.
+class Region {
+ public:
+  explicit Region(std::string const& label);
+  ~Region();
+  Region(Region const&) = delete;
+  Region& operator=(Region const&) = delete;
+};
+
 /// A queue of kernels, and a second one for copies that must not wait for it.
 class Device {
  public:
