@@ -136,9 +136,16 @@ void add_commands(CLI::App& app, Arguments& arguments) {
                    " inputs/iterate.tally n=5000 -o sums.h5");
   add_deck_command(Command::check, "check", "Check a deck and the files that it names",
                    " inputs/iterate.tally n=5000");
-  add_deck_command(Command::explain, "explain", "Show the passes that a deck becomes",
-                   " inputs/twenty.tally --engine compiled")
-      ->add_flag("--source", arguments.source, "Print the C++ of its kernels instead");
+  CLI::App* const explain =
+      add_deck_command(Command::explain, "explain", "Show the passes that a deck becomes",
+                       " inputs/twenty.tally --engine compiled");
+  explain
+      ->add_option("--after", arguments.after,
+                   "Print the graph or the steps as this phase of planning leaves them")
+      ->check(CLI::IsMember(plan::phase_names()))
+      ->type_name("PHASE")
+      ->excludes(
+          explain->add_flag("--source", arguments.source, "Print the C++ of its kernels instead"));
   add_deck_command(Command::compile, "compile", "Compile a deck's kernels into the cache",
                    " inputs/logistic.tally");
   add_command(app, arguments, Command::functions, "functions",

@@ -9,9 +9,11 @@ namespace tally::app {
 int explain(Arguments const& arguments) {
   compile::Request request = arguments.request;
   if (arguments.source) request.engine = compile::EngineChoice::compiled;
-  plan::Plan const plan =
-      compile::plan_for(graph::lower_file(arguments.deck, arguments.parameters), request);
-  if (arguments.source)
+  graph::Program const program = graph::lower_file(arguments.deck, arguments.parameters);
+  plan::Plan const plan = compile::plan_for(program, request);
+  if (!arguments.after.empty())
+    fmt::print("{}", plan::dump(plan::make_plan(program, plan.options, arguments.after)));
+  else if (arguments.source)
     fmt::print("{}", compile::generate_source(plan));
   else
     fmt::print("{}Engine: {}\n", plan::explain(plan), compile::engine_name(plan));

@@ -28,6 +28,9 @@ void ProgressLine::update(run::Progress const& progress) {
   due_ = now + 200ms;
   shown_ = true;
   double const each = progress.seconds / static_cast<double>(progress.iterations);
+  if (progress.most_iterations == graph::endless)
+    return fmt::print(stderr, "\riteration {}, {} each\033[K", progress.iterations,
+                      format_seconds(each));
   fmt::print(
       stderr, "\riteration {} of {}, {} each, at most {} left\033[K", progress.iterations,
       progress.most_iterations, format_seconds(each),

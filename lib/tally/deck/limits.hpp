@@ -27,6 +27,9 @@ inline constexpr int max_outputs = 10'000;
 /// Calls of `uniform` and `normal`. Their number takes 16 bits of the counter of Philox.
 inline constexpr int max_random_calls = 1 << 16;
 
+/// Loops within loops, with every `def` inlined. It is Python's limit too.
+inline constexpr int max_loop_depth = 20;
+
 /// In one loop.
 inline constexpr int max_breaks = 32;
 

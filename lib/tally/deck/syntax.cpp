@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include <optional>
+#include <utility>
 
 namespace tally::deck {
 namespace {
@@ -12,9 +13,6 @@ namespace {
 using detail::Lexer;
 using detail::Token;
 using Kind = Statement::Kind;
-
-constexpr std::string_view definition_rule =
-    "a 'def' holds only assignments and a final 'return': choose with where() or 'a if c else b'";
 
 class Parser {
  public:
@@ -36,14 +34,17 @@ class Parser {
     if (lexer_.sees("else") || lexer_.sees("elif")) {
       lexer_.fail(at, fmt::format("this '{}' follows no 'if'", lexer_.peek().text));
     }
-    if (!lexer_.sees("for") && !lexer_.sees("if") && !lexer_.sees("def")) {
-      return parse_simple_statements(block);
-    }
-    if (in_definition_) lexer_.fail(at, definition_rule);
+    if (!sees_compound()) return parse_simple_statements(block);
+    if (returned_) lexer_.fail(at, "nothing may follow 'return'");
     std::string const word = lexer_.take().text;
-    block.push_back(word == "for"  ? parse_loop(at)
-                    : word == "if" ? parse_choice(at)
-                                   : parse_definition(at));
+    if (word == "def") return block.push_back(parse_definition(at));
+    bool const may_return = std::exchange(may_return_, false);
+    block.push_back(word == "if" ? parse_choice(at) : parse_loop(at, word == "while"));
+    may_return_ = may_return;
+  }
+
+  bool sees_compound() {
+    return lexer_.sees("for") || lexer_.sees("while") || lexer_.sees("if") || lexer_.sees("def");
   }
 
   Block parse_block() {
@@ -61,17 +62,31 @@ class Parser {
     return block;
   }
 
-  Statement parse_loop(Location at) {
-    if (in_loop_) lexer_.fail(at, "loops do not nest: make the inner one an axis of an array");
-    Statement loop{Kind::loop, at};
-    loop.targets.push_back(detail::parse_loop_target(lexer_));
-    check_target(loop.targets[0], false);
-    lexer_.expect("in");
-    loop.value = detail::parse_expression(lexer_);
-    if (lexer_.sees(",")) lexer_.fail(loop.value.at, "a loop runs over range() or frames()");
-    in_loop_ = true;
+  Expression parse_condition() {
+    Expression condition = detail::parse_expression(lexer_);
+    if (lexer_.sees("=")) lexer_.fail(lexer_.peek().at, "'=' assigns: compare with '=='");
+    return condition;
+  }
+
+  Statement parse_loop(Location at, bool is_while) {
+    Statement loop{is_while ? Kind::repetition : Kind::loop, at};
+    if (is_while) {
+      loop.value = parse_condition();
+    } else {
+      loop.targets.push_back(detail::parse_loop_target(lexer_));
+      check_target(loop.targets[0], false);
+      lexer_.expect("in");
+      loop.value = detail::parse_expression(lexer_);
+      if (lexer_.sees(",")) lexer_.fail(loop.value.at, "a loop runs over range() or frames()");
+    }
+    bool const is_inner = std::exchange(in_loop_, true);
     loop.body = parse_block();
-    in_loop_ = false;
+    in_loop_ = is_inner;
+    if (lexer_.sees("else")) {
+      lexer_.fail(
+          lexer_.peek().at,
+          "a loop cannot have an 'else': set a flag before its 'break', and test that afterwards");
+    }
     return loop;
   }
 
@@ -80,12 +95,11 @@ class Parser {
     auto const add_branch = [&](Expression condition) {
       Statement branch{Kind::branch, condition.at};
       branch.value = std::move(condition);
-      if (lexer_.sees("=")) lexer_.fail(lexer_.peek().at, "'=' assigns: compare with '=='");
       branch.body = parse_block();
       choice.body.push_back(std::move(branch));
     };
     do {
-      add_branch(detail::parse_expression(lexer_));
+      add_branch(parse_condition());
     } while (lexer_.accept("elif"));
     if (lexer_.sees("else")) {
       add_branch({.kind = Expression::Kind::boolean, .at = lexer_.take().at, .integer = 1});
@@ -95,6 +109,7 @@ class Parser {
 
   Statement parse_definition(Location at) {
     if (in_loop_) lexer_.fail(at, "a 'def' cannot be inside a loop: move it above the loop");
+    if (in_definition_) lexer_.fail(at, "a 'def' cannot be inside another: move it above that one");
     Statement definition{Kind::definition, at, lexer_.expect_name().text};
     lexer_.expect("(");
     while (!lexer_.accept(")")) {
@@ -102,9 +117,9 @@ class Parser {
       if (!lexer_.sees(")")) lexer_.expect(",");
     }
     if (lexer_.accept("->")) detail::parse_expression(lexer_);
-    in_definition_ = true;
+    in_definition_ = may_return_ = true;
     definition.body = parse_block();
-    in_definition_ = false;
+    in_definition_ = may_return_ = false;
     if (!returned_) lexer_.fail(at, "a 'def' must end with 'return' and a value");
     definition.value = std::move(*returned_);
     returned_.reset();
@@ -138,20 +153,23 @@ class Parser {
     if (returned_) lexer_.fail(at, "nothing may follow 'return'");
     if (lexer_.accept("pass")) return;
     if (lexer_.sees("import") || lexer_.sees("from")) return parse_import();
-    if (lexer_.sees("for") || lexer_.sees("if") || lexer_.sees("def")) {
-      lexer_.fail(at, fmt::format("'{}' must start a line", lexer_.peek().text));
-    }
-    if (lexer_.accept("break")) {
-      if (!in_loop_) lexer_.fail(at, "'break' is outside a loop");
-      block.push_back({Kind::stop, at});
+    if (sees_compound()) lexer_.fail(at, fmt::format("'{}' must start a line", lexer_.peek().text));
+    if (lexer_.sees("break") || lexer_.sees("continue")) {
+      std::string const word = lexer_.take().text;
+      if (!in_loop_) lexer_.fail(at, fmt::format("'{}' is outside a loop", word));
+      block.push_back({word == "break" ? Kind::stop : Kind::skip, at});
     } else if (lexer_.accept("return")) {
       if (!in_definition_)
         lexer_.fail(at, "'return' is outside a 'def': write a result with save()");
+      if (!may_return_) {
+        lexer_.fail(at,
+                    "'return' can only end its 'def': assign the result to a name, leave a loop "
+                    "with 'break', and return that name");
+      }
       returned_ = detail::parse_expressions(lexer_);
     } else if (Statement statement = parse_assignment(); statement.kind != Kind::expression) {
       block.push_back(std::move(statement));
     } else if (statement.value.kind != Expression::Kind::string) {
-      if (in_definition_) lexer_.fail(at, definition_rule);
       block.push_back(std::move(statement));
     }
   }
@@ -221,6 +239,7 @@ class Parser {
   Lexer lexer_;
   bool in_loop_ = false;
   bool in_definition_ = false;
+  bool may_return_ = false;             ///< Whether this is the outermost block of a `def`.
   std::optional<Expression> returned_;  ///< By the `def` being parsed.
 };
 

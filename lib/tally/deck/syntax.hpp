@@ -57,7 +57,9 @@ struct Statement {
     assignment,  ///< Each of `targets` becomes `value`.
     update,      ///< `target text= value`, where `text` is an operator.
     loop,        ///< `for target in value: body`.
+    repetition,  ///< `while value: body`.
     stop,        ///< `break`.
+    skip,        ///< `continue`.
     choice,      ///< `if`, `elif` and `else`: the body is a list of branches.
     branch,      ///< `value` is the condition, `True` for `else`.
     definition   ///< `def text(targets): body; return value`.

@@ -32,14 +32,12 @@ struct Idle {
   KOKKOS_FUNCTION void operator()(Kokkos::TeamPolicy<Space>::member_type const& /*team*/) const {}
 };
 
-struct Advance {
-  kernels::Clock* clock;
-  Index iterations, turns;
+struct Wind {
+  Index* word;
+  Index value;
+  bool adds;
 
-  KOKKOS_FUNCTION void operator()(int /*only*/) const {
-    clock->counter += iterations;
-    clock->turn += turns;
-  }
+  KOKKOS_FUNCTION void operator()(int /*only*/) const { *word = adds ? *word + value : value; }
 };
 
 struct Repoint {
@@ -129,9 +127,9 @@ void Device::fill(void* to, Index bytes, std::byte value) const {
                     static_cast<char>(value));
 }
 
-void Device::advance(kernels::Clock* clock, Index iterations, Index turns) const {
-  Kokkos::parallel_for("tally::advance_clock", Kokkos::RangePolicy<Space>(queues_->kernels, 0, 1),
-                       Advance{clock, iterations, turns});
+void Device::wind(Index* word, Index value, bool adds) const {
+  Kokkos::parallel_for("tally::wind_clock", Kokkos::RangePolicy<Space>(queues_->kernels, 0, 1),
+                       Wind{word, value, adds});
 }
 
 void Device::repoint(kernels::Access* const* accesses, Index count, void* data) const {

@@ -69,7 +69,8 @@ class Device {
   /// These are queued.
   void copy(void* to, void const* from, Index bytes) const;
   void fill(void* to, Index bytes, std::byte value) const;
-  void advance(kernels::Clock* clock, Index iterations, Index turns) const;
+  /// Sets a word of the clock, or adds to it.
+  void wind(Index* word, Index value, bool adds) const;
   /// Points some accesses at other data. They and the list of them are in device memory.
   void repoint(kernels::Access* const* accesses, Index count, void* data) const;
 

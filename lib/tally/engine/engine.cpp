@@ -91,7 +91,7 @@ Engine::Engine(Device& device, plan::Plan const& plan, std::vector<std::byte*> b
   // A first launch loads code and sizes Kokkos's scratch. A sweep that repeats no times does no
   // more, but a call cannot be kept from writing its result.
   for (Ready const& pass : passes_) pass.launch({.repeat = 0});
-  device_.advance(workspace_.clock, 0, 0);
+  restart();
   device_.fence();
 }
 
@@ -185,7 +185,9 @@ Engine::Ready Engine::prepare(plan::Exchange const& exchange) {
     if (moment.repeat == 0) return;
     // Ranks notice the loop's end at different times, but after a fence they all agree on it.
     device_.fence();
-    if (status().failure != 0 || (moment.stoppable && moment.counter >= status().end)) return;
+    if (status().failure != 0 ||
+        (moment.stoppable && moment.epoch + moment.counter >= status().end))
+      return;
     exchanger([&](plan::Operand const& operand) { return address(operand, moment.turn); });
   }};
 }
@@ -223,9 +225,9 @@ void Engine::allocate_workspace() {
   workspace_.status = new (memory_.back().get()) kernels::Clock;
 }
 
-void Engine::reset_clock() const {
-  *workspace_.status = {.end = ops::greatest<Index>()};
-  device_.upload(workspace_.clock, workspace_.status, sizeof(kernels::Clock));
+void Engine::restart() const {
+  workspace_.status->end = ops::greatest<Index>();
+  device_.wind(&workspace_.clock->end, ops::greatest<Index>(), false);
 }
 
 }  // namespace tally::engine

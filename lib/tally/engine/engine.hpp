@@ -29,12 +29,7 @@ class Engine {
   ~Engine();
 
   /// Queues a pass. Nothing is allocated and, but for an exchange, nothing copied or waited for.
-  void launch(int pass, kernels::Moment const& moment) const {
-    passes_[pass].launch(moment);
-    if (after_launch_) after_launch_(pass);
-  }
-  /// Has `f(pass)` called whenever a pass has been queued.
-  void after_each_launch(std::function<void(int)> f) { after_launch_ = std::move(f); }
+  void launch(int pass, kernels::Moment const& moment) const { passes_[pass].launch(moment); }
 
   /// Gives an external buffer another address for the passes queued from now on, in one launch.
   void rebind(int buffer, std::byte* data);
@@ -42,11 +37,17 @@ class Engine {
   /// Whether a pass is one team's work, so that one launch can repeat it.
   bool is_one_team(int pass) const { return passes_[pass].is_one_team; }
 
-  /// Winds the clock back to a loop's start. The device must be idle.
-  void reset_clock() const;
-  kernels::Clock* clock() const { return workspace_.clock; }
+  /// These queue a change of the counter that relative launches add to their own.
+  void set_clock(Index counter) const { device_.wind(&workspace_.clock->counter, counter, false); }
+  void advance_clock(Index iterations) const {
+    device_.wind(&workspace_.clock->counter, iterations, true);
+  }
+  /// Forgets a stop, so that launches have their effect again. The device must be idle.
+  void restart() const;
   /// The stop and the failure, as far as the device has got.
   kernels::Clock const volatile& status() const { return *workspace_.status; }
+  bool has_stopped() const { return status().end != ops::greatest<Index>(); }
+  bool has_ended() const { return has_stopped() || status().failure != 0; }
 
  private:
   struct Ready {
@@ -79,7 +80,6 @@ class Engine {
   std::vector<DeviceMatrix> matrices_;
   std::vector<Ready> passes_;
   kernels::Workspace workspace_{};
-  std::function<void(int)> after_launch_;
 };
 
 }  // namespace tally::engine

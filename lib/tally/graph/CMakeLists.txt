@@ -3,12 +3,14 @@ tally_add_layer(
   SOURCES cadence.cpp
           graph.cpp
           lower.cpp
+          program.cpp
           queries.cpp
           detail/aliases.cpp
           detail/arithmetic.cpp
           detail/assignments.cpp
           detail/bins.cpp
           detail/call.cpp
+          detail/carried.cpp
           detail/context.cpp
           detail/differences.cpp
           detail/elementwise.cpp
@@ -21,6 +23,7 @@ tally_add_layer(
           detail/iterables.cpp
           detail/loops.cpp
           detail/makers.cpp
+          detail/nest.cpp
           detail/numbers.cpp
           detail/numpy_results.cpp
           detail/operators.cpp

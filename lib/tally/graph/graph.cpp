@@ -21,8 +21,8 @@ std::size_t hash_of(Node const& node) {
   for (Index const extent : node.shape) mix(extent);
   for (NodeId const operand : node.operands) mix(operand);
   if (auto const* constant = node.as<Constant>()) mix(constant->value.bits);
-  if (auto const* carried = node.as<Carried>()) mix(carried->variable), mix(carried->loop);
-  if (auto const* counter = node.as<Counter>()) mix(counter->loop);
+  if (auto const* carried = node.as<Carried>()) mix(carried->variable);
+  mix(node.block);
   if (auto const* input = node.as<Input>()) mix(input->input);
   if (auto const* random = node.as<Random>()) mix(random->call);
   if (auto const* view = node.as<View>()) {
@@ -30,14 +30,6 @@ std::size_t hash_of(Node const& node) {
       mix(coordinate.start), mix(coordinate.step);
   }
   return hash;
-}
-
-Scope own_scope(Node const& node) {
-  if (auto const* counter = node.as<Counter>()) return inside(counter->loop);
-  if (auto const* carried = node.as<Carried>()) return inside(carried->loop);
-  if (auto const* final = node.as<Final>()) return inside(final->loop) + 1;
-  if (auto const* input = node.as<Input>()) return input->scope;
-  return 0;
 }
 
 Shape without_ones(Shape shape) {
@@ -82,6 +74,13 @@ NodeId Graph::add(Kind kind, Type type, Shape shape, std::vector<NodeId> operand
   require(shape.size() <= max_rank, "too many axes");
   element_count(shape);
   Node node{std::move(kind), type, std::move(shape), std::move(operands)};
+  std::visit(
+      [&](auto const& own) {
+        if constexpr (requires { own.block; }) node.block = own.block;
+      },
+      node.kind);
+  for (NodeId const operand : node.operands)
+    node.block = std::max(node.block, nodes_[operand].block);
   std::size_t const hash = hash_of(node);
   for (auto [entry, end] = by_hash_.equal_range(hash); entry != end; ++entry) {
     Node const& known = nodes_[entry->second];
@@ -91,9 +90,6 @@ NodeId Graph::add(Kind kind, Type type, Shape shape, std::vector<NodeId> operand
     }
   }
   node.line = line_;
-  node.scope = own_scope(node);
-  for (NodeId const operand : node.operands)
-    node.scope = std::max(node.scope, nodes_[operand].scope);
   nodes_.push_back(std::move(node));
   by_hash_.emplace(hash, size() - 1);
   return size() - 1;

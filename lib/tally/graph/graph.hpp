@@ -17,10 +17,9 @@ namespace tally::graph {
 using NodeId = int;
 inline constexpr NodeId no_node = -1;
 
-/// When a value exists: 0 before the first loop, 1 inside it, 2 after it, 3 inside the second...
-using Scope = int;
-constexpr Scope inside(int loop) { return 2 * loop + 1; }
-constexpr bool is_loop(Scope scope) { return scope % 2 == 1; }
+/// A stretch of a region with no loop in it. Blocks are numbered in the order of the deck's text,
+/// so a value can first be made in the latest of its operands' blocks.
+using Block = int;
 
 /// A scalar. One that follows from a parameter or an extent is not `literal`: it reaches compiled
 /// kernels as an argument, so that changing it compiles nothing.
@@ -32,7 +31,8 @@ struct Constant {
 
 /// The number of iterations that a loop has finished: an int64 scalar.
 struct Counter {
-  int loop;
+  Block block;  ///< The loop's first.
+  Index count;  ///< It is less than this.
   bool operator==(Counter const&) const = default;
 };
 
@@ -53,20 +53,21 @@ struct Random {
 /// One of Program::inputs. With an operand, the frame of that number.
 struct Input {
   int input;
-  Scope scope = 0;       ///< An external array changes, so each scope has a node for it.
+  Block block = 0;       ///< An external array changes, so there is a node for each time.
   bool strided = false;  ///< Whether its elements may lie otherwise than in row-major order.
   bool operator==(Input const&) const = default;
 };
 
 /// A variable as an iteration finds it. Loop::carries says how it starts and changes.
 struct Carried {
-  int loop, variable;
+  Block block;  ///< The loop's first.
+  int variable;
   bool operator==(Carried const&) const = default;
 };
 
 /// After a loop, the value that the operand had in its last iteration.
 struct Final {
-  int loop;
+  Block block;           ///< That follows the loop.
   bool is_side = false;  ///< As for a Carry.
   bool operator==(Final const&) const = default;
 };
@@ -156,7 +157,7 @@ struct Node {
   Type type;
   Shape shape;
   std::vector<NodeId> operands;
-  Scope scope = 0;  ///< Set by the graph: the earliest in which its operands exist.
+  Block block = 0;  ///< Set by the graph: the earliest in which its operands exist.
   int line = 0;     ///< Set by the graph: where the deck first asked for it.
 
   template <class K>
@@ -194,7 +195,6 @@ class Graph {
   NodeId number(double value, Type type);
   /// An int64 that is not a literal.
   NodeId argument(Index value) { return constant(ops::Scalar::of(value), false); }
-  NodeId counter(int loop) { return add(Counter{loop}, Type::int64, {}); }
   NodeId position(Shape const& shape);
   /// Each element's coordinate along one axis.
   NodeId coordinate(Shape const& shape, int axis);

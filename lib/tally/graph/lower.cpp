@@ -12,14 +12,6 @@
 
 namespace tally::graph {
 
-std::string Program::diagnostic(int line, std::string_view message) const {
-  std::size_t start = 0;
-  for (int k = 1; k < line; ++k) start = text.find('\n', start) + 1;
-  std::size_t const first = std::min(text.find_first_not_of(" \t", start), text.size());
-  return deck::Source{path.string(), text}.diagnostic(
-      {std::max(line, 1), static_cast<int>(first - start) + 1, static_cast<int>(first)}, message);
-}
-
 Program lower(std::string text, std::filesystem::path const& path, Overrides const& overrides,
               Externals const* externals) {
   deck::Source source{path.string(), std::move(text)};
@@ -34,7 +26,7 @@ Program lower(std::string text, std::filesystem::path const& path, Overrides con
   context.imports = std::move(imports);
   try {
     detail::Statements(context, deck, overrides).lower(deck);
-    if (externals != nullptr && (program.loops.empty() || !program.loops.back().stepped))
+    if (externals != nullptr && !program.is_stepped())
       detail::refuse("a Monitor's deck needs a last loop that reads 'for i in steps():'");
   } catch (DeckError const&) {
     throw;

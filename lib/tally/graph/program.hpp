@@ -1,6 +1,11 @@
 #pragma once
 
-// A checked deck: a graph, and what to do with its nodes.
+// A checked deck: a graph, and a tree of regions that says when its nodes have their values.
+//
+// The deck is a region, and so is the body of each loop. A region's loops cut it into blocks, and
+// every node belongs to one block. A node may read those of earlier blocks in its own region and in
+// the regions around it. Values enter a loop that way or as its carries, and leave it only as Final
+// nodes and records. There are no branches: an `if` is a `where`, and a guard on what it holds.
 
 #include <tally/graph/graph.hpp>
 #include <tally/io/source.hpp>
@@ -24,6 +29,7 @@ struct Feed {
   std::shared_ptr<io::Frames> frames;  ///< Read by one loop only, at its counter.
   std::shared_ptr<External const> external;
   std::optional<Split> split;  ///< Of the array or of each frame, along the first axis.
+  int line = 0;                ///< That first reads it.
 
   io::Description const& description() const {
     return source ? source->description() : frames ? frames->description() : external->description;
@@ -40,11 +46,16 @@ struct Output {
   std::optional<Split> split;  ///< If `value` is only this rank's part.
 };
 
+/// A history. The host can tell which iterations of an outermost loop add a row, if that depends on
+/// the index alone. For any other record, the device counts the rows.
 struct Record : Output {
-  /// A bool scalar, of maps over constants and the counter alone: whether an iteration adds a row.
-  NodeId guard = no_node;
-  /// How many of the loop's breaks come before it. An iteration that one of them stops adds no row.
+  NodeId guard = no_node;  ///< A bool scalar: whether an iteration adds a row.
+  /// For the host's count: an iteration that one of this many first breaks stops adds no row.
   int breaks_before = 0;
+  /// For the device's: the rows before this iteration and after it, as int64 scalars.
+  NodeId row = no_node, rows = no_node;
+  /// Whether it only says in which iterations the records with the same `rows` were made.
+  bool is_axis = false;
 };
 
 /// All three nodes have one type and shape.
@@ -63,18 +74,42 @@ struct FinalValue {
   bool is_side = false;
 };
 
+inline constexpr int no_loop = -1;
+/// The count of a loop that has none: more than any run lasts.
+inline constexpr Index endless = Index{1} << 50;
+
+struct Region {
+  Block first = 0, last = 0;  ///< Its loops' blocks lie between these too.
+  std::vector<int> loops;     ///< That are directly in it.
+
+  bool holds(Block block) const { return first <= block && block <= last; }
+};
+
 /// Every iteration runs to its end, the one that breaks too: Final nodes pick, with a `where`, the
 /// values that variables had at the break.
 struct Loop {
   int line = 0;
-  Index count = 0;            ///< The most iterations that it runs.
+  Index count = 0;            ///< The most iterations that it runs at a time.
   Index start = 0, step = 1;  ///< The deck's index is `start + step * counter`.
+  bool stepped = false;       ///< Whether a host program starts each iteration.
+  Region body;
+  int parent = no_loop;
+  NodeId counter = no_node;
+
+  // Bool scalars, where there are any.
+  NodeId enters = no_node;     ///< From before the loop: false skips it, and leaves Finals unset.
+  std::vector<NodeId> breaks;  ///< In the order of the deck.
+  NodeId goes_on = no_node;    ///< After an iteration: whether another follows.
+
   std::vector<Carry> carries;
   std::vector<Record> records;
-  std::vector<NodeId> breaks;      ///< Bool scalars, in the order of the deck.
   std::vector<int> frames;         ///< The inputs that it streams.
-  bool stepped = false;            ///< Whether a host program starts each iteration.
   std::vector<FinalValue> finals;  ///< Listed by the planner, for checkpoints.
+
+  /// Whether any iteration may turn out to be its last.
+  bool ends_early() const { return !breaks.empty() || goes_on != no_node; }
+  /// Whether only the device knows how many iterations it runs.
+  bool may_stop() const { return ends_early() || enters != no_node; }
 };
 
 /// Fails the run when a bool scalar is true.
@@ -87,7 +122,9 @@ struct Program {
   Graph graph;
   std::vector<Feed> inputs;
   std::vector<std::shared_ptr<io::SparseMatrix const>> matrices;
-  std::vector<Loop> loops;
+  Region top;
+  std::vector<Loop> loops;           ///< In the order in which they begin.
+  std::vector<int> owners{no_loop};  ///< The innermost loop around each block.
   std::vector<Output> saves;
   std::vector<Check> checks;
 
@@ -96,6 +133,19 @@ struct Program {
   std::vector<std::pair<std::string, std::string>> parameters;  ///< Names and values as JSON.
   /// Whole messages about the lines that mean something else in NumPy, to the results.
   std::vector<std::string> warnings;
+
+  Region& body_of(int loop) { return loop == no_loop ? top : loops[loop].body; }
+  Region const& body_of(int loop) const { return loop == no_loop ? top : loops[loop].body; }
+  Block last_block() const { return static_cast<Block>(owners.size()) - 1; }
+  /// Whether a host program steps its last loop.
+  bool is_stepped() const { return !top.loops.empty() && loops[top.loops.back()].stepped; }
+  /// The most iterations that a loop has over all the times that it runs, up to `endless`.
+  Index most_iterations(int loop) const;
+
+  /// Ends the last block with a loop, and begins that loop's first.
+  Loop& open_loop(Loop loop);
+  /// Ends the loop of the last block, and begins the block after it.
+  void close_loop();
 
   /// `FILE:LINE:COLUMN: error: message` for a whole line of the deck, which it shows.
   std::string diagnostic(int line, std::string_view message) const;

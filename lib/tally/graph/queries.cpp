@@ -33,7 +33,7 @@ std::vector<NodeId> live_nodes(Program const& program) {
     for (Carry const& carry : loop.carries) carries[carry.variable] = &carry;
   }
   std::vector<NodeId> pending;
-  for_each_result(program, [&](NodeId root) { pending.push_back(root); });
+  for_each_result(program, [&](NodeId root, Block) { pending.push_back(root); });
   std::vector<bool> live(program.graph.size());
   while (!pending.empty()) {
     NodeId const id = pending.back();

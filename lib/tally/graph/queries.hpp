@@ -13,23 +13,27 @@ bool is_exchange(Node const& node);
 /// Whether a node is in memory by its nature.
 bool is_given(Node const& node);
 Index bytes_of(Node const& node);
+/// Where a node reads its operands: in its own block, or for a Final, in its loop's last.
+inline Block block_of_operands(Node const& node) { return node.block - (node.is<Final>() ? 1 : 0); }
 
 /// The nodes that `roots` depend on, in the graph's order. The walk does not go below given nodes
 /// or those that are `known`.
 std::vector<NodeId> reach(Graph const& graph, std::vector<NodeId> roots,
                           std::function<bool(NodeId)> const& known);
 
-/// Calls `f` on each root that is not part of a carry.
+/// Calls `f(root, block)` on each root that is not part of a carry, with the block that uses it.
 template <class AnyProgram, class F>
 void for_each_result(AnyProgram& program, F const& f) {
-  for (auto& save : program.saves) f(save.value);
-  for (auto& check : program.checks) f(check.failed);
+  for (auto& save : program.saves) f(save.value, program.graph[save.value].block);
+  for (auto& check : program.checks) f(check.failed, program.graph[check.failed].block);
   for (auto& loop : program.loops) {
-    for (auto& condition : loop.breaks) f(condition);
-    for (auto& record : loop.records) {
-      f(record.value);
-      if (record.guard != no_node) f(record.guard);
-    }
+    if (loop.enters != no_node) f(loop.enters, loop.body.first - 1);
+    auto const at_end = [&](auto&... roots) {
+      ((roots != no_node ? void(f(roots, loop.body.last)) : void()), ...);
+    };
+    at_end(loop.goes_on);
+    for (auto& condition : loop.breaks) at_end(condition);
+    for (auto& record : loop.records) at_end(record.value, record.guard, record.row, record.rows);
   }
 }
 

@@ -25,22 +25,26 @@ struct Access {
   Index row_mask;
 };
 
-/// The loop's progress, in memory that kernels can reach.
+/// A loop's depth, times this, and its counter make a launch's time. So when a loop stops, its
+/// later iterations and all the loops in them are past the end, with one comparison.
+inline constexpr Index time_of_depth = Index{1} << 56;
+
+/// The loops' progress, in memory that kernels can reach.
 struct Clock {
   Index counter = 0;  ///< What a replayed launch adds to its Moment.
-  Index turn = 0;
-  Index end = 0;    ///< Iterations from this one on do nothing.
-  int stop = 0;     ///< Which break ended the loop, from 1.
-  int failure = 0;  ///< Which check failed first, from 1.
+  Index end = 0;      ///< Launches from this time on do nothing.
+  int stop = 0;       ///< Which break ended the loop, from 1.
+  int failure = 0;    ///< Which check failed first, from 1.
 };
 
 /// Which iterations a launch runs.
 struct Moment {
   Index counter = 0;
   Index turn = 0;          ///< How often the loop's passes have run; it picks the state's buffer.
+  Index epoch = 0;         ///< The time of its loop's first iteration.
   int repeat = 1;          ///< More than one only for a sweep of a single team.
   int iterations = 1;      ///< In each repeat.
-  bool relative = false;   ///< Whether to add the Clock's time.
+  bool relative = false;   ///< Whether to add the Clock's counter.
   bool stoppable = false;  ///< Whether to heed the Clock's end.
 };
 

@@ -42,7 +42,8 @@ class Sweep {
     Context<Team> context = enter(team);
     TALLY_DO_NOT_UNROLL
     for (int repeat = 0; repeat < moment.repeat; ++repeat) {
-      if (moment.stoppable && context.counter >= launch_.workspace.clock->end) return;
+      if (moment.stoppable && moment.epoch + context.counter >= launch_.workspace.clock->end)
+        return;
       Body body(arguments_, context);
       if (body.active()) run(context, body);
       if (moment.repeat > 1) team.team_barrier();
@@ -76,7 +77,8 @@ class Sweep {
             gpu ? team.team_rank() * geometry.lanes + lane : 0,
             gpu ? geometry.team_size * geometry.lanes : 1,
             moment.counter + (moment.relative ? clock->counter : 0),
-            moment.turn + (moment.relative ? clock->turn : 0)};
+            moment.turn,
+            moment.epoch};
   }
 
   TALLY_INLINE void run(Context<Team> const& context, Body& body) const {

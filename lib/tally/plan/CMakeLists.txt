@@ -1,9 +1,11 @@
 tally_add_layer(
   plan
-  SOURCES explain.cpp
+  SOURCES dump.cpp
+          explain.cpp
           make_plan.cpp
           plan.cpp
           registers.cpp
+          verify.cpp
           detail/allocate.cpp
           detail/arrange_axes.cpp
           detail/build_pass.cpp
@@ -21,7 +23,9 @@ tally_add_layer(
           detail/reproducible.cpp
           detail/rewrite.cpp
           detail/routine.cpp
+          detail/schedule.cpp
           detail/share_across_edge.cpp
           detail/size_rings.cpp
           detail/tiling.cpp
+          detail/update_in_place.cpp
   PUBLIC tally_graph)

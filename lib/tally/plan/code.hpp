@@ -25,7 +25,7 @@ enum class Code : std::uint8_t {
   store,       ///< The operand, to access `slot`, in `row`.
   accumulate,  ///< The operands, into total `slot`. A sum multiplies two operands.
   bin,         ///< Into table `slot`. Operands: the bin and, unless it counts, the term.
-  stop,        ///< Ends the loop if the operand, the number of a break, is not 0.
+  stop,        ///< Ends the loop if the operand is positive, and skips the next if negative.
   fail         ///< Fails check `slot` if the operand is true.
 };
 

@@ -61,39 +61,55 @@ std::string describe(Exchange const& exchange) {
   return "exchange of " + counted(exchange.items.size(), "result", "results") + " between ranks";
 }
 
-void describe(std::string& text, Plan const& plan, Schedule const& schedule) {
-  for (int const id : schedule.passes) {
+void describe(std::string& text, Plan const& plan, Block const& block, std::string const& indent) {
+  for (int const id : block.passes) {
     Pass const& pass = plan.passes[id];
     if (!pass.apart.empty())
-      text += fmt::format("    does not fuse with the next, because {}\n", pass.apart);
-    text += fmt::format("  pass {}, {}\n    ", id + 1,
-                        std::visit([](auto const& work) { return describe(work); }, pass.work));
+      text += fmt::format("{}  does not fuse with the next, because {}\n", indent, pass.apart);
+    text += fmt::format("{0}pass {1}, {2}\n{0}  ", indent, id + 1, summary_of(pass));
     if (!pass.lines.empty())
       text += fmt::format("line{} {}; ", pass.lines.size() == 1 ? "" : "s", ranges(pass.lines));
     text += fmt::format("moves {}\n", format_bytes(pass.bytes));
   }
 }
 
+void describe(std::string& text, Plan const& plan, Loop const& loop, std::string const& indent) {
+  std::size_t passes = 0;
+  std::string body;
+  for (Step const& step : loop.body) {
+    if (auto const* block = std::get_if<Block>(&step.work)) passes += block->passes.size();
+    std::visit([&](auto const& work) { describe(body, plan, work, indent + "  "); }, step.work);
+  }
+  graph::Loop const& source = plan.source_of(loop);
+  std::string const length = source.stepped ? "an iteration a step"
+                             : source.count == graph::endless
+                                 ? "until it stops"
+                                 : (source.may_stop() ? "at most " : "") +
+                                       counted(source.count, "iteration", "iterations");
+  text += fmt::format(
+      "{}Loop at line {}, {}, {}{} each:\n{}", indent, source.line, length,
+      counted(passes, "pass", "passes"),
+      loop.is_innermost() ? "" : " and " + counted(loop.body.size() / 2, "loop", "loops"), body);
+  if (loop.fused.passes.empty()) return;
+  text += fmt::format("{}Fused, {} iterations in {}:\n", indent, loop.fused.iterations,
+                      counted(loop.fused.passes.size(), "pass", "passes"));
+  describe(text, plan, loop.fused, indent + "  ");
+}
+
 }  // namespace
+
+std::string summary_of(Pass const& pass) {
+  return std::visit([](auto const& work) { return describe(work); }, pass.work);
+}
 
 std::string explain(Plan const& plan) {
   std::string text;
-  for (Stage const& stage : plan.stages) {
-    if (stage.loop == none) {
-      if (!stage.plain.passes.empty()) text += "Once:\n";
-      describe(text, plan, stage.plain);
-      continue;
+  for (Step const& step : plan.steps) {
+    if (auto const* loop = std::get_if<Loop>(&step.work)) {
+      describe(text, plan, *loop, "");
+    } else if (auto const& block = std::get<Block>(step.work); !block.passes.empty()) {
+      describe(text += "Once:\n", plan, block, "  ");
     }
-    graph::Loop const& loop = plan.program.loops[stage.loop];
-    text += fmt::format(
-        "Loop at line {}, {}{}, {} each:\n", loop.line, loop.breaks.empty() ? "" : "at most ",
-        loop.stepped ? "an iteration a step" : counted(loop.count, "iteration", "iterations"),
-        counted(stage.plain.passes.size(), "pass", "passes"));
-    describe(text, plan, stage.plain);
-    if (stage.fused.passes.empty()) continue;
-    text += fmt::format("Fused, {} iterations in {}:\n", stage.fused.iterations,
-                        counted(stage.fused.passes.size(), "pass", "passes"));
-    describe(text, plan, stage.fused);
   }
   std::string applied;
   for (Optimisation const optimisation : plan.applied)

@@ -2,6 +2,8 @@
 
 #include <tally/plan/detail/cone.hpp>
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 namespace tally::plan {
@@ -40,6 +42,49 @@ int count_like(Sweep const& sweep, int first) {
   return static_cast<int>(std::find_if(begin, sweep.totals.end(), differs) - begin);
 }
 
+std::string Buffer::label() const {
+  constexpr std::array roles{"input", "external", "frames", "kept",     "saved",
+                             "state", "history",  "count",  "temporary"};
+  return fmt::format("tally::{}{}{}::line_{}", roles[static_cast<int>(role)],
+                     name.empty() ? "" : "::", name, line);
+}
+
+Effects Plan::effects_of(Loop const& loop) const {
+  Effects effects;
+  for (Pass const& pass : std::span(passes).first(loop.end()).subspan(loop.start())) {
+    effects.reads.insert(pass.effects.reads.begin(), pass.effects.reads.end());
+    effects.writes.insert(pass.effects.writes.begin(), pass.effects.writes.end());
+  }
+  for (int const input : source_of(loop).frames) effects.writes.insert(inputs[input]);
+  for (Column const& column : loop.columns) effects.reads.insert(column.buffer);
+  return effects;
+}
+
+Cost Plan::cost_of(Block const& block) const {
+  Cost cost{static_cast<double>(block.passes.size())};
+  for (int const pass : block.passes) cost.bytes += passes[pass].bytes;
+  return cost;
+}
+
+Cost Plan::cost_of(Loop const& loop, Index iterations) const {
+  Cost sum;
+  auto const add = [&](Cost const& cost, Index times) {
+    sum = {sum.launches + cost.launches * static_cast<double>(times),
+           sum.bytes + cost.bytes * static_cast<double>(times)};
+  };
+  if (loop.prefers_fused) {
+    add(cost_of(loop.fused), iterations / loop.fused.iterations);
+    iterations %= loop.fused.iterations;
+  }
+  for (Step const& step : loop.body) {
+    auto const* inner = std::get_if<Loop>(&step.work);
+    add(inner != nullptr ? cost_of(*inner, source_of(*inner).count)
+                         : cost_of(std::get<Block>(step.work)),
+        iterations);
+  }
+  return sum;
+}
+
 Index Plan::device_bytes() const {
   Index bytes = 0;
   for (Index const allocation : allocations) {
@@ -60,20 +105,23 @@ Index Plan::history_bytes() const {
 }
 
 double Plan::work() const {
-  double sum = 0;
-  for (Stage const& stage : stages) {
-    constexpr double likely_steps = 1e4;
-    graph::Loop const* const loop = stage.loop == none ? nullptr : &program.loops[stage.loop];
-    double const iterations = loop == nullptr ? 1
-                              : loop->stepped ? likely_steps
-                                              : static_cast<double>(loop->count);
-    for (int const pass : stage.plain.passes) {
-      auto const* sweep = std::get_if<Sweep>(&passes[pass].work);
-      if (sweep == nullptr) continue;
-      sum += iterations * static_cast<double>(element_count(sweep->extents)) * sweep->cost();
+  auto const of_steps = [&](auto const& again, Sequence const& sequence) -> double {
+    double sum = 0;
+    for (Step const& step : sequence) {
+      if (auto const* loop = std::get_if<Loop>(&step.work)) {
+        Index const count = source_of(*loop).count, likely = loop->depth == 1 ? 10'000 : 30;
+        sum += static_cast<double>(count == graph::endless ? likely : count) *
+               again(again, loop->body);
+        continue;
+      }
+      for (int const pass : std::get<Block>(step.work).passes) {
+        if (auto const* sweep = std::get_if<Sweep>(&passes[pass].work))
+          sum += static_cast<double>(element_count(sweep->extents)) * sweep->cost();
+      }
     }
-  }
-  return sum;
+    return sum;
+  };
+  return of_steps(of_steps, steps);
 }
 
 }  // namespace tally::plan

@@ -1,14 +1,12 @@
 #pragma once
 
-// A plan: the buffers that a deck needs, and the passes over them, stage by stage.
+// A plan: the buffers that a deck needs, the passes over them, and a tree of steps that says when
+// each pass runs. The tree has the shape of the program's regions.
 
-#include <tally/graph/program.hpp>
-#include <tally/plan/code.hpp>
 #include <tally/plan/options.hpp>
+#include <tally/plan/pass.hpp>
 
 #include <algorithm>
-#include <array>
-#include <variant>
 
 namespace tally::plan {
 
@@ -16,18 +14,21 @@ enum class Role {
   input,      ///< Uploaded before the run.
   external,   ///< In a host program's memory.
   frames,     ///< A ring of frames, uploaded during a loop.
-  kept,       ///< Written once, and read by later stages.
+  kept,       ///< Written in one block, and read in later ones.
   saved,      ///< Kept to the end.
   state,      ///< A carried variable: one row, or two that alternate.
   history,    ///< A row for each iteration that records one.
-  temporary,  ///< Written and read within one iteration.
+  count,      ///< How many rows some histories have, where only the device can tell.
+  temporary,  ///< Written and read within one block.
 };
 
 /// When a buffer's contents matter, in passes, which are numbered in the order of their first run.
-/// Nothing may touch its memory at any other time, since another buffer may have it.
+/// Nothing may touch its memory at any other time, since another buffer may have it. What the host
+/// fills lives from -1.
 struct Life {
   int first = ops::greatest<int>(), last = none;
-  int first_use = none;  ///< Later than `first` for an input, which lives from the start.
+
+  bool is_empty() const { return last < first; }
 
   void cover(int from, int to) {
     first = std::min(first, from);
@@ -36,7 +37,8 @@ struct Life {
 };
 
 struct Buffer {
-  std::string label;
+  std::string name;  ///< Of its variable, result or dataset, if it has one.
+  int line;          ///< Of the deck.
   Role role;
   Storage storage;
   Index size;  ///< Elements in a row.
@@ -46,6 +48,8 @@ struct Buffer {
   int allocation = none;  ///< None if nothing uses the buffer.
   Life life;
 
+  /// For Kokkos Tools, as `tally::history::mean::line_4`.
+  std::string label() const;
   Index row_bytes() const { return size * size_of(storage); }
   Index bytes() const {
     return std::max<Index>((std::max<Index>(rows, 1) - 1) * row_stride + size, 1) *
@@ -53,119 +57,12 @@ struct Buffer {
   }
 };
 
-/// An affine map from a sweep's coordinates to a buffer's elements, or without a buffer, to
-/// numbers.
-struct Access {
-  int buffer = none;
-  Index offset = 0;
-  std::vector<Index> strides;
-  bool overhangs = false;
-
-  bool operator==(Access const&) const = default;
-};
-
-/// Operands, rows and guards name earlier instructions of the same routine.
-struct Instruction {
-  Code code;
-  Type type = Type::int64;
-  std::vector<int> operands;
-  int slot = none;
-  int row = none;
-  int guard = none;  ///< A uniform bool: false skips the instruction.
-  ops::Operation operation{};
-  ops::Scalar value;
-  bool is_uniform = false;  ///< Whether it has one value for the whole sweep.
-
-  bool has_value() const { return code < Code::store; }
-};
-
-using Routine = std::vector<Instruction>;
-
-struct Total {
-  graph::Reducer reducer;
-  Type type;  ///< Of its terms.
-  int word;   ///< Where its state lies among an output's.
-
-  int words() const;
-};
-
-struct Table {
-  graph::Binning binning;
-  Index length;
-  int access, row, guard;  ///< Where it is delivered, and whether; in the element routine's terms.
-};
-
-/// These fix the order of every sum, so a pass of fused iterations takes those of the plain one.
-struct Tiling {
-  int packs, width;
-  int threads;
-  int teams_per_processor;
-
-  bool operator==(Tiling const&) const = default;
-};
-
-/// One kernel over an index space. Its first `kept` axes, and if it goes `across` its last, index
-/// the outputs; the others are reduced.
-struct Sweep {
-  std::vector<Index> extents;
-  int kept = 0;
-  bool across = false;
-  Routine elements;  ///< Run for each element.
-  Routine epilogue;  ///< Run for each output, when its totals are whole.
-  int guard = none;  ///< In `elements`: false skips the sweep.
-  std::vector<Access> accesses;
-  std::vector<ops::Scalar> constants;
-  std::vector<Total> totals;  ///< Like ones are neighbours.
-  std::vector<Table> tables;
-  Tiling tiling{};
-
-  int words() const;
-  /// Machine instructions for each element, roughly.
-  int cost() const;
-};
-
-/// How many totals from `first` on have its reducer and type.
-int count_like(Sweep const& sweep, int first);
-
-enum class Turn { fixed, current, next };
-
-/// A whole buffer as an operand of a Call. A state's row depends on the turn.
-struct Operand {
-  int buffer = none;
-  Turn turn = Turn::fixed;
-};
-
-/// Work for a library: a product of (m, k) by (k, n), or a scan of (m, k, n) along its middle axis.
-struct Call {
-  enum class Kind { dense_product, sparse_product, scan };
-  Kind kind;
-  Type type;
-  Index m, k, n;
-  Operand left, right, result;  ///< Only a dense product has a left operand.
-  int matrix = none;
-};
-
-/// One collective, which computes some Merge and Join nodes on every rank.
-struct Exchange {
-  struct Item {
-    graph::NodeId node;
-    std::vector<Operand> operands;
-    Operand result;
-  };
-  std::vector<Item> items;
-};
-
-struct Pass {
-  std::variant<Sweep, Call, Exchange> work;
-  std::vector<int> lines;  ///< Of the deck.
-  std::string apart;       ///< Why it is not part of the pass before.
-  double bytes = 0;        ///< That it must move to and from device memory.
-};
-
-/// Passes that together do some iterations.
-struct Schedule {
+/// Passes that run one after another: one of the program's blocks, or some iterations of one.
+struct Block {
+  graph::Block number = 0;
   std::vector<int> passes;
   int iterations = 1;
+  int start = 0;  ///< The number of its first pass, or of the next pass if it has none.
 };
 
 /// What each row of a record takes from the device. It is the record's value, unless that needs
@@ -174,18 +71,68 @@ struct Column {
   int record;
   graph::NodeId value;
   int buffer = none;
+  int count = none;  ///< The buffer with the number of rows, if the device counts them.
 };
 
-/// A loop, or what lies between loops.
-struct Stage {
-  int loop = none;
-  Schedule plain;
-  Schedule fused;  ///< Has no passes if the loop's iterations do not fuse.
-  std::vector<int>
-      states;  ///< Buffers. A loop starts with its state in row 0, and leaves it there.
-  std::vector<int> finals;      ///< The buffer of each of the loop's finals.
-  std::vector<Column> columns;  ///< In the order of the records.
-  Index batch = 0;  ///< The most iterations to queue at once; at most a quarter of a ring.
+struct Step;
+/// Blocks and loops in turn. It starts and ends with a block.
+using Sequence = std::vector<Step>;
+
+/// A loop finds its states in row 0, and leaves them there. One that holds other loops does so in
+/// each iteration, so that those need not know its turn.
+struct Loop {
+  int index = 0;           ///< Among the program's.
+  int depth = 1;           ///< The loops around its body.
+  bool stoppable = false;  ///< Whether it may stop, or one around it.
+  Sequence body;
+  std::vector<int> states, finals;  ///< The buffers of its carries, and of its final values.
+  std::vector<Column> columns;      ///< In the order of the records.
+
+  // How it runs.
+  Block fused;  ///< Several iterations at once. It has no passes if they do not fuse.
+  bool prefers_fused = false;
+  bool may_repeat = false;  ///< In one launch, if it is one pass that turns out to be one team's.
+  bool may_replay = false;  ///< As a graph of launches, if the device can.
+  Index batch = 0;          ///< The most iterations to queue at once; at most a quarter of a ring.
+
+  bool is_innermost() const { return body.size() == 1; }
+  /// The block that ends an iteration: of an innermost loop, the only one.
+  Block const& last_block() const;
+  /// The one for all but the iterations that do not fill it.
+  Block const& usual_block() const { return prefers_fused ? fused : last_block(); }
+  /// The number of its first pass, and of the one after its last.
+  int start() const;
+  int end() const { return fused.start + static_cast<int>(fused.passes.size()); }
+};
+
+struct Step {
+  std::variant<Block, Loop> work;
+};
+
+inline Block const& Loop::last_block() const { return std::get<Block>(body.back().work); }
+inline int Loop::start() const { return std::get<Block>(body.front().work).start; }
+
+/// The blocks or the loops at all depths, in the order in which they begin. A loop's fused block
+/// follows its body.
+template <class Kind, class Steps>
+auto all(Steps& steps) {
+  std::vector<std::conditional_t<std::is_const_v<Steps>, Kind const*, Kind*>> found;
+  auto const search = [&](auto const& again, Steps& sequence) -> void {
+    for (auto& step : sequence) {
+      if (auto* const own = std::get_if<Kind>(&step.work)) found.push_back(own);
+      auto* const loop = std::get_if<Loop>(&step.work);
+      if (loop == nullptr) continue;
+      again(again, loop->body);
+      if constexpr (std::is_same_v<Kind, Block>) found.push_back(&loop->fused);
+    }
+  };
+  search(search, steps);
+  return found;
+}
+
+/// What some work takes.
+struct Cost {
+  double launches = 0, bytes = 0;
 };
 
 struct Plan {
@@ -194,10 +141,18 @@ struct Plan {
   std::vector<Buffer> buffers;
   std::vector<Index> allocations;  ///< Their bytes.
   std::vector<Pass> passes;
-  std::vector<Stage> stages;
-  std::vector<int> inputs;  ///< The buffer of each of the program's inputs.
-  std::vector<int> saves;   ///< The buffer of each of its saves.
+  Sequence steps;
+  std::vector<graph::NodeId> hoisted;  ///< Kept in memory for later blocks, in the graph's order.
+  std::vector<int> inputs;             ///< The buffer of each of the program's inputs.
+  std::vector<int> saves;              ///< The buffer of each of its saves.
   std::set<Optimisation> applied;
+
+  graph::Loop const& source_of(Loop const& loop) const { return program.loops[loop.index]; }
+  /// Those of its passes, with the frames that it streams in and the histories that it drains.
+  Effects effects_of(Loop const& loop) const;
+  Cost cost_of(Block const& block) const;
+  /// If the loops in it all run to their counts.
+  Cost cost_of(Loop const& loop, Index iterations) const;
 
   Index device_bytes() const;
   /// The part of that which the histories take.
@@ -206,8 +161,14 @@ struct Plan {
   double work() const;
 };
 
-/// Throws DeckError for what cannot be split among the ranks.
-Plan make_plan(graph::Program program, Options const& options);
+/// Throws DeckError for what cannot be split among the ranks. It stops after the phase `last`, if
+/// that is given, and the plan is then only fit to be shown.
+Plan make_plan(graph::Program program, Options const& options, std::string_view last = {});
+/// The planner's phases, in order.
+std::vector<std::string> phase_names();
+
+/// Throws std::logic_error unless a plan is well formed, as far as it has been made.
+void verify(Plan const& plan);
 
 /// What a plan gives its histories until it knows the device, and the most that a CPU gives them.
 inline constexpr Index usual_history_bytes = Index{1} << 30;
@@ -221,5 +182,7 @@ std::map<int, std::string> irreproducible_lines(graph::Program const& program);
 
 /// The plan, for people.
 std::string explain(Plan const& plan);
+/// All that a phase has left: the graph by regions or, once there are steps, the tree of those.
+std::string dump(Plan const& plan);
 
 }  // namespace tally::plan

@@ -8,10 +8,13 @@ tally_add_layer(
           feeder.cpp
           job.cpp
           late_records.cpp
+          launcher.cpp
           loop.cpp
           memory_check.cpp
           provenance.cpp
           recorder.cpp
+          replay.cpp
           run.cpp
+          runner.cpp
   PUBLIC tally_engine
   PRIVATE Threads::Threads)

@@ -55,6 +55,11 @@ Buffers::Buffers(engine::Device const& device, plan::Plan const& plan, Addresses
 }
 
 void Buffers::read_inputs() const {
+  engine::Region const region("tally::read_inputs");
+  for (int id = 0; id < std::ssize(plan_.buffers); ++id) {
+    if (plan_.buffers[id].role == plan::Role::count)
+      restore(id, io::Array::of(std::vector<Index>{0}), {});
+  }
   for (std::size_t input = 0; input < plan_.inputs.size(); ++input) {
     graph::Feed const& feed = plan_.program.inputs[input];
     int const buffer = plan_.inputs[input];
@@ -63,21 +68,20 @@ void Buffers::read_inputs() const {
 }
 
 void Buffers::allocate() {
-  for (plan::Stage const& stage : plan_.stages) {
-    if (stage.loop == plan::none || !has_history_on_host(plan_.program.loops[stage.loop])) continue;
-    for (plan::Column const& column : stage.columns) {
+  for (plan::Loop const* loop : plan::all<plan::Loop>(plan_.steps)) {
+    if (!has_history_on_host(plan_.source_of(*loop))) continue;
+    for (plan::Column const& column : loop->columns) {
       plan::Buffer const& buffer = plan_.buffers[column.buffer];
       if (buffer.allocation == plan::none) continue;
-      allocations_[buffer.allocation] = engine::Device::allocate_pinned(
-          "tally::" + buffer.label, plan_.allocations[buffer.allocation]);
+      allocations_[buffer.allocation] =
+          engine::Device::allocate_pinned(buffer.label(), plan_.allocations[buffer.allocation]);
     }
   }
   for (plan::Buffer const& buffer : plan_.buffers) {
     addresses_.push_back(nullptr);
     if (buffer.allocation == plan::none) continue;
     engine::Memory& memory = allocations_[buffer.allocation];
-    if (!memory)
-      memory = device_.allocate("tally::" + buffer.label, plan_.allocations[buffer.allocation]);
+    if (!memory) memory = device_.allocate(buffer.label(), plan_.allocations[buffer.allocation]);
     addresses_.back() = memory.get();
   }
 }

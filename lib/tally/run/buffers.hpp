@@ -15,7 +15,7 @@ class Buffers {
   /// Allocates them. Throws InputError.
   Buffers(engine::Device const& device, plan::Plan const& plan, Addresses const& externals);
 
-  /// Starts the life of the inputs. Throws InputError.
+  /// Starts the life of the inputs, and of the counts of rows. Throws InputError.
   void read_inputs() const;
 
   /// Null for a buffer that nothing uses.

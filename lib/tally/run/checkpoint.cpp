@@ -14,13 +14,12 @@ struct Entry {
   int buffer;
   graph::NodeId node;
   std::optional<graph::Split> split;
-  bool is_side;  ///< If so, it is 0 in a checkpoint that lacks it.
+  bool is_side = false;  ///< If so, it is 0 in a checkpoint that lacks it.
 };
 
-/// The arrays of the loop in `scope`, for a run that has got to `stage`.
-std::vector<Entry> entries_of(plan::Plan const& plan, graph::Scope scope, graph::Scope stage) {
-  plan::Stage const& own = plan.stages[scope];
-  graph::Loop const& loop = plan.program.loops[own.loop];
+/// The variables of a loop, for a run that has got to `block`.
+std::vector<Entry> entries_of(plan::Plan const& plan, plan::Loop const& own, graph::Block block) {
+  graph::Loop const& loop = plan.source_of(own);
   std::vector<Entry> entries;
   int variables = 0, sides = 0;
   auto const add = [&](Entry entry) {
@@ -28,23 +27,49 @@ std::vector<Entry> entries_of(plan::Plan const& plan, graph::Scope scope, graph:
                                : fmt::format("{}_{}", entry.name, variables++);
     entries.push_back(std::move(entry));
   };
-  for (std::size_t k = 0; scope < stage && k < own.finals.size(); ++k) {
+  bool const has_left = loop.body.last < block && plan.program.body_of(loop.parent).holds(block);
+  for (std::size_t k = 0; has_left && k < own.finals.size(); ++k) {
     auto const& [value, split, is_side] = loop.finals[k];
-    add({fmt::format("final_{}", own.loop), own.finals[k], value, split, is_side});
+    add({fmt::format("final_{}", own.index), own.finals[k], value, split, is_side});
   }
-  for (std::size_t k = 0; scope == stage && k < own.states.size(); ++k) {
+  std::string const state = own.depth == 1 ? "state" : fmt::format("state_{}", own.index);
+  for (std::size_t k = 0; loop.body.holds(block) && k < own.states.size(); ++k) {
     graph::Carry const& carry = loop.carries[k];
-    add({"state", own.states[k], carry.variable, carry.split, carry.is_side});
+    add({state, own.states[k], carry.variable, carry.split, carry.is_side});
   }
   return entries;
 }
 
-/// The names of the state's arrays, in order.
-std::string variables_of(plan::Plan const& plan, graph::Scope stage) {
+std::vector<Entry> counts_of(plan::Plan const& plan) {
+  std::vector<Entry> entries;
+  std::set<int> seen{plan::none};
+  for (plan::Loop const* loop : plan::all<plan::Loop>(plan.steps)) {
+    for (plan::Column const& column : loop->columns) {
+      if (!seen.insert(column.count).second) continue;
+      entries.push_back({fmt::format("rows_{}", entries.size()), column.count,
+                         plan.source_of(*loop).records[column.record].rows});
+    }
+  }
+  return entries;
+}
+
+std::vector<Entry> entries_of(plan::Plan const& plan, graph::Block block) {
+  std::vector<Entry> entries = counts_of(plan);
+  for (plan::Loop const* loop : plan::all<plan::Loop>(plan.steps)) {
+    for (Entry& entry : entries_of(plan, *loop, block)) entries.push_back(std::move(entry));
+  }
+  return entries;
+}
+
+/// The names of the states' arrays, in order.
+std::string variables_of(plan::Plan const& plan, graph::Block block) {
   std::string names;
-  if (!graph::is_loop(stage)) return names;
-  for (graph::Carry const& carry : plan.program.loops[plan.stages[stage].loop].carries)
-    if (!carry.is_side) names += (names.empty() ? "" : ", ") + carry.name;
+  for (graph::Loop const& loop : plan.program.loops) {
+    for (graph::Carry const& carry : loop.carries) {
+      if (loop.body.holds(block) && !carry.is_side)
+        names += (names.empty() ? "" : ", ") + carry.name;
+    }
+  }
   return names;
 }
 
@@ -84,63 +109,71 @@ std::vector<Index> find_integers(io::Checkpoint const& checkpoint, std::string c
   return {values.begin(), values.end()};
 }
 
-}  // namespace
-
-io::Checkpoint make_checkpoint(plan::Plan const& plan, Buffers const& buffers,
-                               ranks::Communicator const& communicator,
-                               Milestone const& milestone) {
-  io::Checkpoint checkpoint{{{"variables", variables_of(plan, milestone.stage)}},
-                            {{"stage", io::Array::of(std::vector<Index>{milestone.stage})},
-                             {"iterations", io::Array::of(milestone.iterations)},
-                             {"stops", io::Array::of(milestone.stops)}}};
-  for (graph::Scope scope = 1; scope <= milestone.stage; scope += 2) {
-    for (Entry const& entry : entries_of(plan, scope, milestone.stage)) {
-      checkpoint.arrays.emplace_back(
-          entry.name, buffers.collect(entry.buffer, entry.node, entry.split, communicator));
-    }
-  }
-  return checkpoint;
-}
-
-graph::Scope stage_of(io::Checkpoint const& checkpoint) {
-  return static_cast<graph::Scope>(find_integers(checkpoint, "stage", 1)[0]);
-}
-
-Milestone check_checkpoint(plan::Plan const& plan, io::Checkpoint const& checkpoint) {
-  auto const& loops = plan.program.loops;
-  Milestone milestone{stage_of(checkpoint),
-                      find_integers(checkpoint, "iterations", std::ssize(loops)),
-                      find_integers(checkpoint, "stops", std::ssize(loops))};
-  if (milestone.stage < 0 || milestone.stage >= std::ssize(plan.stages)) refuse_checkpoint("stage");
-  for (std::size_t k = 0; k < loops.size(); ++k) {
-    if (milestone.iterations[k] < 0 || milestone.iterations[k] > loops[k].count)
-      refuse_checkpoint("iterations");
-    if (milestone.stops[k] < 0 ||
-        milestone.stops[k] > (milestone.iterations[k] > 0 ? std::ssize(loops[k].breaks) : 0))
-      refuse_checkpoint("stops");
-  }
-  auto const variables = checkpoint.attributes.find("variables");
-  if (variables == checkpoint.attributes.end() ||
-      variables->second != variables_of(plan, milestone.stage))
-    refuse_checkpoint("variables");
-  for (graph::Scope scope = 1; scope <= milestone.stage; scope += 2) {
-    for (Entry const& entry : entries_of(plan, scope, milestone.stage))
-      if (!is_left_out(checkpoint, entry)) find_array(plan, checkpoint, entry);
-  }
-  return milestone;
-}
-
-bool restore_loop(plan::Plan const& plan, Buffers const& buffers, io::Checkpoint const& checkpoint,
-                  graph::Scope scope) {
-  graph::Scope const stage = stage_of(checkpoint);
-  for (Entry const& entry : entries_of(plan, scope, stage)) {
+void restore(plan::Plan const& plan, Buffers const& buffers, io::Checkpoint const& checkpoint,
+             std::vector<Entry> const& entries) {
+  for (Entry const& entry : entries) {
     if (is_left_out(checkpoint, entry))
       buffers.restore(entry.buffer, {.bytes = ranks::Bytes(plan.buffers[entry.buffer].row_bytes())},
                       {});
     else
       buffers.restore(entry.buffer, find_array(plan, checkpoint, entry), entry.split);
   }
-  return scope < stage;
+}
+
+}  // namespace
+
+io::Checkpoint make_checkpoint(plan::Plan const& plan, Buffers const& buffers,
+                               ranks::Communicator const& communicator,
+                               Milestone const& milestone) {
+  io::Checkpoint checkpoint{{{"variables", variables_of(plan, milestone.block)}},
+                            {{"stage", io::Array::of(std::vector<Index>{milestone.block})},
+                             {"iterations", io::Array::of(milestone.iterations)},
+                             {"stops", io::Array::of(milestone.stops)}}};
+  for (Entry const& entry : entries_of(plan, milestone.block)) {
+    checkpoint.arrays.emplace_back(
+        entry.name, buffers.collect(entry.buffer, entry.node, entry.split, communicator));
+  }
+  return checkpoint;
+}
+
+Milestone read_milestone(plan::Plan const& plan, io::Checkpoint const& checkpoint) {
+  Index const block = find_integers(checkpoint, "stage", 1)[0],
+              loops = std::ssize(plan.program.loops);
+  if (block < 0 || block > plan.program.last_block()) refuse_checkpoint("stage");
+  return {static_cast<graph::Block>(block), find_integers(checkpoint, "iterations", loops),
+          find_integers(checkpoint, "stops", loops)};
+}
+
+Milestone check_checkpoint(plan::Plan const& plan, io::Checkpoint const& checkpoint) {
+  Milestone milestone = read_milestone(plan, checkpoint);
+  for (std::size_t k = 0; k < plan.program.loops.size(); ++k) {
+    graph::Loop const& loop = plan.program.loops[k];
+    bool const is_midway = loop.body.holds(milestone.block) && milestone.block > loop.body.first;
+    if (milestone.iterations[k] < 0 || milestone.iterations[k] > loop.count - (is_midway ? 1 : 0))
+      refuse_checkpoint("iterations");
+    if (milestone.stops[k] < 0 ||
+        milestone.stops[k] > (milestone.iterations[k] > 0 ? std::ssize(loop.breaks) : 0))
+      refuse_checkpoint("stops");
+  }
+  auto const variables = checkpoint.attributes.find("variables");
+  if (variables == checkpoint.attributes.end() ||
+      variables->second != variables_of(plan, milestone.block))
+    refuse_checkpoint("variables");
+  for (Entry const& entry : entries_of(plan, milestone.block)) {
+    if (!is_left_out(checkpoint, entry)) find_array(plan, checkpoint, entry);
+  }
+  return milestone;
+}
+
+void restore_loop(plan::Plan const& plan, Buffers const& buffers, io::Checkpoint const& checkpoint,
+                  plan::Loop const& loop) {
+  restore(plan, buffers, checkpoint,
+          entries_of(plan, loop, read_milestone(plan, checkpoint).block));
+}
+
+void restore_counts(plan::Plan const& plan, Buffers const& buffers,
+                    io::Checkpoint const& checkpoint) {
+  restore(plan, buffers, checkpoint, counts_of(plan));
 }
 
 }  // namespace tally::run

@@ -1,7 +1,8 @@
 #pragma once
 
-// What a checkpoint holds of a run: whole arrays of the deck, so that it suits any number of ranks.
-// Everything else is computed again.
+// What a checkpoint holds of a run at the start of a block: the states of the loops around that
+// block, and what the loops before it in each of those regions have left. They are whole arrays of
+// the deck, so that it suits any number of ranks. A resumed run computes everything else again.
 
 #include <tally/io/results.hpp>
 #include <tally/run/buffers.hpp>
@@ -10,7 +11,7 @@ namespace tally::run {
 
 /// How far a run has got.
 struct Milestone {
-  graph::Scope stage = 0;                ///< The first that is not finished.
+  graph::Block block = 0;                ///< The next to run.
   std::vector<Index> iterations, stops;  ///< Of each loop.
 };
 
@@ -19,13 +20,13 @@ io::Checkpoint make_checkpoint(plan::Plan const& plan, Buffers const& buffers,
 
 /// Throws InputError unless the checkpoint has all that the plan needs.
 Milestone check_checkpoint(plan::Plan const& plan, io::Checkpoint const& checkpoint);
+Milestone read_milestone(plan::Plan const& plan, io::Checkpoint const& checkpoint);
 
 /// Fills the buffers of a loop: with what it left, or if it is not finished, with its state.
-/// Returns whether it is finished.
-bool restore_loop(plan::Plan const& plan, Buffers const& buffers, io::Checkpoint const& checkpoint,
-                  graph::Scope scope);
-
-/// The first stage that a checkpoint has not finished.
-graph::Scope stage_of(io::Checkpoint const& checkpoint);
+void restore_loop(plan::Plan const& plan, Buffers const& buffers, io::Checkpoint const& checkpoint,
+                  plan::Loop const& loop);
+/// Likewise for the rows that the device has counted, in all loops.
+void restore_counts(plan::Plan const& plan, Buffers const& buffers,
+                    io::Checkpoint const& checkpoint);
 
 }  // namespace tally::run

@@ -15,9 +15,9 @@ constexpr Index staged_pieces = 4;
 /// Three keep one writer busy. A fast ring takes many more, to share the host's copying.
 Index count_threads(plan::Plan const& plan) {
   Index whole = 0, rings = 0;
-  for (plan::Stage const& stage : plan.stages) {
-    for (plan::Column const& column : stage.columns) {
-      if (Buffers::has_history_on_host(plan.program.loops[stage.loop])) continue;
+  for (plan::Loop const* loop : plan::all<plan::Loop>(plan.steps)) {
+    for (plan::Column const& column : loop->columns) {
+      if (Buffers::has_history_on_host(plan.source_of(*loop))) continue;
       plan::Buffer const& buffer = plan.buffers[column.buffer];
       (buffer.ring ? rings : whole) += buffer.bytes();
     }

@@ -5,20 +5,21 @@
 
 namespace tally::run {
 
-Feeder::Feeder(engine::Device const& device, plan::Plan const& plan, plan::Stage const& stage,
-               Buffers const& buffers)
+Feeder::Feeder(engine::Device const& device, plan::Plan const& plan, plan::Loop const& loop,
+               Buffers const& buffers, ranks::Communicator communicator)
     : device_(device),
-      batch_(stage.batch),
-      count_(plan.program.loops[stage.loop].count),
-      rank_(plan.options.rank.index) {
-  for (int const input : plan.program.loops[stage.loop].frames) {
+      communicator_(std::move(communicator)),
+      batch_(loop.batch),
+      count_(plan.source_of(loop).count) {
+  for (int const input : plan.source_of(loop).frames) {
     int const id = plan.inputs[input];
     if (buffers[id] == nullptr) continue;
     Stream& stream =
         streams_.emplace_back(Stream{&plan.program.inputs[input], &plan.buffers[id], buffers[id]});
     if (engine::Device::is_gpu()) {
       stream.staging = engine::Device::allocate_pinned(
-          "tally::staging", std::min(2 * batch_, count_) * stream.buffer->row_bytes());
+          stream.buffer->label() + "::staging",
+          std::min(2 * batch_, count_) * stream.buffer->row_bytes());
     }
   }
 }
@@ -49,10 +50,11 @@ void Feeder::read(Stream const& stream, Index first, Index count) const {
   std::span<std::byte> const out(on_host(stream, first), count * frame_bytes);
   auto const& split = stream.feed->split;
   if (!split) return frames.read(first, count, out);
-  frames.read(first, count, split->rows(rank_), out);
+  io::Rows const rows = split->rows(communicator_.rank());
+  frames.read(first, count, rows, out);
 
   // The frames come packed, and each needs room for its padding.
-  std::size_t const own = frame_bytes / split->block() * split->rows(rank_).count;
+  std::size_t const own = frame_bytes / split->block() * rows.count;
   for (Index frame = count - 1; frame >= 0 && own < frame_bytes; --frame) {
     std::memmove(&out[frame * frame_bytes], &out[frame * own], own);
     std::memset(&out[frame * frame_bytes + own], 0, frame_bytes - own);
@@ -67,11 +69,23 @@ void Feeder::start_reading(Index first) {
   });
 }
 
-void Feeder::deliver(Index first, Index count) {
+void Feeder::start(Index first) {
   if (streams_.empty()) return;
-  if (!reading_.valid()) start_reading(first);
-  reading_.get();
-  if (first + count < count_) start_reading(first + count);
+  reading_ = {};
+  device_.fence();  // An earlier run may still be reading the rings.
+  delivered_ = first;
+}
+
+void Feeder::deliver(Index end) {
+  if (streams_.empty() || end <= delivered_) return;
+  engine::Region const region("tally::feed");
+  Index const first = delivered_, count = std::min(batch_, count_ - first);
+  communicator_.together([&] {
+    if (!reading_.valid()) start_reading(first);
+    reading_.get();
+  });
+  delivered_ += count;
+  if (delivered_ < count_) start_reading(delivered_);
   for_each_stretch(first, count, [&](Stream const& stream, Index from, Index frames) {
     if (stream.staging)
       device_.upload(on_device(stream, from), on_host(stream, from),

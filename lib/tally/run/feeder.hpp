@@ -10,11 +10,14 @@ namespace tally::run {
 /// uploaded, and another thread reads the one after.
 class Feeder {
  public:
-  Feeder(engine::Device const& device, plan::Plan const& plan, plan::Stage const& stage,
-         Buffers const& buffers);
+  Feeder(engine::Device const& device, plan::Plan const& plan, plan::Loop const& loop,
+         Buffers const& buffers, ranks::Communicator communicator);
 
-  /// Returns when a batch is on the device. Batches are of the stage's size, and come in order.
-  void deliver(Index first, Index count);
+  /// Starts a run of the loop at this frame.
+  void start(Index first);
+  /// Returns when the frames before `end` are on the device. All ranks make the call, and all throw
+  /// InputError if one cannot read its part.
+  void deliver(Index end);
 
   /// Waits for the reading thread, since HDF5 serves one thread at a time.
   void wait() const {
@@ -37,8 +40,9 @@ class Feeder {
   void start_reading(Index first);
 
   engine::Device const& device_;
+  ranks::Communicator communicator_;
   Index batch_, count_;
-  int rank_;
+  Index delivered_ = 0;
   std::vector<Stream> streams_;
   std::future<void> reading_;
 };

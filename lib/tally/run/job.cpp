@@ -14,10 +14,12 @@ Job::Job(engine::Device& device, graph::Program const& program, compile::Request
   communicator.maximum({&fewest, 1});
   engine::Company const company{communicator, static_cast<int>(-fewest)};
   auto const start = [&](std::filesystem::path const& library) {
+    engine::Region const region("tally::set_up");
     run_.emplace(device, plan_, library, company, externals);
   };
 
   auto const make_plan = [&] {
+    engine::Region const region("tally::plan");
     communicator.together([&] { plan_ = compile::plan_for(program, request); });
     size_histories(device, plan_, request.history_bytes, communicator);
     communicator.together([&] { require_memory(device, plan_); });
@@ -46,6 +48,7 @@ Job::Job(engine::Device& device, graph::Program const& program, compile::Request
 
 std::string Job::start_compiled(std::function<void(std::filesystem::path const&)> const& start,
                                 ranks::Communicator const& communicator) {
+  engine::Region const region("tally::compile");
   std::string failure;
   // The first rank goes first, so that those that share its cache need not compile.
   for (bool const first : {true, false}) {

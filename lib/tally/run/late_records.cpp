@@ -36,7 +36,7 @@ graph::NodeId add_rows(graph::Program& program, graph::Node const& like, ranks::
   program.inputs.push_back(
       {"rows", io::make_source({storage_of(like.type), all, std::move(values)})});
   graph::NodeId const first =
-      graph.map(ops::Operation::multiply, {graph.counter(0), graph.argument(size)});
+      graph.map(ops::Operation::multiply, {program.loops[0].counter, graph.argument(size)});
   return graph.gather(graph.add(input, like.type, all),
                       graph.map(ops::Operation::add, {first, graph.position(like.shape)}));
 }
@@ -49,7 +49,9 @@ ranks::Bytes finish_late_record(engine::Device& device, graph::Program const& pr
   graph::Graph const& graph = program.graph;
   if (is_exchange(graph[value])) return combine_rows(graph, graph[value], ingredients, rows, ranks);
 
-  graph::Program rest{.matrices = program.matrices, .loops = {{.count = rows}}};
+  graph::Program rest{.matrices = program.matrices};
+  rest.open_loop({.count = rows});
+  rest.close_loop();
   auto const is_known = [&](graph::NodeId id) {
     return ingredients.contains(id) || is_exchange(graph[id]);
   };

@@ -1,69 +1,50 @@
 #pragma once
 
 #include <tally/run/feeder.hpp>
+#include <tally/run/pace.hpp>
 #include <tally/run/recorder.hpp>
-#include <tally/run/run.hpp>
+#include <tally/run/replay.hpp>
 
-#include <chrono>
+#include <list>
 
 namespace tally::run {
 
-/// Queues one loop's iterations in batches, at most two ahead of the device.
-class Loop {
- public:
-  Loop(engine::Device& device, engine::Engine const& engine, plan::Plan const& plan,
-       plan::Stage const& stage, Buffers const& buffers, Drain& drain,
-       ranks::Communicator communicator);
+/// What the parts of a run share.
+struct Site {
+  engine::Device& device;
+  engine::Engine const& engine;
+  plan::Plan const& plan;
+  Buffers const& buffers;
+  Launcher const& launcher;
+  Drain& drain;
+  ranks::Communicator const& communicator;
+  MemoryCheck const* check;  ///< Or null.
+};
 
-  /// Queues a batch, unless the loop is over.
-  bool step();
-  /// Queues one iteration of a loop that a host program steps.
-  void step_once();
-  /// Waits for what is queued, and leaves the state in row 0 and the history on the host. The loop
-  /// can go on afterwards.
-  void pause();
-  /// Takes up a loop of which an earlier run, with these results, did some iterations.
-  void restore(io::Results const& earlier, Index iterations, int stop);
+/// One loop as it runs: how far it has got, and the parts that serve it, none of which knows
+/// another.
+struct Loop {
+  /// `is_inlined` says that the loop around it queues it whole.
+  Loop(Site const& site, plan::Loop const& steps, bool is_inlined);
 
-  Progress progress() const;
-  /// These three tell of the last pause.
-  Index iterations() const { return finished_; }
-  int stop() const { return stop_; }
-  bool is_over() const { return finished_ == loop_.count || stop_ != 0; }
-  Recorder& recorder() { return recorder_; }
+  /// Before `iterations` more are queued: their frames must be there, and room for their rows.
+  void prepare(Index iterations);
 
- private:
-  using Time = std::chrono::steady_clock;
+  plan::Loop const& steps;
+  graph::Loop const& source;
+  std::string label;
+  /// The most iterations that can be queued whole. It is 0 if the host must follow an inner loop.
+  Index most_batch;
+  std::list<Loop> inner;
+  Feeder feeder;
+  Recorder recorder;
+  Replay replay;
+  Pace pace;
 
-  plan::Schedule const& choose_schedule() const;
-  void prepare_replay();
-  void queue(Index iterations);
-  void queue_turns(plan::Schedule const& schedule, Index turns, kernels::Moment moment) const;
-  bool has_ended() const;
-  void start_timing();
-  double seconds() const;
-
-  engine::Device& device_;
-  engine::Engine const& engine_;
-  plan::Plan const& plan_;
-  plan::Stage const& stage_;
-  graph::Loop const& loop_;
-  Buffers const& buffers_;
-  ranks::Communicator communicator_;
-  plan::Schedule const& schedule_;  ///< For all but the iterations that do not fill it.
-  Feeder feeder_;
-  Recorder recorder_;
-
-  std::function<void()> replay_;
-  Index replayed_turns_ = 1;
-  Index batch_ = 1;
-  Index first_ = 0;  ///< The iterations of an earlier run.
-  Index queued_ = 0, finished_ = 0, turn_ = 0;
-  int stop_ = 0;
-  double bytes_ = 0;
-  double paused_seconds_ = 0;  ///< That the loop had run for at the last pause.
-  std::optional<Time::time_point> start_;
-  std::future<void> draining_;
+  kernels::Moment moment;  ///< Of the next iteration to queue.
+  Index first = 0;         ///< Of this run: more than 0 if it resumes a checkpoint's.
+  Index finished = 0;      ///< As far as the host knows.
+  int stop = 0;            ///< Which `break` has ended it.
 };
 
 }  // namespace tally::run

@@ -11,13 +11,13 @@ class MemoryCheck {
   /// Poisons all memory, and then has the inputs read.
   MemoryCheck(engine::Device const& device, plan::Plan const& plan, Buffers const& buffers);
 
-  /// Waits for the device, and throws RunError if an input that this pass is the first to use has
-  /// changed. A loop's first pass stands for them all.
-  void before(int pass) const;
+  /// Waits for the device, and throws RunError if an input that some passes are the first to use
+  /// has changed.
+  void before(int first, int end) const;
   /// Queues the poisoning of what dies with a pass.
   void after(int pass) const;
-  /// Likewise for what lasts as long as a loop. It waits for the device.
-  void after(plan::Stage const& loop) const;
+  /// Likewise for what lasts as long as a loop.
+  void after(plan::Loop const& loop) const;
 
  private:
   void poison(int buffer) const;
@@ -27,7 +27,7 @@ class MemoryCheck {
   plan::Plan const& plan_;
   Buffers const& buffers_;
   std::multimap<int, std::pair<int, std::size_t>> inputs_;  ///< With digests, by first use.
-  std::multimap<int, int> dying_, outliving_;  ///< By last pass: those of a pass, and of a loop.
+  std::multimap<int, int> dying_, outliving_;  ///< By their last pass, and by their last loop.
 };
 
 }  // namespace tally::run

@@ -10,19 +10,27 @@
 
 namespace tally::run {
 
-Recorder::Recorder(engine::Device& device, plan::Plan const& plan, plan::Stage const& stage,
+Recorder::Recorder(engine::Device& device, plan::Plan const& plan, plan::Loop const& loop,
                    Buffers const& buffers, Drain& drain)
     : device_(device),
       plan_(plan),
       program_(plan.program),
-      loop_(plan.program.loops[stage.loop]),
+      loop_(plan.source_of(loop)),
+      batch_(loop.batch),
+      most_iterations_(plan.program.most_iterations(loop.index)),
       drain_(drain) {
+  std::map<graph::NodeId, History*> axes;
   for (graph::Record const& record : loop_.records) {
-    auto& cadence = cadences_.try_emplace(record.guard, program_.graph, record.guard).first->second;
-    histories_.push_back({&record, &cadence, make_archive(record.value)});
+    graph::NodeId const guard = record.rows == graph::no_node ? record.guard : graph::no_node;
+    auto& cadence = cadences_.try_emplace(guard, program_.graph, guard).first->second;
+    History& history =
+        histories_.emplace_back(History{&record, &cadence, make_archive(record.value)});
+    if (record.is_axis) axes.emplace(record.rows, &history);
+    if (axes.contains(record.rows)) history.axis = axes[record.rows];
   }
-  for (plan::Column const& column : stage.columns) {
+  for (plan::Column const& column : loop.columns) {
     History& history = histories_[column.record];
+    if (column.count != plan::none) history.count = buffers[column.count];
     history.columns.push_back(
         {column.value, &plan.buffers[column.buffer], buffers[column.buffer],
          column.value == history.record->value ? history.archive : make_archive(column.value)});
@@ -32,15 +40,22 @@ Recorder::Recorder(engine::Device& device, plan::Plan const& plan, plan::Stage c
 std::shared_ptr<Archive> Recorder::make_archive(graph::NodeId value) const {
   graph::Node const& node = program_.graph[value];
   Shape shape = node.shape;
-  shape.insert(shape.begin(), loop_.count);
+  shape.insert(shape.begin(), most_iterations_);
   return std::make_shared<Archive>(storage_of(node.type), shape, plan_.options.reproducible);
 }
 
 void Recorder::spill_to(io::Draft& draft) {
-  for (History& history : histories_) history.archive->spill_to(&draft);
+  for (History& history : histories_) {
+    if (!history.record->is_axis) history.archive->spill_to(&draft);
+  }
 }
 
-Index Recorder::count_rows(History const& history, Index iterations, int stop) {
+Index Recorder::count_rows(History const& history, Index iterations, int stop) const {
+  if (history.count != nullptr) {
+    Index rows = 0;
+    device_.download(&rows, history.count, sizeof(rows));
+    return rows;
+  }
   if (stop != 0 && stop <= history.record->breaks_before) --iterations;
   history.cadence->extend(iterations);
   return history.cadence->rows(iterations);
@@ -80,7 +95,7 @@ void Recorder::await(History& history, Index rows) {
 void Recorder::keep_up(Index iterations) {
   for (History& history : histories_) {
     plan::Buffer const& ring = *history.columns[0].buffer;
-    if (!ring.ring) continue;
+    if (!ring.ring || history.count != nullptr) continue;
     Index const rows = count_rows(history, iterations, 0), waiting = rows - history.rows;
     // On a CPU, the threads that a hurry needs would take the loop's cores.
     if (waiting >= ring.rows / 4 || waiting * ring.row_bytes() >= Drain::piece_bytes)
@@ -88,24 +103,54 @@ void Recorder::keep_up(Index iterations) {
   }
 }
 
-void Recorder::make_room(Index iterations) {
+void Recorder::make_room(Index queued, Index iterations) {
   for (History& history : histories_) {
     plan::Buffer const& ring = *history.columns[0].buffer;
-    if (ring.ring) await(history, count_rows(history, iterations, 0) - ring.rows);
+    if (!ring.ring) continue;
+    if (history.count == nullptr) {
+      if (!loop_.stepped) await(history, count_rows(history, queued + iterations, 0) - ring.rows);
+      continue;
+    }
+    if (history.most_rows + iterations - history.rows > ring.rows / 2) {
+      device_.fence();
+      drain(history, history.most_rows = count_rows(history, 0, 0), engine::Device::is_gpu());
+    }
+    history.most_rows += iterations;
+    await(history, history.most_rows - ring.rows);
   }
 }
 
+// Another thread drains each batch when the device has finished it. The host waits for that only a
+// whole batch later, so the ring cannot overflow.
+void Recorder::follow(Index queued, engine::Engine const& engine) {
+  if (queued % batch_ != 0) return;
+  if (following_.valid()) following_.get();
+  following_ = std::async(std::launch::async, [this, queued, &engine, wait = device_.mark()] {
+    wait();
+    // An inner loop's stop comes after these iterations.
+    bool const has_ended =
+        engine.status().failure != 0 || engine.status().end < 2 * kernels::time_of_depth;
+    for (History& history : histories_) {
+      if (has_ended || history.count != nullptr) continue;
+      drain(history, count_rows(history, queued, 0), false);
+      await(history, history.rows);
+    }
+  });
+}
+
 void Recorder::catch_up(Index iterations, int stop) {
+  if (following_.valid()) following_.get();
   for (History& history : histories_) drain(history, count_rows(history, iterations, stop), false);
-  for (History& history : histories_) await(history, history.rows);
+  for (History& history : histories_) await(history, history.most_rows = history.rows);
 }
 
 void Recorder::restore(io::Results const& earlier, Index iterations, int stop) {
   std::map<std::string_view, io::Result const*> results;
   for (io::Result const& result : earlier.results) results[result.name] = &result;
   for (History& history : histories_) {
+    if (history.record->is_axis) continue;
     graph::Node const& node = program_.graph[history.record->value];
-    history.rows = history.settled = count_rows(history, iterations, stop);
+    history.rows = history.settled = history.most_rows = count_rows(history, iterations, stop);
     Shape shape = node.shape;
     shape.insert(shape.begin(), history.rows);
     io::Result const* const result = results[history.record->name];
@@ -114,7 +159,30 @@ void Recorder::restore(io::Results const& earlier, Index iterations, int stop) {
       throw InputError("its record '" + history.record->name + "' does not match its checkpoint");
     }
     if (plan_.options.rank.index == 0) history.archive->restore(*result);
+    if (history.axis != nullptr && history.axis->rows < history.rows)
+      restore_axis(*history.axis, *result);
   }
+}
+
+void Recorder::restore_axis(History& axis, io::Result const& sibling) const {
+  auto const& given = sibling.axes[0];
+  if (!given || !given->coordinate || given->coordinate->storage != Storage::int64)
+    throw InputError("its record '" + sibling.name + "' has lost its iterations");
+  auto const indices = given->coordinate->elements<Index>();
+  std::vector<Index> iterations(indices.begin(), indices.end());
+  for (Index& iteration : iterations)
+    iteration = (iteration - index_of(0)) / (index_of(1) - index_of(0));
+  axis.archive->put(0, std::as_writable_bytes(std::span(iterations)), false);
+  axis.rows = axis.settled = axis.most_rows = std::ssize(iterations);
+}
+
+Index Recorder::iteration_of(History const& history, Index row) {
+  return history.axis != nullptr ? history.axis->iterations[row] : history.cadence->iteration(row);
+}
+
+// An inner loop's index would repeat, so its iterations are counted through all its runs.
+Index Recorder::index_of(Index iteration) const {
+  return loop_.parent == graph::no_loop ? loop_.start + loop_.step * iteration : iteration;
 }
 
 /// Turns the ingredients that have been drained into rows of the record.
@@ -137,13 +205,15 @@ void Recorder::settle(History& history, ranks::Communicator const& communicator)
 
 std::optional<std::string> Recorder::first_fault() const {
   std::optional<std::string> message;
-  Index earliest = loop_.count;
+  Index earliest = ops::greatest<Index>();
   for (History const& history : histories_) {
     auto const fault = history.archive->first_fault();
-    if (!fault || history.cadence->iteration(fault->row) >= earliest) continue;
-    earliest = history.cadence->iteration(fault->row);
+    if (!fault || (history.axis != nullptr && fault->row >= std::ssize(history.axis->iterations)) ||
+        iteration_of(history, fault->row) >= earliest)
+      continue;
+    earliest = iteration_of(history, fault->row);
     message = fmt::format("the record '{}' turns to {} at iteration {}", history.record->name,
-                          fault->is_nan ? "NaN" : "infinity", loop_.start + loop_.step * earliest);
+                          fault->is_nan ? "NaN" : "infinity", index_of(earliest));
   }
   return message;
 }
@@ -152,18 +222,19 @@ std::vector<std::shared_ptr<io::Axis const>> Recorder::make_axes(History const& 
                                                                  std::string name) const {
   std::vector<Index> indices(history.rows);
   for (Index row = 0; row < history.rows; ++row)
-    indices[row] = loop_.start + loop_.step * history.cadence->iteration(row);
+    indices[row] = index_of(iteration_of(history, row));
   std::vector<std::shared_ptr<io::Axis const>> axes{
       std::make_shared<io::Axis>(io::Axis{std::move(name), io::Array::of(indices)})};
 
   for (int const input : loop_.frames) {
     auto const& frame_axis = program_.inputs[input].frames->description().axes[0];
-    if (!frame_axis || !frame_axis->coordinate || axes.size() > 1) continue;
+    if (!frame_axis || !frame_axis->coordinate || axes.size() > 1 || loop_.parent != graph::no_loop)
+      continue;
     io::Array const& all = *frame_axis->coordinate;
     io::Array taken{all.storage, {history.rows}};
     Index const size = size_of(all.storage);
     for (Index row = 0; row < history.rows; ++row) {
-      auto const first = all.bytes.begin() + history.cadence->iteration(row) * size;
+      auto const first = all.bytes.begin() + iteration_of(history, row) * size;
       taken.bytes.insert(taken.bytes.end(), first, first + size);
     }
     axes.push_back(std::make_shared<io::Axis>(
@@ -175,14 +246,20 @@ std::vector<std::shared_ptr<io::Axis const>> Recorder::make_axes(History const& 
 void Recorder::report(std::vector<io::Result>& results, ranks::Communicator const& communicator,
                       bool keep) {
   bool names_the_axis = results.empty();
-  std::map<std::pair<graph::Cadence const*, Index>, std::vector<std::shared_ptr<io::Axis const>>>
-      known;
+  std::map<std::pair<graph::NodeId, Index>, std::vector<std::shared_ptr<io::Axis const>>> known;
   for (History& history : histories_) {
     settle(history, communicator);
     if (!communicator.is_first()) continue;
     graph::Record const& record = *history.record;
+    if (record.is_axis) {
+      io::Result own{.array = {Storage::int64}};
+      history.archive->deliver(own, true);
+      auto const iterations = own.array.elements<Index>();
+      history.iterations.assign(iterations.begin(), iterations.end());
+      continue;
+    }
     graph::Node const& node = program_.graph[record.value];
-    auto& axes = known[{history.cadence, history.rows}];
+    auto& axes = known[{record.guard, history.rows}];
     if (axes.empty()) {
       bool const is_main = record.guard == graph::no_node && std::exchange(names_the_axis, false);
       axes = make_axes(history, is_main ? "iteration" : "iteration_" + record.name);

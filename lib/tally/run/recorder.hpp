@@ -1,5 +1,6 @@
 #pragma once
 
+#include <tally/engine/engine.hpp>
 #include <tally/graph/cadence.hpp>
 #include <tally/run/archive.hpp>
 #include <tally/run/buffers.hpp>
@@ -8,9 +9,11 @@
 namespace tally::run {
 
 /// Brings a loop's history to the host: at its end, or as it runs if the device holds only a ring.
+/// It works out how many rows a record has from the record's cadence or, where only the device can
+/// count them, it keeps a bound, and asks only when that says that the ring may be half full.
 class Recorder {
  public:
-  Recorder(engine::Device& device, plan::Plan const& plan, plan::Stage const& stage,
+  Recorder(engine::Device& device, plan::Plan const& plan, plan::Loop const& loop,
            Buffers const& buffers, Drain& drain);
 
   /// Lets large records go to the output as they are drained.
@@ -18,9 +21,11 @@ class Recorder {
 
   /// The device has finished these iterations, and none of them broke. It does not wait.
   void keep_up(Index iterations);
-  /// Waits until the rings have room for the rows of this many iterations. `keep_up` must have
-  /// been told of all but the last two batches of them.
-  void make_room(Index iterations);
+  /// Waits until the rings have room for the rows of `iterations` more than `queued`. `keep_up`
+  /// must have been told of all but the last two batches of them.
+  void make_room(Index queued, Index iterations);
+  /// In place of `keep_up` for a host program's steps, which must not wait for the device.
+  void follow(Index queued, engine::Engine const& engine);
   /// The loop has run these iterations; the last ended at break number `stop`, unless that is 0.
   void catch_up(Index iterations, int stop);
   /// Likewise, but in an earlier run with these results. Throws InputError if they do not fit.
@@ -54,11 +59,21 @@ class Recorder {
     Index settled = 0;  ///< Those of them for which ingredients have been turned into the record.
     std::deque<Transfer> transfers;
 
+    // If the device counts the rows.
+    std::byte const* count = nullptr;
+    Index most_rows = 0;            ///< Once what is queued has run.
+    History* axis = nullptr;        ///< Under a guard, the history of its rows' iterations.
+    std::vector<Index> iterations;  ///< Of such an axis, as last reported.
+
     bool is_late() const { return columns[0].archive != archive; }
   };
 
   std::shared_ptr<Archive> make_archive(graph::NodeId value) const;
-  static Index count_rows(History const& history, Index iterations, int stop);
+  Index count_rows(History const& history, Index iterations, int stop) const;
+  static Index iteration_of(History const& history, Index row);
+  /// The number that the output gives an iteration.
+  Index index_of(Index iteration) const;
+  void restore_axis(History& axis, io::Result const& sibling) const;
   void drain(History& history, Index rows, bool hurry);
   static void await(History& history, Index rows);
   void settle(History& history, ranks::Communicator const& communicator) const;
@@ -70,9 +85,11 @@ class Recorder {
   plan::Plan const& plan_;
   graph::Program const& program_;
   graph::Loop const& loop_;
+  Index batch_, most_iterations_;
   Drain& drain_;
   std::map<graph::NodeId, graph::Cadence> cadences_;
   std::deque<History> histories_;
+  std::future<void> following_;
 };
 
 }  // namespace tally::run

@@ -2,10 +2,7 @@
 
 #include <tally/compile/choice.hpp>
 #include <tally/compile/toolchain.hpp>
-#include <tally/error.hpp>
 #include <tally/io/not_finite.hpp>
-#include <tally/run/checkpoint.hpp>
-#include <tally/run/loop.hpp>
 
 namespace tally::run {
 
@@ -16,122 +13,61 @@ Run::Run(engine::Device& device, plan::Plan const& plan, std::filesystem::path c
       communicator_(company.communicator),
       buffers_(device, plan, externals),
       engine_(device, plan, buffers_.addresses(), library, company),
-      drain_(device, plan) {
-  if (plan.options.checks_memory) {
-    check_.emplace(device, plan, buffers_);
-    engine_.after_each_launch([this](int pass) { check_->after(pass); });
-  } else {
-    buffers_.read_inputs();
-  }
-  for (plan::Stage const& stage : plan.stages) {
-    if (stage.loop != plan::none)
-      loops_.push_back(
-          std::make_unique<Loop>(device, engine_, plan, stage, buffers_, drain_, communicator_));
-  }
-  engine_.reset_clock();
+      check_(plan.options.checks_memory ? std::make_unique<MemoryCheck>(device, plan, buffers_)
+                                        : nullptr),
+      drain_(device, plan),
+      launcher_(device, engine_, plan, buffers_, check_.get()),
+      runner_({device, engine_, plan, buffers_, launcher_, drain_, communicator_, check_.get()}) {
+  if (!check_) buffers_.read_inputs();
 }
 
 // Kernels that are still queued use the memory.
 Run::~Run() { device_.fence(); }
 
 void Run::spill_to(io::Draft& draft) {
-  for (auto const& loop : loops_) loop->recorder().spill_to(draft);
+  for (Loop* const loop : runner_.loops()) loop->recorder.spill_to(draft);
 }
 
 void Run::resume(io::Results earlier) {
   Milestone const milestone = check_checkpoint(plan_, earlier.checkpoint.value());
-  for (std::size_t k = 0; k < loops_.size(); ++k)
-    loops_[k]->restore(earlier, milestone.iterations[k], static_cast<int>(milestone.stops[k]));
+  restore_counts(plan_, buffers_, *earlier.checkpoint);
+  for (Loop* const loop : runner_.loops()) {
+    loop->first = loop->finished = milestone.iterations[loop->steps.index];
+    loop->stop = static_cast<int>(milestone.stops[loop->steps.index]);
+    loop->recorder.restore(earlier, loop->first, loop->stop);
+  }
   earlier_seconds_ = earlier.loop_seconds;
   resumed_ = std::move(earlier.checkpoint);
 }
 
-Loop* Run::loop() const {
-  int const index = is_done() ? plan::none : plan_.stages[stage_].loop;
-  return index == plan::none ? nullptr : loops_[index].get();
-}
-
-void Run::run_between_loops(plan::Stage const& stage) {
-  for (int const pass : stage.plain.passes) {
-    if (check_) check_->before(pass);
-    engine_.launch(pass, {});
-  }
-  device_.fence();
-  check_failure();
-}
-
-void Run::leave_stage() {
-  if (loop() != nullptr) engine_.reset_clock();
-  if (loop() != nullptr && check_) check_->after(plan_.stages[stage_]);
-  ++stage_;
-}
-
-void Run::enter_next_stage() {
-  leave_stage();
-  if (loop() != nullptr && check_ && !plan_.stages[stage_].plain.passes.empty())
-    check_->before(plan_.stages[stage_].plain.passes.front());
-  if (!resumed_) return;
-  if (loop() != nullptr &&
-      restore_loop(plan_, buffers_, *resumed_, static_cast<graph::Scope>(stage_)))
-    leave_stage();
-  if (static_cast<graph::Scope>(stage_) >= stage_of(*resumed_)) resumed_.reset();
+void Run::return_to_checkpoint() {
+  if (resumed_) runner_.return_to(*resumed_);
+  resumed_.reset();
 }
 
 bool Run::step() {
-  if (interrupted_ || is_done()) return false;
-  if (loop() == nullptr) {
-    run_between_loops(plan_.stages[stage_]);
-    enter_next_stage();
-  } else if (plan_.program.loops[plan_.stages[stage_].loop].stepped) {
-    return false;
-  } else if (!loop()->step()) {
-    pause();
-  }
-  return !is_done();
-}
-
-/// Leaves the run between two iterations, or between two stages.
-void Run::pause() {
-  // Nothing that an earlier run had reached may be lost again.
-  while (resumed_) {
-    run_between_loops(plan_.stages[stage_]);
-    enter_next_stage();
-  }
-  if (loop() == nullptr) return;
-  loop()->pause();
-  check_failure();
-  if (loop()->is_over()) enter_next_stage();
+  return_to_checkpoint();
+  Loop const* const loop = runner_.open_loop();
+  if (interrupted_ || runner_.is_done() || (loop != nullptr && loop->source.stepped)) return false;
+  runner_.step();
+  return !runner_.is_done();
 }
 
 void Run::interrupt() {
-  if (interrupted_ || is_done()) return;
+  if (interrupted_ || runner_.is_done()) return;
   interrupted_ = true;
-  pause();
+  return_to_checkpoint();
+  runner_.pause();
 }
 
 io::Results Run::checkpoint() {
-  pause();
+  return_to_checkpoint();
+  runner_.pause();
   return report_interruption(true);
 }
 
-void Run::check_failure() const {
-  communicator_.together([&] {
-    if (int const failure = engine_.status().failure; failure != 0)
-      throw RunError(plan_.program.checks[failure - 1].message);
-  });
-}
-
-Progress Run::progress() const {
-  Progress sum;
-  for (auto const& loop : loops_) {
-    Progress const own = loop->progress();
-    sum = {sum.iterations + own.iterations, sum.most_iterations + own.most_iterations,
-           sum.seconds + own.seconds, sum.bytes + own.bytes};
-  }
-  return sum;
-}
-
-io::Results Run::report(graph::Scope end, bool keep) {
+io::Results Run::report(graph::Block end, bool keep) {
+  engine::Region const region("tally::collect");
   graph::Program const& program = plan_.program;
   io::Results results{.status = "complete",
                       .deck = program.text,
@@ -143,13 +79,13 @@ io::Results Run::report(graph::Scope end, bool keep) {
                       .loop_seconds = earlier_seconds_ + progress().seconds,
                       .reproducible = plan_.options.reproducible,
                       .ranks = communicator_.size()};
-  for (auto const& loop : loops_) {
-    if (loop->stop() != 0) results.status = "stopped";
-    loop->recorder().report(results.results, communicator_, keep);
+  for (Loop* const loop : runner_.loops()) {
+    if (loop->steps.depth == 1 && loop->stop != 0) results.status = "stopped";
+    loop->recorder.report(results.results, communicator_, keep);
   }
   for (std::size_t k = 0; k < program.saves.size(); ++k) {
     graph::Output const& save = program.saves[k];
-    if (program.graph[save.value].scope >= end) continue;
+    if (program.graph[save.value].block >= end) continue;
     io::Array array = buffers_.collect(plan_.saves[k], save.value, save.split, communicator_);
     if (results.reproducible) io::unify_nans(array.storage, array.bytes);
     if (communicator_.is_first())
@@ -159,30 +95,23 @@ io::Results Run::report(graph::Scope end, bool keep) {
 }
 
 io::Results Run::report_interruption(bool keep) {
-  Milestone milestone{static_cast<graph::Scope>(stage_)};
-  for (auto const& loop : loops_) {
-    milestone.iterations.push_back(loop->iterations());
-    milestone.stops.push_back(loop->stop());
-  }
-  io::Results results = report(milestone.stage, keep);
+  Milestone const milestone = runner_.milestone();
+  io::Results results = report(milestone.block, keep);
   results.status = "interrupted";
   results.checkpoint = make_checkpoint(plan_, buffers_, communicator_, milestone);
   return results;
 }
 
 io::Results Run::take_results() {
-  return interrupted_ ? report_interruption(false)
-                      : report(static_cast<graph::Scope>(stage_), false);
+  return interrupted_ ? report_interruption(false) : report(runner_.milestone().block, false);
 }
 
 std::optional<std::string> Run::first_fault() const {
-  for (auto const& loop : loops_) {
-    if (auto fault = loop->recorder().first_fault()) return fault;
+  for (Loop const* loop : runner_.loops()) {
+    if (auto fault = loop->recorder.first_fault()) return fault;
   }
   return std::nullopt;
 }
-
-void Run::step_once() { loop()->step_once(); }
 
 void Run::rebind(std::string const& name, std::byte* data) {
   for (std::size_t input = 0; input < plan_.inputs.size(); ++input) {
@@ -192,19 +121,17 @@ void Run::rebind(std::string const& name, std::byte* data) {
 }
 
 bool Run::has_stopped() {
-  loop()->pause();
-  check_failure();
-  return loop()->stop() != 0;
+  runner_.pause();
+  return runner_.open_loop()->stop != 0;
 }
 
 io::Results Run::results_so_far() {
-  loop()->pause();
-  check_failure();
-  auto const scope = static_cast<graph::Scope>(stage_);
+  runner_.pause();
+  Loop const& loop = *runner_.open_loop();
   // Until it has run, the loop has left nothing for the statements after it.
-  if (loop()->iterations() == 0) return report(scope, true);
-  run_between_loops(plan_.stages.back());
-  return report(scope + 2, true);
+  if (loop.finished == 0) return report(loop.source.body.first, true);
+  runner_.run_once(std::get<plan::Block>(plan_.steps.back().work));
+  return report(plan_.program.last_block() + 1, true);
 }
 
 Index least_result_bytes(graph::Program const& program) {
@@ -214,10 +141,13 @@ Index least_result_bytes(graph::Program const& program) {
   };
   double bytes = 0;
   for (graph::Output const& save : program.saves) bytes += bytes_of(save);
+  std::vector<double> certain;  // The iterations of each loop.
   for (graph::Loop const& loop : program.loops) {
+    double const runs = loop.parent == graph::no_loop ? 1 : certain[loop.parent];
+    bool const is_open = loop.may_stop() || loop.count == graph::endless;
+    certain.push_back(is_open ? 0 : runs * static_cast<double>(loop.count));
     for (graph::Record const& record : loop.records) {
-      if (loop.breaks.empty() && record.guard == graph::no_node)
-        bytes += bytes_of(record) * static_cast<double>(loop.count);
+      if (record.guard == graph::no_node) bytes += bytes_of(record) * certain.back();
     }
   }
   return ops::to_int64(bytes);

@@ -1,21 +1,8 @@
 #pragma once
 
-#include <tally/engine/engine.hpp>
-#include <tally/io/draft.hpp>
-#include <tally/run/drain.hpp>
-#include <tally/run/memory_check.hpp>
+#include <tally/run/runner.hpp>
 
 namespace tally::run {
-
-class Loop;
-
-/// The loops' totals so far, in this process.
-struct Progress {
-  Index iterations = 0;  ///< Finished.
-  Index most_iterations = 0;
-  double seconds = 0;  ///< From fence to fence, with no set-up.
-  double bytes = 0;    ///< Moved by the passes of those iterations.
-};
 
 /// One execution of a plan. All its memory is allocated when it is made. With several ranks, all
 /// make the same calls, and only the first gets results.
@@ -35,7 +22,7 @@ class Run {
   /// not of this plan's program. It does not communicate.
   void resume(io::Results earlier);
 
-  /// Queues the next batch of iterations, or the work between two loops. Returns false once all is
+  /// Queues the next batch of iterations, or a block of passes. Returns false once all is
   /// done, or at a loop over `steps()`. Throws RunError for a failed check, and InputError for a
   /// frame that cannot be read.
   bool step();
@@ -46,7 +33,7 @@ class Run {
   /// Waits for what is queued, and returns what `interrupt` would leave, but lets the run go on.
   io::Results checkpoint();
 
-  Progress progress() const;
+  Progress progress() const { return runner_.progress(); }
 
   /// The records and saved values of a run that is done or interrupted. It can be called once.
   io::Results take_results();
@@ -55,7 +42,7 @@ class Run {
 
   // For a run that has reached a loop over `steps()`.
 
-  void step_once();
+  void step_once() { runner_.step_once(); }
   void rebind(std::string const& name, std::byte* data);
   /// Waits for what is queued.
   bool has_stopped();
@@ -63,16 +50,10 @@ class Run {
   io::Results results_so_far();
 
  private:
-  bool is_done() const { return stage_ == plan_.stages.size(); }
-  /// The loop of the present stage, or null.
-  Loop* loop() const;
-  void run_between_loops(plan::Stage const& stage);
-  void leave_stage();
-  void enter_next_stage();
-  void pause();
-  void check_failure() const;
-  /// With the saved values of the scopes before `end`.
-  io::Results report(graph::Scope end, bool keep);
+  /// Nothing that an earlier run had reached may be lost again.
+  void return_to_checkpoint();
+  /// With the saved values of the blocks before `end`.
+  io::Results report(graph::Block end, bool keep);
   io::Results report_interruption(bool keep);
 
   engine::Device& device_;
@@ -80,10 +61,10 @@ class Run {
   ranks::Communicator communicator_;
   Buffers buffers_;
   engine::Engine engine_;
-  std::optional<MemoryCheck> check_;
+  std::unique_ptr<MemoryCheck> check_;
   Drain drain_;
-  std::vector<std::unique_ptr<Loop>> loops_;
-  std::size_t stage_ = 0;
+  Launcher launcher_;
+  Runner runner_;
   bool interrupted_ = false;
 
   /// Until the run has got as far again, its checkpoint gives the values that loops leave.

@@ -23,8 +23,6 @@ constexpr std::string_view punctuation[] = {
 
 /// The Python that decks lack, by the token that starts it.
 std::map<std::string_view, std::string_view> const unsupported = {
-    {"while", "'while' is not supported: write 'for i in range(limit):' with 'if done: break'"},
-    {"continue", "'continue' is not supported: put the rest of the loop under an 'if'"},
     {"lambda", "'lambda' is not supported: write a 'def'"},
     {"class", "'class' is not supported: keep state in variables and code in a 'def'"},
     {"try", "'try' is not supported: an error ends the run"},
@@ -46,9 +44,9 @@ std::map<std::string_view, std::string_view> const unsupported = {
     {"{", "dictionaries and sets are not supported: use separate names or a tuple"}};
 
 bool is_reserved(std::string_view word) {
-  static std::set<std::string_view> const words = {"False", "None", "True", "and",   "as", "break",
-                                                   "def",   "elif", "else", "from",  "if", "import",
-                                                   "not",   "or",   "pass", "return"};
+  static std::set<std::string_view> const words = {
+      "False", "None", "True",   "and", "as", "break", "def",    "elif",  "else",
+      "from",  "if",   "import", "not", "or", "pass",  "return", "while", "continue"};
   return words.contains(word) || unsupported.contains(word);
 }
 

@@ -133,6 +133,7 @@ class Aliases::Replay {
   void apply(Block const& block) {
     std::size_t const begin = now_ + 1;
     Holdings top = holdings_;
+    Holdings outer = block.least == 0 ? Holdings{} : std::exchange(left_, {});
     for (Index round = 0; round < block.most; ++round) {
       holdings_ = top;
       run(begin, block.end);
@@ -141,7 +142,7 @@ class Aliases::Replay {
       merge(top, holdings_);
       if (top == before) break;
     }
-    merge(holdings_, block.least == 0 ? top : std::exchange(left_, {}));
+    merge(holdings_, block.least == 0 ? top : std::exchange(left_, std::move(outer)));
     now_ = block.end - 1;
   }
 

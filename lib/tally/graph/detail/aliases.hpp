@@ -71,7 +71,7 @@ class Aliases {
   void close(std::size_t mark);
   /// Forgets all that has followed the `open` with this mark.
   void rewind(std::size_t mark) { events_.resize(mark + 1); }
-  /// The open loop may end here.
+  /// The innermost open loop may end here.
   void leave_loop() { events_.emplace_back(Leave{}); }
 
   std::vector<StaleRead> stale_reads() const;

@@ -26,8 +26,24 @@ void Evaluator::execute(deck::Statement const& statement) {
 }
 
 void Evaluator::store(Expression const& name, Value const& value) {
-  if (locals_ == nullptr) untouched.erase(name.text);
-  (locals_ != nullptr ? *locals_ : globals)[name.text] = {value, name.at, context_.number(true)};
+  for (Iteration* const loop : frame_->loops) loop->untouched.erase(name.text);
+  frame_->variables[name.text] = {value, name.at, context_.number(true)};
+}
+
+void Evaluator::make_local(deck::Statement const& statement) {
+  auto const adopt = [&](Expression const& name) {
+    if (!frame_->variables.contains(name.text) && find(name.text) != nullptr)
+      assign(name, evaluate(name));
+  };
+  deck::walk(statement.body, [&](deck::Statement const& inner) {
+    for (Expression const& target : inner.targets) {
+      if (inner.kind == deck::Statement::Kind::update && target.kind == Syntax::name) adopt(target);
+      deck::walk(target, [&](Expression const& part) {
+        if (part.kind == Syntax::subscript && part.operands[0].kind == Syntax::name)
+          adopt(part.operands[0]);
+      });
+    }
+  });
 }
 
 void Evaluator::overwrite(Expression const& name, Reference const& part, Value const& whole,
@@ -36,7 +52,7 @@ void Evaluator::overwrite(Expression const& name, Reference const& part, Value c
   Reference own = part;
   if (part.slot != no_slot) {
     // A function that writes to one of the deck's variables gets a name of its own for it.
-    own.slot = context_.aliases.slot_of(frame_, name.text, 0);
+    own.slot = context_.aliases.slot_of(frame_->number, name.text, 0);
     if (own.slot != part.slot) context_.aliases.bind(own.slot, {part.slot});
   }
   context_.aliases.write(own, context_.place(), source);
@@ -47,7 +63,7 @@ void Evaluator::assign(Expression const& target, Value const& value) {
   context_.here = target.at;
   context_.spend();
   if (target.kind == Syntax::name) {
-    bind_to(context_, {frame_, target.text}, value);
+    bind_to(context_, {frame_->number, target.text}, value);
     store(target, value);
   } else if (target.kind == Syntax::subscript) {
     Selection const part = select_part(target);

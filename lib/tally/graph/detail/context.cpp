@@ -19,55 +19,13 @@ Context::Context(Program& target, deck::Source const& text)
       graph(target.graph),
       source(text),
       facts(target),
-      condition(number(true)),
-      unbroken(number(true)) {}
+      flow{number(true), number(true), number(true), number(true)},
+      nest(*this) {}
 
 int Context::add_input(Feed feed) {
+  feed.line = here.line;
   program.inputs.push_back(std::move(feed));
   return static_cast<int>(program.inputs.size()) - 1;
-}
-
-Array Context::carry(std::string const& name, Array const& initial) {
-  auto const add = [&](NodeId first, bool is_side) {
-    Carried const kind{loop_number(), static_cast<int>(loop().carries.size())};
-    NodeId const id = graph.add(kind, graph[first].type, graph[first].shape);
-    loop().carries.push_back({name, id, first, id, std::nullopt, is_side});
-    return id;
-  };
-  Array carried = initial;
-  carried.id = add(initial.id, false);
-  if (initial.beyond != no_node) carried.beyond = add(initial.beyond, true);
-  if (initial.stretch && !initial.stretch->is_promised)
-    carried.stretch->when = add(initial.stretch->when, true);
-  return carried;
-}
-
-void Context::advance(Array const& carried, Array const& next) {
-  auto const set = [&](NodeId variable, NodeId value) {
-    Node const& node = graph[variable];
-    loop().carries[node.as<Carried>()->variable].next =
-        graph.broadcast(graph.cast(value, node.type), node.shape);
-  };
-  NodeId const zero = number(false).id;
-  set(carried.id, carried.beyond != no_node ? next.id : cast(next, carried.type()).id);
-  if (carried.beyond != no_node) set(carried.beyond, next.beyond != no_node ? next.beyond : zero);
-  if (!carried.stretch || carried.stretch->is_promised) return;
-  set(carried.stretch->when, next.shape() != carried.shape() ? number(true).id
-                             : next.stretch                  ? next.stretch->when
-                                                             : zero);
-}
-
-Array Context::final_value(Array last) {
-  auto const finish = [&](NodeId& id, bool is_side) {
-    if (id != no_node && is_loop(graph[id].scope))
-      id = graph.add(Final{loop_number(), is_side}, graph[id].type, graph[id].shape, {id});
-  };
-  finish(last.id, false);
-  finish(last.beyond, true);
-  // A total that starts at zero has nearly always been added to by now.
-  if (last.stretch && last.stretch->is_promised && last.stretch->is_zero) last.stretch.reset();
-  if (last.stretch && !last.stretch->is_promised) finish(last.stretch->when, true);
-  return last;
 }
 
 std::string Context::diagnostic(Place const& where, std::string_view severity,
@@ -81,7 +39,7 @@ std::string Context::diagnostic(Place const& where, std::string_view severity,
 void Context::check(Array const& failed, std::string_view message) {
   Array const anywhere =
       plain(graph.reduce(Reducer::maximum, {failed.id}, all_axes(failed.shape())));
-  Array const fails = both(both(condition, unbroken), anywhere);
+  Array const fails = both(both(flow.entered, flow.reached()), anywhere);
   if (fails.is(true)) refuse("{}", message);
   if (fails.is(false) || !checked_.insert(fails.id).second) return;
   program.checks.push_back({fails.id, diagnostic(message)});

@@ -46,7 +46,9 @@ Value select_or_refuse(Array const& condition, Value const& a, Value const& b) {
 
 }  // namespace
 
-Evaluator::Evaluator(Context& context, deck::Block const& deck) : context_(context) {
+Evaluator::Evaluator(Context& context, deck::Block const& deck,
+                     std::function<void(deck::Block const&)> lower_block)
+    : context_(context), lower_block_(std::move(lower_block)) {
   auto const note_random = [&](Expression const& expression) {
     if (expression.kind != Syntax::call) return;
     std::string const& name = expression.operands[0].text;
@@ -105,11 +107,12 @@ Value Evaluator::evaluate_strict(Expression const& expression) {
   }
 }
 
-/// Its checks and running statistics take effect only where Python would have evaluated it.
+/// Its checks, loops and running statistics take effect only where Python would have evaluated it.
 Value Evaluator::evaluate_if(Array const& condition, Expression const& expression) {
-  Array const outer = std::exchange(context_.condition, both(context_.condition, condition));
+  Array const outer = context_.flow.condition;
+  context_.flow.condition = both(outer, condition);
   Value value = evaluate(expression);
-  context_.condition = outer;
+  context_.flow.condition = outer;
   return value;
 }
 
@@ -200,8 +203,7 @@ bool Evaluator::is_numpy(Expression const& expression) {
 }
 
 Variable const* Evaluator::find(std::string_view name) const {
-  for (Variables const* scope : {static_cast<Variables const*>(locals_), &globals}) {
-    if (scope == nullptr) continue;
+  for (Variables const* scope : {&std::as_const(frame_->variables), &globals_.variables}) {
     if (auto const entry = scope->find(name); entry != scope->end()) return &entry->second;
   }
   return nullptr;
@@ -217,15 +219,15 @@ Value Evaluator::read(std::string const& name) {
     context_.check(~variable->assigned, fmt::format("'{}' is read before it is assigned", name));
   }
   if (auto const* list = variable->value.as<Tuple>()) warn_of_list(context_, name, *list);
-  bool const is_local = locals_ != nullptr && locals_->contains(name);
-  return refer_to(context_, {is_local ? frame_ : 0, name}, variable->value);
+  return refer_to(context_, {frame_->variables.contains(name) ? frame_->number : 0, name},
+                  variable->value);
 }
 
 Value Evaluator::named_constant(std::string const& name) {
   if (numbers.contains(name)) return context_.number(numbers.at(name));
   if (types.contains(name)) return types.at(name);
   if (name == "newaxis") return None{};
-  if (loop_names.contains(name)) {
+  if (!frame_->loops.empty() && frame_->loops.front()->names.contains(name)) {
     refuse("'{}' is read before it is assigned: give it a value before the loop", name);
   }
   if (builtins().contains(name) || functions_.contains(name)) {
@@ -239,8 +241,8 @@ Value Evaluator::named_constant(std::string const& name) {
   auto const add_names = [&](auto const& table) {
     for (auto const& entry : table) known.emplace_back(entry.first);
   };
-  if (locals_ != nullptr) add_names(*locals_);
-  add_names(globals);
+  add_names(frame_->variables);
+  add_names(globals_.variables);
   add_names(numbers);
   add_names(types);
   refuse("unknown name '{}'{}", name, suggest(name, known));

@@ -1,20 +1,28 @@
 #pragma once
 
-// Expressions and assignments: all that a `def` can hold.
+// Expressions and assignments. A call of one of the deck's functions is inlined, in a Frame of its
+// own.
 
 #include <tally/graph/detail/call.hpp>
 #include <tally/graph/detail/indexing.hpp>
 #include <tally/graph/detail/variables.hpp>
 
+#include <functional>
+
 namespace tally::graph::detail {
+
+/// Whether what a built-in function gives depends on which call of it this is.
+bool is_stateful(std::string_view function);
 
 class Evaluator {
  public:
-  Evaluator(Context& context, deck::Block const& deck);
+  /// `lower_block` is for the statements of a `def`.
+  Evaluator(Context& context, deck::Block const& deck,
+            std::function<void(deck::Block const&)> lower_block);
 
-  Variables globals;
-  /// The names that the open loop may assign, and those of them that no assignment has reached.
-  std::set<std::string> loop_names, untouched;
+  /// The innermost.
+  Frame& frame() const { return *frame_; }
+  bool in_function() const { return frame_ != &globals_; }
 
   /// Leaves Context::here at the expression.
   Value evaluate(deck::Expression const& expression);
@@ -25,6 +33,8 @@ class Evaluator {
   void execute(deck::Statement const& statement);
   void assign(deck::Expression const& target, Value const& value);
   void define(deck::Statement const& definition);
+  /// Gives a function names of its own for those of the deck's arrays that a statement writes into.
+  void make_local(deck::Statement const& statement);
 
  private:
   struct Function {
@@ -51,7 +61,7 @@ class Evaluator {
   static bool is_numpy(deck::Expression const& expression);
 
   // In assignments.cpp.
-  /// Gives a name of the innermost scope a value, without telling Aliases.
+  /// Gives a name of the innermost frame a value, without telling Aliases.
   void store(deck::Expression const& name, Value const& value);
   /// The same for a write in place, to a part of the array that the name held.
   void overwrite(deck::Expression const& name, Reference const& part, Value const& whole,
@@ -68,8 +78,10 @@ class Evaluator {
   [[noreturn]] void refuse_function(std::string const& name) const;
 
   Context& context_;
-  Variables* locals_ = nullptr;  ///< Of the `def` being inlined.
-  int frame_ = 0, frames_ = 0;   ///< Its number, and how many calls there have been.
+  std::function<void(deck::Block const&)> lower_block_;
+  Frame globals_;
+  Frame* frame_ = &globals_;
+  int calls_ = 0;
   std::map<std::string, Function> functions_;
   std::vector<int> random_calls_;  ///< Their offsets in the text, in order.
   int depth_ = 0;

@@ -20,7 +20,7 @@ Array refresh(Array x) {
   std::vector<NodeId> const chain = chain_of_views(graph, x.id);
   Node const& node = graph[chain.back()];
   Input input = *node.as<Input>();
-  input.scope = x.context->scope();
+  input.block = x.context->nest.outermost_block();
   x.id = graph.add(input, node.type, node.shape);
   for (auto view = chain.rbegin() + 1; view != chain.rend(); ++view)
     x.id = graph.add(graph[*view].kind, node.type, graph[*view].shape, {x.id});
@@ -44,8 +44,8 @@ Value lower_external(Call const& call) {
   io::Description const& description = external->description;
   // Ranks must agree on the plan, whatever their layouts.
   bool const strided = external->split || external->strides != strides_of(description.shape);
-  Input const input{context.add_input({.label = name, .external = external}), context.scope(),
-                    strided};
+  Input const input{context.add_input({.label = name, .external = external}),
+                    context.nest.outermost_block(), strided};
   return context.inputs[key] = context.array(
              context.graph.add(input, type_of(description.storage), description.shape));
 }

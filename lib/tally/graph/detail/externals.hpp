@@ -10,7 +10,7 @@ namespace tally::graph::detail {
 /// Whether `x` is an external array, or a view of one.
 bool follows_external(Array const& x);
 
-/// The value, with each such array in it reading what the host holds in the present scope.
+/// The value, with each such array in it reading what the host holds now.
 Value refresh_externals(Context& context, Value const& value);
 
 }  // namespace tally::graph::detail

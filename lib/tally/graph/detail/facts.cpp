@@ -11,7 +11,7 @@ using Elements = std::vector<ops::Scalar>;
 /// How many elements `elements_of` may compute, over all the nodes of a formula.
 constexpr Index max_host_elements = 1 << 20;
 constexpr int max_host_nodes = 64;
-constexpr Index sampled_iterations = 256;
+constexpr Index samples = 257;  ///< A prime.
 
 /// Nothing if it overflows, or if a divisor is not positive.
 std::optional<Index> apply_exactly(Operation operation, Index x, Index y) {
@@ -62,14 +62,26 @@ Elements read_elements(io::Source const& source) {
   return elements;
 }
 
-/// With `counters`, the node is a scalar, and has an element for each of them.
+/// A loop's first iterations and its last, in an order of its own, so that those of loops within
+/// loops meet in many ways.
+Elements sample(Counter const& counter) {
+  Index const count = std::max<Index>(counter.count, 1),
+              stride = 1 + 37 * counter.block % (samples - 1);
+  Elements values;
+  for (Index k = 0; k < samples; ++k)
+    values.push_back(ops::Scalar::of(
+        (k * stride % samples == 0 ? count - 1 : (k * stride % samples - 1) % count)));
+  return values;
+}
+
+/// If it `is_sampled`, the node is a scalar, and has an element for each sample of the counters.
 std::optional<Elements> compute(Program const& program, NodeId id, int& nodes_left,
-                                Elements const& counters = {}) {
+                                bool is_sampled) {
   Node const& node = program.graph[id];
   if (--nodes_left < 0) return std::nullopt;
   if (auto const* constant = node.as<Constant>()) return Elements{constant->value};
-  if (node.is<Counter>() && !counters.empty()) return counters;
-  if (!counters.empty() && !node.is<Map>()) return std::nullopt;
+  if (node.is<Counter>() && is_sampled) return sample(*node.as<Counter>());
+  if (is_sampled && !node.is<Map>()) return std::nullopt;
   if (auto const* input = node.as<Input>(); input != nullptr && node.operands.empty()) {
     auto const& source = program.inputs[input->input].source;
     return source ? std::optional(read_elements(*source)) : std::nullopt;
@@ -78,11 +90,11 @@ std::optional<Elements> compute(Program const& program, NodeId id, int& nodes_le
 
   std::vector<Elements> operands;
   for (NodeId const operand : node.operands) {
-    auto elements = compute(program, operand, nodes_left, counters);
+    auto elements = compute(program, operand, nodes_left, is_sampled);
     if (!elements) return std::nullopt;
     operands.push_back(std::move(*elements));
   }
-  Elements result(counters.empty() ? element_count(node.shape) : counters.size());
+  Elements result(is_sampled ? samples : element_count(node.shape));
   Elements row;
   for (Index k = 0; k < std::ssize(result); ++k) {
     row.clear();
@@ -135,8 +147,7 @@ Fact Facts::deduce(Node const& node) const {
     return {constant->value.as<Index>(), constant->value.as<Index>(), constant->value};
   }
   if (auto const* counter = node.as<Counter>()) {
-    Index const last = std::max<Index>(program_.loops[counter->loop].count - 1, 0);
-    return {0, last, ops::Scalar::of(Index{0})};
+    return {0, std::max<Index>(counter->count - 1, 0), ops::Scalar::of(Index{0})};
   }
   if (node.is<Position>()) return {0, std::max<Index>(element_count(node.shape) - 1, 0)};
   if (node.is<View>() || node.is<Reshape>() || node.is<Gather>() || node.is<Final>()) {
@@ -176,16 +187,12 @@ Fact Facts::deduce_map(Node const& node) const {
 std::optional<Elements> elements_of(Program const& program, NodeId vector) {
   Index const count = std::max<Index>(element_count(program.graph[vector].shape), 1);
   int nodes_left = static_cast<int>(std::min<Index>(max_host_elements / count, max_host_nodes));
-  return compute(program, vector, nodes_left);
+  return compute(program, vector, nodes_left, false);
 }
 
 std::optional<Elements> samples_of(Program const& program, NodeId scalar) {
-  Index const count = program.loops.empty() ? 0 : program.loops.back().count;
-  Elements counters{ops::Scalar::of(std::max<Index>(count - 1, 0))};
-  for (Index k = 0; k < std::min(count, sampled_iterations); ++k)
-    counters.push_back(ops::Scalar::of(k));
   int nodes_left = max_host_nodes;
-  return compute(program, scalar, nodes_left, counters);
+  return compute(program, scalar, nodes_left, true);
 }
 
 }  // namespace tally::graph::detail

@@ -10,7 +10,7 @@ namespace tally::graph::detail {
 struct Fact {
   /// Every element of an integer or bool node lies in [low, high].
   Index low = INT64_MIN, high = INT64_MAX;
-  /// The value in a loop's first iteration, of a scalar made from constants and the counter alone.
+  /// The value when all counters are 0, of a scalar made from constants and counters alone.
   std::optional<ops::Scalar> first;
 
   bool within(Index least, Index greatest) const { return low >= least && high <= greatest; }
@@ -44,7 +44,7 @@ class Facts {
 std::optional<std::vector<ops::Scalar>> elements_of(Program const& program, NodeId vector);
 
 /// The values in some iterations, the first and last among them, of a scalar that is a short
-/// formula of constants and the counter.
+/// formula of constants and counters.
 std::optional<std::vector<ops::Scalar>> samples_of(Program const& program, NodeId scalar);
 
 }  // namespace tally::graph::detail

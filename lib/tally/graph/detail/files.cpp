@@ -100,7 +100,7 @@ Array current_frame(Context& context, Stream const& stream) {
                                  [&](Feed const& feed) { return feed.frames == stream.frames; });
   auto const frames = taken ? io::open_frames(stream.request, stream.axis) : stream.frames;
   Input const input{context.add_input({label_of(stream.request), nullptr, frames})};
-  context.loop().frames.push_back(input.input);
+  context.nest.loop().frames.push_back(input.input);
 
   io::Description const& description = frames->description();
   Shape const shape(description.shape.begin() + 1, description.shape.end());
@@ -108,7 +108,7 @@ Array current_frame(Context& context, Stream const& stream) {
   Labels labels = description.axes;
   if (!labels.empty()) labels.erase(labels.begin());
   NodeId const stored =
-      context.graph.add(input, type_of(description.storage), shape, {context.counter().id});
+      context.graph.add(input, type_of(description.storage), shape, {context.nest.counter().id});
   return decode(context.array(stored, labels), description);
 }
 

@@ -63,6 +63,10 @@ void pack_extents(Context& context, std::vector<Argument>& arguments) {
 
 }  // namespace
 
+bool is_stateful(std::string_view function) {
+  return is_random(function) || function.starts_with("running_");
+}
+
 void Evaluator::define(deck::Statement const& definition) {
   Function function{&definition};
   std::set<std::string_view> names;
@@ -130,7 +134,7 @@ Value Evaluator::call_method(Expression const& call) {
 
 Value Evaluator::call_builtin(Expression const& call, std::vector<Argument> const& arguments) {
   std::string const& name = call.operands[0].text;
-  if (locals_ != nullptr && (is_random(name) || name.starts_with("running_"))) {
+  if (in_function() && is_stateful(name)) {
     refuse("{}() cannot be called inside a 'def': call it outside, and pass the result in", name);
   }
   Builtin const builtin = builtins().at(name);
@@ -159,27 +163,26 @@ Value Evaluator::inline_function(Function& function, std::vector<Argument> argum
     refuse("'{}' calls itself: recursion is not supported, so write a loop", definition.text);
   context_.spend(std::ssize(definition.targets));
   Call const call(context_, definition.text, function.signature, std::move(arguments));
-  Variables locals;
-  int const outer_frame = std::exchange(frame_, ++frames_);
+  Frame frame{++calls_};
+  Variables& locals = frame.variables;
   for (Expression const& parameter : definition.targets) {
     auto const* argument = call.find(parameter.text);
     locals[parameter.text] = {
         argument != nullptr ? argument->value : function.defaults.at(parameter.text), parameter.at,
         context_.number(true)};
-    bind_to(context_, {frame_, parameter.text}, locals[parameter.text].value);
+    bind_to(context_, {frame.number, parameter.text}, locals[parameter.text].value);
   }
 
   int const caller_line = context_.here.line;
-  Variables* const caller = std::exchange(locals_, &locals);
-  if (caller == nullptr) context_.caller_line = caller_line;
+  if (!in_function()) context_.caller_line = caller_line;
+  Frame* const caller = std::exchange(frame_, &frame);
   function.is_running = true;
-  for (deck::Statement const& statement : definition.body) execute(statement);
+  lower_block_(definition.body);
   context_.graph.set_line(definition.value.at.line);
   Value result = evaluate(definition.value);
   function.is_running = false;
-  if (caller == nullptr) context_.caller_line = 0;
-  locals_ = caller;
-  frame_ = outer_frame;
+  frame_ = caller;
+  if (!in_function()) context_.caller_line = 0;
   context_.graph.set_line(caller_line);
   return result;
 }

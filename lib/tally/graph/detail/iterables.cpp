@@ -2,6 +2,7 @@
 
 #include <tally/graph/detail/arithmetic.hpp>
 #include <tally/graph/detail/files.hpp>
+#include <tally/graph/detail/numbers.hpp>
 #include <tally/graph/detail/shapes.hpp>
 
 namespace tally::graph::detail {
@@ -15,16 +16,17 @@ struct Sequence {
   Index start = 0, step = 1;
   std::optional<Stream> stream;
   std::vector<Sequence> parts;
+  /// Of a range whose bounds are known only as the deck runs. `count` is then the most, and `first`
+  /// takes the place of `start`.
+  std::optional<Array> length, first;
+  bool stepped = false;
 };
-
-/// The length of `steps()`: more than any run lasts.
-constexpr Index endless = Index{1} << 50;
 
 Sequence read_steps(Context const& context, Expression const& call) {
   if (context.externals == nullptr)
     refuse("steps() needs a host program that steps the deck: loop over range() or frames()");
   if (call.operands.size() > 1) refuse("steps() takes no arguments");
-  return {endless};
+  return {.count = endless, .stepped = true};
 }
 
 Sequence read_sequence(Context& context, Evaluator& evaluator, Expression const& iterable);
@@ -34,14 +36,34 @@ Sequence read_range(Context& context, Evaluator& evaluator, Expression const& ex
                   evaluator.evaluate_arguments(expression));
   auto const bound = [&](char const* parameter) {
     return call.get(parameter, [](Value const& value, auto) {
-      return to_integer(value, "an argument of range()");
+      Array const given = with_one_type(to_scalar(value, "an argument of range()"));
+      if (given.constant()) to_integer(value, "an argument of range()");
+      if (is_float(given.type()))
+        refuse("an argument of range() must be an integer: divide with '//', or cast with int64()");
+      return plain_if_scalar(cast(given, Type::int64));
     });
   };
-  Index const start = call.has("stop") ? bound("start") : 0;
-  Index const stop = bound(call.has("stop") ? "stop" : "start");
-  Index const step = call.has("step") ? bound("step") : 1;
+  Array const start = call.has("stop") ? bound("start") : context.number(0);
+  Array const stop = bound(call.has("stop") ? "stop" : "start");
+  Index const step = !call.has("step") ? 1 : call.get("step", [](Value const& value, auto) {
+    return to_integer(value, "the step of range()");
+  });
   if (step == 0) refuse("the step of range() must not be 0");
-  return {range_length(start, stop, step), start, step};
+  Fact const from = start.fact(), to = stop.fact();
+  if (start.constant() && stop.constant())
+    return {range_length(from.low, to.low, step), from.low, step};
+
+  Fact const distance =
+      bounds_of(ops::Operation::subtract, step > 0 ? to : from, step > 0 ? from : to);
+  Array const stride = context.extent(step);
+  Sequence range{std::clamp<Index>(distance.high, 0, endless)};
+  range.length = floor_divide(stop - start + (stride - (step > 0 ? 1 : -1)), stride);
+  range.step = step;
+  if (start.constant())
+    range.start = from.low;
+  else
+    range.first = start;
+  return range;
 }
 
 Sequence read_enumerate(Context& context, Evaluator& evaluator, Expression const& call) {
@@ -54,7 +76,11 @@ Sequence read_enumerate(Context& context, Evaluator& evaluator, Expression const
   Sequence numbers{items.count};
   if (arguments.size() == 2)
     numbers.start = to_integer(evaluator.evaluate(arguments[1]), "'start' of enumerate()");
-  return {.count = items.count, .start = numbers.start, .parts = {numbers, items}};
+  return {.count = items.count,
+          .start = numbers.start,
+          .parts = {numbers, items},
+          .length = items.length,
+          .stepped = items.stepped};
 }
 
 Sequence read_zip(Context& context, Evaluator& evaluator, Expression const& call) {
@@ -62,12 +88,14 @@ Sequence read_zip(Context& context, Evaluator& evaluator, Expression const& call
   for (Expression const& argument : std::span(call.operands).subspan(1)) {
     if (argument.kind == Expression::Kind::keyword && argument.text == "strict") continue;
     parts.push_back(read_sequence(context, evaluator, argument));
+    if (parts.back().length) refuse("zip() needs lengths that are known before the run");
     if (parts.back().count != parts[0].count) {
       refuse("zip() needs equal lengths, not {} and {}", parts[0].count, parts.back().count);
     }
   }
   if (parts.empty()) refuse("zip() needs something to loop over");
-  return {parts[0].count, parts[0].start, parts[0].step, std::nullopt, parts};
+  return {parts[0].count,  parts[0].start, parts[0].step, std::nullopt, parts, {}, {},
+          parts[0].stepped};
 }
 
 Sequence read_sequence(Context& context, Evaluator& evaluator, Expression const& iterable) {
@@ -92,20 +120,24 @@ Value current_item(Context& context, Sequence const& sequence) {
     for (Sequence const& part : sequence.parts) items.push_back(current_item(context, part));
     return Tuple(context, std::move(items));
   }
-  Array index = context.counter();
+  Array index = context.nest.counter();
   if (sequence.step != 1) index = index * context.extent(sequence.step);
+  if (sequence.first) return index + *sequence.first;
   return sequence.start != 0 ? index + context.extent(sequence.start) : index;
 }
 
 }  // namespace
 
-Value open_loop(Context& context, Evaluator& evaluator, Expression const& iterable, int line) {
-  if (!context.program.loops.empty() && context.loop().stepped)
-    refuse("no loop can follow the one over steps(), which has no end");
-  Sequence const sequence = read_sequence(context, evaluator, iterable);
-  context.program.loops.push_back({line, sequence.count, sequence.start, sequence.step});
-  context.loop().stepped = context.externals != nullptr && sequence.count == endless;
-  return current_item(context, sequence);
+Head open_for(Context& context, Evaluator& evaluator, deck::Statement const& loop) {
+  Sequence const sequence = read_sequence(context, evaluator, loop.value);
+  Array const always = context.number(true);
+  Array const has_iteration = sequence.length ? 0 < *sequence.length : always;
+  // Rows are numbered from 0 where the host does not know the first index.
+  context.nest.open({loop.at.line, sequence.count, sequence.start,
+                     sequence.first ? 1 : sequence.step, sequence.stepped},
+                    has_iteration);
+  return {has_iteration, current_item(context, sequence),
+          sequence.length ? context.nest.counter() + 1 < *sequence.length : always};
 }
 
 }  // namespace tally::graph::detail

@@ -6,7 +6,13 @@
 
 namespace tally::graph::detail {
 
-/// Appends a loop over `iterable` to the program, and returns the item that an iteration sees.
-Value open_loop(Context& context, Evaluator& evaluator, deck::Expression const& iterable, int line);
+/// The head of a loop that has been opened.
+struct Head {
+  Array has_iteration;  ///< A bool scalar.
+  Value item;           ///< That an iteration sees.
+  Array goes_on;        ///< A bool scalar: whether another item follows, within the loop's count.
+};
+
+Head open_for(Context& context, Evaluator& evaluator, deck::Statement const& loop);
 
 }  // namespace tally::graph::detail

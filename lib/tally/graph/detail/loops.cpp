@@ -1,113 +1,19 @@
 // A variable's shape and type at the top of the body depend on what the body makes of it. So the
 // body is lowered on trial until every variable ends an iteration in the form that it began with.
 // Forms only widen, or become unusable, so the trials end: most loops need one or two.
+//
+// A `while` tests its condition once before the loop, and then at the end of each iteration, where
+// the test joins the passes that make what it reads.
 
 #include <tally/graph/detail/loops.hpp>
 
 #include <tally/graph/detail/arithmetic.hpp>
+#include <tally/graph/detail/carried.hpp>
 #include <tally/graph/detail/externals.hpp>
 #include <tally/graph/detail/iterables.hpp>
-#include <tally/graph/detail/numbers.hpp>
-
-#include <algorithm>
-#include <array>
 
 namespace tally::graph::detail {
 namespace {
-
-bool same_form(Array const& a, Array const& b) {
-  auto const form = [](Array const& x) {
-    return std::tuple(x.type(), x.shape(), x.plain, x.numpy_type, x.beyond, x.is_fractional,
-                      x.stretch.has_value(), x.stretch && x.stretch->is_zero, x.narrow,
-                      x.is_0d_array);
-  };
-  return form(a) == form(b);
-}
-
-/// A variable that passes from one iteration to the next.
-struct State {
-  Variable before;  ///< As the deck left it before the loop.
-  Value initial;    ///< The same, in the form that the loop has made of it so far.
-  Variable top;     ///< As an iteration finds it.
-};
-
-/// `initial` with room for all that Python knows of `end`.
-Array with_sides_of(Array initial, Array const& end) {
-  Context& context = *initial.context;
-  if (initial.plain) initial.numpy_type = numpy_type_of(initial, std::array{initial, end});
-  if (end.beyond != no_node && initial.beyond == no_node && initial.plain &&
-      initial.type() == Type::int64) {
-    initial.beyond = context.number(0.0).id;
-  }
-  initial.is_fractional = initial.beyond != no_node && (initial.is_fractional || end.is_fractional);
-  initial.is_0d_array = initial.rank() == 0 && (initial.is_0d_array || end.is_0d_array);
-  if (!initial.narrow && category_of(initial.type()) == category_of(end.type()))
-    initial.narrow = end.narrow;
-  if (initial.stretch && (end.stretch ? !end.stretch->is_zero : end.plain && !end.is(0)))
-    initial.stretch->is_zero = false;
-  if (end.stretch && !initial.stretch && end.shape() == initial.shape()) {
-    initial.stretch = end.stretch;
-    initial.stretch->when = context.number(false).id;
-  }
-  return initial;
-}
-
-/// Lets each plain number of `state.before` grow to hold `next` too. Says whether any did.
-bool widen(Context& context, State& state, Value const& next) {
-  if (!same_structure(state.initial, next)) return false;
-  std::vector<Array> const originals = arrays_in(state.before.value), ends = arrays_in(next);
-  bool changed = false;
-  std::size_t k = 0;
-  state.initial = map_arrays(context, state.initial, [&](Array const& initial) {
-    Array const& original = originals[k];
-    // A carry that is not a plain integer has no room for a fraction.
-    Array const end = is_python_integer(initial) ? ends[k] : with_one_type(ends[k]);
-    ++k;
-    Array wider = initial;
-    auto const shape = broadcast_shapes(initial.shape(), end.shape());
-    Type const type = common_type(std::array{initial, end});
-    bool const plain = initial.plain && end.plain;
-    if (original.plain && shape &&
-        (type != initial.type() || *shape != initial.shape() || plain != initial.plain)) {
-      wider = broadcast(convert(original, type), *shape);
-      wider.plain = plain;
-      wider.labels = end.shape() == *shape ? end.labels : initial.labels;
-      if (!shape->empty() && !state.before.assigned.is(false))
-        wider.stretch = {context.number(true).id, {}, original.is(0), true};
-    }
-    wider = with_sides_of(wider, end);
-    changed = changed || !same_form(wider, initial);
-    return wider;
-  });
-  return changed;
-}
-
-/// Why `next` cannot be carried in place of the state's value, or nothing if it can.
-std::optional<Unusable> mismatch(std::string const& name, State const& state,
-                                 Variable const& next) {
-  if (auto const* unusable = next.value.as<Unusable>()) return *unusable;
-  auto const changes = [&](Value const& from, Value const& to, std::string const& advice) {
-    return Unusable{fmt::format("'{}' changes from {} to {} between iterations: {}", name,
-                                describe(from), describe(to), advice),
-                    next.at};
-  };
-  if (!same_structure(state.initial, next.value)) {
-    return changes(state.initial, next.value,
-                   "only arrays, numbers and fixed tuples of them can be carried");
-  }
-  std::vector<Array> const originals = arrays_in(state.before.value);
-  std::vector<Array> const starts = arrays_in(state.initial), ends = arrays_in(next.value);
-  for (std::size_t k = 0; k < starts.size(); ++k) {
-    Array const &start = starts[k], &end = ends[k];
-    if (originals[k].plain && broadcast_shapes(start.shape(), end.shape())) continue;
-    if (start.shape() != end.shape()) return changes(start, end, "give it one shape throughout");
-    if (start.type() == end.type()) continue;
-    return changes(start, end,
-                   fmt::format("cast it with {}() here, or with {}() before the loop",
-                               name_of(start.type()), name_of(end.type())));
-  }
-  return std::nullopt;
-}
 
 class LoopLowering {
  public:
@@ -117,44 +23,114 @@ class LoopLowering {
         evaluator_(evaluator),
         statements_(statements),
         loop_(loop),
-        variables_(evaluator.globals),
-        names_(evaluator.loop_names) {}
+        nest_(context.nest),
+        frame_(evaluator.frame()),
+        variables_(frame_.variables) {}
 
   void lower() {
-    Value const item = open_loop(context_, evaluator_, loop_.value, loop_.at.line);
+    Head const head = is_while() ? open_while() : open_for(context_, evaluator_, loop_);
     std::size_t const earlier_checks = context_.program.checks.size();
-    find_states();
-    context_.in_loop = true;
-    std::size_t const block = context_.aliases.open(1, context_.loop().count);
     std::size_t const earlier_doubts = context_.doubts.size();
+    auto const forget_messages = [&] {
+      context_.truncate_checks(earlier_checks);
+      context_.doubts.resize(earlier_doubts);
+    };
+    find_states();
+    frame_.loops.push_back(&iteration_);
+    std::size_t const perhaps = context_.aliases.open(head.has_iteration.is(true) ? 1 : 0, 1);
+    std::size_t const body = context_.aliases.open(1, nest_.loop().count);
     do {
-      context_.truncate_checks(earlier_checks);
-      context_.aliases.rewind(block);
-      context_.doubts.resize(earlier_doubts);
-      begin_iteration();
-      evaluator_.assign(loop_.targets[0], item);
-      iteration_ = statements_.lower_body(loop_.body);
-      context_.here = loop_.at;
-      context_.graph.set_line(loop_.at.line);
+      forget_messages();
+      context_.aliases.rewind(body);
+      lower_iteration(head);
     } while (widen_states() || drop_invariants() || drop_mismatches());
-    context_.aliases.close(block);
+    context_.aliases.close(body);
+    context_.aliases.close(perhaps);
+    frame_.loops.pop_back();
     end_iteration();
-    if (context_.loop().count == 0) {
-      context_.doubts.resize(earlier_doubts);
-      context_.truncate_checks(earlier_checks);
-      keep_earlier_values();
-    } else {
+
+    bool const is_empty = nest_.loop().count == 0, is_stepped = nest_.loop().stepped;
+    if (is_empty)
+      forget_messages();
+    else
       take_final_values();
-    }
-    context_.in_loop = false;
-    follow_externals();
-    names_.clear();
+    nest_.close();
+    if (is_stepped) follow_externals();
+    keep_earlier_values(is_empty ? context_.number(false) : head.has_iteration);
   }
 
  private:
+  bool is_while() const { return loop_.kind == deck::Statement::Kind::repetition; }
+
+  Array test() { return to_truth(evaluator_.evaluate(loop_.value), "a condition"); }
+
+  Head open_while() {
+    // The condition is lowered twice, and these would each be two calls.
+    deck::walk(loop_.value, [&](deck::Expression const& part) {
+      if (part.kind != deck::Expression::Kind::call) return;
+      std::string const& name = part.operands[0].text;
+      context_.here = part.at;
+      if (is_stateful(name))
+        refuse(
+            "{}() cannot be in the condition of a 'while': write 'while True:', and test it with "
+            "'if' and 'break'",
+            name);
+    });
+    Array const holds = test();
+    nest_.open({loop_.at.line, endless}, holds);
+    return {holds};
+  }
+
+  void lower_iteration(Head const& head) {
+    begin_iteration();
+    if (!is_while()) evaluator_.assign(loop_.targets[0], head.item);
+    statements_.lower(loop_.body);
+    context_.here = loop_.at;
+    context_.graph.set_line(loop_.at.line);
+    join_continues();
+    context_.flow.unskipped = context_.number(true);
+    Array const goes_on = is_while() ? test() : head.goes_on;
+    nest_.loop().goes_on = goes_on.is(true) ? no_node : goes_on.id;
+    context_.here = loop_.at;
+    context_.flow.unbroken = context_.number(true);
+  }
+
+  /// A variable as it was at the first of some jumps that was taken, or as it is if none was.
+  template <class Select>
+  void join(std::string const& name, std::vector<Jump> const& jumps, Select const& choose) {
+    for (auto jump = jumps.rbegin(); jump != jumps.rend(); ++jump) {
+      // A name that a jump lacks lingers, and has a value there in the next trial.
+      if (auto const there = jump->variables.find(name); there != jump->variables.end())
+        variables_[name] = choose(jump->taken, there->second, variables_[name]);
+    }
+  }
+
+  /// The work after a `continue` is the first value of its selection, which the planner may skip.
+  void join_continues() {
+    for (std::string const& name : names_) {
+      join(name, iteration_.continues,
+           [&](Array const& taken, Variable const& there, Variable const& later) {
+             return select(name, ~taken, later, there);
+           });
+    }
+  }
+
+  void take_final_values() {
+    auto const after = [&](Array const& last) { return nest_.final_value(last); };
+    for (std::string const& name : names_) {
+      if (!variables_.contains(name)) continue;
+      join(name, iteration_.breaks,
+           [&](Array const& taken, Variable const& there, Variable const& later) {
+             return select(name, taken, there, later);
+           });
+      Variable& variable = variables_[name];
+      variable.value = map_arrays(context_, variable.value, after);
+      variable.assigned = after(variable.assigned);
+    }
+  }
+
   /// Of the names that the loop assigns, each holds a value of its own.
   void follow_externals() {
-    if (!context_.loop().stepped) return;
     for (auto& [name, variable] : variables_) {
       if (!names_.contains(name)) variable.value = refresh_externals(context_, variable.value);
     }
@@ -163,7 +139,7 @@ class LoopLowering {
   void find_states() {
     collect_assigned(loop_, names_);
     std::set<std::string> targets;
-    collect_assigned(loop_.targets[0], targets);
+    for (deck::Expression const& target : loop_.targets) collect_assigned(target, targets);
     for (std::string const& name : names_) {
       if (!variables_.contains(name)) continue;
       Variable const& variable = earlier_[name] = variables_[name];
@@ -173,19 +149,20 @@ class LoopLowering {
 
   void begin_iteration() {
     context_.spend(std::ssize(names_));
-    context_.loop().carries.clear();
-    evaluator_.untouched = names_;
-    follow_externals();
+    statements_.forget_records();
+    nest_.rewind();
+    iteration_ = {.names = names_, .untouched = names_};
+    if (nest_.loop().stepped) follow_externals();
     for (std::string const& name : names_) variables_.erase(name);
     for (auto& entry : states_) {
       std::string const& name = entry.first;
       State& state = entry.second;
       state.top = state.before;
       state.top.value = map_arrays(context_, state.initial, [&](Array const& initial) {
-        return context_.carry(name, initial);
+        return nest_.carry(name, initial);
       });
       if (!state.before.assigned.is(true)) {
-        state.top.assigned = context_.carry(name + " is assigned", state.before.assigned);
+        state.top.assigned = nest_.carry(name + " is assigned", state.before.assigned);
       }
       variables_[name] = state.top;
     }
@@ -203,14 +180,14 @@ class LoopLowering {
       changed = true;
     }
     for (auto& [name, state] : states_)
-      changed = widen(context_, state, variables_[name].value) || changed;
+      changed = widen_state(context_, state, variables_[name].value) || changed;
     return changed;
   }
 
   /// A variable needs no carry if the parameters have switched off all assignments to it.
   bool drop_invariants() {
     bool changed = false;
-    for (std::string const& name : evaluator_.untouched) {
+    for (std::string const& name : iteration_.untouched) {
       if (auto const state = states_.extract(name)) {
         variables_[name] = state.mapped().before;
         names_.erase(name);
@@ -236,33 +213,24 @@ class LoopLowering {
     for (auto const& [name, state] : states_) {
       Variable const& end = variables_[name];
       std::vector<Array> const carried = arrays_in(state.top.value), next = arrays_in(end.value);
-      for (std::size_t k = 0; k < carried.size(); ++k) context_.advance(carried[k], next[k]);
-      if (!state.top.assigned.is(true)) context_.advance(state.top.assigned, end.assigned);
+      for (std::size_t k = 0; k < carried.size(); ++k) nest_.advance(carried[k], next[k]);
+      if (!state.top.assigned.is(true)) nest_.advance(state.top.assigned, end.assigned);
     }
   }
 
-  void keep_earlier_values() {
+  /// Leaves the names as they were, unless the loop `has_run`.
+  void keep_earlier_values(Array const& has_run) {
     for (std::string const& name : names_) {
-      Unusable const unassigned{
-          fmt::format("'{}' has no value, because this loop runs no iteration", name), loop_.at};
-      variables_[name] = earlier_.contains(name)
-                             ? earlier_[name]
-                             : Variable{unassigned, loop_.at, context_.number(true)};
-    }
-  }
-
-  void take_final_values() {
-    std::vector<NodeId> const& breaks = context_.loop().breaks;
-    auto const after = [&](Array const& last) { return context_.final_value(last); };
-    for (std::string const& name : names_) {
-      if (!variables_.contains(name)) continue;
-      Variable& variable = variables_[name];
-      for (auto k = breaks.size(); k-- > 0;) {
-        variable =
-            select(name, context_.plain(breaks[k]), iteration_.at_breaks[k].at(name), variable);
+      if (auto const earlier = earlier_.find(name); earlier != earlier_.end()) {
+        variables_[name] = select(name, has_run, variables_[name], earlier->second);
+      } else if (has_run.is(false)) {
+        Unusable const unassigned{
+            fmt::format("'{}' has no value, because this loop runs no iteration", name), loop_.at};
+        variables_[name] = {unassigned, loop_.at, context_.number(true)};
+      } else if (auto const own = variables_.find(name); own != variables_.end()) {
+        own->second.assigned = both(has_run, own->second.assigned);
+        if (!own->second.assigned.is(true)) frame_.linger(name);
       }
-      variable.value = map_arrays(context_, variable.value, after);
-      variable.assigned = after(variable.assigned);
     }
   }
 
@@ -270,8 +238,10 @@ class LoopLowering {
   Evaluator& evaluator_;
   Statements& statements_;
   deck::Statement const& loop_;
+  Nest& nest_;
+  Frame& frame_;
   Variables& variables_;
-  std::set<std::string>& names_;
+  std::set<std::string> names_;
   Variables earlier_;
   std::map<std::string, State> states_;
   Iteration iteration_;

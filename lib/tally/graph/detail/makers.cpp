@@ -97,7 +97,7 @@ Array random_numbers(Call const& call, bool normal) {
   if (is_float(seed.type())) refuse("'seed' of {}() must be an integer", call.name);
   if (seed.constant() && seed.fact().low < 0)
     refuse("'seed' of {}() must not be negative", call.name);
-  Array const tick = context.in_loop ? context.counter() + 1 : context.number(0);
+  Array const tick = context.nest.depth() > 0 ? context.nest.iteration() + 1 : context.number(0);
   return context.array(context.graph.add(Random{normal, call.random_call}, type,
                                          call.get("shape", to_shape),
                                          {cast(seed, Type::int64).id, tick.id}));

@@ -140,8 +140,8 @@ Array combine_bits(Operation operation, Array const& a, Array const& b) {
 bool is_sometimes_negative(Array const& exponent) {
   if (exponent.fact().low >= 0) return false;
   Context& context = *exponent.context;
-  Array const negative = wrapped(exponent) < 0, here = both(context.condition, negative);
-  for (Array const& condition : {both(context.unbroken, here), here, negative}) {
+  Array const negative = wrapped(exponent) < 0, here = both(context.flow.chosen(), negative);
+  for (Array const& condition : {both(context.flow.unbroken, here), here, negative}) {
     if (auto const values = samples_of(context.program, condition.id))
       return std::count(values->begin(), values->end(), ops::Scalar::of(true)) > 0;
   }

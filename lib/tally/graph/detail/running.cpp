@@ -11,11 +11,13 @@ namespace {
 class Running {
  public:
   explicit Running(Call const& call) : call_(call), context_(call.context) {
-    if (!context_.in_loop)
+    if (context_.nest.depth() == 0)
       refuse("{}() works over a loop's iterations: put it in a loop", call.name);
     Array const given = call.array("x"), chosen = call.mask("where");
     x = broadcast(cast(given, given.type()), common_shape(std::array{given, chosen}));
-    mask_ = both(context_.condition, chosen);
+    // Nothing sees an outermost loop's carries after its break.
+    Flow const& flow = context_.flow;
+    mask_ = both(context_.nest.depth() == 1 ? flow.chosen() : flow.reached(), chosen);
   }
 
   /// A state as the iteration finds it.
@@ -24,13 +26,13 @@ class Running {
   /// Advances a state where this call takes a value, and returns the new state.
   Array update(Array const& state, Array const& next) const {
     Array result = where(mask_, next, state);
-    context_.advance(state, result);
+    context_.nest.advance(state, result);
     return result;
   }
 
   /// How many values have been taken, this iteration's among them. It has the mask's shape.
   Array count() const {
-    if (mask_.is(true)) return cast(context_.counter() + 1, Type::float64);
+    if (mask_.is(true)) return cast(context_.nest.iteration() + 1, Type::float64);
     Array const before = state(context_.number(0), Type::float64, mask_.shape());
     return update(before, before + 1);
   }
@@ -38,7 +40,8 @@ class Running {
   Array sum(Type type) const {
     Array const before = state(context_.number(0), type), term = cast(x, type);
     Array const total = before + term;
-    if (type == Type::int64 && !term.fact().sums_safely(context_.loop().count)) {
+    Index const terms = context_.program.most_iterations(context_.nest.index());
+    if (type == Type::int64 && !term.fact().sums_safely(terms)) {
       context_.check(both(mask_, overflowed(total, term)),
                      "this sum does not fit int64: cast with float64()");
     }
@@ -51,7 +54,7 @@ class Running {
 
  private:
   Array state(Array const& initial, Type type, Shape const& shape) const {
-    return context_.carry(call_.name, broadcast(cast(initial, type), shape));
+    return context_.nest.lasting_carry(call_.name, broadcast(cast(initial, type), shape));
   }
 
   Call const& call_;

@@ -16,8 +16,9 @@ namespace {
 
 using deck::Statement;
 
-bool only_breaks(deck::Block const& block) {
-  return block.size() == 1 && block[0].kind == Statement::Kind::stop;
+bool only_jumps(deck::Block const& block) {
+  return block.size() == 1 &&
+         (block[0].kind == Statement::Kind::stop || block[0].kind == Statement::Kind::skip);
 }
 
 /// A dataset cannot have one dimension twice, so a repeated label is copied.
@@ -36,36 +37,44 @@ Labels output_labels(Array const& array) {
 void Statements::lower(deck::Block const& block) {
   for (Statement const& statement : block) {
     lower(statement);
-    context_.aliases.end_statement();
+    if (!evaluator_.in_function()) context_.aliases.end_statement();
   }
 }
 
-Iteration Statements::lower_body(deck::Block const& body) {
-  Loop& loop = context_.loop();
-  for (Record const& record : loop.records) output_lines_.erase(record.name);
-  loop.records.clear();
-  loop.breaks.clear();
-  lower(body);
-  context_.unbroken = context_.number(true);
-  return std::exchange(iteration_, {});
+void Statements::forget_records() {
+  for (Loop const& loop : std::span(context_.program.loops).subspan(context_.nest.index())) {
+    for (Record const& record : loop.records) output_lines_.erase(record.name);
+  }
 }
 
 void Statements::lower(Statement const& statement) {
   context_.here = statement.at;
   context_.graph.set_line(statement.at.line);
+  if (evaluator_.in_function()) evaluator_.make_local(statement);
   switch (statement.kind) {
     case Statement::Kind::expression: return lower_expression(statement.value);
-    case Statement::Kind::loop: return lower_loop(context_, evaluator_, *this, statement);
-    case Statement::Kind::stop: return lower_break(context_.condition);
+    case Statement::Kind::loop:
+    case Statement::Kind::repetition: return lower_loop(context_, evaluator_, *this, statement);
+    case Statement::Kind::stop:
+    case Statement::Kind::skip: return lower_jump(statement, context_.flow.condition);
     case Statement::Kind::choice: return lower_choice(statement);
-    case Statement::Kind::definition: return evaluator_.define(statement);
+    case Statement::Kind::definition:
+      require_certainty("a 'def'");
+      return evaluator_.define(statement);
     default:
-      if (declares_parameter(statement) && !context_.in_loop) return lower_parameter(statement);
+      if (declares_parameter(statement) && context_.nest.depth() == 0 && !evaluator_.in_function())
+        return lower_parameter(statement);
       return evaluator_.execute(statement);
   }
 }
 
+void Statements::require_certainty(std::string_view what) const {
+  if (!context_.flow.condition.is(true))
+    refuse("{} cannot depend on data: move it out of the 'if'", what);
+}
+
 void Statements::lower_parameter(Statement const& statement) {
+  require_certainty("param()");
   deck::Expression const& target = statement.targets[0];
   auto const [entry, is_new] = parameter_lines_.emplace(target.text, statement.at.line);
   if (!is_new)
@@ -82,23 +91,21 @@ void Statements::lower_expression(deck::Expression const& expression) {
 }
 
 void Statements::lower_outputs(deck::Expression const& call, bool is_record) {
-  if (is_record && !context_.in_loop)
-    refuse("record() belongs in a loop: outside one, write save()");
-  if (!is_record && context_.in_loop) {
+  bool const in_loop = context_.nest.depth() > 0;
+  if (is_record && !in_loop) refuse("record() belongs in a loop: outside one, write save()");
+  if (!is_record && in_loop) {
     refuse("save() cannot be in a loop: write record(), or save after the loop");
   }
+  if (!is_record) require_certainty("save()");
   for (Argument const& argument : evaluator_.evaluate_arguments(call)) {
     context_.here = argument.at;
     if (argument.keyword.empty())
       refuse("each value needs a name, as in {}(total=sum(x))", call.operands[0].text);
     Output output = make_output(argument);
-    if (is_record) {
-      Loop& loop = context_.loop();
-      NodeId const guard = context_.condition.is(true) ? no_node : context_.condition.id;
-      loop.records.push_back({std::move(output), guard, static_cast<int>(loop.breaks.size())});
-    } else {
+    if (is_record)
+      context_.nest.record(std::move(output));
+    else
       context_.program.saves.push_back(std::move(output));
-    }
   }
 }
 
@@ -106,6 +113,8 @@ Output Statements::make_output(Argument const& argument) {
   std::string const& name = argument.keyword;
   if (auto const reason = io::refuse_name(name)) refuse("{}", *reason);
   auto const [entry, is_new] = output_lines_.emplace(name, argument.at.line);
+  if (!is_new && entry->second == argument.at.line && evaluator_.in_function())
+    refuse("'{}' is written by two calls of this function: return it, and name it at each", name);
   if (!is_new) refuse("the output name '{}' is used already, on line {}", name, entry->second);
   if (std::ssize(output_lines_) > deck::max_outputs) {
     refuse("the deck has more outputs than the limit of {}: stack them into arrays",
@@ -118,56 +127,59 @@ Output Statements::make_output(Argument const& argument) {
   return {name, value.id, output_labels(value), argument.at.line};
 }
 
-void Statements::lower_break(Array const& condition) {
-  if (condition.is(false)) return;
-  std::vector<NodeId>& breaks = context_.loop().breaks;
-  if (std::ssize(breaks) == deck::max_breaks) {
-    refuse("the loop has more breaks than the limit of {}: join them with 'or'", deck::max_breaks);
+void Statements::lower_jump(Statement const& jump, Array const& condition) {
+  Flow& flow = context_.flow;
+  Array const taken = both(condition, flow.unskipped);
+  if (taken.is(false)) return;
+  bool const breaks = jump.kind == Statement::Kind::stop;
+  if (breaks) {
+    std::vector<NodeId>& conditions = context_.nest.loop().breaks;
+    if (std::ssize(conditions) == deck::max_breaks)
+      refuse("the loop has more breaks than the limit of {}: join them with 'or'",
+             deck::max_breaks);
+    conditions.push_back(taken.id);
+    context_.aliases.leave_loop();
   }
-  breaks.push_back(condition.id);
-  context_.aliases.leave_loop();
-  context_.unbroken = both(context_.unbroken, ~condition);
+  Array& passed = breaks ? flow.unbroken : flow.unskipped;
+  passed = both(passed, ~taken);
 
-  Variables& variables = iteration_.at_breaks.emplace_back();
-  context_.spend(std::ssize(evaluator_.loop_names));
-  for (std::string const& name : evaluator_.loop_names) {
-    if (auto const entry = evaluator_.globals.find(name); entry != evaluator_.globals.end()) {
-      variables.insert(*entry);
-    } else {
-      iteration_.lingering.insert(name);
-    }
+  Frame const& frame = evaluator_.frame();
+  Iteration& iteration = *frame.loops.back();
+  Jump& own = (breaks ? iteration.breaks : iteration.continues).emplace_back(Jump{taken});
+  context_.spend(std::ssize(iteration.names));
+  for (std::string const& name : iteration.names) {
+    if (auto const entry = frame.variables.find(name); entry != frame.variables.end())
+      own.variables.insert(*entry);
+    else
+      frame.linger(name);
   }
 }
 
 void Statements::lower_choice(Statement const& choice) {
-  Array const outer = context_.condition;
+  Array const outer = context_.flow.condition;
   Array remaining = outer;  // Whether control gets as far as this branch.
   Outcomes outcomes;
   std::size_t guarded = 0;
   bool exhaustive = false;
   for (Statement const& branch : choice.body) {
-    context_.condition = remaining;
+    context_.flow.condition = remaining;
     context_.graph.set_line(branch.at.line);
     Array const test = to_truth(evaluator_.evaluate(branch.value), "a condition");
     if (test.is(false)) continue;
     exhaustive = test.is(true);
     if (exhaustive && guarded == 0) {
       lower(branch.body);
-    } else if (only_breaks(branch.body)) {
-      // The later branches need no guard against this one: nothing after a break leaves a trace.
-      lower_break(both(remaining, test));
-    } else if (test.fact().first) {
+    } else if (only_jumps(branch.body)) {
+      // The later branches need no guard against this one: nothing after a jump leaves a trace.
+      lower_jump(branch.body[0], both(remaining, test));
+    } else {
       lower_branch(branch, both(remaining, test), outcomes);
       remaining = both(remaining, ~test);
       ++guarded;
-    } else {
-      refuse(
-          "this condition depends on data, so its block can only be 'break': choose between "
-          "values with where(condition, a, b)");
     }
     if (exhaustive) break;
   }
-  context_.condition = outer;
+  context_.flow.condition = outer;
   for (auto const& [name, list] : outcomes) merge(name, list, exhaustive && list.size() == guarded);
 }
 
@@ -176,12 +188,12 @@ void Statements::lower_branch(Statement const& branch, Array const& guard, Outco
   std::set<std::string> names;
   collect_assigned(branch, names);
   context_.spend(std::ssize(names));
-  Variables& variables = evaluator_.globals;
+  Variables& variables = evaluator_.frame().variables;
   Variables before;
   for (std::string const& name : names) {
     if (variables.contains(name)) before[name] = variables[name];
   }
-  context_.condition = guard;
+  context_.flow.condition = guard;
   std::size_t const block = context_.aliases.open(0, 1);
   lower(branch.body);
   context_.aliases.close(block);
@@ -194,20 +206,25 @@ void Statements::lower_branch(Statement const& branch, Array const& guard, Outco
 
 void Statements::merge(std::string const& name, std::span<Outcome const> outcomes,
                        bool covers_all) {
-  Variables& variables = evaluator_.globals;
-  // Without an earlier value this is only a trial: the loop is lowered again with a carry for it.
-  if (!covers_all && !variables.contains(name)) iteration_.lingering.insert(name);
-  Variable result =
-      covers_all || !variables.contains(name) ? outcomes.back().variable : variables[name];
+  Frame& frame = evaluator_.frame();
+  bool const had_value = frame.variables.contains(name);
+  Variable result = covers_all || !had_value ? outcomes.back().variable : frame.variables[name];
+  if (!covers_all && !had_value) {
+    // In a loop this is only a trial: the loop is lowered again with a carry for the name.
+    frame.linger(name);
+    if (frame.loops.empty()) result.assigned = context_.number(false);
+  }
   for (auto k = outcomes.size() - (covers_all ? 1 : 0); k-- > 0;) {
     result = select(name, outcomes[k].guard, outcomes[k].variable, result);
   }
-  // What the first iteration assigns is assigned in all that follow, and needs no check.
+  // What the first iteration of all assigns is assigned in those that follow, and needs no check.
+  bool const may_be_first = frame.loops.size() == 1 && context_.nest.depth() == 1;
   for (auto const& [guard, variable] : outcomes) {
-    bool const runs_first = guard.fact().first == ops::Scalar::of(true);
+    bool const runs_first =
+        may_be_first && both(guard, context_.flow.unskipped).fact().first == ops::Scalar::of(true);
     if (runs_first && variable.assigned.is(true)) result.assigned = variable.assigned;
   }
-  variables[name] = std::move(result);
+  frame.variables[name] = std::move(result);
 }
 
 }  // namespace tally::graph::detail

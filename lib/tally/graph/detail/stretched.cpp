@@ -46,14 +46,15 @@ std::optional<Array> call_if(Array const& condition, std::vector<Argument> argum
                              std::function<Value(std::vector<Argument>)> const& call) {
   Context& context = *condition.context;
   deck::Location const here = context.here;
-  Array const outer = std::exchange(context.condition, both(context.condition, condition));
+  Array const outer =
+      std::exchange(context.flow.condition, both(context.flow.condition, condition));
   std::optional<Array> result;
   try {
     result = *call(std::move(arguments)).as<Array>();
   } catch (InputError const&) {
     context.here = here;
   }
-  context.condition = outer;
+  context.flow.condition = outer;
   return result;
 }
 

@@ -15,6 +15,33 @@ struct Variable {
 
 using Variables = std::map<std::string, Variable, std::less<>>;
 
+/// A `break` or a `continue`.
+struct Jump {
+  Array taken;
+  Variables variables;  ///< The loop's, as they are there.
+};
+
+/// What lowering a loop's body has found of its names.
+struct Iteration {
+  std::set<std::string> names;      ///< That the loop may assign.
+  std::set<std::string> untouched;  ///< Those that no assignment has reached.
+  /// Those that have no value before the loop, yet may keep one from an earlier iteration.
+  std::set<std::string> lingering;
+  std::vector<Jump> breaks, continues;
+};
+
+/// The names of the deck, or of one inlined call.
+struct Frame {
+  int number = 0;
+  Variables variables;
+  std::vector<Iteration*> loops;  ///< Its own that are open, the innermost last.
+
+  /// Notes that a name has a value now only if an earlier iteration gave it one.
+  void linger(std::string const& name) const {
+    if (!loops.empty()) loops.back()->lingering.insert(name);
+  }
+};
+
 /// The names that a statement, with its body, may assign.
 void collect_assigned(deck::Statement const& statement, std::set<std::string>& names);
 void collect_assigned(deck::Expression const& target, std::set<std::string>& names);

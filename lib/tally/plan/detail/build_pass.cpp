@@ -43,21 +43,43 @@ Call build_call(Plan const& plan, NodeId id, Places& places) {
   return call;
 }
 
-double bytes_moved(Plan const& plan, Call const& call) {
-  Index bytes = call.matrix == none
-                    ? 0
-                    : std::ssize(plan.program.matrices[call.matrix]->values) * 12 + call.m * 4;
-  for (Operand const& operand : {call.left, call.right, call.result}) {
-    if (operand.buffer != none) bytes += plan.buffers[operand.buffer].row_bytes();
-  }
-  return static_cast<double>(bytes);
+Effects effects_of(Call const& call) {
+  Effects effects{{call.left.buffer, call.right.buffer}, {call.result.buffer}};
+  effects.reads.erase(none);
+  return effects;
 }
 
-double bytes_moved(Plan const& plan, Exchange const& exchange) {
-  Index bytes = 0;
+Effects effects_of(Exchange const& exchange) {
+  Effects effects;
   for (Exchange::Item const& item : exchange.items) {
-    bytes += plan.buffers[item.result.buffer].row_bytes();
-    for (Operand const& operand : item.operands) bytes += plan.buffers[operand.buffer].row_bytes();
+    for (Operand const& operand : item.operands) effects.reads.insert(operand.buffer);
+    effects.writes.insert(item.result.buffer);
+  }
+  return effects;
+}
+
+Effects effects_of(Sweep const& sweep) {
+  Effects effects;
+  for (Routine const* routine : {&sweep.elements, &sweep.epilogue}) {
+    for (Instruction const& instruction : *routine) {
+      if (instruction.code == Code::load || instruction.code == Code::gather)
+        effects.reads.insert(sweep.accesses[instruction.slot].buffer);
+      if (instruction.code == Code::store)
+        effects.writes.insert(sweep.accesses[instruction.slot].buffer);
+    }
+  }
+  for (Table const& table : sweep.tables)
+    effects.writes.insert(sweep.accesses[table.access].buffer);
+  return effects;
+}
+
+/// Of a call or an exchange, which moves all of each buffer.
+double whole_bytes(Plan const& plan, Pass const& pass) {
+  Index bytes = 0;
+  if (auto const* call = std::get_if<Call>(&pass.work); call != nullptr && call->matrix != none)
+    bytes = std::ssize(plan.program.matrices[call->matrix]->values) * 12 + call->m * 4;
+  for (std::set<int> const* buffers : {&pass.effects.reads, &pass.effects.writes}) {
+    for (int const buffer : *buffers) bytes += plan.buffers[buffer].row_bytes();
   }
   return static_cast<double>(bytes);
 }
@@ -236,13 +258,21 @@ Pass build_pass(Plan const& plan, Group const& group, Places& places) {
     pass.work = build_call(plan, first.node, places);
   else
     pass.work = SweepBuilder(plan, group, places).build();
-  pass.bytes = std::visit([&](auto const& work) { return bytes_moved(plan, work); }, pass.work);
+  pass.effects = std::visit([](auto const& work) { return effects_of(work); }, pass.work);
+  auto const* sweep = std::get_if<Sweep>(&pass.work);
+  pass.bytes = sweep != nullptr ? bytes_moved(plan, *sweep) : whole_bytes(plan, pass);
   return pass;
 }
 
-std::vector<Pass> make_passes(Plan& plan, Homes const& earlier, std::span<Sink const> sinks) {
-  Places places(plan, earlier);
-  Needs const needs = find_needs(plan.program.graph, sinks, places);
+std::vector<Pass> make_passes(Plan& plan, Homes const& earlier, graph::Block block,
+                              std::vector<Sink> sinks) {
+  Places places(plan, earlier, block);
+  // A record whose guard comes too late fills its next row anyway, and the guard decides whether
+  // that row is counted or overwritten.
+  for (Sink& sink : sinks) {
+    if (!is_known_at_start(plan.program.graph, places, sink.guard)) sink.guard = no_node;
+  }
+  Needs const needs = find_needs(plan.program, sinks, places);
   std::vector<Pass> passes;
   for (Group const& group : group_work(plan, sinks, needs, places))
     passes.push_back(build_pass(plan, group, places));

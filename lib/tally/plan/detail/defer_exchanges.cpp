@@ -16,14 +16,18 @@ constexpr Index most_growth = 8, free_elements = 256;
 class Deferral {
  public:
   Deferral(graph::Program const& program, int loop)
-      : graph_(program.graph), loop_(program.loops[loop]), scope_(graph::inside(loop)) {
+      : graph_(program.graph), loop_(program.loops[loop]) {
     for (graph::Carry const& carry : loop_.carries) urgent_.push_back(carry.next);
     for (graph::Check const& check : program.checks) urgent_.push_back(check.failed);
     for (graph::FinalValue const& final : loop_.finals)
       urgent_.push_back(graph_[final.value].operands[0]);
     urgent_.insert(urgent_.end(), loop_.breaks.begin(), loop_.breaks.end());
+    urgent_.push_back(loop_.goes_on);
     std::vector<NodeId> values;
-    for (graph::Record const& record : loop_.records) values.push_back(record.value);
+    for (graph::Record const& record : loop_.records) {
+      values.push_back(record.value);
+      urgent_.insert(urgent_.end(), {record.guard, record.rows});
+    }
     body_ = in_loop(values);
     for (NodeId const id : body_) {
       auto const& operands = graph_[id].operands;
@@ -51,7 +55,7 @@ class Deferral {
 
  private:
   std::vector<NodeId> in_loop(std::vector<NodeId> const& roots) const {
-    auto const is_outside = [&](NodeId id) { return graph_[id].scope != scope_; };
+    auto const is_outside = [&](NodeId id) { return graph_[id].block != loop_.body.last; };
     std::vector<NodeId> nodes = reach(graph_, roots, is_outside);
     std::erase_if(nodes, is_outside);
     return nodes;
@@ -80,7 +84,6 @@ class Deferral {
 
   Graph const& graph_;
   graph::Loop const& loop_;
-  graph::Scope scope_;
   std::vector<NodeId> urgent_;  ///< What the loop itself needs.
   std::vector<NodeId> body_;
   std::unordered_set<NodeId> late_;  ///< The exchanges that can wait, and all that reads them.

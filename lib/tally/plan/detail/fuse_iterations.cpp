@@ -2,7 +2,7 @@
 // elements then stay in registers for many iterations. Where each iteration waits for a reduction,
 // the passes stay apart, but they recompute the state instead of storing it.
 
-#include <tally/plan/detail/work.hpp>
+#include <tally/plan/detail/phases.hpp>
 
 #include <algorithm>
 
@@ -15,6 +15,7 @@ constexpr int most_interpreted =
 constexpr int recomputed_iterations = 4;
 constexpr int most_cost = 300;  ///< Past this a pass is bound by arithmetic, and slow to compile.
 constexpr int most_fused_loads = 8;
+constexpr double cached_bytes = 32e6;
 constexpr int most_passes = 32;  ///< A longer body hardly ever fuses, and trying is slow.
 constexpr Index most_instructions = 10'000;  ///< Likewise for a body of much scalar work.
 constexpr Index most_row_bytes = 16 << 20;  ///< Of frames and records, since their rings must grow.
@@ -30,7 +31,7 @@ int count_loads(Sweep const& sweep) {
 
 /// Gives a fused sweep the tiling of the plain one over the same space, so that their sums agree
 /// to the bit. Returns whether that can be done, and pays.
-bool inherit_tiling(Plan const& plan, Schedule const& plain, Sweep& fused) {
+bool inherit_tiling(Plan const& plan, Block const& plain, Sweep& fused) {
   std::optional<Tiling> tiling;
   int loads = most_fused_loads;
   for (int const pass : plain.passes) {
@@ -54,34 +55,33 @@ double total_bytes(std::span<Pass const> passes) {
   return bytes;
 }
 
-int first_guess(Plan const& plan, Stage const& stage) {
+int first_guess(Plan const& plan, Loop const& loop) {
   int cost = 1;
   Index instructions = 0;
-  for (int const pass : stage.plain.passes) {
+  for (int const pass : loop.last_block().passes) {
     Sweep const& sweep = *sweep_of(plan.passes[pass]);
     cost = std::max(cost, sweep.cost());
     instructions += std::ssize(sweep.elements) + std::ssize(sweep.epilogue);
   }
   Index row_bytes = 0;
-  for (int const input : plan.program.loops[stage.loop].frames)
+  for (int const input : plan.source_of(loop).frames)
     row_bytes += plan.buffers[plan.inputs[input]].row_bytes();
-  for (Column const& column : stage.columns) row_bytes += plan.buffers[column.buffer].row_bytes();
+  for (Column const& column : loop.columns) row_bytes += plan.buffers[column.buffer].row_bytes();
   int iterations = plan.options.interpreted ? most_interpreted : most_iterations;
   while (iterations > 1 &&
          (cost * iterations > 2 * most_cost || instructions * iterations > most_instructions ||
           row_bytes * iterations > most_row_bytes))
     iterations /= 2;
-  return iterations;
+  // A short loop that runs many times had best be one launch each time.
+  Index const count = plan.source_of(loop).count;
+  return loop.depth > 1 && count < iterations ? static_cast<int>(count) : iterations;
 }
 
-}  // namespace
-
-std::vector<Sink> unroll(Plan& plan, int loop, std::span<Sink const> sinks, int iterations) {
-  Graph& graph = plan.program.graph;
-  std::vector<NodeId> roots;
-  for (Sink const& sink : sinks) roots.insert(roots.end(), {sink.value, sink.guard, sink.to.row});
-  auto const is_outside = [&](NodeId id) { return graph[id].scope != graph::inside(loop); };
-  std::vector<NodeId> body = reach(graph, roots, is_outside);
+/// The sinks of `iterations` iterations of a loop in a row, given those of one.
+std::vector<Sink> unroll(Graph& graph, graph::Loop const& loop, std::span<Sink const> sinks,
+                         int iterations) {
+  auto const is_outside = [&](NodeId id) { return graph[id].block != loop.body.first; };
+  std::vector<NodeId> body = reach(graph, roots_of(sinks), is_outside);
   std::erase_if(body, is_outside);
 
   std::vector<Sink> unrolled;
@@ -89,12 +89,11 @@ std::vector<Sink> unroll(Plan& plan, int loop, std::span<Sink const> sinks, int 
   auto const copy_of = [&](NodeId id) { return copies.contains(id) ? copies[id] : id; };
   for (int iteration = 0; iteration < iterations; ++iteration) {
     std::unordered_map<NodeId, NodeId> start;
-    for (graph::Carry const& carry : plan.program.loops[loop].carries) {
+    for (graph::Carry const& carry : loop.carries) {
       if (iteration > 0) start[carry.variable] = copy_of(carry.next);
     }
-    NodeId const counter = graph.counter(loop);
-    start[counter] =
-        graph.map(ops::Operation::add, {counter, graph.number(iteration, Type::int64)});
+    start[loop.counter] =
+        graph.map(ops::Operation::add, {loop.counter, graph.number(iteration, Type::int64)});
     copies = std::move(start);
     for (NodeId const id : body) {
       std::vector<NodeId> operands = graph[id].operands;
@@ -113,37 +112,55 @@ std::vector<Sink> unroll(Plan& plan, int loop, std::span<Sink const> sinks, int 
   return unrolled;
 }
 
-void fuse_iterations(Plan& plan, Stage& stage, Homes const& earlier, std::span<Sink const> sinks) {
-  auto const& plain = stage.plain.passes;
-  graph::Loop const& loop = plan.program.loops[stage.loop];
-  if (plain.empty() || plain.size() > most_passes || !loop.breaks.empty() || loop.stepped) return;
-  if (!std::all_of(plain.begin(), plain.end(),
+void fuse(Draft& draft, Loop& loop) {
+  Plan& plan = draft.plan;
+  Graph& graph = plan.program.graph;
+  Block const& plain = loop.last_block();
+  graph::Loop const& source = plan.source_of(loop);
+  std::size_t const count = plain.passes.size();
+  if (count == 0 || count > most_passes || source.ends_early() || source.stepped) return;
+  if (!std::all_of(plain.passes.begin(), plain.passes.end(),
                    [&](int pass) { return sweep_of(plan.passes[pass]) != nullptr; }))
     return;
-  double const plain_bytes = total_bytes(std::span(plan.passes).subspan(plain[0], plain.size()));
+  double const plain_bytes = plan.cost_of(plain).bytes;
 
-  for (int iterations = first_guess(plan, stage); iterations > 1; iterations /= 2) {
+  Places const places(plan, draft.homes, plain.number);
+  for (int iterations = first_guess(plan, loop); iterations > 1; iterations /= 2) {
+    std::vector<Sink> const sinks = unroll(graph, source, draft.sinks[plain.number], iterations);
+    // Without their guards, two iterations might write one row in either order.
+    if (!std::all_of(sinks.begin(), sinks.end(), [&](Sink const& sink) {
+          return is_known_at_start(graph, places, sink.guard);
+        }))
+      return;
     std::size_t const buffers = plan.buffers.size();
-    std::vector<Pass> passes =
-        make_passes(plan, earlier, unroll(plan, stage.loop, sinks, iterations));
+    std::vector<Pass> passes = make_passes(plan, draft.homes, plain.number, sinks);
     bool const recomputes = iterations == recomputed_iterations && !plan.options.interpreted &&
-                            plain.size() == 1 && std::ssize(passes) == iterations &&
+                            count == 1 && std::ssize(passes) == iterations &&
                             total_bytes(passes) < 0.7 * iterations * plain_bytes;
     auto const inherits = [&](Pass& pass) {
-      return inherit_tiling(plan, stage.plain, std::get<Sweep>(pass.work));
+      return inherit_tiling(plan, plain, std::get<Sweep>(pass.work));
     };
-    if ((passes.size() <= plain.size() || recomputes) &&
+    if ((passes.size() <= count || recomputes) &&
         std::all_of(passes.begin(), passes.end(), inherits)) {
-      stage.fused.iterations = iterations;
-      for (Pass& pass : passes) {
-        stage.fused.passes.push_back(static_cast<int>(plan.passes.size()));
-        plan.passes.push_back(std::move(pass));
-      }
-      plan.applied.insert(Optimisation::fuse_iterations);
-      return;
+      // Fusing that keeps the passes apart saves only memory traffic, which a cache absorbs anyway.
+      loop.prefers_fused = passes.size() <= count || plain_bytes >= cached_bytes;
+      loop.fused = {plain.number, {}, iterations};
+      return add_passes(plan, loop.fused, std::move(passes));
     }
     plan.buffers.resize(buffers);
   }
+}
+
+}  // namespace
+
+bool fuse_iterations(Draft& draft) {
+  std::size_t const plain = draft.plan.passes.size();
+  for (Loop* const loop : all<Loop>(draft.plan.steps)) {
+    loop->may_repeat = loop->is_innermost();
+    if (loop->is_innermost()) fuse(draft, *loop);
+  }
+  number_passes(draft.plan);
+  return draft.plan.passes.size() > plain;
 }
 
 }  // namespace tally::plan::detail

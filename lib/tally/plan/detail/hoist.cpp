@@ -1,5 +1,8 @@
-#include <tally/plan/detail/rewrite.hpp>
-#include <tally/plan/detail/work.hpp>
+// A node belongs to the earliest block that has its operands, so what a loop does not change is
+// outside it already. This decides which of those a later block reads from memory. The rest it
+// computes again, which is free if that hides behind the traffic of a pass that it makes anyway.
+
+#include <tally/plan/detail/phases.hpp>
 
 #include <algorithm>
 #include <set>
@@ -12,12 +15,13 @@ constexpr int free_size = 64;
 
 }  // namespace
 
-std::vector<NodeId> choose_kept(graph::Program const& program) {
+bool hoist(Draft& draft) {
+  graph::Program const& program = draft.plan.program;
   Graph const& graph = program.graph;
   std::set<NodeId> frontier;
-  std::unordered_set<NodeId> whole;  // Those that a later stage needs as a buffer.
-  auto const use = [&](NodeId id, graph::Scope scope, bool as_buffer = false) {
-    if (graph[id].scope >= scope || graph::is_loop(graph[id].scope)) return;
+  std::unordered_set<NodeId> whole;  // Those that a later block needs as a buffer.
+  auto const use = [&](NodeId id, graph::Block block, bool as_buffer = false) {
+    if (graph[id].block >= block) return;
     if (as_buffer) whole.insert(id);
     while (!as_buffer && (graph[id].is<graph::View>() || graph[id].is<graph::Reshape>()))
       id = graph[id].operands[0];
@@ -26,20 +30,19 @@ std::vector<NodeId> choose_kept(graph::Program const& program) {
   for (NodeId const id : live_nodes(program)) {
     Node const& node = graph[id];
     for (std::size_t k = 0; k < node.operands.size(); ++k) {
-      use(node.operands[k], node.scope, is_call(node) || (node.is<graph::Gather>() && k == 0));
+      use(node.operands[k], block_of_operands(node),
+          is_call(node) || (node.is<graph::Gather>() && k == 0));
     }
   }
-  for (int loop = 0; loop < std::ssize(program.loops); ++loop) {
-    graph::Scope const scope = graph::inside(loop);
-    for (graph::Record const& record : program.loops[loop].records) use(record.value, scope);
-    for (NodeId const condition : program.loops[loop].breaks) use(condition, scope);
-    for (graph::Carry const& carry : program.loops[loop].carries) {
-      use(carry.initial, scope - 1);
-      use(carry.next, scope);
+  for_each_result(program, use);
+  for (graph::Loop const& loop : program.loops) {
+    for (graph::Carry const& carry : loop.carries) {
+      use(carry.initial, loop.body.first - 1);
+      use(carry.next, loop.body.last);
     }
   }
 
-  std::vector<NodeId> kept;
+  std::vector<NodeId>& kept = draft.plan.hoisted;
   auto const is_kept = [&](NodeId id) { return std::binary_search(kept.begin(), kept.end(), id); };
   for (NodeId const id : frontier) {
     Cone const cone = measure(graph, {&id, 1}, is_kept, {.size = free_size});
@@ -57,7 +60,7 @@ std::vector<NodeId> choose_kept(graph::Program const& program) {
       kept.push_back(id);
     }
   }
-  return kept;
+  return !kept.empty();
 }
 
 }  // namespace tally::plan::detail

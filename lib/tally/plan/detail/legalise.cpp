@@ -155,7 +155,9 @@ void legalise(graph::Program& program, Options const& options) {
   rewrite(program, [&](NodeId, NodeId id) {
     Node const& node = graph[id];
     if (auto const* final = node.as<graph::Final>()) {
-      return graph[node.operands[0]].scope < graph::inside(final->loop) ? node.operands[0] : id;
+      bool const varies =
+          program.body_of(program.owners[final->block - 1]).holds(graph[node.operands[0]].block);
+      return varies ? id : node.operands[0];
     }
     if (node.is<graph::Map>()) return cheapen(graph, id);
     if (node.is<graph::Bins>()) return legalise_bins(graph, id, options);

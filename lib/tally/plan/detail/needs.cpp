@@ -1,4 +1,4 @@
-// Decides which intermediates of a stage are stored. The rest are recomputed wherever they are
+// Decides which intermediates of a block are stored. The rest are recomputed wherever they are
 // used.
 
 #include <tally/plan/detail/work.hpp>
@@ -27,13 +27,12 @@ struct Facts {
 
 class Analysis {
  public:
-  Analysis(Graph const& graph, Places& places) : graph_(graph), places_(places) {}
+  Analysis(graph::Program const& program, Places& places)
+      : program_(program), graph_(program.graph), places_(places) {}
 
   Needs run(std::span<Sink const> sinks) {
-    std::vector<NodeId> roots;
-    for (Sink const& sink : sinks) roots.insert(roots.end(), {sink.value, sink.guard, sink.to.row});
     std::vector<NodeId> nodes =
-        reach(graph_, roots, [&](NodeId id) { return places_.is_earlier(id); });
+        reach(graph_, roots_of(sinks), [&](NodeId id) { return places_.is_earlier(id); });
     std::erase_if(nodes, [&](NodeId id) { return is_given(graph_[id]) || places_.is_earlier(id); });
 
     for (NodeId const id : nodes) look_down(id);
@@ -114,7 +113,7 @@ class Analysis {
         facts.guard != sink.guard)
       return;
     // A call cannot tell that its loop has stopped, and would overwrite the last result.
-    if (is_call(node) && graph::is_loop(node.scope)) return;
+    if (is_call(node) && program_.owners[node.block] != graph::no_loop) return;
     bool const fits = sink.to.row != no_node        ? node.is<graph::Bins>() && !facts.called
                       : sink.to.turn != Turn::fixed ? !is_barrier(node)
                                                     : true;
@@ -157,6 +156,7 @@ class Analysis {
            (repeated && (cone.cost > repeat_cost || cone.loads > 2 || finishes_reduction));
   }
 
+  graph::Program const& program_;
   Graph const& graph_;
   Places& places_;
   std::unordered_map<NodeId, Facts> facts_;
@@ -164,8 +164,21 @@ class Analysis {
 
 }  // namespace
 
-Needs find_needs(Graph const& graph, std::span<Sink const> sinks, Places& places) {
-  return Analysis(graph, places).run(sinks);
+bool is_known_at_start(Graph const& graph, Places const& places, NodeId guard) {
+  auto const is_in_memory = [&](NodeId id) { return is_given(graph[id]) || places.is_earlier(id); };
+  std::vector<NodeId> const nodes = reach(graph, {guard}, is_in_memory);
+  // A large formula would be stored, and only one of the index alone comes before its users.
+  bool const may_load = std::ssize(nodes) <= most_cone_nodes;
+  return std::all_of(nodes.begin(), nodes.end(), [&](NodeId id) {
+    Node const& node = graph[id];
+    return is_in_memory(id)
+               ? may_load
+               : node.is<graph::Constant>() || node.is<graph::Counter>() || node.is<graph::Map>();
+  });
+}
+
+Needs find_needs(graph::Program const& program, std::span<Sink const> sinks, Places& places) {
+  return Analysis(program, places).run(sinks);
 }
 
 }  // namespace tally::plan::detail

@@ -61,7 +61,7 @@ bool pad_reductions(graph::Program& program) {
     Node const& node = graph[old];
     for (NodeId const operand : node.operands) {
       auto const found = padding.find(operand);
-      if (found == padding.end() || graph[found->second].scope != node.scope) continue;
+      if (found == padding.end() || graph[found->second].block != node.block) continue;
       if (node.is<graph::Reduce>() && node.is_scalar() && node.operands.size() == 1) {
         return pad(graph, graph[rebuilt], graph[found->second]);
       }

@@ -10,6 +10,7 @@
 #include <fmt/core.h>
 
 #include <bitset>
+#include <utility>
 
 namespace tally::plan::detail {
 namespace {
@@ -54,10 +55,11 @@ class Partition {
     };
     for (graph::Output& save : program_.saves)
       hold(save.value, distribution_.cheapest({&save.value, 1}), save.split);
-    for (graph::Check& check : program_.checks) f(check.failed, whole);
+    // Every rank has the other results whole.
+    std::vector<graph::Output> saves = std::exchange(program_.saves, {});
+    for_each_result(program_, [&](NodeId& root, graph::Block) { f(root, whole); });
+    program_.saves = std::move(saves);
     for (graph::Loop& loop : program_.loops) {
-      for (NodeId& condition : loop.breaks) f(condition, whole);
-      for (graph::Record& record : loop.records) f(record.value, whole);
       for (graph::FinalValue& final : loop.finals)
         hold(final.value, distribution_.home(final.value), final.split);
       for (graph::Carry& carry : loop.carries) {

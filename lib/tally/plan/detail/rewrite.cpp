@@ -19,7 +19,7 @@ bool rewrite(graph::Program& program, std::function<NodeId(NodeId, NodeId)> cons
   auto const renew = [&](NodeId& root) {
     if (root < std::ssize(renewed) && renewed[root] != no_node) root = renewed[root];
   };
-  for_each_result(program, renew);
+  for_each_result(program, [&](NodeId& root, graph::Block) { renew(root); });
   for (graph::Loop& loop : program.loops) {
     for (graph::Carry& carry : loop.carries) {
       renew(carry.initial);
@@ -48,7 +48,7 @@ bool contract_products(graph::Program& program) {
   for (NodeId const id : live_nodes(program)) {
     for (NodeId const operand : graph[id].operands) ++uses[operand];
   }
-  for_each_result(program, [&](NodeId root) { ++uses[root]; });
+  for_each_result(program, [&](NodeId root, graph::Block) { ++uses[root]; });
   for (graph::Loop const& loop : program.loops) {
     for (graph::Carry const& carry : loop.carries) ++uses[carry.next];
   }

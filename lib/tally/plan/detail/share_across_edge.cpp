@@ -25,7 +25,7 @@ std::optional<Ends> ends_of(Graph& graph, NodeId id, std::unordered_map<NodeId, 
   std::vector<NodeId> next;
   for (NodeId const operand : graph[id].operands) {
     auto const found = ends.find(operand);
-    if (found == ends.end() && graph[operand].scope == graph[id].scope) return std::nullopt;
+    if (found == ends.end() && graph[operand].block == graph[id].block) return std::nullopt;
     initial.push_back(found == ends.end() ? operand : found->second.initial);
     next.push_back(found == ends.end() ? operand : found->second.next);
   }
@@ -35,11 +35,12 @@ std::optional<Ends> ends_of(Graph& graph, NodeId id, std::unordered_map<NodeId, 
 }  // namespace
 
 // In `x = f(x, mean(x))` the mean costs a pass of its own. Carried as a variable, it is a
-// by-product of the pass that wrote x.
+// by-product of the pass that wrote x. It is done for innermost loops.
 bool share_across_edge(graph::Program& program) {
   Graph& graph = program.graph;
   std::unordered_map<NodeId, Ends> ends;
   for (graph::Loop const& loop : program.loops) {
+    if (!loop.body.loops.empty()) continue;
     for (graph::Carry const& carry : loop.carries)
       ends[carry.variable] = {carry.initial, carry.next};
   }
@@ -48,7 +49,9 @@ bool share_across_edge(graph::Program& program) {
   for (NodeId const id : live_nodes(program)) {
     Node const& node = graph[id];
     bool const reduces = node.is<graph::Reduce>();
-    if (!graph::is_loop(node.scope) || !awaited.contains(id) || !(reduces || node.is<graph::Map>()))
+    int const loop = program.owners[node.block];
+    if (loop == graph::no_loop || !program.loops[loop].body.loops.empty() ||
+        !awaited.contains(id) || !(reduces || node.is<graph::Map>()))
       continue;
     auto const found = ends_of(graph, id, ends);
     if (!found) continue;
@@ -56,9 +59,8 @@ bool share_across_edge(graph::Program& program) {
       ends[id] = *found;
       continue;
     }
-    int const loop = node.scope / 2;
     // Negative numbers keep these apart from the deck's own variables.
-    variables[id] = graph.add(graph::Carried{loop, -1 - id}, node.type, node.shape);
+    variables[id] = graph.add(graph::Carried{node.block, -1 - id}, node.type, node.shape);
     program.loops[loop].carries.push_back(
         {"reduction", variables[id], found->initial, found->next});
   }

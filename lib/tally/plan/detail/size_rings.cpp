@@ -30,25 +30,28 @@ Index floor_to_power(double value) {
 
 /// What one loop asks for.
 struct Demand {
-  Stage* stage;
+  Loop* loop;
+  Index iterations;         ///< The most, over all the times that it runs.
   std::vector<Index> rows;  ///< The most that each column can get.
   double row_bytes = 0, bytes = 0;
   bool is_certain = true;  ///< Whether all those rows will come.
 };
 
-Demand demand_of(Plan const& plan, Stage& stage) {
-  graph::Loop const& loop = plan.program.loops[stage.loop];
-  Demand demand{.stage = &stage, .is_certain = loop.breaks.empty() && !loop.stepped};
-  for (Column const& column : stage.columns) {
+Demand demand_of(Plan const& plan, Loop& own) {
+  graph::Loop const& loop = plan.source_of(own);
+  Index const most = plan.program.most_iterations(own.index);
+  Demand demand{
+      .loop = &own, .iterations = most, .is_certain = !own.stoppable && most < graph::endless};
+  for (Column const& column : own.columns) {
     NodeId const guard = loop.records[column.record].guard;
     auto const row_bytes = static_cast<double>(plan.buffers[column.buffer].row_bytes());
-    Index rows = loop.count;
-    if (guard != no_node && loop.count <= most_uncertain_rows &&
+    Index rows = most;
+    if (guard != no_node && column.count == none && most <= most_uncertain_rows &&
         row_bytes * static_cast<double>(rows) > small_history_bytes) {
       graph::Cadence cadence(plan.program.graph, guard);
-      cadence.extend(loop.count);
+      cadence.extend(most);
       // An iteration that adds no row may still load the next one, and ignore it.
-      rows = std::min(rows, cadence.rows(loop.count) + 1);
+      rows = std::min(rows, cadence.rows(most) + 1);
     } else if (guard != no_node) {
       demand.is_certain = false;
     }
@@ -72,29 +75,30 @@ Index resize(Plan& plan, int id, Index rows, Index ring_rows) {
 /// The history may have `room` bytes if it then is whole, and `share` if not. Returns what it
 /// takes.
 double meet(Plan& plan, Demand const& demand, double room, double share) {
-  Stage& stage = *demand.stage;
-  graph::Loop const& loop = plan.program.loops[stage.loop];
+  Loop& own = *demand.loop;
+  graph::Loop const& loop = plan.source_of(own);
   Index frame_bytes = 0;
   for (int const input : loop.frames) frame_bytes += plan.buffers[plan.inputs[input]].row_bytes();
-  stage.batch =
+  own.batch =
       std::min(most_batch, floor_to_power(batch_frame_bytes / std::max(1.0, 1.0 * frame_bytes)));
 
-  bool const is_wanted =
-      demand.is_certain || loop.count <= most_uncertain_rows || demand.bytes <= small_history_bytes;
-  Index ring_rows = loop.count;
+  bool const is_wanted = demand.is_certain || demand.iterations <= most_uncertain_rows ||
+                         demand.bytes <= small_history_bytes;
+  Index ring_rows = demand.iterations;
   if (!is_wanted || demand.bytes > room) {
     // Others may have a use for the device, and a ring is no faster for being larger.
-    double const bytes = loop.stepped ? small_history_bytes : share / 2;
+    double const bytes = plan.program.is_stepped() ? small_history_bytes : share / 2;
     ring_rows = std::min(most_uncertain_rows, floor_to_power(bytes / demand.row_bytes));
-    stage.batch = std::clamp<Index>(ring_rows / 4, 1, stage.batch);
+    own.batch = std::clamp<Index>(ring_rows / 4, 1, own.batch);
   }
-  stage.batch = std::max<Index>(stage.batch, stage.fused.iterations);
-  ring_rows = loop.stepped ? 4 * stage.batch : std::max(ring_rows, 4 * stage.batch);
+  own.batch =
+      std::max<Index>(own.batch, std::bit_ceil(static_cast<unsigned>(own.fused.iterations)));
+  ring_rows = loop.stepped ? 4 * own.batch : std::max(ring_rows, 4 * own.batch);
 
-  for (int const input : loop.frames) resize(plan, plan.inputs[input], loop.count, 4 * stage.batch);
+  for (int const input : loop.frames) resize(plan, plan.inputs[input], loop.count, 4 * own.batch);
   double taken = 0;
-  for (std::size_t k = 0; k < stage.columns.size(); ++k)
-    taken += static_cast<double>(resize(plan, stage.columns[k].buffer, demand.rows[k], ring_rows));
+  for (std::size_t k = 0; k < own.columns.size(); ++k)
+    taken += static_cast<double>(resize(plan, own.columns[k].buffer, demand.rows[k], ring_rows));
   return taken;
 }
 
@@ -102,9 +106,8 @@ double meet(Plan& plan, Demand const& demand, double room, double share) {
 
 void size_rings(Plan& plan, Index history_bytes) {
   std::multimap<double, Demand> demands;
-  for (Stage& stage : plan.stages) {
-    if (stage.loop == none) continue;
-    Demand demand = demand_of(plan, stage);
+  for (Loop* const loop : all<Loop>(plan.steps)) {
+    Demand demand = demand_of(plan, *loop);
     demands.emplace(demand.bytes, std::move(demand));
   }
   auto room = static_cast<double>(history_bytes);

@@ -1,6 +1,8 @@
 #pragma once
 
-// What a stage must do, and where arrays live.
+// How a block becomes passes, in three steps: `find_needs` decides which of its nodes are stored,
+// `group_work` puts those and the sinks into as few passes as it can, and `build_pass` writes each
+// pass's instructions.
 
 #include <tally/plan/detail/cone.hpp>
 #include <tally/plan/plan.hpp>
@@ -15,25 +17,37 @@ struct Location {
   bool operator==(Location const&) const = default;
 };
 
-/// An effect that a stage must have.
+/// An effect that a block must have.
 struct Sink {
   Code code;  ///< Store, stop or fail.
   NodeId value;
   Location to;
   NodeId guard = no_node;
   int check = none;
-  bool is_home = false;  ///< Whether the rest of the stage may read the value back from `to`.
+  bool is_home = false;  ///< Whether the rest of the block may read the value back from `to`.
   int line = 0;
 };
 
 using Homes = std::unordered_map<NodeId, Location>;
 
-/// Where nodes can be read from: those that earlier stages left, and a stage's own.
+/// All that some sinks evaluate.
+inline std::vector<NodeId> roots_of(std::span<Sink const> sinks) {
+  std::vector<NodeId> roots;
+  for (Sink const& sink : sinks) roots.insert(roots.end(), {sink.value, sink.guard, sink.to.row});
+  return roots;
+}
+
+/// Where nodes can be read from: those that earlier blocks left, and a block's own.
 class Places {
  public:
-  Places(Plan& plan, Homes const& earlier) : plan_(plan), earlier_(earlier) {}
+  Places(Plan& plan, Homes const& earlier, graph::Block block)
+      : plan_(plan), earlier_(earlier), block_(block) {}
 
-  bool is_earlier(NodeId id) const { return earlier_.contains(id); }
+  bool is_earlier(NodeId id) const {
+    int const loop = plan_.program.owners[block_];
+    return earlier_.contains(id) &&
+           (loop == graph::no_loop || id != plan_.program.loops[loop].counter);
+  }
   bool has_home(NodeId id) const { return own_.contains(id); }
   void set_home(NodeId id, Location const& location) { own_[id] = location; }
 
@@ -43,24 +57,27 @@ class Places {
     if (auto const* input = node.as<graph::Input>()) {
       return {plan_.inputs[input->input], node.operands.empty() ? no_node : node.operands[0]};
     }
-    if (auto const found = earlier_.find(id); found != earlier_.end()) return found->second;
+    if (is_earlier(id)) {
+      // Until the last block of its loop, a state is in row 0.
+      bool const has_turn = plan_.program.body_of(plan_.program.owners[node.block]).last == block_;
+      return has_turn ? earlier_.at(id) : Location{earlier_.at(id).buffer};
+    }
     auto const [entry, is_new] = own_.try_emplace(id);
-    if (is_new)
-      entry->second.buffer =
-          add_buffer(plan_, "line " + std::to_string(node.line), Role::temporary, id);
+    if (is_new) entry->second.buffer = add_buffer(plan_, "", Role::temporary, id, node.line);
     return entry->second;
   }
 
-  static int add_buffer(Plan& plan, std::string label, Role role, NodeId like) {
+  static int add_buffer(Plan& plan, std::string name, Role role, NodeId like, int line) {
     Node const& node = plan.program.graph[like];
     plan.buffers.push_back(
-        {std::move(label), role, storage_of(node.type), element_count(node.shape)});
+        {std::move(name), line, role, storage_of(node.type), element_count(node.shape)});
     return static_cast<int>(plan.buffers.size()) - 1;
   }
 
  private:
   Plan& plan_;
   Homes const& earlier_;
+  graph::Block block_;
   Homes own_;
 };
 
@@ -81,15 +98,18 @@ struct Group {
   std::string apart;
 };
 
-/// Which of a stage's nodes get a kernel's attention of their own, and when they are needed.
+/// Which of a block's nodes get a kernel's attention of their own, and when they are needed.
 struct Needs {
   std::vector<NodeId> stored;  ///< Each after those that it needs; barriers among them.
   std::unordered_map<NodeId, NodeId> guards;  ///< no_node for those that are always needed.
 };
 
-Needs find_needs(Graph const& graph, std::span<Sink const> sinks, Places& places);
+/// Whether a kernel can tell a guard's value before it does any work.
+bool is_known_at_start(Graph const& graph, Places const& places, NodeId guard);
 
-/// Gathers a stage's work into as few groups as its dependencies and the registers allow.
+Needs find_needs(graph::Program const& program, std::span<Sink const> sinks, Places& places);
+
+/// Gathers a block's work into as few groups as its dependencies and the registers allow.
 std::vector<Group> group_work(Plan const& plan, std::span<Sink const> sinks, Needs const& needs,
                               Places& places);
 
@@ -105,21 +125,10 @@ Tiling choose_tiling(Sweep const& sweep, Plan const& plan);
 Index table_bytes(Sweep const& sweep, int threads);
 
 /// All of the above in turn.
-std::vector<Pass> make_passes(Plan& plan, Homes const& earlier, std::span<Sink const> sinks);
-
-/// The nodes outside loops to keep in memory for later stages, in the graph's order.
-std::vector<NodeId> choose_kept(graph::Program const& program);
+std::vector<Pass> make_passes(Plan& plan, Homes const& earlier, graph::Block block,
+                              std::vector<Sink> sinks);
 
 /// What the history of a loop must hold. Their buffers are left to the caller.
 std::vector<Column> choose_columns(graph::Program const& program, int loop);
-
-/// The sinks of `iterations` iterations of a loop in a row, given those of one.
-std::vector<Sink> unroll(Plan& plan, int loop, std::span<Sink const> sinks, int iterations);
-
-/// Adds to a stage a schedule of several iterations, if one is better than the plain one.
-void fuse_iterations(Plan& plan, Stage& stage, Homes const& earlier, std::span<Sink const> sinks);
-
-/// Gives each state its rows, each ring its size and each buffer its memory.
-void allocate(Plan& plan);
 
 }  // namespace tally::plan::detail

@@ -1,0 +1,33 @@
+#pragma once
+
+// The phases that follow the graph's rewrites. Each returns whether it found anything to do.
+
+#include <tally/plan/detail/rewrite.hpp>
+#include <tally/plan/detail/work.hpp>
+
+namespace tally::plan::detail {
+
+/// A plan in the making, with what is needed to make a block's passes again.
+struct Draft {
+  Plan plan;
+  Homes homes;
+  std::vector<std::vector<Sink>> sinks;  ///< By block.
+};
+
+/// Chooses the nodes to keep in memory for later blocks.
+bool hoist(Draft& draft);
+/// Makes the buffers, the passes and the tree of steps.
+bool schedule(Draft& draft);
+/// Gives each innermost loop a block of several iterations, if one is better than the plain one.
+bool fuse_iterations(Draft& draft);
+/// Leaves one row to each state that is never read after it has been written.
+bool update_in_place(Draft& draft);
+/// Gives each ring its size, and each buffer its life and memory of its own.
+bool allocate(Draft& draft);
+bool reuse_buffers(Draft& draft);
+
+void add_passes(Plan& plan, Block& block, std::vector<Pass> passes);
+/// Puts the passes in the order of the tree, and tells each block where it starts.
+void number_passes(Plan& plan);
+
+}  // namespace tally::plan::detail

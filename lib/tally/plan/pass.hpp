@@ -1,0 +1,131 @@
+#pragma once
+
+// A pass is one launch: a sweep, a library's call or an exchange between ranks.
+
+#include <tally/graph/program.hpp>
+#include <tally/plan/code.hpp>
+
+#include <set>
+#include <variant>
+
+namespace tally::plan {
+
+/// An affine map from a sweep's coordinates to a buffer's elements, or without a buffer, to
+/// numbers.
+struct Access {
+  int buffer = none;
+  Index offset = 0;
+  std::vector<Index> strides;
+  bool overhangs = false;
+
+  bool operator==(Access const&) const = default;
+};
+
+/// Operands, rows and guards name earlier instructions of the same routine.
+struct Instruction {
+  Code code;
+  Type type = Type::int64;
+  std::vector<int> operands;
+  int slot = none;
+  int row = none;
+  int guard = none;  ///< A uniform bool: false skips the instruction.
+  ops::Operation operation{};
+  ops::Scalar value;
+  bool is_uniform = false;  ///< Whether it has one value for the whole sweep.
+
+  bool has_value() const { return code < Code::store; }
+};
+
+using Routine = std::vector<Instruction>;
+
+struct Total {
+  graph::Reducer reducer;
+  Type type;  ///< Of its terms.
+  int word;   ///< Where its state lies among an output's.
+
+  int words() const;
+};
+
+struct Table {
+  graph::Binning binning;
+  Index length;
+  int access, row, guard;  ///< Where it is delivered, and whether; in the element routine's terms.
+};
+
+/// These fix the order of every sum, so a pass of fused iterations takes those of the plain one.
+struct Tiling {
+  int packs, width;
+  int threads;
+  int teams_per_processor;
+
+  bool operator==(Tiling const&) const = default;
+};
+
+/// One kernel over an index space. Its first `kept` axes, and if it goes `across` its last, index
+/// the outputs; the others are reduced.
+struct Sweep {
+  std::vector<Index> extents;
+  int kept = 0;
+  bool across = false;
+  Routine elements;  ///< Run for each element.
+  Routine epilogue;  ///< Run for each output, when its totals are whole.
+  int guard = none;  ///< In `elements`: false skips the sweep.
+  std::vector<Access> accesses;
+  std::vector<ops::Scalar> constants;
+  std::vector<Total> totals;  ///< Like ones are neighbours.
+  std::vector<Table> tables;
+  Tiling tiling{};
+
+  int words() const;
+  /// Machine instructions for each element, roughly.
+  int cost() const;
+};
+
+/// How many totals from `first` on have its reducer and type.
+int count_like(Sweep const& sweep, int first);
+
+enum class Turn { fixed, current, next };
+
+/// A whole buffer as an operand of a Call. A state's row depends on the turn.
+struct Operand {
+  int buffer = none;
+  Turn turn = Turn::fixed;
+};
+
+/// Work for a library: a product of (m, k) by (k, n), or a scan of (m, k, n) along its middle axis.
+struct Call {
+  enum class Kind { dense_product, sparse_product, scan };
+  Kind kind;
+  Type type;
+  Index m, k, n;
+  Operand left, right, result;  ///< Only a dense product has a left operand.
+  int matrix = none;
+};
+
+/// One collective, which computes some Merge and Join nodes on every rank.
+struct Exchange {
+  struct Item {
+    graph::NodeId node;
+    std::vector<Operand> operands;
+    Operand result;
+  };
+  std::vector<Item> items;
+};
+
+/// The buffers that a step reads and writes. Their lives, and so their sharing of memory, follow.
+struct Effects {
+  std::set<int> reads, writes;
+};
+
+struct Pass {
+  std::variant<Sweep, Call, Exchange> work;
+  std::vector<int> lines;  ///< Of the deck.
+  std::string apart;       ///< Why it is not part of the pass before.
+  double bytes = 0;        ///< That it must move to and from device memory.
+  Effects effects;
+};
+
+/// What kind of work it is, in a few words.
+std::string summary_of(Pass const& pass);
+
+}  // namespace tally::plan

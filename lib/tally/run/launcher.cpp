@@ -1,0 +1,74 @@
+#include <tally/run/launcher.hpp>
+
+namespace tally::run {
+
+void Launcher::visit(plan::Block const& block, kernels::Moment const& moment) const {
+  for (int const pass : block.passes) {
+    engine_.launch(pass, moment);
+    if (check_ != nullptr) check_->after(pass);
+  }
+}
+
+void Launcher::visit(plan::Loop const& loop, kernels::Moment const& /*outer*/) const {
+  kernels::Moment moment = start_of(loop);
+  iterate(loop, moment, plan_.source_of(loop).count);
+  leave(loop, moment.turn);
+}
+
+void Launcher::iterate(plan::Loop const& loop, kernels::Moment& moment, Index iterations) const {
+  if (loop.is_innermost()) {
+    plan::Block const& usual = loop.usual_block();
+    repeat(loop, usual, moment, iterations / usual.iterations);
+    repeat(loop, loop.last_block(), moment, iterations % usual.iterations);
+    return;
+  }
+  // The device would skip what follows a stop, but a CPU has seen it already.
+  Index const end = moment.counter + iterations;
+  while (moment.counter < end && !engine_.has_ended()) {
+    for (plan::Step const& step : loop.body)
+      std::visit([&](auto const& work) { visit(work, moment); }, step.work);
+    end_iteration(loop, moment);
+  }
+  moment.counter = end;
+}
+
+void Launcher::repeat(plan::Loop const& loop, plan::Block const& block, kernels::Moment& moment,
+                      Index turns) const {
+  kernels::Moment now = moment;
+  now.iterations = block.iterations;
+  moment.counter += turns * block.iterations;
+  moment.turn += turns;
+  if (repeats_in_kernel(loop, block)) {
+    now.repeat = static_cast<int>(turns);
+    if (turns > 0) visit(block, now);
+    return;
+  }
+  for (; now.turn < moment.turn && !engine_.has_ended(); ++now.turn, now.counter += now.iterations)
+    visit(block, now);
+}
+
+void Launcher::end_iteration(plan::Loop const& loop, kernels::Moment& moment) const {
+  gather_states(loop, 1);
+  ++moment.counter;
+}
+
+// The copy is not skipped after a stop, but then it only does again what it did last.
+void Launcher::gather_states(plan::Loop const& loop, Index turns) const {
+  for (int const state : loop.states) {
+    plan::Buffer const& buffer = plan_.buffers[state];
+    if (buffer.rows == 1 || turns % 2 == 0) continue;
+    device_.copy(buffers_[state], buffers_[state] + buffer.row_stride * size_of(buffer.storage),
+                 buffer.row_bytes());
+  }
+}
+
+void Launcher::leave(plan::Loop const& loop, Index turns) const {
+  gather_states(loop, turns);
+  if (check_ != nullptr) check_->after(loop);
+}
+
+bool Launcher::repeats_in_kernel(plan::Loop const& loop, plan::Block const& block) const {
+  return loop.may_repeat && block.passes.size() == 1 && engine_.is_one_team(block.passes[0]);
+}
+
+}  // namespace tally::run

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <tally/engine/engine.hpp>
+#include <tally/run/memory_check.hpp>
+
+namespace tally::run {
+
+/// Visits a plan's steps, and queues their passes. It never waits, so it runs an inner loop to its
+/// count: those that may stop are the Runner's.
+class Launcher {
+ public:
+  /// `check` may be null.
+  Launcher(engine::Device& device, engine::Engine const& engine, plan::Plan const& plan,
+           Buffers const& buffers, MemoryCheck const* check)
+      : device_(device), engine_(engine), plan_(plan), buffers_(buffers), check_(check) {}
+
+  /// A loop's time before its first iteration.
+  static kernels::Moment start_of(plan::Loop const& loop) {
+    return {.epoch = loop.depth * kernels::time_of_depth, .stoppable = loop.stoppable};
+  }
+
+  void visit(plan::Block const& block, kernels::Moment const& moment) const;
+  void visit(plan::Loop const& loop, kernels::Moment const& outer) const;
+
+  /// Queues some iterations of a loop, and moves its time on.
+  void iterate(plan::Loop const& loop, kernels::Moment& moment, Index iterations) const;
+  /// Likewise for what follows the last block of a loop that holds others.
+  void end_iteration(plan::Loop const& loop, kernels::Moment& moment) const;
+  /// Copies a loop's states to row 0, if this many turns have left them in the other.
+  void gather_states(plan::Loop const& loop, Index turns) const;
+  /// Queues what follows a loop's last iteration.
+  void leave(plan::Loop const& loop, Index turns) const;
+
+  /// Whether a block is one team's work, which can loop inside its kernel.
+  bool repeats_in_kernel(plan::Loop const& loop, plan::Block const& block) const;
+
+ private:
+  void repeat(plan::Loop const& loop, plan::Block const& block, kernels::Moment& moment,
+              Index turns) const;
+
+  engine::Device& device_;
+  engine::Engine const& engine_;
+  plan::Plan const& plan_;
+  Buffers const& buffers_;
+  MemoryCheck const* check_;
+};
+
+}  // namespace tally::run

@@ -1,0 +1,61 @@
+#include <tally/run/replay.hpp>
+
+namespace tally::run {
+namespace {
+
+constexpr double replayed_launches = 64;
+constexpr double replayed_bytes = 4e9;  ///< About a millisecond's worth.
+
+/// Whether all that an iteration queues are sweeps, each of which may start early.
+bool only_sweeps(plan::Plan const& plan, plan::Loop const& loop) {
+  bool only = !plan.options.checks_memory;
+  for (int pass = loop.start(); pass < loop.end(); ++pass)
+    only = only && std::holds_alternative<plan::Sweep>(plan.passes[pass].work);
+  if (loop.is_innermost()) return only;
+  for (int const id : plan.effects_of(loop).writes)
+    only = only && !(plan.buffers[id].role == plan::Role::state && plan.buffers[id].rows > 1);
+  return only;
+}
+
+}  // namespace
+
+Replay::Replay(engine::Device& device, engine::Engine const& engine, plan::Plan const& plan,
+               Launcher const& launcher, plan::Loop const& loop, Index most)
+    : engine_(engine), launcher_(launcher), loop_(loop) {
+  // Which row of a state a launch uses is frozen into the graph, so it spans an even number of
+  // turns.
+  Index const most_turns = std::min(most, plan.source_of(loop).count / 2) / iterations();
+  if (!loop.may_replay || !engine::Device::can_replay() || most_turns < 2 ||
+      launcher.repeats_in_kernel(loop, loop.usual_block())) {
+    return;
+  }
+  for (turns_ = 2; 2 * turns_ <= most_turns; turns_ *= 2) {
+    plan::Cost const cost = plan.cost_of(loop, iterations());
+    if (cost.launches >= replayed_launches || cost.bytes >= replayed_bytes) break;
+  }
+  auto const queue = [&] {
+    kernels::Moment moment = Launcher::start_of(loop);
+    moment.relative = true;
+    launcher.iterate(loop, moment, iterations());
+    engine.advance_clock(iterations());
+  };
+  graph_ = device.capture(queue, only_sweeps(plan, loop));
+}
+
+void Replay::iterate(kernels::Moment& moment, Index count) {
+  Index const end = moment.counter + count;
+  if (graph_ && moment.turn % 2 == 1 && count > iterations())
+    launcher_.iterate(loop_, moment, loop_.usual_block().iterations);
+  while (graph_ && moment.turn % 2 == 0 && end - moment.counter >= iterations()) {
+    if (!engine_.has_ended()) {
+      if (clock_ != moment.counter) engine_.set_clock(moment.counter);
+      graph_();
+      clock_ = moment.counter + iterations();
+    }
+    moment.counter += iterations();
+    if (loop_.is_innermost()) moment.turn += turns_;
+  }
+  launcher_.iterate(loop_, moment, end - moment.counter);
+}
+
+}  // namespace tally::run

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <tally/run/launcher.hpp>
+
+namespace tally::run {
+
+/// Queues a loop's iterations, as far as it can by replaying a graph of some turns. The launches in
+/// the graph take their counter from the device's clock, which its last node moves on.
+class Replay {
+ public:
+  /// A graph has at most `most` iterations. There is none if the plan or the device has no use for
+  /// one.
+  Replay(engine::Device& device, engine::Engine const& engine, plan::Plan const& plan,
+         Launcher const& launcher, plan::Loop const& loop, Index most);
+
+  /// The iterations of the graph, or without one, of a turn.
+  Index iterations() const { return turns_ * loop_.usual_block().iterations; }
+  /// Says that another loop may have used the clock.
+  void forget_clock() { clock_ = -1; }
+
+  /// As Launcher::iterate.
+  void iterate(kernels::Moment& moment, Index count);
+
+ private:
+  engine::Engine const& engine_;
+  Launcher const& launcher_;
+  plan::Loop const& loop_;
+  std::function<void()> graph_;
+  Index turns_ = 1;
+  Index clock_ = -1;  ///< What the device's will be, once it has done what is queued.
+};
+
+}  // namespace tally::run
