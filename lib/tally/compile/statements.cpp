@@ -66,10 +66,12 @@ std::string access_name(int slot) {
 }
 
 std::string reducer_name(plan::Total const& total) {
-  constexpr char const* names[] = {"Sum<{}>",           "Product<{}>",       "Extreme<{}, false>",
-                                   "Extreme<{}, true>", "Locate<{}, false>", "Locate<{}, true>",
-                                   "Deviations",        "BinnedSum"};
-  return fmt::format(fmt::runtime(names[static_cast<int>(total.reducer)]), type_name(total.type));
+#define TALLY_ROW(name, ...) #__VA_ARGS__,
+  constexpr char const* reducers[] = {TALLY_REDUCTIONS(TALLY_ROW)};
+#undef TALLY_ROW
+  std::string name = reducers[static_cast<int>(total.reducer)];
+  auto const argument = name.find("<T");
+  return argument == name.npos ? name : name.replace(argument + 1, 1, type_name(total.type));
 }
 
 Statements::Statements(plan::Plan const& plan, plan::Sweep const& sweep,

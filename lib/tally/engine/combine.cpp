@@ -1,6 +1,6 @@
 #include <tally/engine/combine.hpp>
 
-#include <tally/engine/visit_reducer.hpp>
+#include <tally/kernels/reductions.hpp>
 
 #include <cstring>
 

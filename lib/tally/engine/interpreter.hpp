@@ -6,7 +6,6 @@
 #include <tally/engine/backend.hpp>
 #include <tally/engine/bytecode.hpp>
 #include <tally/engine/registers.hpp>
-#include <tally/engine/visit_reducer.hpp>
 #include <tally/kernels/random.hpp>
 #include <tally/kernels/sweep.hpp>
 
@@ -20,25 +19,6 @@
 #endif
 
 namespace tally::engine {
-
-/// As visit_reducer, but with one reducer for all whose states merge alike, which makes far less
-/// code.
-template <class F>
-TALLY_INLINE void visit_merger(graph::Reducer reducer, Type type, F&& f) {
-  bool const real = type == Type::float32 || type == Type::float64;
-  bool const wide = type == Type::int64 || type == Type::float64;
-  switch (reducer) {
-    case graph::Reducer::sum: return real ? f(kernels::Sum<double>{}) : f(kernels::Sum<Index>{});
-    case graph::Reducer::product:
-      return real ? f(kernels::Product<double>{}) : f(kernels::Product<Index>{});
-    case graph::Reducer::minimum:
-    case graph::Reducer::maximum:
-      return wide ? f(kernels::Extreme<Index, true>{}) : f(kernels::Extreme<int, true>{});
-    case graph::Reducer::deviations: return f(kernels::Deviations{});
-    case graph::Reducer::binned_sum: return f(kernels::BinnedSum{});
-    default: return wide ? f(kernels::Locate<Index, true>{}) : f(kernels::Locate<int, true>{});
-  }
-}
 
 template <bool Across>
 class Interpreter {

@@ -10,55 +10,57 @@ namespace tally {
 
 template <detail::AnyView View>
 auto sum(View const& result) {
-  return detail::Total<detail::Statistic::sum, View>{"sum", result};
+  return detail::Total<View, kernels::Reduction::sum>{"sum", result};
 }
 
 template <detail::AnyView View>
 auto product(View const& result) {
-  return detail::Total<detail::Statistic::product, View>{"product", result};
+  return detail::Total<View, kernels::Reduction::product>{"product", result};
 }
 
 template <detail::AnyView View>
 auto mean(View const& result) {
-  return detail::Total<detail::Statistic::mean, View>{"mean", result};
+  return detail::Total<View, kernels::Reduction::sum, detail::Finish::mean>{"mean", result};
 }
 
 /// Divides by the number of terms less `ddof`.
 template <detail::AnyView View>
 auto variance(View const& result, Index ddof = 0) {
-  return detail::Total<detail::Statistic::variance, View>{"variance", result, ddof};
+  return detail::Total<View, kernels::Reduction::deviations, detail::Finish::mean>{"variance",
+                                                                                   result, ddof};
 }
 
 template <detail::AnyView View>
 auto standard_deviation(View const& result, Index ddof = 0) {
-  return detail::Total<detail::Statistic::deviation, View>{"standard_deviation", result, ddof};
+  return detail::Total<View, kernels::Reduction::deviations, detail::Finish::root_of_mean>{
+      "standard_deviation", result, ddof};
 }
 
 /// The root of the sum of squares.
 template <detail::AnyView View>
 auto norm(View const& result) {
-  return detail::Total<detail::Statistic::norm, View>{"norm", result};
+  return detail::Total<View, kernels::Reduction::sum, detail::Finish::norm>{"norm", result};
 }
 
 template <detail::AnyView View>
 auto min(View const& result) {
-  return detail::Total<detail::Statistic::min, View>{"min", result};
+  return detail::Total<View, kernels::Reduction::minimum>{"min", result};
 }
 
 template <detail::AnyView View>
 auto max(View const& result) {
-  return detail::Total<detail::Statistic::max, View>{"max", result};
+  return detail::Total<View, kernels::Reduction::maximum>{"max", result};
 }
 
 /// The first position of the least term, counted row-major over the reduced axes of the range.
 template <detail::AnyView View>
 auto argmin(View const& result) {
-  return detail::Total<detail::Statistic::argmin, View>{"argmin", result};
+  return detail::Total<View, kernels::Reduction::argmin>{"argmin", result};
 }
 
 template <detail::AnyView View>
 auto argmax(View const& result) {
-  return detail::Total<detail::Statistic::argmax, View>{"argmax", result};
+  return detail::Total<View, kernels::Reduction::argmax>{"argmax", result};
 }
 
 /// Writes each term to `result`, at the index that it was made for.

@@ -7,9 +7,9 @@
 namespace tally::plan {
 
 int Total::words() const {
-  if (reducer == graph::Reducer::deviations) return 4;
-  if (reducer == graph::Reducer::binned_sum) return 5;
-  return reducer == graph::Reducer::argmin || reducer == graph::Reducer::argmax ? 2 : 1;
+  int words = 0;
+  visit_reducer(reducer, type, [&]<class Reducer>(Reducer) { words = kernels::words_of<Reducer>; });
+  return words;
 }
 
 int Sweep::words() const { return totals.empty() ? 0 : totals.back().word + totals.back().words(); }

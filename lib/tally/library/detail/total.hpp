@@ -12,16 +12,16 @@ struct Absent {};
 template <bool Present, class T>
 using Optional = std::conditional_t<Present, T, Absent>;
 
-template <class Recipe, class T, int Count, int Rank>
+template <class Statistic, class T, int Count, int Rank>
 struct TotalSink : Sink {
-  using Reducer = typename Recipe::Reducer;
+  using Reducer = typename Statistic::Reducer;
   using Term = typename Reducer::Term;
   static constexpr int totals = Count;
 
   Strided<T, Rank> result;
   double divisor;
-  Optional<Recipe::locates, Strides<Rank>> labels;
-  Optional<Recipe::centres, Strided<double, Rank>> means;
+  Optional<Statistic::locates, Strides<Rank>> labels;
+  Optional<Statistic::centres, Strided<double, Rank>> means;
 
   template <int Outputs>
   using Held = kernels::Totals<Reducer, Count, Outputs>;
@@ -45,7 +45,7 @@ struct TotalSink : Sink {
     for (int c = 0; c < Count; ++c) {
       adjust(tile, staged.terms[c], c);
       auto const terms = staged.terms[c].reader();
-      if constexpr (Recipe::locates)
+      if constexpr (Statistic::locates)
         kernels::accumulate<Reducer>(tile, held.states[c], terms, labels.of(tile));
       else
         kernels::accumulate<Reducer>(tile, held.states[c], terms);
@@ -59,8 +59,8 @@ struct TotalSink : Sink {
     for (int c = 0; c < Count; ++c) {
       outputs.for_pack(0, [&](int, int k) TALLY_INLINED {
         T* const out = result.data + offsets(0, k) + c * result.component_stride;
-        *out = static_cast<T>(Recipe::finish(held.states[c][k], divisor));
-        if constexpr (Recipe::is_centre) {
+        *out = static_cast<T>(Statistic::finish(held.states[c][k], divisor));
+        if constexpr (Statistic::is_centre) {
           out[Count * result.component_stride] =
               Reducer::error_of_mean(held.states[c][k], *out, static_cast<Index>(divisor));
         }
@@ -71,7 +71,7 @@ struct TotalSink : Sink {
  private:
   template <class Tile>
   TALLY_INLINE void adjust(Tile const& tile, Buffer<Term, Tile>& terms, int c) const {
-    if constexpr (Recipe::centres) {
+    if constexpr (Statistic::centres) {
       double const* const mean = means.data + c * means.component_stride;
       Offsets const offsets = means.strides.of(tile);
       double const* const error = mean + Count * means.component_stride;
@@ -80,7 +80,7 @@ struct TotalSink : Sink {
         terms(p, k) = terms(p, k) - mean[offset] - error[offset];
       });
     }
-    if constexpr (Recipe::squares)
+    if constexpr (Statistic::squares)
       tile.for_each([&](int p, int k) TALLY_INLINED { terms(p, k) *= terms(p, k); });
     // A product must not fuse into the sum. On a CPU the call to `accumulate` sees to that.
     if constexpr (Tile::unrolled && std::is_same_v<Reducer, kernels::BinnedSum>)
@@ -110,7 +110,7 @@ struct CentredTask : Task {
   }
 };
 
-template <Statistic Kind, class View>
+template <class View, Reduction Kind, Finish How = Finish::total>
 struct Total {
   char const* name;
   View result;
@@ -120,7 +120,7 @@ struct Total {
   auto prepare(Domain const& domain, Resources& resources) const {
     using T = typename View::value_type;
     using Parts = Components<Term>;
-    using Main = Recipe<Kind, typename Parts::Number, Resources::reproducible>;
+    using Main = Statistic<Kind, How, typename Parts::Number, Resources::reproducible>;
     Resources::template require_writable<View>();
     static_assert(ops::is_real<T> || !Main::is_real, "this result needs a View of float or double");
     static_assert(rank_of<View> == Domain::kept + Parts::axes,
@@ -135,7 +135,7 @@ struct Total {
     if constexpr (Main::locates) sink.labels = domain.row_major(Domain::reduced_axes);
     if constexpr (Main::centres) {
       Index const outputs = domain.count(Domain::kept_axes);
-      using Mean = Recipe<Statistic::centre, double, true>;
+      using Mean = Statistic<Reduction::sum, Finish::centre, double, true>;
       TotalSink<Mean, double, Parts::count, Domain::rank> const mean_sink{
           {},
           {nullptr, domain.row_major(Domain::kept_axes), outputs},

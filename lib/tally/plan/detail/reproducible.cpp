@@ -61,9 +61,7 @@ void make_reproducible(graph::Program& program) {
   rewrite(program, [&](NodeId, NodeId id) {
     Node const& node = graph[id];
     auto const* reduce = node.as<graph::Reduce>();
-    bool const deviates = reduce != nullptr && reduce->reducer == graph::Reducer::deviations;
-    bool const adds = reduce != nullptr && reduce->reducer == graph::Reducer::sum;
-    if (!deviates && !(adds && is_float(node.type))) return id;
+    if (reduce == nullptr || !needs_binned_sums(reduce->reducer, node.type)) return id;
     if (element_count(graph[node.operands[0]].shape) /
             std::max<Index>(element_count(node.shape), 1) >
         kernels::BinnedSum::most_terms) {
@@ -71,8 +69,9 @@ void make_reproducible(graph::Program& program) {
           program.diagnostic(node.line, fmt::format("a reproducible sum has a limit of {} terms",
                                                     kernels::BinnedSum::most_terms)));
     }
-    return deviates ? deviations_in_two_passes(graph, node)
-                    : sum_in_bins(graph, node.operands[0], reduce->axes);
+    return reduce->reducer == graph::Reducer::deviations
+               ? deviations_in_two_passes(graph, node)
+               : sum_in_bins(graph, node.operands[0], reduce->axes);
   });
 }
 
