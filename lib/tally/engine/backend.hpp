@@ -17,7 +17,6 @@ namespace backend {
 void require_device();
 
 std::string name(Space const& space);
-int processors(Space const& space);
 Index free_bytes(Space const& space);
 /// Equal for processes that share the device's memory.
 std::size_t identity(Space const& space);

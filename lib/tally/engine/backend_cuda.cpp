@@ -61,8 +61,6 @@ void require_device() {
 
 std::string name(Space const& space) { return space.cuda_device_prop().name; }
 
-int processors(Space const& space) { return space.cuda_device_prop().multiProcessorCount; }
-
 void select(Space const& space) { check(cudaSetDevice(space.cuda_device()), "select a GPU"); }
 
 std::size_t identity(Space const& space) {

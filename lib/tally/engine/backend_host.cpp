@@ -34,12 +34,10 @@ void require_device() {}
 
 std::string name(Space const& space) {
   std::string const model = field("/proc/cpuinfo", "model name");
-  int const threads = processors(space);
+  int const threads = kernels::processors_of(space);
   return (model.empty() ? "CPU" : model) + ", " + std::to_string(threads) +
          (threads == 1 ? " thread" : " threads");
 }
-
-int processors(Space const& space) { return space.concurrency(); }
 
 void select(Space const& /*space*/) {}
 

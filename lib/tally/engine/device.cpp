@@ -87,7 +87,7 @@ Device::~Device() = default;
 bool Device::is_gpu() { return kernels::is_gpu<Space>; }
 std::string Device::backend() { return Space::name(); }
 std::string Device::name() const { return backend::name(queues_->kernels); }
-int Device::processors() const { return backend::processors(queues_->kernels); }
+int Device::processors() const { return kernels::processors_of(queues_->kernels); }
 Index Device::free_bytes() const { return backend::free_bytes(queues_->kernels); }
 std::size_t Device::identity() const { return backend::identity(queues_->kernels); }
 void const* Device::space() const { return &queues_->kernels; }

@@ -17,8 +17,6 @@ namespace {
 
 constexpr Index most_fast_scratch = 46
                                     << 10;  ///< Bytes that Kokkos grants a GPU's team at level 0.
-/// A CPU has at least this many teams, so that one thread runs the same merges as many.
-constexpr int least_teams = 4;
 
 kernels::Launcher const* load_launchers(std::filesystem::path const& library) {
   // It stays loaded: Kokkos and CUDA keep pointers into it until the program ends.
@@ -29,25 +27,13 @@ kernels::Launcher const* load_launchers(std::filesystem::path const& library) {
   return static_cast<kernels::Launcher const*>(symbol);
 }
 
-kernels::Table describe(plan::Table const& table) {
-  using graph::Binning;
-  using kernels::Placement;
-  Placement const placement = table.binning == Binning::weights ? Placement::thread
-                              : table.binning == Binning::count ? Placement::team
-                                                                : Placement::device;
-  return {table.length, 0, 0, placement, table.binning == Binning::greatest};
-}
-
 kernels::Geometry choose_geometry(plan::Sweep const& sweep, std::span<kernels::Table> tables,
                                   int processors) {
-  plan::Tiling const& tiling = sweep.tiling;
   int widest = 0;
   for (plan::Total const& total : sweep.totals) widest = std::max(widest, total.words());
-  int const each =
-      std::max(tiling.teams_per_processor, (least_teams + processors - 1) / processors);
-  return kernels::choose_geometry({sweep.extents, sweep.kept, sweep.across, tiling.packs,
-                                   tiling.width, tiling.threads, processors * each, sweep.words(),
-                                   widest, !sweep.epilogue.empty(), tables});
+  return kernels::choose_geometry({sweep.extents, sweep.kept, sweep.across, sweep.tiling,
+                                   processors, sweep.words(), widest, !sweep.epilogue.empty(),
+                                   tables});
 }
 
 std::string label_of(plan::Plan const& plan, int pass) {
@@ -123,7 +109,8 @@ Engine::Ready Engine::prepare(int pass, plan::Sweep const& sweep, kernels::Launc
   bound.label = label_of(plan_, pass);
   for (plan::Access const& access : sweep.accesses) bound.accesses.push_back(bind(access));
   for (ops::Scalar const& constant : sweep.constants) bound.constants.push_back(constant.bits);
-  for (plan::Table const& table : sweep.tables) bound.tables.push_back(describe(table));
+  for (plan::Table const& table : sweep.tables)
+    bound.tables.push_back(plan::kernel_table(table.binning, table.length));
   bound.geometry = choose_geometry(sweep, bound.tables, company_.processors);
   kernels::Access* const uploaded = upload(bound.accesses);
   for (std::size_t k = 0; k < sweep.accesses.size(); ++k) {
@@ -135,7 +122,7 @@ Engine::Ready Engine::prepare(int pass, plan::Sweep const& sweep, kernels::Launc
   kernels::Operands const operands{
       {bound.accesses.data(), bound.constants.data(), bound.tables.data()},
       {uploaded, upload(bound.constants), upload(bound.tables)}};
-  bool const is_one_team = bound.geometry.league == 1;
+  bool const is_one_team = bound.geometry.policy.league == 1;
   if (launcher != nullptr) {
     return {
         [this, &bound, launcher, operands](kernels::Moment const& moment) {
@@ -145,9 +132,9 @@ Engine::Ready Engine::prepare(int pass, plan::Sweep const& sweep, kernels::Launc
   }
 
   Assembly const assembly = assemble(plan_, sweep);
-  bound.geometry.scratch += assembly.scratch_bytes / sizeof(kernels::Word);
-  if (bound.geometry.scratch * sizeof(kernels::Word) > most_fast_scratch)
-    bound.geometry.scratch_level = 1;
+  kernels::Policy& policy = bound.geometry.policy;
+  policy.scratch += assembly.scratch_bytes / sizeof(kernels::Word);
+  if (policy.scratch * sizeof(kernels::Word) > most_fast_scratch) policy.scratch_level = 1;
   auto const count = [](auto const& values) { return static_cast<int>(values.size()); };
   Script const script{upload(assembly.code),
                       assembly.elements,

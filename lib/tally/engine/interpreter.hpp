@@ -8,6 +8,7 @@
 #include <tally/engine/registers.hpp>
 #include <tally/kernels/random.hpp>
 #include <tally/kernels/sweep.hpp>
+#include <tally/kernels/tuning.hpp>
 
 /// The interpreter is built for any processor. On x86-64 a function with this mark has a second
 /// copy for AVX2, which the loader picks where it can. AVX2 has no FMA, so both give the same bits.
@@ -24,8 +25,10 @@ template <bool Across>
 class Interpreter {
  public:
   static constexpr bool gpu = kernels::is_gpu<Space>;
-  static constexpr int rank = max_rank, kept = -1, packs = 4, width = gpu ? 4 : 64;
-  static constexpr int threads = 128, resident_teams = 4;
+  static constexpr kernels::Tiling usual = kernels::machine_of<gpu>.usual;
+  static constexpr int rank = max_rank, kept = -1, packs = usual.packs, width = usual.width;
+  static constexpr int threads = halve_teams(kernels::gpu_machine.usual).threads,
+                       resident_teams = 4;
   static constexpr bool across = Across, specialises_full_tiles = false, spills = true;
   using Arguments = Script;
   using Context = kernels::Context<kernels::TeamOf<Space>>;
@@ -34,7 +37,7 @@ class Interpreter {
   TALLY_INLINE Interpreter(Script const& script, Context const& context)
       : script_(script),
         context_(context),
-        registers_(context.scratch + context.geometry.body_scratch, context.thread,
+        registers_(context.scratch + context.geometry.policy.body_scratch, context.thread,
                    context.threads) {
     if (context.thread == 0) Interpreter(*this).run(0, script.elements, Tile{{}, 0, {1, width, 0}});
     context.team.team_barrier();

@@ -1,9 +1,14 @@
 #pragma once
 
-// Chooses a sweep's Geometry. The order of every sum follows from it, so it depends on the shape,
-// the tile and the machine alone.
+// Chooses a sweep's Geometry, for decks and the library alike. The order of every sum follows from
+// it, so it depends on the shape, the tiling and the number of processors alone.
+//
+// If there are outputs enough to fill the machine, each goes to one thread or a few lanes, and
+// nothing is merged between threads. If not, a whole team shares an output (across: a block of
+// them), and several teams split its terms. Scratch then holds the totals that are being merged,
+// the tables of bins, and last the body's own.
 
-#include <tally/kernels/launch.hpp>
+#include <tally/kernels/tuning.hpp>
 
 #include <algorithm>
 #include <bit>
@@ -16,19 +21,22 @@ struct Demand {
   std::span<Index const> extents;  ///< At least one; at least two for a sweep across.
   int kept = 0;                    ///< Leading axes that are not reduced.
   bool across = false;             ///< Whether the last axis is kept as well.
-  int packs = 4, width = 4;        ///< The shape of a tile.
-  int threads = 1;                 ///< In a team: a multiple of 32 on a GPU, 1 on a CPU.
-  int teams = 1;                   ///< How many fill the machine.
+  Tiling tiling{};
+  int processors = 1;  ///< Multiprocessors, or a CPU's threads.
   int words = 0, widest_total = 0;
   bool has_epilogue = false;
   std::span<Table> tables;  ///< Their offsets are filled in.
+
+  /// How many fill the machine: at least four, so that one thread runs the same merges as many.
+  int teams() const {
+    return processors * std::max(tiling.teams_per_processor, (processors + 3) / processors);
+  }
 };
 
 namespace detail {
 
-inline constexpr int warp = 32;
-inline constexpr Index single_team_elements =
-    16384;  ///< Up to here, merging costs more than it saves.
+/// Up to here, merging costs more than it saves.
+inline constexpr Index single_team_elements = 16384;
 inline constexpr Index most_team_elements = Index{1} << 30;  ///< Keeps a team's counts in 32 bits.
 inline constexpr int teams_per_slot = 16;  ///< Short teams let the hardware even out the load.
 
@@ -53,65 +61,67 @@ inline int choose_splits(Demand const& demand, Index blocks, Index most) {
   // With nothing to merge, more teams cost nothing, and their loads and stores mix better.
   bool const merges = demand.words > 0 || !demand.tables.empty();
   Index const teams =
-      merges || demand.threads == 1 ? demand.teams : demand.teams * teams_per_slot / 2;
+      demand.teams() * (merges || demand.tiling.threads == 1 ? 1 : teams_per_slot / 2);
   Index const wanted = std::max(teams / blocks, elements / blocks / most_team_elements + 1);
   return static_cast<int>(std::clamp<Index>(wanted, 1, most));
 }
 
-inline void divide_along(Demand const& demand, Geometry& geometry) {
+inline void divide_along(Demand const& demand, Division& division, Policy& policy) {
+  Tiling const& tiling = demand.tiling;
   Index const inner = demand.extents.back();
-  Index const tile = demand.packs * demand.width;
-  int const lanes = std::min(demand.threads, warp);
-  geometry.units = product(demand.extents.first(demand.kept));
-  geometry.group = power_of_two(divide_up(inner, tile), lanes);
-  geometry.chunks_per_line = divide_up(inner, geometry.group * tile);
-  geometry.chunks = geometry.chunks_per_line * (product(demand.extents) / geometry.units / inner);
+  Index const tile = tiling.packs * tiling.width;
+  division.units = product(demand.extents.first(demand.kept));
+  division.group = power_of_two(divide_up(inner, tile), policy.lanes);
+  division.chunks_per_line = divide_up(inner, division.group * tile);
+  division.chunks = division.chunks_per_line * (product(demand.extents) / division.units / inner);
 
-  int const groups = demand.threads / geometry.group;
-  Index const blocks = divide_up(geometry.units, groups);
-  geometry.shared = demand.kept == 0 || (blocks < 2 * demand.teams && geometry.chunks > 4);
-  geometry.lanes = geometry.shared ? lanes : geometry.group;
-  geometry.splits = geometry.shared
-                        ? choose_splits(demand, geometry.units, divide_up(geometry.chunks, groups))
-                        : 1;
-  geometry.jobs = geometry.shared ? geometry.units * geometry.splits : blocks;
-  geometry.record = demand.words;
-  geometry.scratch = geometry.shared ? (demand.threads / lanes + 1) * demand.words : 0;
+  int const groups = tiling.threads / division.group;
+  Index const blocks = divide_up(division.units, groups);
+  division.shared = demand.kept == 0 || (blocks < 2 * demand.teams() && division.chunks > 4);
+  if (division.shared) {
+    division.splits = choose_splits(demand, division.units, divide_up(division.chunks, groups));
+    policy.scratch = (tiling.threads / policy.lanes + 1) * demand.words;
+  } else {
+    policy.lanes = division.group;
+  }
+  division.jobs = division.shared ? division.units * division.splits : blocks;
 }
 
-inline void divide_across(Demand const& demand, Geometry& geometry) {
+inline void divide_across(Demand const& demand, Division& division, Policy& policy) {
+  Tiling const& tiling = demand.tiling;
   auto const reduced = demand.extents.subspan(demand.kept, demand.extents.size() - demand.kept - 1);
-  geometry.units_per_line = divide_up(demand.extents.back(), demand.width);
-  geometry.units = geometry.units_per_line * product(demand.extents.first(demand.kept));
-  geometry.lanes = std::min(demand.threads, warp);
-  geometry.shared =
-      geometry.units < Index{demand.teams} * demand.threads && product(reduced) > 8 * demand.packs;
-  geometry.group = geometry.shared ? power_of_two(geometry.units, geometry.lanes) : demand.threads;
-  geometry.chunks_per_line =
-      divide_up(reduced.back(), demand.threads / geometry.group * demand.packs);
-  geometry.chunks = geometry.chunks_per_line * (product(reduced) / reduced.back());
+  division.units_per_line = divide_up(demand.extents.back(), tiling.width);
+  division.units = division.units_per_line * product(demand.extents.first(demand.kept));
+  division.shared = division.units < Index{demand.teams()} * tiling.threads &&
+                    product(reduced) > 8 * tiling.packs;
+  division.group = division.shared ? power_of_two(division.units, policy.lanes) : tiling.threads;
+  division.chunks_per_line =
+      divide_up(reduced.back(), tiling.threads / division.group * tiling.packs);
+  division.chunks = division.chunks_per_line * (product(reduced) / reduced.back());
 
-  Index const blocks = divide_up(geometry.units, geometry.group);
-  geometry.splits = geometry.shared ? choose_splits(demand, blocks, geometry.chunks) : 1;
-  geometry.jobs = blocks * geometry.splits;
-  geometry.record = Index{geometry.group} * demand.width * demand.words;
-  geometry.scratch = geometry.shared ? demand.threads * demand.width * demand.widest_total : 0;
+  Index const blocks = divide_up(division.units, division.group);
+  if (division.shared) {
+    division.splits = choose_splits(demand, blocks, division.chunks);
+    policy.scratch = tiling.threads * tiling.width * demand.widest_total;
+  }
+  division.jobs = blocks * division.splits;
 }
 
-inline void place_tables(Demand const& demand, Geometry& geometry) {
+/// Gives each table its offsets, at the ends of a team's record and of its scratch.
+inline void place_tables(std::span<Table> tables, int threads, Index& record, Index& scratch) {
   Index bins = 0;
-  Index room = (demand.threads > 1 ? staged_gpu_words : staged_cpu_words) - geometry.scratch;
-  for (Table const& table : demand.tables) room -= scratch_words(table, demand.threads);
-  for (Table& table : demand.tables) {
-    Index& global = table.placement == Placement::thread ? geometry.record : bins;
+  Index room = (threads > 1 ? staged_gpu_words : staged_cpu_words) - scratch;
+  for (Table const& table : tables) room -= scratch_words(table, threads);
+  for (Table& table : tables) {
+    Index& global = table.placement == Placement::thread ? record : bins;
     table.global = global;
     global += table.length;
-    table.scratch = geometry.scratch;
+    table.scratch = scratch;
     if (table.placement == Placement::device && table.length <= room) {
       table.placement = Placement::staged;
       room -= table.length;
     }
-    geometry.scratch += scratch_words(table, demand.threads);
+    scratch += scratch_words(table, threads);
   }
 }
 
@@ -119,30 +129,33 @@ inline void place_tables(Demand const& demand, Geometry& geometry) {
 
 /// Every extent must be positive.
 inline Geometry choose_geometry(Demand const& demand) {
-  Geometry geometry{};
-  geometry.first_axis = max_rank - static_cast<int>(demand.extents.size());
-  geometry.first_reduced = geometry.first_axis + demand.kept;
-  std::fill_n(geometry.extents, max_rank, 1);
-  std::copy(demand.extents.begin(), demand.extents.end(), geometry.extents + geometry.first_axis);
-  (demand.across ? detail::divide_across : detail::divide_along)(demand, geometry);
-  detail::place_tables(demand, geometry);
+  int const threads = demand.tiling.threads;
+  bool const gpu = threads > 1;
+  Axes axes{.first = max_rank - static_cast<int>(demand.extents.size())};
+  axes.first_reduced = axes.first + demand.kept;
+  std::fill_n(axes.extents, max_rank, 1);
+  std::copy(demand.extents.begin(), demand.extents.end(), axes.extents + axes.first);
 
-  geometry.words = demand.words;
-  geometry.closes = demand.words > 0 || demand.has_epilogue || !demand.tables.empty();
-  geometry.team_size = demand.threads / geometry.lanes;
-  bool const gpu = demand.threads > 1;
-  Index const slots =
-      std::max<Index>(demand.teams * (gpu ? detail::teams_per_slot : 1), geometry.splits);
-  bool const small = detail::product(demand.extents) <= detail::single_team_elements;
-  geometry.league = static_cast<int>(small && !gpu ? 1 : std::min(geometry.jobs, slots));
+  Division division{.splits = 1};
+  Policy policy{.lanes = std::min(threads, warp_lanes), .scratch_level = gpu ? 0 : 1};
+  (demand.across ? detail::divide_across : detail::divide_along)(demand, division, policy);
+  division.group_shift = std::countr_zero(static_cast<unsigned>(division.group));
+
+  Index const outputs = demand.across ? division.group * demand.tiling.width : 1;
+  Merging merging{.record = outputs * demand.words, .words = demand.words};
+  detail::place_tables(demand.tables, threads, merging.record, policy.scratch);
+  merging.closes = demand.words > 0 || demand.has_epilogue || !demand.tables.empty();
   // One team would be slow to merge long records from every team, so those go through a tree.
-  bool const tree = gpu && (demand.across || geometry.record > demand.words);
-  geometry.fan_shift = tree ? 5 : 30;
-  geometry.group_shift = std::countr_zero(static_cast<unsigned>(geometry.group));
+  merging.fan_shift = gpu && (demand.across || merging.record > demand.words) ? 5 : 30;
+
+  Index const slots =
+      std::max<Index>(demand.teams() * (gpu ? detail::teams_per_slot : 1), division.splits);
+  bool const small = detail::product(demand.extents) <= detail::single_team_elements;
+  policy.league = static_cast<int>(small && !gpu ? 1 : std::min(division.jobs, slots));
+  policy.team_size = threads / policy.lanes;
   Index const unit = scratch_alignment(gpu) / Index{sizeof(Word)};
-  geometry.body_scratch = geometry.scratch = detail::divide_up(geometry.scratch, unit) * unit;
-  geometry.scratch_level = gpu ? 0 : 1;
-  return geometry;
+  policy.body_scratch = policy.scratch = detail::divide_up(policy.scratch, unit) * unit;
+  return {axes, division, merging, policy};
 }
 
 /// The sizes that a Workspace needs for a sweep.
@@ -150,9 +163,10 @@ struct WorkspaceSize {
   Index partials = 0, tickets = 0, bins = 0;
 
   void cover(Geometry const& geometry, std::span<Table const> tables) {
-    if (!geometry.shared) return;
-    partials = std::max(partials, geometry.jobs * geometry.record);
-    tickets = std::max(tickets, geometry.jobs / geometry.splits * tickets_per_block(geometry));
+    Division const& division = geometry.division;
+    if (!division.shared) return;
+    partials = std::max(partials, division.jobs * geometry.merging.record);
+    tickets = std::max(tickets, division.jobs / division.splits * tickets_per_block(geometry));
     for (Table const& table : tables) {
       if (table.placement != Placement::thread) bins = std::max(bins, table.global + table.length);
     }

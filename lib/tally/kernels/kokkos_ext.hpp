@@ -39,6 +39,15 @@ namespace tally::kernels {
 template <class Space>
 inline constexpr bool is_gpu = !Kokkos::SpaceAccessibility<Space, Kokkos::HostSpace>::accessible;
 
+/// Multiprocessors, or threads.
+template <class Space>
+int processors_of(Space const& space) {
+  if constexpr (is_gpu<Space>)
+    return space.cuda_device_prop().multiProcessorCount;
+  else
+    return space.concurrency();
+}
+
 /// Host memory that kernels can write to, and that copies need not stage.
 #if KOKKOS_VERSION >= 40000
 using PinnedSpace = Kokkos::SharedHostPinnedSpace;

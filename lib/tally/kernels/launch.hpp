@@ -9,6 +9,8 @@ namespace tally::kernels {
 
 using Word = std::uint64_t;
 
+inline constexpr int warp_lanes = 32;
+
 /// A CPU's, in bytes. Its packs and scratch start on one, so that no vector straddles two.
 inline constexpr int cache_line = 64;
 
@@ -69,42 +71,65 @@ struct Table {
   bool greatest;
 };
 
-TALLY_INLINE Index scratch_words(Table const& table, int threads) {
-  switch (table.placement) {
-    case Placement::thread: return table.length * threads;
-    case Placement::team: return (table.length + 1) / 2;
-    case Placement::staged: return table.length;
+/// The scratch that each bin takes in a team of `threads`.
+TALLY_INLINE Index bin_bytes(Placement placement, int threads) {
+  switch (placement) {
+    case Placement::thread: return Index{8} * threads;
+    case Placement::team: return 4;
+    case Placement::staged: return 8;
     default: return 0;
   }
 }
 
-/// How a sweep divides its index space among teams, threads and lanes.
-///
-/// The axes from `first_axis` to `first_reduced` are kept, and those after are reduced, except
-/// that a sweep *across* keeps its last axis too. A *unit* is what one thread holds totals for:
-/// one output, or in a sweep across, a pack of neighbouring outputs. A *job* is one team's share
-/// of a block of units. A *chunk* is one tile for each thread of a group.
-struct Geometry {
+TALLY_INLINE Index scratch_words(Table const& table, int threads) {
+  return (table.length * bin_bytes(table.placement, threads) + 7) >> 3;
+}
+
+/// A sweep's index space, right-aligned. The axes from `first` to `first_reduced` are kept, and
+/// those after are reduced, except that a sweep *across* keeps its last axis too.
+struct Axes {
   Index extents[max_rank];
-  int first_axis, first_reduced;
+  int first, first_reduced;
+};
+
+/// Who visits which elements. A *unit* is what one thread holds totals for: one output, or in a
+/// sweep across, a pack of neighbouring outputs. A *job* is one team's share of a block of units. A
+/// *chunk* is one tile for each thread of a group.
+struct Division {
   Index units, units_per_line;
   Index chunks, chunks_per_line;  ///< Of one unit.
   Index jobs;
-  int splits;     ///< Teams that share a block.
-  int fan_shift;  ///< The last of 2^fan_shift teams to arrive merges their records.
-  int league, team_size, lanes;
+  int splits;              ///< Teams that share a block.
   int group, group_shift;  ///< Threads side by side along the innermost axis, and its logarithm.
-  bool shared;   ///< Whether the threads of a team share units; if not, none waits for another.
-  bool closes;   ///< Whether anything is left to do after the elements.
-  int words;     ///< Of one output's totals.
-  Index record;  ///< Words that a team leaves for the merge: totals, then tables.
-  Index body_scratch, scratch;  ///< Where the body's own scratch starts, and all of it, in words.
+  bool shared;  ///< Whether the threads of a team share units; if not, none waits for another.
+};
+
+/// How the totals of threads and teams that share a unit become one.
+struct Merging {
+  Index record;   ///< Words that a team leaves for the merge: totals, then tables.
+  int words;      ///< Of one output's totals.
+  int fan_shift;  ///< The last of 2^fan_shift teams to arrive merges their records.
+  bool closes;    ///< Whether anything is left to do after the elements.
+};
+
+/// What the Kokkos::TeamPolicy is made of.
+struct Policy {
+  int league, team_size, lanes;
   int scratch_level;
+  Index body_scratch, scratch;  ///< Where the body's own scratch starts, and all of it, in words.
+};
+
+/// How a sweep lies on the machine. geometry.hpp chooses it.
+struct Geometry {
+  Axes axes;
+  Division division;
+  Merging merging;
+  Policy policy;
 };
 
 /// At least as many as a block's tree of merges has nodes.
 TALLY_INLINE constexpr Index tickets_per_block(Geometry const& geometry) {
-  return 2 * (geometry.splits >> geometry.fan_shift) + 8;
+  return 2 * (geometry.division.splits >> geometry.merging.fan_shift) + 8;
 }
 
 struct Launch {

@@ -37,8 +37,7 @@ class Sweep {
 
   TALLY_INLINE void operator()(Team const& team) const {
     Moment const& moment = launch_.moment;
-    if constexpr (detail::is_whole<Body> || Body::across)
-      detail::assume_lanes<detail::warp_lanes>();
+    if constexpr (detail::is_whole<Body> || Body::across) detail::assume_lanes<warp_lanes>();
     Context<Team> context = enter(team);
     TALLY_DO_NOT_UNROLL
     for (int repeat = 0; repeat < moment.repeat; ++repeat) {
@@ -57,37 +56,39 @@ class Sweep {
   /// Outputs that each thread holds totals for.
   static constexpr int held = Body::across ? Body::width : 1;
 
+  TALLY_INLINE Division const& division() const { return launch_.geometry.division; }
+  TALLY_INLINE Merging const& merging() const { return launch_.geometry.merging; }
+  TALLY_INLINE Policy const& policy() const { return launch_.geometry.policy; }
+
   TALLY_INLINE Context<Team> enter(Team const& team) const {
-    Geometry const& geometry = launch_.geometry;
     Moment const& moment = launch_.moment;
     int lane = 0;
-    Kokkos::parallel_for(Kokkos::ThreadVectorRange(team, geometry.lanes),
+    Kokkos::parallel_for(Kokkos::ThreadVectorRange(team, policy().lanes),
                          [&](int own) { lane = own; });
-    int const level = Body::spills ? geometry.scratch_level : gpu ? 0 : 1;
+    int const level = Body::spills ? policy().scratch_level : gpu ? 0 : 1;
     void* const scratch = team.team_scratch(level).get_shmem_aligned(
-        geometry.scratch * sizeof(Word), scratch_alignment(gpu));
+        policy().scratch * sizeof(Word), scratch_alignment(gpu));
     detail::await_previous_kernel();
     Clock const* const clock = launch_.workspace.clock;
     return {team,
-            geometry,
+            launch_.geometry,
             launch_.workspace,
             static_cast<Word*>(scratch),
             lane,
-            gpu ? team.team_rank() * geometry.lanes + lane : 0,
-            gpu ? geometry.team_size * geometry.lanes : 1,
+            gpu ? team.team_rank() * policy().lanes + lane : 0,
+            gpu ? policy().team_size * policy().lanes : 1,
             moment.counter + (moment.relative ? clock->counter : 0),
             moment.turn + (moment.relative ? clock->turn : 0)};
   }
 
   TALLY_INLINE void run(Context<Team> const& context, Body& body) const {
-    Geometry const& geometry = launch_.geometry;
     if constexpr (detail::is_whole<Body> && gpu) {
       run_shared(context, body, Walk(context, context.team.league_rank()));
     } else {
-      auto const jobs =
-          detail::share<gpu>(geometry.jobs, context.team.league_rank(), context.team.league_size());
-      if (geometry.shared) {
-        detail::assume_lanes<detail::warp_lanes>();
+      auto const jobs = detail::share<gpu>(division().jobs, context.team.league_rank(),
+                                           context.team.league_size());
+      if (division().shared) {
+        detail::assume_lanes<warp_lanes>();
         for (Index job = jobs.first; job < jobs.end; job += jobs.stride) {
           run_shared(context, body, Walk(context, job));
           context.team.team_barrier();  // The next job reuses the scratch.
@@ -113,7 +114,7 @@ class Sweep {
     reset_totals(body);
     walk.visit(body);
     if constexpr (gpu && !Body::across) {
-      if (launch_.geometry.lanes > 1) {
+      if (policy().lanes > 1) {
         body.for_each_total([&]<class Reducer>(Reducer, int, auto* totals) TALLY_INLINED {
           detail::merge_some_lanes<Reducer>(context, totals[0]);
         });
@@ -130,7 +131,7 @@ class Sweep {
       context.team.team_barrier();
     }
     if (walk.has_unit()) walk.visit(body);
-    if (!launch_.geometry.closes || !merge_shared(context, body, walk)) return;
+    if (!merging().closes || !merge_shared(context, body, walk)) return;
     if (Body::across ? walk.below == 0 && walk.has_unit() : context.thread == 0)
       body.finish(walk.outputs());
   }
@@ -143,17 +144,16 @@ class Sweep {
 
   /// Returns whether this team is the one that ends up with the block's totals.
   TALLY_INLINE bool merge_shared(Context<Team> const& context, Body& body, Walk const& walk) const {
-    Geometry const& geometry = launch_.geometry;
     Word* const records =
-        launch_.workspace.partials + walk.block * geometry.splits * geometry.record;
-    Word* const own = records + walk.split * geometry.record;
+        launch_.workspace.partials + walk.block * division().splits * merging().record;
+    Word* const own = records + walk.split * merging().record;
     // A single output's totals end in scratch, which spares the epilogue a trip to device memory.
     Word* const merged =
-        Body::across ? records : context.scratch + geometry.team_size * geometry.words;
+        Body::across ? records : context.scratch + policy().team_size * merging().words;
 
     body.for_each_table([&](Table const& table, Streak& streak, Word*)
                             TALLY_INLINED { flush(context, table, streak); });
-    merge_threads(context, body, walk, geometry.splits == 1 ? merged : own);
+    merge_threads(context, body, walk, division().splits == 1 ? merged : own);
     body.for_each_table([&](Table const& table, Streak&, Word*)
                             TALLY_INLINED { detail::publish_table(context, table, own); });
     if (!merge_teams(context, body, walk, records, merged)) return false;
@@ -162,18 +162,17 @@ class Sweep {
     body.for_each_table([&](Table const& table, Streak&, Word* destination) TALLY_INLINED {
       detail::deliver_table(context, table, records, destination);
     });
-    Word const* const first = merged + (Body::across ? walk.beside * held * geometry.words : 0);
+    Word const* const first = merged + (Body::across ? walk.beside * held * merging().words : 0);
     body.for_each_total([&]<class Reducer>(Reducer, int word, auto* totals) TALLY_INLINED {
       TALLY_UNROLL
       for (int k = 0; k < held; ++k)
-        totals[k] = detail::read_state<Reducer>(first + k * geometry.words + word);
+        totals[k] = detail::read_state<Reducer>(first + k * merging().words + word);
     });
     return true;
   }
 
   TALLY_INLINE void merge_threads(Context<Team> const& context, Body& body, Walk const& walk,
                                   Word* to) const {
-    Geometry const& geometry = launch_.geometry;
     Word* const staging = context.scratch;
     if constexpr (Body::across) {
       body.for_each_total([&]<class Reducer>(Reducer, int word, auto* totals) TALLY_INLINED {
@@ -183,23 +182,23 @@ class Sweep {
           detail::write_state<Reducer>(staging + (context.thread * held + k) * words, totals[k]);
         }
         context.team.team_barrier();
-        int const outputs = geometry.group * held;
-        detail::fold<Reducer>(context, {staging, words}, {to + word, geometry.words}, outputs,
+        int const outputs = division().group * held;
+        detail::fold<Reducer>(context, {staging, words}, {to + word, merging().words}, outputs,
                               walk.groups, outputs * words);
         context.team.team_barrier();
       });
     } else {
       body.for_each_total([&]<class Reducer>(Reducer, int word, auto* totals) TALLY_INLINED {
-        if constexpr (gpu) detail::merge_lanes<Reducer, detail::warp_lanes>(context, totals[0]);
+        if constexpr (gpu) detail::merge_lanes<Reducer, warp_lanes>(context, totals[0]);
         if (context.lane != 0) return;
-        detail::write_state<Reducer>(staging + context.team.team_rank() * geometry.words + word,
+        detail::write_state<Reducer>(staging + context.team.team_rank() * merging().words + word,
                                      totals[0]);
       });
       context.team.team_barrier();
       body.for_each_reducer([&]<class Reducer>(Reducer, int word, int count) TALLY_INLINED {
         detail::fold_few<Reducer>(context, {staging + word, words_of<Reducer>},
-                                  {to + word, words_of<Reducer>}, count, geometry.team_size,
-                                  geometry.words);
+                                  {to + word, words_of<Reducer>}, count, policy().team_size,
+                                  merging().words);
       });
     }
   }
@@ -207,12 +206,12 @@ class Sweep {
   /// Climbs a tree in which the last team to finish at each node merges that node's records.
   TALLY_INLINE bool merge_teams(Context<Team> const& context, Body& body, Walk const& walk,
                                 Word* records, Word* merged) const {
-    Geometry const& geometry = launch_.geometry;
-    int const shift = geometry.fan_shift;
-    unsigned* tickets = launch_.workspace.tickets + walk.block * tickets_per_block(geometry);
-    auto stride = static_cast<int>(geometry.record);
+    int const shift = merging().fan_shift;
+    unsigned* tickets =
+        launch_.workspace.tickets + walk.block * tickets_per_block(launch_.geometry);
+    auto stride = static_cast<int>(merging().record);
     TALLY_DO_NOT_UNROLL
-    for (int index = walk.split, count = geometry.splits; count > 1;) {
+    for (int index = walk.split, count = division().splits; count > 1;) {
       index >>= shift;
       int const terms = detail::at_most(count - (index << shift), 1 << shift);
       if (!detail::arrives_last(context, tickets + index, terms)) return false;
@@ -222,10 +221,10 @@ class Sweep {
       Word* const from = records + (index << shift) * stride;
       Word* const to = count == 1 ? merged : from;
       body.for_each_reducer([&]<class Reducer>(Reducer, int word, int like) TALLY_INLINED {
-        int const apart = Body::across ? geometry.words : words_of<Reducer>;
+        int const apart = Body::across ? merging().words : words_of<Reducer>;
         for (int k = 0; k < (Body::across ? like : 1); ++k, word += words_of<Reducer>) {
           detail::fold<Reducer>(context, {from + word, apart}, {to + word, apart},
-                                Body::across ? geometry.group * held : like, terms, stride);
+                                Body::across ? division().group * held : like, terms, stride);
         }
       });
       body.for_each_table([&](Table const& table, Streak&, Word*) TALLY_INLINED {
@@ -247,12 +246,12 @@ class Sweep {
 template <class Body, class Space>
 void sweep(Space const& space, std::string const& label, Launch const& launch,
            typename Body::Arguments const& arguments) {
-  Geometry const& geometry = launch.geometry;
+  Policy const& sizes = launch.geometry.policy;
   constexpr int alignment_slack = 2 * scratch_alignment(is_gpu<Space>);
   Kokkos::TeamPolicy<Space, Kokkos::LaunchBounds<Body::threads, Body::resident_teams>> policy(
-      space, geometry.league, geometry.team_size, geometry.lanes);
-  policy.set_scratch_size(geometry.scratch_level,
-                          Kokkos::PerTeam(geometry.scratch * sizeof(Word) + alignment_slack));
+      space, sizes.league, sizes.team_size, sizes.lanes);
+  policy.set_scratch_size(sizes.scratch_level,
+                          Kokkos::PerTeam(sizes.scratch * sizeof(Word) + alignment_slack));
   // Without the hint, Kokkos passes a closure of 512 bytes or more through a copy and a wait.
   Kokkos::parallel_for(label,
                        Kokkos::Experimental::require(

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <tally/ops/types.hpp>
+#include <tally/kernels/tuning.hpp>
 
 #include <array>
 #include <optional>
@@ -33,17 +33,7 @@ inline std::optional<Optimisation> find_optimisation(std::string_view name) {
   return std::nullopt;
 }
 
-/// What planning needs to know of the kind of machine. It holds for every device of that kind, so
-/// decks can be explained and compiled where there is no GPU.
-struct Machine {
-  bool gpu;
-  Index table_bytes;  ///< Team scratch for the bins of one pass.
-  int least_threads;  ///< In a team.
-  Index short_row;    ///< Rows up to this long are reduced side by side.
-};
-
-inline constexpr Machine gpu_machine{true, 40 << 10, 32, 4};
-inline constexpr Machine cpu_machine{false, 4 << 20, 1, 32};
+using kernels::cpu_machine, kernels::gpu_machine, kernels::Machine;
 
 /// One of the processes that share a run.
 struct Rank {

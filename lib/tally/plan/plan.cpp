@@ -12,6 +12,14 @@ int Total::words() const {
   return words;
 }
 
+kernels::Table kernel_table(graph::Binning binning, Index length) {
+  using kernels::Placement;
+  Placement const placement = binning == graph::Binning::weights ? Placement::thread
+                              : binning == graph::Binning::count ? Placement::team
+                                                                 : Placement::device;
+  return {length, 0, 0, placement, binning == graph::Binning::greatest};
+}
+
 int Sweep::words() const { return totals.empty() ? 0 : totals.back().word + totals.back().words(); }
 
 int Sweep::cost() const {

@@ -95,14 +95,11 @@ struct Table {
   int access, row, guard;  ///< Where it is delivered, and whether; in the element routine's terms.
 };
 
-/// These fix the order of every sum, so a pass of fused iterations takes those of the plain one.
-struct Tiling {
-  int packs, width;
-  int threads;
-  int teams_per_processor;
+/// A table as the kernels take it, before it has its offsets.
+kernels::Table kernel_table(graph::Binning binning, Index length);
 
-  bool operator==(Tiling const&) const = default;
-};
+/// It fixes the order of every sum, so a pass of fused iterations takes that of the plain one.
+using kernels::Tiling;
 
 /// One kernel over an index space. Its first `kept` axes, and if it goes `across` its last, index
 /// the outputs; the others are reduced.

@@ -2,11 +2,9 @@
 
 // What Kokkos cannot say to CUDA. Each has a portable twin with the same results.
 
-#include <tally/kernels/kokkos_ext.hpp>
+#include <tally/ops/types.hpp>
 
 namespace tally::kernels::detail {
-
-inline constexpr int warp_lanes = 32;
 
 /// Promises that the policy's vector length is `Lanes`. A ThreadVectorRange reduction is then five
 /// shuffles, instead of a loop with two divisions.

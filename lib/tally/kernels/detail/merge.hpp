@@ -63,7 +63,7 @@ TALLY_INLINE void merge_lanes(Context const& context, typename Reducer::State& t
 template <class Reducer, int Most = warp_lanes, class Context>
 TALLY_INLINE void merge_some_lanes(Context const& context, typename Reducer::State& total) {
   if constexpr (Most > 1) {
-    if (context.geometry.lanes == Most)
+    if (context.geometry.policy.lanes == Most)
       merge_lanes<Reducer, Most>(context, total);
     else
       merge_some_lanes<Reducer, Most / 2>(context, total);
@@ -113,10 +113,11 @@ template <class Reducer, class Context>
 TALLY_INLINE void fold(Context const& context, States from, States to, int count, int terms,
                        int term_stride) {
   // The choice must not depend on `count`, or fusing iterations would alter bits.
-  if (terms <= warp_lanes || context.geometry.lanes == 1)
+  if (terms <= warp_lanes || context.geometry.policy.lanes == 1)
     return fold_few<Reducer>(context, from, to, count, terms, term_stride);
   TALLY_DO_NOT_UNROLL
-  for (int item = context.team.team_rank(); item < count; item += context.geometry.team_size) {
+  for (int item = context.team.team_rank(); item < count;
+       item += context.geometry.policy.team_size) {
     auto merged = merge_series<Reducer>(from.first + item * from.stride, term_stride, context.lane,
                                         warp_lanes, terms);
     merge_lanes<Reducer, warp_lanes>(context, merged);

@@ -30,7 +30,7 @@ TALLY_INLINE int at_most(Index value, int limit) {
 template <class Body>
 inline constexpr bool is_whole = Body::kept == 0 && !Body::across;
 
-/// `Shared` is the Geometry's. Short rows make a job of a few elements, so it must cost few
+/// `Shared` is the Division's. Short rows make a job of a few elements, so it must cost few
 /// instructions.
 template <class Body, bool Gpu, bool Shared>
 class Walk {
@@ -46,35 +46,35 @@ class Walk {
   int beside = 0, below = 0, groups = 1;
 
   template <class Context>
-  TALLY_INLINE Walk(Context const& context, Index job) : geometry_(context.geometry) {
-    Geometry const& geometry = geometry_;
+  TALLY_INLINE Walk(Context const& context, Index job)
+      : axes_(context.geometry.axes), division_(context.geometry.division) {
     if constexpr (!Shared) {
       block = job;
     } else {
       // Teams share only when there are few blocks.
-      if constexpr (!is_whole<Body>) block = static_cast<unsigned>(job) / geometry.splits;
-      split = static_cast<int>(job - block * geometry.splits);
+      if constexpr (!is_whole<Body>) block = static_cast<unsigned>(job) / division_.splits;
+      split = static_cast<int>(job - block * division_.splits);
     }
     if constexpr (Gpu && across && !Shared) {
       beside = context.thread;
     } else if constexpr (Gpu) {
-      beside = context.thread & (geometry.group - 1);
-      below = context.thread >> geometry.group_shift;
-      groups = context.threads >> geometry.group_shift;
+      beside = context.thread & (division_.group - 1);
+      below = context.thread >> division_.group_shift;
+      groups = context.threads >> division_.group_shift;
     }
-    unit_ = across ? block * geometry.group + beside : Shared ? block : block * groups + below;
+    unit_ = across ? block * division_.group + beside : Shared ? block : block * groups + below;
 
     TALLY_UNROLL
     for (int axis = 0; axis < rank; ++axis) at_[axis] = 0;
     Index line = unit_;
     if constexpr (across) {
-      line = first_reduced() == first_axis() ? 0 : unit_ / geometry.units_per_line;
-      at_[rank - 1] = (unit_ - line * geometry.units_per_line) * width;
+      line = first_reduced() == first_axis() ? 0 : unit_ / division_.units_per_line;
+      at_[rank - 1] = (unit_ - line * division_.units_per_line) * width;
     }
     unravel(at_, line, first_axis(), first_reduced());
   }
 
-  TALLY_INLINE bool has_unit() const { return (Shared && !across) || unit_ < geometry_.units; }
+  TALLY_INLINE bool has_unit() const { return (Shared && !across) || unit_ < division_.units; }
 
   /// The outputs that this thread's totals belong to.
   TALLY_INLINE OutputTile outputs() const {
@@ -85,11 +85,10 @@ class Walk {
   }
 
   TALLY_INLINE void visit(Body& body) const {
-    Geometry const& geometry = geometry_;
     Share const chunks =
-        !Shared  ? Share{0, geometry.chunks, 1}
-        : across ? share<Gpu>(geometry.chunks, split, geometry.splits)
-                 : share<Gpu>(geometry.chunks, split * groups + below, geometry.splits * groups);
+        !Shared  ? Share{0, division_.chunks, 1}
+        : across ? share<Gpu>(division_.chunks, split, division_.splits)
+                 : share<Gpu>(division_.chunks, split * groups + below, division_.splits * groups);
     TALLY_DO_NOT_UNROLL
     for (Index chunk = chunks.first; chunk < chunks.end; chunk += chunks.stride) {
       ElementTile tile;
@@ -106,12 +105,10 @@ class Walk {
   static constexpr int skipped = max_rank - rank;
   static constexpr int walked = across ? rank - 2 : rank - 1;  ///< The axis that packs follow.
 
-  TALLY_INLINE Index extent(int axis) const { return geometry_.extents[skipped + axis]; }
-  TALLY_INLINE int first_axis() const {
-    return Body::kept < 0 ? geometry_.first_axis - skipped : 0;
-  }
+  TALLY_INLINE Index extent(int axis) const { return axes_.extents[skipped + axis]; }
+  TALLY_INLINE int first_axis() const { return Body::kept < 0 ? axes_.first - skipped : 0; }
   TALLY_INLINE int first_reduced() const {
-    return Body::kept < 0 ? geometry_.first_reduced - skipped : Body::kept;
+    return Body::kept < 0 ? axes_.first_reduced - skipped : Body::kept;
   }
 
   TALLY_INLINE void unravel(Index (&at)[rank], Index index, int first, int end) const {
@@ -128,11 +125,11 @@ class Walk {
   TALLY_INLINE bool place(ElementTile& tile, Index chunk) const {
     TALLY_UNROLL
     for (int axis = 0; axis < rank; ++axis) tile.at[axis] = at_[axis];
-    Index const line = first_reduced() == walked ? 0 : chunk / geometry_.chunks_per_line;
+    Index const line = first_reduced() == walked ? 0 : chunk / division_.chunks_per_line;
     unravel(tile.at, line, first_reduced(), walked);
-    tile.step = across ? groups : Gpu ? settle(geometry_.group * width) : width;
+    tile.step = across ? groups : Gpu ? settle(division_.group * width) : width;
     int const span = tile.step * packs;
-    Index const start = (chunk - line * geometry_.chunks_per_line) * span;
+    Index const start = (chunk - line * division_.chunks_per_line) * span;
     int const own = across ? below : beside * width;
     tile.at[walked] = start + own;
 
@@ -150,7 +147,8 @@ class Walk {
     }
   }
 
-  Geometry const& geometry_;
+  Axes const& axes_;
+  Division const& division_;
   Index unit_;
   Index at_[rank];
 };

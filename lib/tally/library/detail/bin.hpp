@@ -4,7 +4,6 @@
 
 #include <tally/library/detail/bin_sinks.hpp>
 #include <tally/library/detail/locators.hpp>
-#include <tally/library/detail/tuning.hpp>
 
 namespace tally::detail {
 
@@ -77,17 +76,11 @@ struct Bin {
     static_assert(Domain::kept == 0, "bins take a whole range: use reduce, not reduce_along");
     static_assert(rank_of<View> == 1, "a table of bins has one axis");
     Index const length = checked_length();
-    auto const fits_in_scratch = [&](Placement placement) {
-      using Limits = Machine<Resources::gpu>;
-      Index const bytes = private_bytes({length, 0, 0, placement, false}, Limits::least_threads);
-      if (resources.table_bytes + bytes > Limits::table_bytes) return false;
-      resources.table_bytes += bytes;
-      return true;
-    };
 
     if constexpr (is_weighted<Term>) {
       static_assert(std::is_same_v<T, double>, "weighted bins need a View of double");
-      bool const fixed = Resources::reproducible || !fits_in_scratch(Placement::thread);
+      bool const fixed =
+          Resources::reproducible || !resources.take_scratch(length, Placement::thread);
       return WeightTask<Locator>{
           {},     locate, FixedPoint(domain.count(Domain::reduced_axes)), table.data(),
           length, fixed,  resources.take_notes(fixed ? 3 * length : 0)};
@@ -95,7 +88,8 @@ struct Bin {
       static_assert(std::is_arithmetic_v<Term>, "bins take a number, or tally::weighted");
       static_assert(std::is_integral_v<T> && sizeof(T) == 8, "counts need a View of std::int64_t");
       kernels::Table const counts{
-          length, 0, 0, fits_in_scratch(Placement::team) ? Placement::team : Placement::device,
+          length, 0, 0,
+          resources.take_scratch(length, Placement::team) ? Placement::team : Placement::device,
           false};
       return SimpleTask<CountSink<Locator>>{
           {}, {{{}, {counts}, {reinterpret_cast<Word*>(table.data())}, 1}, locate}};

@@ -3,7 +3,6 @@
 // The Body that kernels::sweep runs: the user's function, feeding a list of sinks.
 
 #include <tally/library/detail/sink.hpp>
-#include <tally/library/detail/tuning.hpp>
 
 #if defined(__GNUC__) && !defined(__clang__) && !defined(__CUDACC__)
 #define TALLY_FLATTEN __attribute__((flatten))
@@ -20,6 +19,20 @@ struct Form {
   static constexpr Order order = Axes;
   static constexpr bool across = Across;
 };
+
+/// A GPU's team keeps its totals and its tables in 48 KB of scratch: this much of it at most.
+inline constexpr Index team_scratch_bytes = 44 << 10;
+inline constexpr int most_words = 256;
+
+/// For a GPU's kernel whose threads each hold `words` of totals, and whose elements each have
+/// `bytes` of terms for stores and bins. Those wait in registers until the whole tile is made.
+constexpr kernels::Tiling gpu_tiling(int words, int bytes, bool whole) {
+  int const packs = bytes > 64 ? 2 : bytes > 16 || words > 24 ? 4 : 8;
+  // Fewer teams on a multiprocessor leave each thread more registers.
+  int const teams = words > 24 ? 1 : words > 4 || bytes > 8 ? 2 : whole ? 4 : 3;
+  // A user's function loads single elements, so neighbouring lanes take neighbouring ones.
+  return {packs, 1, kernels::gpu_machine.usual.threads, teams};
+}
 
 /// Lays the sinks' totals out in words. Those of one reducer are neighbours, since the threads of a
 /// team merge such a run side by side.
@@ -63,12 +76,13 @@ class Body<Space, Form, Function, std::integer_sequence<int, Positions...>, Sink
  public:
   using Words = WordLayout<Sinks...>;
   static_assert(Words::words <= most_words, "too many totals for one call: split it in two");
-  using Tiles =
-      Tiling<gpu, Words::words, (Sinks::waiting_bytes + ...), kernels::detail::is_whole<Form>>;
+  static constexpr kernels::Tiling tiling =
+      gpu ? gpu_tiling(Words::words, (Sinks::waiting_bytes + ...), kernels::detail::is_whole<Form>)
+          : kernels::cpu_machine.usual;
 
   static constexpr int rank = Form::rank, kept = Form::kept;
-  static constexpr int packs = Tiles::packs, width = Tiles::width;
-  static constexpr int threads = Machine<gpu>::most_threads, resident_teams = Tiles::resident_teams;
+  static constexpr int packs = tiling.packs, width = tiling.width;
+  static constexpr int threads = tiling.threads, resident_teams = tiling.teams_per_processor;
   static constexpr bool across = Form::across, specialises_full_tiles = gpu, spills = false;
 
   struct Arguments {

@@ -20,20 +20,17 @@ void launch(std::string const& label, Space const& space, Workspace<Space, Mode>
   // A sweep needs positive extents. Over nothing it visits no tile, and still writes its results.
   auto extents = domain.arranged(domain.extents);
   for (Index& extent : extents.along) extent = std::max<Index>(extent, 1);
-  Teams const teams = choose_teams(space, Kernel::resident_teams, Kernel::Words::words, tables);
-  kernels::Demand demand;
-  demand.extents = extents.along;
-  demand.kept = Kernel::kept;
-  demand.across = Kernel::across;
-  demand.packs = Kernel::packs;
-  demand.width = Kernel::width;
-  demand.threads = teams.threads;
-  demand.teams = teams.count;
-  demand.words = Kernel::Words::words;
-  demand.widest_total = Kernel::Words::widest;
-  demand.tables = tables;
-  kernels::Geometry geometry = kernels::choose_geometry(demand);
-  if (domain.count(Domain::reduced_axes) == 0) geometry.chunks = 0;
+  auto const scratch_bytes = [&](int threads) {
+    Index words = (threads / kernels::warp_lanes + 1) * Kernel::Words::words;
+    for (kernels::Table const& table : tables) words += scratch_words(table, threads);
+    return words * Index{sizeof(Word)};
+  };
+  kernels::Tiling tiling = Kernel::tiling;
+  if (kernels::is_gpu<Space>) tiling = fit_teams(tiling, team_scratch_bytes, scratch_bytes);
+  kernels::Geometry geometry = kernels::choose_geometry(
+      {extents.along, Kernel::kept, Kernel::across, tiling, kernels::processors_of(space),
+       Kernel::Words::words, Kernel::Words::widest, false, tables});
+  if (domain.count(Domain::reduced_axes) == 0) geometry.division.chunks = 0;
 
   next = all_tables.begin();
   ((next = std::ranges::copy_n(next, std::ssize(sinks.tables()), sinks.tables().begin()).in), ...);
@@ -82,7 +79,7 @@ template <bool Left, class Space, class Mode, class Domain, class... Rest>
 void call_in_layout(Space const& space, Workspace<Space, Mode>& workspace, Domain const& domain,
                     Rest const&... rest) {
   if constexpr (Domain::kept > 0) {
-    if (domain.goes_across(Left, kernels::is_gpu<Space>))
+    if (domain.goes_across(Left, kernels::machine_of<kernels::is_gpu<Space>>))
       return call_in_form<Left, true>(space, workspace, domain, rest...);
   }
   call_in_form<Left, false>(space, workspace, domain, rest...);

@@ -2,6 +2,7 @@
 
 // Maps a range's axes to a sweep's, which has the kept ones first and the contiguous one last.
 
+#include <tally/kernels/tuning.hpp>
 #include <tally/library/detail/describe.hpp>
 #include <tally/library/range.hpp>
 
@@ -123,11 +124,11 @@ struct Domain {
 
   /// Whether neighbouring outputs are reduced side by side. That follows memory, except that too
   /// few neighbours would leave a tile nearly empty: strided loads are then the lesser evil.
-  bool goes_across(bool left, bool gpu) const {
+  bool goes_across(bool left, kernels::Machine const& machine) const {
     Index const row = extents[fastest_of(Reduced, left)];
     Index const neighbours = extents[fastest_of(kept_axes, left)];
-    if (keeps(left ? 0 : Rank - 1)) return gpu || neighbours >= 8 || neighbours >= row;
-    return row <= (gpu ? 4 : 32) && neighbours > row;
+    if (keeps(left ? 0 : Rank - 1)) return machine.gpu || neighbours >= 8 || neighbours >= row;
+    return row <= machine.short_row && neighbours > row;
   }
 };
 

@@ -71,13 +71,23 @@ struct SimpleTask : Task {
 /// What the operations of a call share out.
 template <class Space, class Mode>
 struct Resources {
-  static constexpr bool gpu = kernels::is_gpu<Space>;
   static constexpr bool reproducible = std::is_same_v<Mode, Reproducible>;
 
   Index notes = 0;        ///< Words taken so far.
   Index table_bytes = 0;  ///< Team scratch taken so far, in the smallest team.
 
   Index take_notes(Index words) { return std::exchange(notes, notes + words); }
+
+  /// Declines if the table does not fit.
+  bool take_scratch(Index length, kernels::Placement placement) {
+    constexpr kernels::Machine machine = kernels::machine_of<kernels::is_gpu<Space>>;
+    Index const bytes =
+        scratch_words(kernels::Table{length, 0, 0, placement}, machine.least_threads) *
+        Index{sizeof(Word)};
+    if (table_bytes + bytes > machine.table_bytes) return false;
+    table_bytes += bytes;
+    return true;
+  }
 
   template <class View>
   static constexpr void require_writable() {

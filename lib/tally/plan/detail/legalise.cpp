@@ -1,4 +1,5 @@
 #include <tally/plan/detail/rewrite.hpp>
+#include <tally/plan/plan.hpp>
 
 #include <algorithm>
 #include <bit>
@@ -146,8 +147,7 @@ NodeId legalise_call(graph::Program& program, NodeId id) {
 }  // namespace
 
 Index table_bytes(Binning binning, Index length, int threads) {
-  if (binning == Binning::weights) return length * threads * size_of(Type::float64);
-  return binning == Binning::count ? length * size_of(Type::int32) : 0;
+  return length * bin_bytes(kernel_table(binning, length).placement, threads);
 }
 
 void legalise(graph::Program& program, Options const& options) {

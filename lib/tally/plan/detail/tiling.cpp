@@ -2,14 +2,9 @@
 #include <tally/plan/detail/work.hpp>
 #include <tally/plan/registers.hpp>
 
-#include <algorithm>
-
 namespace tally::plan::detail {
 namespace {
 
-constexpr int most_threads = 256;
-constexpr int threads_per_processor = 1024;
-constexpr Index scratch_per_processor = 220 << 10;
 constexpr Index loaded_bytes = 160;  ///< That a GPU thread holds in registers at once.
 constexpr int many_words = 16;
 constexpr int unrolled_cost = 700;  ///< Of a tile's straight-line code.
@@ -41,32 +36,24 @@ void shape_tile(Sweep const& sweep, Tiling& tiling) {
 
 }  // namespace
 
-Index table_bytes(Sweep const& sweep, int threads) {
-  Index bytes = 0;
-  for (Table const& table : sweep.tables)
-    bytes += table_bytes(table.binning, table.length, threads);
-  return bytes;
-}
-
 Tiling choose_tiling(Sweep const& sweep, Plan const& plan) {
   Machine const& machine = plan.options.machine;
-  if (!machine.gpu) return {4, 64, 1, 1};
-  Tiling tiling{4, 4, most_threads, 0};
+  Tiling tiling = machine.usual;
+  if (!machine.gpu) return tiling;
   Index own = 0;  // The interpreter keeps each thread's registers and totals in scratch.
   if (plan.options.interpreted) {
-    tiling.threads /= 2;
+    tiling = halve_teams(tiling);
     own = shared_bytes(allocate_registers(sweep)) * tiling.packs * tiling.width +
           sweep.words() * (sweep.across ? 2 * tiling.width : 1) * 8;
   } else {
     shape_tile(sweep, tiling);
   }
-  auto const scratch = [&] { return table_bytes(sweep, tiling.threads) + own * tiling.threads; };
-  while (tiling.threads > machine.least_threads && scratch() > machine.table_bytes)
-    tiling.threads /= 2;
-  Index const fitting = scratch_per_processor / (std::min(scratch(), machine.table_bytes) + 1536);
-  tiling.teams_per_processor =
-      static_cast<int>(std::min<Index>(threads_per_processor / tiling.threads, fitting));
-  return tiling;
+  return fit_teams(tiling, machine.table_bytes, [&](int threads) {
+    Index bytes = own * threads;
+    for (Table const& table : sweep.tables)
+      bytes += table_bytes(table.binning, table.length, threads);
+    return bytes;
+  });
 }
 
 }  // namespace tally::plan::detail

@@ -102,7 +102,6 @@ void arrange_axes(Sweep& sweep, unsigned reduced, Plan const& plan);
 Index footprint(Sweep const& sweep, Access const& access);
 
 Tiling choose_tiling(Sweep const& sweep, Plan const& plan);
-Index table_bytes(Sweep const& sweep, int threads);
 
 /// All of the above in turn.
 std::vector<Pass> make_passes(Plan& plan, Homes const& earlier, std::span<Sink const> sinks);
