@@ -68,6 +68,14 @@ void fence(Space const& space, char const* label) {
 #endif
 }
 
+/// Kokkos::Profiling::ScopedRegion, which older versions lack.
+struct Region {
+  explicit Region(std::string const& label) { Kokkos::Profiling::pushRegion(label); }
+  ~Region() { Kokkos::Profiling::popRegion(); }
+  Region(Region const&) = delete;
+  Region& operator=(Region const&) = delete;
+};
+
 template <class T>
 KOKKOS_FORCEINLINE_FUNCTION void atomic_max(T* target, T value) {
 #if KOKKOS_VERSION >= 40000

@@ -53,8 +53,8 @@ class Workspace {
   }
 
   /// Memory in which one launch of a call leaves something for the next.
-  kernels::Word* notes(Space const& space, Index words) {
-    return at_least(space, notes_, "tally::notes", words);
+  std::span<kernels::Word> notes(Space const& space, Index words) {
+    return {at_least(space, notes_, "tally::notes", words), notes_.size()};
   }
 
  private:

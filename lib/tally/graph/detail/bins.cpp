@@ -1,6 +1,7 @@
 // Tables of counts or weights. Finding each element's bin is ordinary elementwise work.
 
 #include <tally/deck/limits.hpp>
+#include <tally/formulas/even_bins.hpp>
 #include <tally/graph/detail/arithmetic.hpp>
 #include <tally/graph/detail/call.hpp>
 #include <tally/graph/detail/indexing.hpp>
@@ -11,6 +12,11 @@
 #include <bit>
 
 namespace tally::graph::detail {
+
+// For the formulas. A deck's kernels are compiled to fuse nothing.
+static Array unfused(Array const& x) { return x; }
+static bool is_literal_zero(Array const& x) { return x.is_literal(0); }
+
 namespace {
 
 /// Beyond this many bins, centres and bounds would outweigh the table itself in the output.
@@ -55,9 +61,9 @@ Label even_label(Array const& low, Array const& high, Index count) {
   auto const first = low.constant(), last = high.constant();
   if (!first || !last || count > max_labelled_bins) return nullptr;
   low.context->spend(count / 100);
-  double const step = (last->as<double>() - first->as<double>()) / static_cast<double>(count);
-  std::vector<double> edges(count + 1, last->as<double>());
-  for (Index k = 0; k < count; ++k) edges[k] = static_cast<double>(k) * step + first->as<double>();
+  formulas::EvenBins<double> const even(first->as<double>(), last->as<double>(), count);
+  std::vector<double> edges(count + 1, even.high);
+  for (Index k = 0; k < count; ++k) edges[k] = even.edge(k);
   return label_for(*low.context, edges);
 }
 
@@ -78,15 +84,6 @@ Precision precision_of(Array const& x, std::span<Array const> ends, bool follows
   return {computed, narrows ? Type::float32 : computed};
 }
 
-/// `low + k * (high - low) / bins`, rounded at each step as `linspace` does in the type of `low`.
-Array edge_at(Array const& k, Array const& low, Array const& high, Array const& bins) {
-  Array const distance = cast(k, low.type()) * ((high - low) / bins);
-  return low.is_literal(0) ? distance : distance + low;
-}
-
-/// The bins of `linspace(low, high, count + 1)`, to the last bit of its edges. A multiplication
-/// finds the nearest edge, and one comparison with that edge decides between the two bins beside
-/// it.
 Placement place_evenly(Array const& x, Index count, Value const& range, bool follows_data) {
   Context& context = *x.context;
   auto const* pair = range.as<Tuple>();
@@ -103,28 +100,25 @@ Placement place_evenly(Array const& x, Index count, Value const& range, bool fol
   Array const first = fixed_edges(ends[0]), last = fixed_edges(ends[1]);
   Array const low = round(where(equal(first, last), first - 0.5, first), precision.computed);
   Array const high = round(where(equal(first, last), last + 0.5, last), precision.computed);
-  Array const bins = context.extent(count), step = (high - low) / bins, scale = bins / (high - low);
-  Array const size = maximum(abs(low), abs(high));
-  context.check(~both(low < high, step < HUGE_VAL), "'range' must be finite and increasing");
-  context.check(either(step < size * 0x1p-49, equal(scale, HUGE_VAL)),
+  Array const bins = context.extent(count);
+  formulas::EvenBins<Array> const even(low, high, bins);
+  context.check(~even.is_finite_and_increasing(), "'range' must be finite and increasing");
+  context.check(even.is_too_narrow(),
                 "'range' is too narrow for so many bins: float64 cannot tell their edges apart");
 
   // Adding and taking away this number rounds to a whole one, faster than a GPU's conversions do.
   constexpr double rounder = 0x1.8p52;
   Array const wide = cast(x, Type::float64);
-  Array const distance = low.is_literal(0) ? wide : wide - low;
-  Array const rounded = distance * scale + rounder - rounder;
+  Array const rounded = even.position(wide) + rounder - rounder;
   Array const nearest = where(rounded < bins, rounded, bins - 1);
-  auto const edge_in = [&](Type type) {
-    return edge_at(nearest, cast(low, type), cast(high, type), bins);
-  };
-  Array is_below = wide < edge_in(Type::float64), inside = (low <= wide) & (wide <= high);
+  Array is_below = wide < even.edge(nearest), inside = (low <= wide) & (wide <= high);
   if (precision.rounded == Type::float32) {
-    // Edges that float32 cannot hold or tell apart, which NumPy refuses, stay as they are.
-    Array const error = precision.computed == Type::float32 ? size + 3 * (high - low) : size / 2;
-    Array const narrows = (maximum(error, 0x1p-100) * 0x1p-23 <= step) & (size < 0x1p126);
+    // Edges that do not suit float32, which NumPy refuses, stay as they are.
+    Type const type = precision.computed;
+    formulas::EvenBins<Array> const computed(cast(low, type), cast(high, type), bins);
+    Array const narrows = even.suit_float32(type);
     auto const narrow = [](Array const& edge) { return cast(edge, Type::float32); };
-    is_below = where(narrows, x < narrow(edge_in(precision.computed)), is_below);
+    is_below = where(narrows, x < narrow(computed.edge(cast(nearest, type))), is_below);
     inside = where(narrows, (narrow(low) <= x) & (x <= narrow(high)), inside);
   }
   return {cast(nearest, Type::int32) - is_below, inside, count, even_label(low, high, count)};

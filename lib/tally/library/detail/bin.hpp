@@ -18,43 +18,19 @@ struct JoinWords {
   }
 };
 
-/// In fixed point, its notes are three tables: scales, high words and low words.
+/// It surveys, and joins the words, only if its table is in fixed point.
 template <class Locator>
-struct WeightTask : Task {
-  static constexpr bool may_survey = true;
-  Locator locate;
-  FixedPoint format;
+struct WeightTask : Task<WeightSink<Locator>, ScaleSink<Locator>> {
   double* sums;
-  Index length;
-  bool in_fixed_point;
-  Index first_note;
-
-  bool surveys() const { return in_fixed_point; }
-
-  ScaleSink<Locator> survey(Word* notes) const {
-    kernels::Table const maxima{length, 0, 0, Placement::device, true};
-    return {{{}, {maxima}, {notes + first_note}, in_fixed_point ? 1 : 0}, locate};
-  }
-
-  WeightSink<Locator> main(Word* notes) const {
-    if (!in_fixed_point) {
-      kernels::Table const own{length, 0, 0, Placement::thread, false};
-      return {{{}, {own}, {reinterpret_cast<Word*>(sums)}, 1}, locate, format, nullptr};
-    }
-    kernels::Table const words{length, 0, 0, Placement::device, false};
-    Word* const scales = notes + first_note;
-    return {
-        {{}, {words, words}, {scales + length, scales + 2 * length}, 2}, locate, format, scales};
-  }
 
   template <class Space>
-  void conclude(Space const& space, Word* notes) const {
-    if (!in_fixed_point) return;
+  void conclude(Space const& space) const {
+    if (!this->surveys) return;
     static std::string const label = "tally::join_bins";
-    Word const* const scales = notes + first_note;
-    Kokkos::parallel_for(label,
-                         Kokkos::RangePolicy<Space, Kokkos::IndexType<Index>>(space, 0, length),
-                         JoinWords{format, scales, scales + length, scales + 2 * length, sums});
+    WeightSink<Locator> const& sink = this->main;
+    Kokkos::parallel_for(
+        label, Kokkos::RangePolicy<Space, Kokkos::IndexType<Index>>(space, 0, sink.table[0].length),
+        JoinWords{sink.format, sink.scales, sink.destination[0], sink.destination[1], sums});
   }
 };
 
@@ -76,23 +52,32 @@ struct Bin {
     static_assert(Domain::kept == 0, "bins take a whole range: use reduce, not reduce_along");
     static_assert(rank_of<View> == 1, "a table of bins has one axis");
     Index const length = checked_length();
+    auto const placed = [&](Placement placement, bool greatest = false) {
+      return kernels::Table{length, 0, 0, placement, greatest};
+    };
+    auto* const result = reinterpret_cast<Word*>(table.data());
 
     if constexpr (is_weighted<Term>) {
       static_assert(std::is_same_v<T, double>, "weighted bins need a View of double");
-      bool const fixed =
-          Resources::reproducible || !resources.take_scratch(length, Placement::thread);
-      return WeightTask<Locator>{
-          {},     locate, FixedPoint(domain.count(Domain::reduced_axes)), table.data(),
-          length, fixed,  resources.take_notes(fixed ? 3 * length : 0)};
+      FixedPoint const format(formulas::fixed_point_bits(domain.count(Domain::reduced_axes)));
+      kernels::Table const own = placed(Placement::thread), words = placed(Placement::device);
+      bool const fixed = Resources::reproducible || !resources.take_scratch(own);
+      Word* const scales = resources.take_notes(fixed ? length : 0);
+      ScaleSink<Locator> const survey{
+          {{}, {placed(Placement::device, true)}, {scales}, fixed ? 1 : 0, locate}};
+      WeightSink<Locator> main{{{}, {own}, {result}, 1, locate}, format, scales};
+      if (fixed) {
+        Word* const highs = resources.take_notes(length);
+        main = {
+            {{}, {words, words}, {highs, resources.take_notes(length)}, 2, locate}, format, scales};
+      }
+      return WeightTask<Locator>{{main, survey, fixed}, table.data()};
     } else {
       static_assert(std::is_arithmetic_v<Term>, "bins take a number, or tally::weighted");
       static_assert(std::is_integral_v<T> && sizeof(T) == 8, "counts need a View of std::int64_t");
-      kernels::Table const counts{
-          length, 0, 0,
-          resources.take_scratch(length, Placement::team) ? Placement::team : Placement::device,
-          false};
-      return SimpleTask<CountSink<Locator>>{
-          {}, {{{}, {counts}, {reinterpret_cast<Word*>(table.data())}, 1}, locate}};
+      bool const fits = resources.take_scratch(placed(Placement::team));
+      kernels::Table const counts = placed(fits ? Placement::team : Placement::device);
+      return Task<CountSink<Locator>>{{{{}, {counts}, {result}, 1, locate}}};
     }
   }
 

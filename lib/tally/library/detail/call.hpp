@@ -4,6 +4,7 @@
 
 #include <tally/library/detail/body.hpp>
 
+#include <optional>
 #include <tuple>
 
 namespace tally::detail {
@@ -13,9 +14,15 @@ void launch(std::string const& label, Space const& space, Workspace<Space, Mode>
             Domain const& domain, Function const& function, Sinks... sinks) {
   using Kernel = Body<Space, Form, Function, PositionsOf<Sinks...>, Sinks...>;
   std::array<kernels::Table, (Sinks::most_tables + ...)> all_tables{};
-  auto next = all_tables.begin();
-  ((next = std::ranges::copy(sinks.tables(), next).out), ...);
-  std::span<kernels::Table> const tables(all_tables.begin(), next);
+  std::size_t used = 0;
+  auto const each_table = [&](auto const& f) {
+    used = 0;
+    for (std::span<kernels::Table> const own : {sinks.tables()...}) {
+      for (kernels::Table& table : own) f(table, all_tables[used++]);
+    }
+  };
+  each_table([](auto const& own, auto& listed) { listed = own; });
+  std::span<kernels::Table> const tables(all_tables.data(), used);
 
   // A sweep needs positive extents. Over nothing it visits no tile, and still writes its results.
   auto extents = domain.arranged(domain.extents);
@@ -32,8 +39,7 @@ void launch(std::string const& label, Space const& space, Workspace<Space, Mode>
        Kernel::Words::words, Kernel::Words::widest, false, tables});
   if (domain.count(Domain::reduced_axes) == 0) geometry.division.chunks = 0;
 
-  next = all_tables.begin();
-  ((next = std::ranges::copy_n(next, std::ssize(sinks.tables()), sinks.tables().begin()).in), ...);
+  each_table([](auto& own, auto const& listed) { own = listed; });
   kernels::WorkspaceSize size;
   size.cover(geometry, tables);
   kernels::sweep<Kernel>(space, label, {geometry, workspace.for_sweep(space, size), {}},
@@ -42,16 +48,19 @@ void launch(std::string const& label, Space const& space, Workspace<Space, Mode>
 
 template <class Form, class Space, class Mode, class Domain, class Function, class... Tasks>
 void run_tasks(Space const& space, Workspace<Space, Mode>& workspace, Domain const& domain,
-               Function const& function, Index note_words, Tasks const&... tasks) {
+               Function const& function, Tasks const&... tasks) {
   if (domain.count(Domain::kept_axes) == 0) return;
-  static std::string const survey = "tally::survey", main = "tally::reduce";
-  Word* const notes = workspace.notes(space, note_words);
+  static std::string const survey = "tally::survey", main = "tally::reduce",
+                           both = "tally::survey_and_reduce";
+  std::optional<kernels::Region> region;
   if constexpr ((Tasks::may_survey || ...)) {
-    if ((tasks.surveys() || ...))
-      launch<Form>(survey, space, workspace, domain, function, tasks.survey(notes)...);
+    if ((tasks.surveys || ...)) {
+      region.emplace(both);
+      launch<Form>(survey, space, workspace, domain, function, tasks.survey...);
+    }
   }
-  launch<Form>(main, space, workspace, domain, function, tasks.main(notes)...);
-  (tasks.conclude(space, notes), ...);
+  launch<Form>(main, space, workspace, domain, function, tasks.main...);
+  (tasks.conclude(space), ...);
 }
 
 template <class Function, int... Axes>
@@ -61,18 +70,22 @@ auto result_of(Function const& function, std::integer_sequence<int, Axes...> /*a
 template <bool Left, bool Across, class Space, class Mode, class Domain, class Function,
           int... Positions, class... Operations>
 void call_in_form(Space const& space, Workspace<Space, Mode>& workspace, Domain domain,
-                  Function const& function, std::integer_sequence<int, Positions...> /*positions*/,
+                  Function const& function, std::integer_sequence<int, Positions...> positions,
                   Operations const&... operations) {
   constexpr Order order = order_axes(Domain::rank, Domain::reduced_axes, Left, Across);
   using Result = decltype(result_of(function, std::make_integer_sequence<int, Domain::rank>{}));
   domain.order = order;
-  Resources<Space, Mode> resources;
+  Resources<Space, Mode> resources{workspace.notes(space, 0)};
   // Braces prepare the operations in order, so that every compiler gives the same tables scratch.
   std::tuple const tasks{
       operations.template prepare<TermFor<Positions, sizeof...(Positions), Result>>(domain,
                                                                                     resources)...};
-  run_tasks<Form<Domain::rank, order, Domain::kept, Across>>(
-      space, workspace, domain, function, resources.notes, std::get<Positions>(tasks)...);
+  if (resources.lacks_notes()) {
+    workspace.notes(space, resources.note_words);
+    return call_in_form<Left, Across>(space, workspace, domain, function, positions, operations...);
+  }
+  run_tasks<Form<Domain::rank, order, Domain::kept, Across>>(space, workspace, domain, function,
+                                                             std::get<Positions>(tasks)...);
 }
 
 template <bool Left, class Space, class Mode, class Domain, class... Rest>

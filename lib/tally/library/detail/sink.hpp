@@ -1,7 +1,10 @@
 #pragma once
 
-// An operation's `prepare` checks it against the call, and returns a Task. That hands each launch a
-// Sink: the plain data that does the operation's part of the kernel.
+// How an operation takes part in a call. Its `prepare` checks it against the call, and returns a
+// Task, which has a Sink for each launch: the plain data that does the operation's part of the
+// kernel. The body first lets each sink `stage` its term of every element of a tile, then has it
+// `consume` them with the functions that a deck's generated code calls, and at last `finish` each
+// output.
 
 #include <tally/kernels/generated.hpp>
 #include <tally/library/detail/domain.hpp>
@@ -11,6 +14,11 @@
 namespace tally::detail {
 
 using kernels::Word;
+
+struct Absent {};
+
+template <bool Present, class T>
+using Optional = std::conditional_t<Present, T, Absent>;
 
 /// A value for each element of a tile.
 template <class T, class Tile>
@@ -29,7 +37,7 @@ struct Sink {
   using Reducer = kernels::Sum<double>;
   static constexpr int totals = 0;
   static constexpr int most_tables = 0;
-  static constexpr int waiting_bytes = 0;  ///< For each element: see Tiling.
+  static constexpr int waiting_bytes = 0;  ///< For each element: see gpu_tiling.
 
   /// What a thread keeps from one tile to the next, for `Outputs` outputs.
   template <int Outputs>
@@ -52,20 +60,33 @@ struct Sink {
   std::span<kernels::Table> tables() { return {}; }
 };
 
-/// A task of a single launch. Others also `survey` the terms in a launch before the main one, or
-/// `conclude` in one after. `notes` is the Workspace's memory for what passes between them.
-struct Task {
-  static constexpr bool may_survey = false;
-  bool surveys() const { return false; }
-  Sink survey(Word* /*notes*/) const { return {}; }
-  template <class Space>
-  void conclude(Space const& /*space*/, Word* /*notes*/) const {}
+/// A sink that stages the `Count` components of each term as a `T`.
+template <class T, int Count>
+struct NumberSink : Sink {
+  template <class Tile>
+  struct Staged {
+    Buffer<T, Tile> terms[Count];
+  };
+
+  template <class Staged, class Term>
+  TALLY_INLINE void stage(Staged& staged, int p, int k, Term const& term) const {
+    for_components<Count>([&](int c) TALLY_INLINED {
+      staged.terms[c](p, k) = static_cast<T>(Components<Term>::at(term, c));
+    });
+  }
 };
 
-template <class MainSink>
-struct SimpleTask : Task {
-  MainSink sink;
-  MainSink main(Word* /*notes*/) const { return sink; }
+/// A task that `surveys` the terms does so in a launch before the main one, and may `conclude` in
+/// one after. What passes between them lies in the Workspace's notes.
+template <class MainSink, class SurveySink = Sink>
+struct Task {
+  static constexpr bool may_survey = !std::is_same_v<SurveySink, Sink>;
+  MainSink main;
+  SurveySink survey{};
+  bool surveys = may_survey;
+
+  template <class Space>
+  void conclude(Space const& /*space*/) const {}
 };
 
 /// What the operations of a call share out.
@@ -73,17 +94,22 @@ template <class Space, class Mode>
 struct Resources {
   static constexpr bool reproducible = std::is_same_v<Mode, Reproducible>;
 
-  Index notes = 0;        ///< Words taken so far.
+  std::span<Word> notes;
+  Index note_words = 0;   ///< Taken so far.
   Index table_bytes = 0;  ///< Team scratch taken so far, in the smallest team.
 
-  Index take_notes(Index words) { return std::exchange(notes, notes + words); }
+  bool lacks_notes() const { return note_words > std::ssize(notes); }
+
+  /// Null if there are too few: the call then grows the Workspace, and prepares again.
+  Word* take_notes(Index words) {
+    note_words += words;
+    return lacks_notes() ? nullptr : notes.data() + note_words - words;
+  }
 
   /// Declines if the table does not fit.
-  bool take_scratch(Index length, kernels::Placement placement) {
+  bool take_scratch(kernels::Table const& table) {
     constexpr kernels::Machine machine = kernels::machine_of<kernels::is_gpu<Space>>;
-    Index const bytes =
-        scratch_words(kernels::Table{length, 0, 0, placement}, machine.least_threads) *
-        Index{sizeof(Word)};
+    Index const bytes = scratch_words(table, machine.least_threads) * Index{sizeof(Word)};
     if (table_bytes + bytes > machine.table_bytes) return false;
     table_bytes += bytes;
     return true;
@@ -106,15 +132,5 @@ struct Strided {
   Strides<Rank> strides;
   Index component_stride;
 };
-
-/// Keeps a product from being fused into a later sum, whatever flags the user compiles with.
-TALLY_INLINE double rounded(double value) {
-#ifdef __CUDA_ARCH__
-  return kernels::detail::settle(value);
-#else
-  double const volatile stored = value;
-  return stored;
-#endif
-}
 
 }  // namespace tally::detail

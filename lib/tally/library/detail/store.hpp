@@ -5,24 +5,12 @@
 namespace tally::detail {
 
 template <class T, int Count, int Rank>
-struct StoreSink : Sink {
+struct StoreSink : NumberSink<T, Count> {
   static constexpr int waiting_bytes = Count * sizeof(T);
   Strided<T, Rank> result;
 
-  template <class Tile>
-  struct Staged {
-    Buffer<T, Tile> terms[Count];
-  };
-
-  template <class Staged, class Term>
-  TALLY_INLINE void stage(Staged& staged, int p, int k, Term const& term) const {
-    for_components<Count>([&](int c) TALLY_INLINED {
-      staged.terms[c](p, k) = static_cast<T>(Components<Term>::at(term, c));
-    });
-  }
-
-  template <class Context, class Tile, class Held>
-  TALLY_INLINE void consume(Context const& /*context*/, Tile const& tile, Staged<Tile>& staged,
+  template <class Context, class Tile, class Staged, class Held>
+  TALLY_INLINE void consume(Context const& /*context*/, Tile const& tile, Staged& staged,
                             Held& /*held*/) const {
     Offsets const offsets = result.strides.of(tile);
     TALLY_UNROLL
@@ -64,8 +52,8 @@ struct Store {
       if (domain.count(all_axes(rank)) > 0) first += domain.begin[axis] * strides[axis];
     }
     Index const component_stride = Parts::axes > 0 ? result.stride(rank_of<View> - 1) : 0;
-    return SimpleTask<StoreSink<typename View::value_type, Parts::count, rank>>{
-        {}, {{}, {result.data() + first, domain.arranged(strides), component_stride}}};
+    return Task<StoreSink<typename View::value_type, Parts::count, rank>>{
+        {{}, {result.data() + first, domain.arranged(strides), component_stride}}};
   }
 };
 

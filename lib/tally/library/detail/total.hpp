@@ -1,45 +1,31 @@
 #pragma once
 
-// Reductions to one number for each output.
+// Reductions to one number for each output. A TotalSink adds a tile's terms to the thread's totals.
+// Once the sweep has merged those, `finish` makes the statistic of them and writes it straight to
+// the result's View, such as a row of a History, so that no copy or second launch follows.
 
+#include <tally/formulas/variance.hpp>
 #include <tally/library/detail/sink.hpp>
 #include <tally/library/detail/statistic.hpp>
 
 namespace tally::detail {
 
-struct Absent {};
-
-template <bool Present, class T>
-using Optional = std::conditional_t<Present, T, Absent>;
-
 template <class Statistic, class T, int Count, int Rank>
-struct TotalSink : Sink {
+struct TotalSink : NumberSink<typename Statistic::Reducer::Term, Count> {
   using Reducer = typename Statistic::Reducer;
   using Term = typename Reducer::Term;
   static constexpr int totals = Count;
 
   Strided<T, Rank> result;
   double divisor;
-  Optional<Statistic::locates, Strides<Rank>> labels;
-  Optional<Statistic::centres, Strided<double, Rank>> means;
+  Optional<Statistic::locates, Strides<Rank>> labels{};
+  Optional<Statistic::centres, Strided<double, Rank>> means{};
 
   template <int Outputs>
   using Held = kernels::Totals<Reducer, Count, Outputs>;
 
-  template <class Tile>
-  struct Staged {
-    Buffer<Term, Tile> terms[Count];
-  };
-
-  template <class Staged, class Given>
-  TALLY_INLINE void stage(Staged& staged, int p, int k, Given const& term) const {
-    for_components<Count>([&](int c) TALLY_INLINED {
-      staged.terms[c](p, k) = static_cast<Term>(Components<Given>::at(term, c));
-    });
-  }
-
-  template <class Context, class Tile, class Held>
-  TALLY_INLINE void consume(Context const& /*context*/, Tile const& tile, Staged<Tile>& staged,
+  template <class Context, class Tile, class Staged, class Held>
+  TALLY_INLINE void consume(Context const& /*context*/, Tile const& tile, Staged& staged,
                             Held& held) const {
     TALLY_UNROLL
     for (int c = 0; c < Count; ++c) {
@@ -77,36 +63,15 @@ struct TotalSink : Sink {
       double const* const error = mean + Count * means.component_stride;
       tile.for_each([&](int p, int k) TALLY_INLINED {
         auto const offset = offsets(0, Tile::across ? k : 0);
-        terms(p, k) = terms(p, k) - mean[offset] - error[offset];
+        terms(p, k) = formulas::distance_from(terms(p, k), mean[offset], error[offset]);
       });
     }
     if constexpr (Statistic::squares)
       tile.for_each([&](int p, int k) TALLY_INLINED { terms(p, k) *= terms(p, k); });
     // A product must not fuse into the sum. On a CPU the call to `accumulate` sees to that.
     if constexpr (Tile::unrolled && std::is_same_v<Reducer, kernels::BinnedSum>)
-      tile.for_each([&](int p, int k) TALLY_INLINED { terms(p, k) = rounded(terms(p, k)); });
-  }
-};
-
-template <class MeanSink, class MainSink>
-struct CentredTask : Task {
-  static constexpr bool may_survey = true;
-  MeanSink mean_sink;
-  MainSink main_sink;
-  Index first_note;
-
-  bool surveys() const { return true; }
-
-  MeanSink survey(Word* notes) const {
-    MeanSink sink = mean_sink;
-    sink.result.data = reinterpret_cast<double*>(notes + first_note);
-    return sink;
-  }
-
-  MainSink main(Word* notes) const {
-    MainSink sink = main_sink;
-    sink.means = survey(notes).result;
-    return sink;
+      tile.for_each([&](int p, int k)
+                        TALLY_INLINED { terms(p, k) = formulas::unfused(terms(p, k)); });
   }
 };
 
@@ -130,22 +95,17 @@ struct Total {
     if (Resources::reproducible && terms > kernels::BinnedSum::most_terms)
       refuse(name, "at most ", Index{kernels::BinnedSum::most_terms}, " terms fit, not ", terms);
     auto const divisor = static_cast<double>(std::max<Index>(terms - ddof, 0));
-    TotalSink<Main, T, Parts::count, Domain::rank> sink{
-        {}, place(domain, Parts::count), divisor, {}, {}};
+    TotalSink<Main, T, Parts::count, Domain::rank> sink{{}, place(domain, Parts::count), divisor};
     if constexpr (Main::locates) sink.labels = domain.row_major(Domain::reduced_axes);
     if constexpr (Main::centres) {
       Index const outputs = domain.count(Domain::kept_axes);
-      using Mean = Statistic<Reduction::sum, Finish::centre, double, true>;
-      TotalSink<Mean, double, Parts::count, Domain::rank> const mean_sink{
-          {},
-          {nullptr, domain.row_major(Domain::kept_axes), outputs},
-          static_cast<double>(terms),
-          {},
-          {}};
-      return CentredTask<std::remove_const_t<decltype(mean_sink)>, decltype(sink)>{
-          {}, mean_sink, sink, resources.take_notes(2 * outputs * Parts::count)};
+      sink.means = {reinterpret_cast<double*>(resources.take_notes(2 * outputs * Parts::count)),
+                    domain.row_major(Domain::kept_axes), outputs};
+      using Centre = Statistic<Reduction::sum, Finish::centre, double, true>;
+      return Task<decltype(sink), TotalSink<Centre, double, Parts::count, Domain::rank>>{
+          sink, {{}, sink.means, static_cast<double>(terms)}};
     } else {
-      return SimpleTask<decltype(sink)>{{}, sink};
+      return Task<decltype(sink)>{sink};
     }
   }
 

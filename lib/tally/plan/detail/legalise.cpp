@@ -1,9 +1,7 @@
+#include <tally/formulas/fixed_point.hpp>
+#include <tally/formulas/symbol.hpp>
 #include <tally/plan/detail/rewrite.hpp>
 #include <tally/plan/plan.hpp>
-
-#include <algorithm>
-#include <bit>
-#include <limits>
 
 namespace tally::plan::detail {
 namespace {
@@ -11,64 +9,24 @@ namespace {
 using graph::Binning;
 using ops::Operation;
 
-/// A weighted table that is reproducible, or too large for each thread to have a copy. Integer
-/// atomics give the same sum in any order, so one pass finds each bin's largest exponent, and a
-/// second adds the weights as two fixed-point words on that scale.
-NodeId sum_bins_as_integers(Graph& graph, Node const& bins) {
+NodeId sum_bins_in_fixed_point(Graph& graph, Node const& bins) {
+  using Symbol = formulas::Symbol<Graph>;
+  using FixedPoint = formulas::FixedPoint<Symbol>;
   NodeId const key = bins.operands[0];
-  NodeId const weight = graph.cast(bins.operands[1], Type::float64);
-  Index const length = bins.shape[0];
-  auto const real = [&](double value) { return graph.number(value, Type::float64); };
-  auto const whole = [&](double value) { return graph.number(value, Type::int64); };
-  auto const map = [&](Operation operation, auto... operands) {
-    return graph.map(operation, {operands...});
+  auto const table = [&](Binning binning, Symbol terms) {
+    return Symbol{graph, graph.bins(binning, {key, terms.id}, bins.shape[0])};
   };
-
-  constexpr double bias = 1023;  // Makes every exponent positive, as Binning::greatest needs.
-  constexpr double not_finite = 1025 + bias;
-  NodeId const exponent = graph.cast(map(Operation::binary_exponent, weight), Type::int64);
-  NodeId const scales =
-      graph.bins(Binning::greatest, {key, map(Operation::add, exponent, whole(bias))}, length);
-
-  // Each word leaves room for the carries of every element.
-  auto const elements = static_cast<std::uint64_t>(element_count(graph[key].shape));
-  NodeId const bits =
-      graph.cast(graph.argument(62 - static_cast<Index>(std::bit_width(elements))), Type::float64);
-  auto const shift_of = [&](NodeId scale) {
-    return map(Operation::subtract, map(Operation::add, bits, real(bias)),
-               graph.cast(scale, Type::float64));
-  };
-  NodeId const own_scale = graph.gather(scales, graph.cast(key, Type::int64));
-  NodeId const scaled = map(Operation::scale_binary, weight, shift_of(own_scale));
-  NodeId const high = map(Operation::rint, scaled);
-  NodeId const word = map(Operation::scale_binary, real(1), bits);
-  NodeId const low =
-      map(Operation::rint, map(Operation::multiply, map(Operation::subtract, scaled, high), word));
-
-  // In a bin with an infinity or NaN, the words count the terms that pull up and those that pull
-  // down.
-  auto const is_spoilt = [&](NodeId scale) {
-    return map(Operation::equal, scale, whole(not_finite));
-  };
-  auto const add_up = [&](NodeId part, NodeId harmless) {
-    NodeId const term =
-        graph.where(is_spoilt(own_scale), graph.cast(map(Operation::invert, harmless), Type::int64),
-                    graph.cast(part, Type::int64));
-    return graph.bins(Binning::integers, {key, term}, length);
-  };
-  constexpr double infinity = std::numeric_limits<double>::infinity();
-  NodeId const highs = add_up(high, map(Operation::less, weight, real(infinity)));
-  NodeId const lows = add_up(low, map(Operation::less, real(-infinity), weight));
-
-  NodeId const fixed = map(Operation::add, graph.cast(highs, Type::float64),
-                           map(Operation::divide, graph.cast(lows, Type::float64), word));
-  NodeId const sum =
-      map(Operation::scale_binary, fixed, map(Operation::negative, shift_of(scales)));
-  auto const pull = [&](NodeId count, double value) {
-    return graph.where(graph.cast(count, Type::boolean), real(value), real(0));
-  };
-  return graph.where(is_spoilt(scales),
-                     map(Operation::add, pull(highs, infinity), pull(lows, -infinity)), sum);
+  Symbol const weight = Symbol{graph, bins.operands[1]}.as(Type::float64);
+  Symbol const scales = table(Binning::greatest, FixedPoint::scale_of(weight));
+  Symbol const bits{graph,
+                    graph.argument(formulas::fixed_point_bits(element_count(graph[key].shape)))};
+  FixedPoint const format(bits.as(Type::float64));
+  Symbol const scale{graph, graph.gather(scales.id, graph.cast(key, Type::int64))};
+  auto const words = format.split(weight, scale), pulls = FixedPoint::pulls(weight);
+  Symbol const is_spoilt = FixedPoint::is_spoilt(scale);
+  Symbol const highs = table(Binning::integers, where(is_spoilt, pulls.high, words.high));
+  Symbol const lows = table(Binning::integers, where(is_spoilt, pulls.low, words.low));
+  return format.join({highs, lows}, scales).id;
 }
 
 NodeId legalise_bins(Graph& graph, NodeId id, Options const& options) {
@@ -78,7 +36,7 @@ NodeId legalise_bins(Graph& graph, NodeId id, Options const& options) {
   bool const fits =
       table_bytes(binning, node.shape[0], machine.least_threads) <= machine.table_bytes;
   if (binning == Binning::weights && (options.reproducible || !fits))
-    return sum_bins_as_integers(graph, node);
+    return sum_bins_in_fixed_point(graph, node);
   if (fits) return id;
   return graph.bins(Binning::integers, {node.operands[0], graph.number(1, Type::int64)},
                     node.shape[0]);

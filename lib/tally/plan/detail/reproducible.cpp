@@ -1,5 +1,6 @@
 #include <tally/error.hpp>
-#include <tally/kernels/binned_sum.hpp>
+#include <tally/formulas/symbol.hpp>
+#include <tally/formulas/variance.hpp>
 #include <tally/plan/detail/rewrite.hpp>
 #include <tally/plan/plan.hpp>
 
@@ -13,32 +14,25 @@ NodeId sum_in_bins(Graph& graph, NodeId terms, unsigned axes) {
   return graph.reduce(graph::Reducer::binned_sum, {graph.cast(terms, Type::float64)}, axes);
 }
 
-/// One pass finds the mean, and a second the distances from it. Their sum would be zero but for
-/// the rounding of the mean, and so corrects for it.
 NodeId deviations_in_two_passes(Graph& graph, Node const& node) {
-  using ops::Operation;
-  NodeId const values = node.operands[0], mask = node.operands[1];
-  Shape const& shape = graph[values].shape;
+  using Symbol = formulas::Symbol<Graph>;
+  Symbol const values{graph, node.operands[0]}, mask{graph, node.operands[1]};
+  Shape const& shape = graph[values.id].shape;
   unsigned const axes = node.as<graph::Reduce>()->axes;
-  auto const sum = [&](NodeId terms) {
-    return sum_in_bins(graph, graph.where(mask, terms, graph.number(0, Type::float64)), axes);
+  auto const sum = [&](Symbol terms) {
+    return Symbol{graph, sum_in_bins(graph, where(mask, terms, 0).id, axes)};
   };
-  NodeId const selected =
-      graph.cast(graph.reduce(graph::Reducer::sum, {mask}, axes), Type::float64);
-  NodeId const count = graph.map(Operation::maximum, {selected, graph.number(1, Type::float64)});
+  Symbol const selected{graph, graph.reduce(graph::Reducer::sum, {mask.id}, axes)};
+  Symbol const count = maximum(selected.as(Type::float64), 1);
 
   std::vector<graph::Coordinate> kept;
   for (int axis = 0; axis < std::ssize(shape); ++axis) {
     if ((axes >> axis & 1) == 0) kept.push_back({axis, 0, 1});
   }
-  NodeId const mean = graph.map(Operation::divide, {sum(values), count});
-  NodeId const distance = graph.map(Operation::subtract, {values, graph.view(mean, shape, kept)});
-  NodeId const drift = sum(distance);
-  NodeId const correction =
-      graph.map(Operation::multiply, {drift, graph.map(Operation::divide, {drift, count})});
-  NodeId const squares = sum(graph.map(Operation::multiply, {distance, distance}));
-  return graph.map(Operation::maximum, {graph.map(Operation::subtract, {squares, correction}),
-                                        graph.number(0, Type::float64)});
+  Symbol const mean{graph, graph.view((sum(values) / count).id, shape, kept)};
+  Symbol const distance = distance_from(values, mean);
+  Symbol const drift = sum(distance);
+  return without_drift(sum(distance * distance), drift, count).id;
 }
 
 /// What a node does that no order of summation makes the same everywhere, or nothing.
