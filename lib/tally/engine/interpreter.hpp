@@ -6,9 +6,9 @@
 #include <tally/engine/backend.hpp>
 #include <tally/engine/bytecode.hpp>
 #include <tally/engine/registers.hpp>
-#include <tally/engine/visit_reducer.hpp>
 #include <tally/kernels/random.hpp>
 #include <tally/kernels/sweep.hpp>
+#include <tally/kernels/tuning.hpp>
 
 /// The interpreter is built for any processor. On x86-64 a function with this mark has a second
 /// copy for AVX2, which the loader picks where it can. AVX2 has no FMA, so both give the same bits.
@@ -21,31 +21,14 @@
 
 namespace tally::engine {
 
-/// As visit_reducer, but with one reducer for all whose states merge alike, which makes far less
-/// code.
-template <class F>
-TALLY_INLINE void visit_merger(graph::Reducer reducer, Type type, F&& f) {
-  bool const real = type == Type::float32 || type == Type::float64;
-  bool const wide = type == Type::int64 || type == Type::float64;
-  switch (reducer) {
-    case graph::Reducer::sum: return real ? f(kernels::Sum<double>{}) : f(kernels::Sum<Index>{});
-    case graph::Reducer::product:
-      return real ? f(kernels::Product<double>{}) : f(kernels::Product<Index>{});
-    case graph::Reducer::minimum:
-    case graph::Reducer::maximum:
-      return wide ? f(kernels::Extreme<Index, true>{}) : f(kernels::Extreme<int, true>{});
-    case graph::Reducer::deviations: return f(kernels::Deviations{});
-    case graph::Reducer::binned_sum: return f(kernels::BinnedSum{});
-    default: return wide ? f(kernels::Locate<Index, true>{}) : f(kernels::Locate<int, true>{});
-  }
-}
-
 template <bool Across>
 class Interpreter {
  public:
   static constexpr bool gpu = kernels::is_gpu<Space>;
-  static constexpr int rank = max_rank, kept = -1, packs = 4, width = gpu ? 4 : 64;
-  static constexpr int threads = 128, resident_teams = 4;
+  static constexpr kernels::Tiling usual = kernels::machine_of<gpu>.usual;
+  static constexpr int rank = max_rank, kept = -1, packs = usual.packs, width = usual.width;
+  static constexpr int threads = halve_teams(kernels::gpu_machine.usual).threads,
+                       resident_teams = 4;
   static constexpr bool across = Across, specialises_full_tiles = false, spills = true;
   using Arguments = Script;
   using Context = kernels::Context<kernels::TeamOf<Space>>;
@@ -54,7 +37,7 @@ class Interpreter {
   TALLY_INLINE Interpreter(Script const& script, Context const& context)
       : script_(script),
         context_(context),
-        registers_(context.scratch + context.geometry.body_scratch, context.thread,
+        registers_(context.scratch + context.geometry.policy.body_scratch, context.thread,
                    context.threads) {
     if (context.thread == 0) Interpreter(*this).run(0, script.elements, Tile{{}, 0, {1, width, 0}});
     context.team.team_barrier();
