@@ -3,7 +3,7 @@
 // A pass is one launch: a sweep, a library's call or an exchange between ranks.
 
 #include <tally/graph/program.hpp>
-#include <tally/kernels/tiling.hpp>
+#include <tally/kernels/tuning.hpp>
 #include <tally/plan/code.hpp>
 
 #include <set>
