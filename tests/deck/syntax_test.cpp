@@ -117,7 +117,7 @@ TEST(Diagnostics, CutLongLines) {
 
 TEST(Diagnostics, NameTheMistakeAndWhatToWrite) {
   std::pair<char const*, char const*> const cases[] = {
-      {"while x: pass", "1:1: error: 'while' is not supported: write 'for i in range"},
+      {"del x", "1:1: error: 'del' is not supported: memory is reused"},
       {"a = [k for k in b]", "1:8: error: comprehensions are not supported"},
       {"a = lambda: 1", "'lambda' is not supported"},
       {"a = {1: 2}", "dictionaries and sets"},
@@ -142,10 +142,10 @@ TEST(Diagnostics, NameTheMistakeAndWhatToWrite) {
       {"a = 1\n b = 2", "indented for no reason"},
       {"break", "outside a loop"},
       {"return 1", "outside a 'def'"},
-      {"for i in a:\n for j in b: pass", "loops do not nest"},
+      {"def f(a):\n def g(b): return b", "cannot be inside another"},
       {"def f(a):\n b = a", "must end with 'return'"},
       {"def f(a):\n return a\n b = 1", "nothing may follow 'return'"},
-      {"def f(a):\n if a: return 1", "only assignments and a final 'return'"}};
+      {"def f(a):\n if a: return 1", "'return' can only end its 'def'"}};
   for (auto const& [text, message] : cases) EXPECT_THAT(refusal(text), HasSubstr(message)) << text;
 }
 

@@ -64,7 +64,7 @@ def test_check_and_explain_run_nothing(tally, inputs):
         ("x = (1 +\n", [], ["deck.tally:1:"]),
         ("total = 1\nsave(y=totl)", [], ["deck.tally:2:8: error: ", "total", "^"]),
         ("save(y=ones((2, 3)) + ones(4))", [], ["(2, 3)", "(4,)"]),
-        ("while True:\n    x = 1", [], ["while", "range"]),
+        ("class A:\n    x = 1", [], ["class", "def"]),
         (SUM, ["m=3"], ["'m'", "scale"]),
         (SUM, ["n=2.7"], ["2.7"]),
         (SUM, ["n"], ["name=value"]),

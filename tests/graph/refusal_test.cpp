@@ -96,7 +96,7 @@ TEST(Refusals, Loops) {
                    {loop + "f = f + d", "cast it with float32() here"},
                    {loop + "v = v[1:]", "one shape throughout"},
                    {loop + "a += 1", "give it a value before the loop"},
-                   {loop + "if sum(v) > 0: v = -v", "can only be 'break'"},
+                   {loop + "for j in range(0, 9, i): pass", "known before the run"},
                    {loop + "if i == 1: v = d\n  record(v=v)", "depending on the iteration"},
                    {loop + "a = v[i:]", "moving window"},
                    {loop + "a = histogram(v, 3, (0, i))", "fixed before the loop"},

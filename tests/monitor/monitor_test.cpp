@@ -86,6 +86,32 @@ for i in steps():
   EXPECT_THAT(monitor.warnings(), IsEmpty());
 }
 
+TEST_P(Engines, AStepCanHoldLoops) {
+  Monitor monitor(Space(), {.engine = GetParam()});
+  Right const a = fill(Right("a", 2, 2));
+  monitor.bind("a", a);
+  monitor.load_text(R"(
+a = external("a")
+for i in steps():
+    top = max(a)
+    while top > 4:
+        top = top / 2
+        record(halved=top + a[0, 0])
+    if top > 3:
+        record(large=top)
+    if i == 2: break
+)");
+  for (double const offset : {0, 5, 20, 99, 99}) {
+    Space().fence();
+    fill(a, offset);
+    monitor.step();
+  }
+  io::Results const results = monitor.results();
+  EXPECT_THAT(values(results, "halved"), ElementsAre(5.5, 2.75, 13, 9, 35.5, 27.75, 23.875));
+  EXPECT_THAT(values(results, "large"), ElementsAre(4, 3.875));
+  EXPECT_TRUE(monitor.has_stopped());
+}
+
 INSTANTIATE_TEST_SUITE_P(Monitor, Engines,
                          testing::Values(Monitor::Engine::interpreted, Monitor::Engine::compiled));
 

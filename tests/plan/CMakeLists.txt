@@ -1,1 +1,1 @@
-tally_add_test(plan SOURCES plan_test.cpp LIBRARIES tally_plan)
+tally_add_test(plan SOURCES phases_test.cpp plan_test.cpp LIBRARIES tally_plan)

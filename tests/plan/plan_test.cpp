@@ -18,17 +18,17 @@ Plan plan_of_input(std::string const& name, graph::Overrides const& overrides = 
   return make_plan(graph::lower_file(TALLY_INPUTS "/" + name + ".tally", overrides), {gpu_machine});
 }
 
-Stage const& loop_of(Plan const& plan) { return plan.stages.at(1); }
+Loop const& loop_of(Plan const& plan) { return *all<Loop>(plan.steps).at(0); }
 
-Sweep const& first_sweep(Plan const& plan, Schedule const& schedule) {
-  return std::get<Sweep>(plan.passes[schedule.passes.at(0)].work);
+Sweep const& first_sweep(Plan const& plan, Block const& block) {
+  return std::get<Sweep>(plan.passes[block.passes.at(0)].work);
 }
 
 TEST(Plan, TwentySumsReadTheirVectorOnce) {
   Plan const plan = plan_of_input("twenty");
-  ASSERT_THAT(loop_of(plan).plain.passes, SizeIs(1));
-  EXPECT_THAT(first_sweep(plan, loop_of(plan).plain).totals, SizeIs(20));
-  EXPECT_NEAR(plan.passes[loop_of(plan).plain.passes[0]].bytes, 4e6, 200);
+  ASSERT_THAT(loop_of(plan).last_block().passes, SizeIs(1));
+  EXPECT_THAT(first_sweep(plan, loop_of(plan).last_block()).totals, SizeIs(20));
+  EXPECT_NEAR(plan.passes[loop_of(plan).last_block().passes[0]].bytes, 4e6, 200);
 }
 
 TEST(Plan, IndependentElementsFuseIterationsInPlace) {
@@ -40,8 +40,8 @@ TEST(Plan, IndependentElementsFuseIterationsInPlace) {
 
 TEST(Plan, FeedbackIsOnePassAndRecomputesInsteadOfStoring) {
   Plan const plan = plan_of_input("feedback");
-  Stage const& loop = loop_of(plan);
-  EXPECT_THAT(loop.plain.passes, SizeIs(1));
+  Loop const& loop = loop_of(plan);
+  EXPECT_THAT(loop.last_block().passes, SizeIs(1));
   double bytes = 0;
   for (int const pass : loop.fused.passes) bytes += plan.passes[pass].bytes;
   EXPECT_NEAR(bytes / loop.fused.iterations, 1.25 * 1048576 * 4, 100);
@@ -55,10 +55,10 @@ TEST(Plan, TwoRowMeansAndTheirSumAreOnePassThatStoresNoMatrix) {
 
 TEST(Plan, AStencilAndItsReductionsAreOnePassBetweenTwoBuffers) {
   Plan const plan = plan_of_input("heat");
-  Stage const& loop = loop_of(plan);
-  ASSERT_THAT(loop.plain.passes, SizeIs(2));
-  EXPECT_THAT(first_sweep(plan, loop.plain).totals, SizeIs(2));
-  EXPECT_NE(std::get<Sweep>(plan.passes[loop.plain.passes[1]].work).guard, none);
+  Loop const& loop = loop_of(plan);
+  ASSERT_THAT(loop.last_block().passes, SizeIs(2));
+  EXPECT_THAT(first_sweep(plan, loop.last_block()).totals, SizeIs(2));
+  EXPECT_NE(std::get<Sweep>(plan.passes[loop.last_block().passes[1]].work).guard, none);
   EXPECT_EQ(plan.buffers[loop.states.at(0)].rows, 2);
   EXPECT_THAT(loop.fused.passes, SizeIs(0));
 }
@@ -67,9 +67,9 @@ TEST(Plan, HoistsWhatTheLoopDoesNotChange) {
   std::string const deck =
       "x = uniform(1000)\nfor i in range(9):\n    record(a=sum(x * i) / max(exp(x)))\n";
   Plan const hoisted = plan_of(deck);
-  EXPECT_THAT(first_sweep(hoisted, loop_of(hoisted).plain).totals, SizeIs(1));
+  EXPECT_THAT(first_sweep(hoisted, loop_of(hoisted).last_block()).totals, SizeIs(1));
   Plan const repeated = plan_of(deck, {Optimisation::hoist});
-  EXPECT_THAT(first_sweep(repeated, loop_of(repeated).plain).totals, SizeIs(2));
+  EXPECT_THAT(first_sweep(repeated, loop_of(repeated).last_block()).totals, SizeIs(2));
 }
 
 TEST(Plan, DropsWhatNothingUses) {
@@ -81,7 +81,7 @@ TEST(Plan, DropsWhatNothingUses) {
 TEST(Plan, SlicesAndTransposesAreStrides) {
   Plan const plan = plan_of(
       "x = uniform((60, 70))\nfor i in range(9):\n    record(a=sum(x.T[2:, ::2] + i, axis=0))\n");
-  Sweep const& sweep = first_sweep(plan, loop_of(plan).plain);
+  Sweep const& sweep = first_sweep(plan, loop_of(plan).last_block());
   EXPECT_THAT(sweep.extents, ElementsAre(30, 68));
   EXPECT_FALSE(sweep.across);
   EXPECT_THAT(sweep.accesses[0].strides, ElementsAre(140, 1));
@@ -99,7 +99,7 @@ TEST(Plan, ManyRecordsTakeAsManyPassesAsTheRegistersNeed) {
   std::string deck = "x = uniform(1000)\nfor i in range(9):\n";
   for (int k = 0; k < 200; ++k)
     deck += fmt::format("    record(r{0}=sum(abs(x - i * {0}.5)))\n", k);
-  EXPECT_THAT(loop_of(plan_of(deck)).plain.passes, SizeIs(9));
+  EXPECT_THAT(loop_of(plan_of(deck)).last_block().passes, SizeIs(9));
 }
 
 TEST(Plan, TheHistoryOfALongLoopIsARing) {
@@ -121,7 +121,7 @@ for i in range(99):
 save(y=y)
 )");
   std::vector<Role> roles;
-  for (int const pass : loop_of(plan).plain.passes) {
+  for (int const pass : loop_of(plan).last_block().passes) {
     if (auto const* call = std::get_if<Call>(&plan.passes[pass].work))
       roles.push_back(plan.buffers[call->result.buffer].role);
   }
@@ -139,8 +139,8 @@ TEST(Plan, EveryRankHasTheSamePassesOverItsShareOfTheMemory) {
 TEST(Plan, AReproducibleSumIsOnePass) {
   Plan const plan = make_plan(graph::lower_file(TALLY_INPUTS "/feedback.tally"),
                               {.machine = gpu_machine, .reproducible = true});
-  ASSERT_THAT(loop_of(plan).plain.passes, SizeIs(1));
-  EXPECT_EQ(first_sweep(plan, loop_of(plan).plain).totals.at(0).reducer,
+  ASSERT_THAT(loop_of(plan).last_block().passes, SizeIs(1));
+  EXPECT_EQ(first_sweep(plan, loop_of(plan).last_block()).totals.at(0).reducer,
             graph::Reducer::binned_sum);
 }
 

@@ -19,7 +19,8 @@ from pathlib import Path
 
 sys.path.append(str(Path(__file__).resolve().parents[1]))  # For reference_random.
 
-from random_decks import SIZES, random_case  # noqa: E402
+from random_decks import SIZES, Deck, random_case  # noqa: E402
+from random_nests import Nests  # noqa: E402
 from trial import Outcome, drawn_options, parameters, trial  # noqa: E402
 
 REPORT_SECONDS = 30
@@ -35,6 +36,7 @@ def parse_arguments() -> argparse.Namespace:
     what.add_argument("seeds", nargs="?", type=seed_range, metavar="A:B", help="from A to before B")
     what.add_argument("--show", type=int, metavar="SEED", help="print a deck, and run nothing")
     parser.add_argument("--engine", choices=("interpreted", "compiled"), default="interpreted")
+    parser.add_argument("--nests", dest="kind", action="store_const", const=Nests, default=Deck, help="with loops in loops, while and continue")
     parser.add_argument("--jobs", type=int, default=1, metavar="N", help="decks at a time")
     parser.add_argument("--size", type=int, choices=SIZES, help="by default 3, or 1 if compiled")
     parser.add_argument("--seconds", type=float, metavar="T", help="start no deck after this long")
@@ -52,7 +54,8 @@ def attempt(arguments: argparse.Namespace, deadline: float, seed: int) -> Outcom
     with tempfile.TemporaryDirectory(prefix="tally-hunt-") as name:
         folder, options = Path(name), [f"--engine={arguments.engine}", *drawn_options(seed)]
         try:
-            outcome = trial(random_case(seed, arguments.size), folder, options, arguments.prefix)
+            case = random_case(seed, arguments.size, arguments.kind)
+            outcome = trial(case, folder, options, arguments.prefix)
         except Exception:
             outcome = Outcome("", [f"the test itself failed: {traceback.format_exc()}"])
         if outcome.faults:
@@ -77,7 +80,7 @@ def outcomes(arguments: argparse.Namespace) -> Iterator[Outcome]:
 def main() -> int:
     arguments = parse_arguments()
     if arguments.show is not None:
-        case = random_case(arguments.show, arguments.size)
+        case = random_case(arguments.show, arguments.size, arguments.kind)
         print(f"{case.text}# tally run deck.tally", *parameters(case))
         return 0
     run = warned = failed = 0

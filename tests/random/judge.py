@@ -44,7 +44,10 @@ class Judge:
         self.loaded: dict[Any, Any] = {}
         text = (folder / "deck.tally").read_text()
         self.lines, tree = text.splitlines(), ast.parse(text)
-        self.loops = {n.lineno: n.end_lineno or 0 for n in tree.body if isinstance(n, ast.For)}
+        loops = [n for n in ast.walk(tree) if isinstance(n, ast.For | ast.While)]
+        self.loops = {n.lineno: n.end_lineno or 0 for n in loops}
+        self.bodies = {n.lineno: n.body[0].lineno for n in loops}
+        self.iterations = dict.fromkeys(self.loops, 0)
         self.random_calls = sorted(
             (n.lineno, n.col_offset)
             for n in ast.walk(tree)
@@ -73,14 +76,18 @@ class Judge:
                 sys.settrace(tracer)
 
     def follow(self, frame: FrameType, event: str, _: Any) -> Callable[..., Any]:
-        """Python comes to a `for` line before each iteration, and once more unless it breaks."""
+        """Python comes to a loop's line before each iteration, and once more unless it breaks."""
         line = 0 if event == "return" else frame.f_lineno
         if self.loop and not self.loop <= line <= self.loops[self.loop]:
             if self.line != self.loop:
                 self.status = "stopped"
-            self.loop = self.tick = 0
+            self.loop = 0
         if line in self.loops:
-            self.loop, self.tick = line, self.tick + 1
+            self.loop = self.loop or line
+        if self.bodies.get(self.line) == line:
+            self.iterations[self.line] += 1
+        around = [first for first, last in self.loops.items() if first < line <= last]
+        self.tick = self.iterations[max(around)] if around else 0
         self.line = line
         return self.follow
 

@@ -179,6 +179,6 @@ class Deck(Results):
             self.publish(name, rule)
 
 
-def random_case(seed: int, size: int = SIZES[-1]) -> Case:
-    deck = Deck(seed, size)
+def random_case(seed: int, size: int = SIZES[-1], kind: type[Deck] = Deck) -> Case:
+    deck = kind(seed, size)
     return Case(deck.write(), deck.files, deck.overrides, deck.aliases)

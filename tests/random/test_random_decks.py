@@ -7,8 +7,9 @@ import os
 
 import pytest
 from hunt import seed_range
-from random_decks import SIZES, USUAL_SEEDS, random_case
-from trial import memory_options, optimisations, parameters, tally, trial
+from random_decks import SIZES, USUAL_SEEDS, Deck, random_case
+from random_nests import Nests
+from trial import drawn_options, memory_options, optimisations, parameters, tally, trial
 
 SEEDS = seed_range(os.environ.get("TALLY_RANDOM_SEEDS", str(len(USUAL_SEEDS))))
 COMPILED_SEEDS = range(4)
@@ -25,10 +26,10 @@ def kernel_cache(tmp_path_factory, monkeypatch):
         monkeypatch.setenv("TALLY_CACHE_DIR", str(tmp_path_factory.getbasetemp() / "cache"))
 
 
-def check(folder, seed, *options, engine="interpreted", prefix=()):
-    case = random_case(seed, SIZES[0] if engine == "compiled" else SIZES[-1])
+def check(folder, seed, *options, engine="interpreted", prefix=(), kind=Deck):
+    case = random_case(seed, SIZES[0] if engine == "compiled" else SIZES[-1], kind)
     folder.mkdir(exist_ok=True)
-    outcome = trial(case, folder, [f"--engine={engine}", *options, *memory_options(seed)], prefix)
+    outcome = trial(case, folder, [f"--engine={engine}", *dict.fromkeys([*options, *memory_options(seed)])], prefix)
     where = f"seed {seed}: cd {folder} && {outcome.command}"
     assert not outcome.faults, "\n".join([*outcome.faults, where, case.text])
 
@@ -36,6 +37,16 @@ def check(folder, seed, *options, engine="interpreted", prefix=()):
 @pytest.mark.parametrize("seed", SEEDS)
 def test_random_deck(tmp_path, seed):
     check(tmp_path, seed)
+
+
+@pytest.mark.parametrize("seed", share(2))
+def test_nests(tmp_path, seed):
+    check(tmp_path, seed, *drawn_options(seed), kind=Nests)
+
+
+@pytest.mark.parametrize("seed", COMPILED_SEEDS)
+def test_compiled_nests(tmp_path, seed):
+    check(tmp_path, seed, engine="compiled", kind=Nests)
 
 
 @pytest.mark.parametrize("seed", share(8))
@@ -62,11 +73,12 @@ def test_compiled_without_an_optimisation(tmp_path, name):
 
 @pytest.mark.skipif("TALLY_MPIEXEC" not in os.environ, reason="a build without MPI")
 @pytest.mark.parametrize("turn, seed", list(enumerate(share(12))))
-def test_on_ranks(tmp_path, monkeypatch, turn, seed):
+@pytest.mark.parametrize("kind", [Deck, Nests])
+def test_on_ranks(tmp_path, monkeypatch, turn, seed, kind):
     """Splits arrays from the least size at which the deck is not refused."""
     # Launchers that start together race to make Open MPI's folder.
     monkeypatch.setenv("OMPI_MCA_orte_tmpdir_base", str(tmp_path))
-    case, ranks = random_case(seed), (2, 3, 5)[turn % 3]
+    case, ranks = random_case(seed, kind=kind), (2, 3, 5)[turn % 3]
     case.write(tmp_path)
     for size in (2, 8, 32, 128, 1024, 10**9):
         options = [f"--split-from={size}"]
@@ -75,4 +87,4 @@ def test_on_ranks(tmp_path, monkeypatch, turn, seed):
             break
     options += [f"--disable={optimisations()[turn % len(optimisations())]}"] * (turn % 2)
     options += ["--reproducible"] * (turn % 5 == 0)
-    check(tmp_path, seed, *options, prefix=[os.environ["TALLY_MPIEXEC"], "-n", str(ranks)])
+    check(tmp_path, seed, *options, prefix=[os.environ["TALLY_MPIEXEC"], "-n", str(ranks)], kind=kind)

@@ -85,6 +85,49 @@ TEST(Replay, IsOnForAGpuUnlessAToolIsLoaded) {
   record_trace([] { EXPECT_FALSE(engine::Device::can_replay()); });
 }
 
+/// All of a deck's run, with its set-up.
+Trace trace_deck(std::string const& deck) {
+  plan::Plan const plan = compile::plan_for(graph::lower(deck, "deck"), EngineChoice::interpreted);
+  engine::Device device;
+  return record_trace([&] {
+    run::Run run(device, plan);
+    while (run.step()) {
+    }
+  });
+}
+
+TEST(Waits, AWhileHasNoMoreThanABreak) {
+  std::string const start = "x = uniform(99) + 1\n",
+                    step = "  x = x * 0.999\n  record(m=mean(x))\n";
+  Trace const breaks =
+      trace_deck(start + "for i in range(10**9):\n" + step + "  if max(x) <= 0.01: break");
+  Trace const whiles =
+      trace_deck("top = 2.0\n" + start + "while top > 0.01:\n" + step + "  top = max(x)");
+  EXPECT_LE(whiles.fences, breaks.fences + 2);
+  EXPECT_LT(whiles.fences, 50);  // Of over 5000 iterations.
+  EXPECT_LE(whiles.cuda_waits, 2 * breaks.cuda_waits);
+}
+
+TEST(Waits, CountedLoopsInAWhileAddNone) {
+  auto const fences = [](char const* least) {
+    return trace_deck(std::string("x = uniform(99) + 1\nwhile max(x) > ") + least +
+                      ":\n  for k in range(3):\n    x = x * 0.99\n    record(m=mean(x))")
+        .fences;
+  };
+  EXPECT_EQ(fences("1e-9"), fences("1e-1"));
+}
+
+TEST(Labels, NameTheDecksLines) {
+  Trace const trace = trace_deck(
+      "x = uniform((9, 9))\nfor i in range(4):\n  while x[0, 0] < 9:\n    x = x + 1\n"
+      "  record(rows=mean(x * i, axis=1))");
+  EXPECT_THAT(trace.regions, testing::IsSupersetOf(
+                                 {"tally::loop::line_2", "tally::loop::line_3", "tally::drain"}));
+  EXPECT_THAT(trace.views,
+              testing::IsSupersetOf({"tally::history::rows::line_5", "tally::state::x::line_3"}));
+  EXPECT_THAT(trace.labels, testing::Contains(testing::EndsWith("::lines_5_to_5")));
+}
+
 class OnePass : public Events {};
 
 // Both counts are even, since an odd one ends with one copy between a state's two buffers.

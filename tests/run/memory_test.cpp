@@ -56,13 +56,14 @@ TEST(MemoryCheck, PoisonsWhatALoopLeavesBehind) {
   plan::Plan plan =
       checked_plan("x = arange(3.0)\nfor i in range(4):\n  x = x + 1\nsave(r=x * 1.5)");
   EXPECT_EQ(last_value_of(plan), 9);
-  first_with(plan, plan::Role::state).life.last = plan.stages[1].plain.passes.back();
+  first_with(plan, plan::Role::state).life.last = plan::all<plan::Loop>(plan.steps)[0]->end() - 1;
   EXPECT_TRUE(std::isnan(last_value_of(plan)));
 }
 
 TEST(MemoryCheck, PoisonsABufferBeforeItsLife) {
   plan::Plan plan = checked_plan("save(r=cumsum(arange(3.0) * 2))");
-  plan.stages[0].plain.passes.erase(plan.stages[0].plain.passes.begin());
+  std::vector<int>& passes = plan::all<plan::Block>(plan.steps)[0]->passes;
+  passes.erase(passes.begin());
   EXPECT_TRUE(std::isnan(last_value_of(plan)));
 }
 

@@ -23,7 +23,12 @@ void watch_kokkos() {
   tools::set_begin_parallel_for_callback(on_launch);
   tools::set_begin_parallel_reduce_callback(on_launch);
   tools::set_begin_parallel_scan_callback(on_launch);
-  tools::set_allocate_data_callback([](auto...) { ++current.allocations; });
+  tools::set_allocate_data_callback([](auto, char const* label, auto...) {
+    ++current.allocations;
+    current.views.insert(label);
+  });
+  tools::set_push_region_callback([](char const* label) { current.regions.insert(label); });
+  tools::set_pop_region_callback([] {});
   tools::set_begin_deep_copy_callback([](auto...) { ++current.copies; });
   tools::set_begin_fence_callback([](auto...) { ++current.fences; });
 }

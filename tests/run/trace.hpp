@@ -9,7 +9,7 @@ namespace tally::run {
 struct Trace {
   // As Kokkos Tools see them.
   int launches = 0, allocations = 0, copies = 0, fences = 0;
-  std::set<std::string> labels;
+  std::set<std::string> labels, regions, views;
   // As CUPTI sees the calls to CUDA's driver. A wait is for an event, and a fence for everything.
   int cuda_launches = 0, cuda_allocations = 0, cuda_copies = 0, cuda_fences = 0, cuda_waits = 0;
 };

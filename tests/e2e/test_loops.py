@@ -1,0 +1,234 @@
+"""Loops in loops, `while`, `continue`, `if` on data, and all of them in a `def`."""
+
+import signal
+import subprocess
+
+import h5py
+import numpy as np
+import pytest
+from conftest import Output, assert_same_bits
+from numpy.testing import assert_array_equal
+from test_resume import stop_after_a_checkpoint
+
+COUNTED = """
+    x = uniform((40, 150), dtype=float32)
+    for t in range(300):
+        source = mean(x, axis=1, keepdims=True)
+        for k in range(3):
+            x = 0.5 * roll(x, 1, axis=1) + 0.5 * source + 0.01 * (k - 1)
+            record(inner=max(x))
+        for k in range(5):
+            x = x * 0.99 + 0.01 * uniform(x.shape, dtype=float32)
+        if t % 7 == 0:
+            record(rows=mean(x, axis=1))
+    save(x=x, k=k)
+"""
+SOLVERS = """
+    def solve(b, tolerance=1e-9):
+        x, r = zeros(b.shape), b
+        p, squares, steps = r, sum(r * r), 0
+        while squares > tolerance**2:
+            q = 3 * p - roll(p, 1, axis=1) - roll(p, -1, axis=1)
+            alpha = squares / sum(p * q)
+            x, r = x + alpha * p, r - alpha * q
+            squares, before = sum(r * r), squares
+            p = r + squares / before * p
+            steps += 1
+        return x, steps
+
+    def root(a):
+        guess = a + 1
+        for attempt in range(100):
+            better = (guess + a / guess) / 2
+            if max(abs(better - guess)) < 1e-6:
+                break
+            guess = better
+        return guess
+
+    u, first = solve(uniform((60, 90)))
+    for t in range(12):
+        u, steps = solve(u * (t % 5 != 3) + (t > 4))
+        u = root(u + 1) if t % 2 == 0 else u
+        record(steps=steps, middle=mean(u))
+    save(u=u, first=first)
+"""
+JUMPS = """
+    x, total, n = arange(6000), 0, 27
+    while True:
+        n = n // 2 if n % 2 == 0 else 3 * n + 1
+        if n == 1:
+            break
+        if n % 3 == 1:
+            total -= 1
+            continue
+        for j in range(n % 4, 0, -1):
+            x = (x * 7 + j) % 1001
+            if sum(x) % 3 == 0:
+                continue
+            record(odd=n * j, table=bincount(x % 5, length=5), most=running_max(sum(x)))
+            if x[1] > 900:
+                break
+            total += j
+        if total % 2 == 0:
+            record(even=total)
+        else:
+            x = x + 1
+    for i in range(6):
+        for j in range(i):
+            for k in range(j, i):
+                total += i * j - k
+                record(triangle=total)
+    save(x=x, total=total)
+"""
+DECKS = {"counted": COUNTED, "solvers": SOLVERS, "jumps": JUMPS}
+
+
+@pytest.mark.parametrize("name", DECKS)
+def test_agrees_with_numpy(tally, engine, name):
+    tally.compare(DECKS[name], engine, "--check-memory", rtol=2e-5 if name == "counted" else 1e-8)
+
+
+@pytest.mark.parametrize("name", DECKS)
+def test_no_option_changes_a_bit(tally, name):
+    expected = tally.run(DECKS[name], "--reproducible", "--engine=interpreted")
+    for option in (
+        "--history-memory=0",
+        "--disable=hoist,fuse-passes,update-in-place",
+        "--disable=fuse-iterations,replay-graphs,share-across-edge",
+    ):
+        assert_same_bits(tally.run(DECKS[name], "--reproducible", "--engine=interpreted", option), expected)
+
+
+@pytest.mark.parametrize("name", DECKS)
+def test_on_ranks(tally, engine, name):
+    expected = tally.run(DECKS[name], "--reproducible", engine)
+    assert_same_bits(tally.on_ranks(3).run(DECKS[name], "--reproducible", engine), expected)
+
+
+def test_rows_are_numbered_through_all_runs_of_their_loop(tally):
+    output = tally.run(
+        """
+        for i in range(10, 16, 2):
+            record(outer=i)
+            for j in range(3):
+                record(every=j)
+                if (i + j) % 4 != 0:
+                    record(some=j)
+            if uniform(()) < 2 and i > 10:
+                record(late=i)
+        """
+    )
+    assert_array_equal(output["iteration"], [10, 12, 14])
+    assert_array_equal(output["iteration_late"], [12, 14])
+    assert_array_equal(output["iteration_every"], range(9))
+    assert_array_equal(output["iteration_some"], [0, 1, 4, 5, 6, 7])
+    assert_array_equal(output["some"], [0, 1, 1, 2, 0, 1])
+
+
+def test_only_a_break_of_an_outermost_loop_stops_a_run(tally):
+    inner = "for i in range(3):\n    while True:\n        break\n    record(i=i)\n"
+    assert tally.run(inner).attrs["status"] == "complete"
+    assert tally.run("n = 0\nwhile n < 3:\n    n += 1\nsave(n=n)").attrs["status"] == "complete"
+    assert tally.run(inner + "    break").attrs["status"] == "stopped"
+
+
+def test_a_loop_that_is_not_entered_leaves_no_trace(tally, engine):
+    deck = """
+        x = uniform(5)
+        limit = param(9.0)
+        y, k = x, 99 + int(x[0])
+        while max(y) > limit:
+            y = y * x[k] / 2
+            last = sum(y)
+            record(never=last)
+        save(y=y, last=last if limit < 5 else 0.0)
+    """
+    output = tally.compare(deck, engine)
+    assert output["never"].shape == (0,)
+    assert "out of range" in tally.fail(deck, engine, "limit=0", status=1)
+    assert "'last' is read before it is assigned" in tally.fail(deck, engine, "limit=2", status=1)
+
+
+def test_frames_are_read_again_in_each_run(tally):
+    np.save(tally.folder / "in.npy", np.random.default_rng(1).random((70, 300, 400)))
+    tally.compare(
+        """
+        w = 0.0
+        for scale in frames("in.npy", axis=1):
+            if scale[0, 0] > 0.03:
+                continue
+            for k, frame in enumerate(frames("in.npy")):
+                w = 0.5 * w + mean(frame * scale[k])
+                record(w=w)
+                if frame[0, 0] < scale[1, 1] / 9:
+                    break
+        """
+    )
+
+
+def test_many_rows_that_only_the_device_counts_go_through_a_ring(tally):
+    output = tally.run(
+        """
+        x, n = arange(20000), 0
+        while n < 400:
+            n += 1
+            for k in range(3):
+                x = x + 1
+                if x[0] % 7 != 0:
+                    record(x=x)
+        """,
+        "--history-memory=2MB",
+    )
+    starts = np.array([k for k in range(1, 1201) if k % 7])
+    assert_array_equal(output["x"], starts[:, None] + np.arange(20000))
+    assert_array_equal(output["iteration_x"], starts - 1)
+
+
+def test_a_signal_stops_an_inner_loop_which_other_ranks_can_resume(tally):
+    deck = tally.deck(
+        """
+        x = uniform(50000)
+        for epoch in range(3):
+            gain, n = 0.1 + mean(x) / 9, 0
+            while n < 2500:
+                n += 1
+                x = 3.9 * x * (1 - x)
+                x = (1 - gain) * x + gain * mean(x)
+                if x[7] > 0.5:
+                    record(middle=mean(x))
+            record(spread=std(x))
+        save(x=x)
+        """
+    )
+    options = ["--reproducible", "--engine=interpreted"]
+    expected = tally.run(deck, *options, "-o", "whole.h5")
+    assert stop_after_a_checkpoint(tally, signal.SIGINT, deck, *options, delay=0.005) == 130
+    partial = Output(tally.folder / "deck.h5", subprocess.CompletedProcess([], 0))
+    assert len(partial["middle"]) < len(expected["middle"])
+    with h5py.File(partial.path) as file:
+        assert file.attrs["format_version"] == 1
+    assert_same_bits(tally.on_ranks(2).run(deck, *options, "--resume"), expected)
+
+
+@pytest.mark.parametrize(
+    "deck, message",
+    [
+        ("for i in range(3):\n    x = 1\nelse:\n    x = 2", "cannot have an 'else'"),
+        ("def f(x):\n    while x > 1:\n        return x\n    return 0", "'return' can only end"),
+        ("x = ones(3)\nwhile x > 0:\n    x = x - 1", "any() or all()"),
+        ("while uniform(()) < 0.5:\n    x = 1", "cannot be in the condition"),
+        ("if uniform(()) < 0.5:\n    save(x=1)", "save() cannot depend on data"),
+        ("continue", "outside a loop"),
+        ("x = ones(8)\nwhile sum(x) > 1:\n    x = x[1:]\nsave(x=x)", "one shape throughout"),
+        ("for i in range(3):\n    for j in range(i / 2):\n        x = 1", "must be an integer"),
+        (
+            "def f(x):\n    for i in range(3):\n        record(r=x)\n    return x\nsave(a=f(1), b=f(2))",
+            "two calls of this function",
+        ),
+        ("".join(f"{' ' * k}while True:\n" for k in range(21)) + " " * 21 + "break", "20 levels"),
+    ],
+)
+def test_what_cannot_run_is_refused_at_its_line(tally, deck, message):
+    said = tally.fail(deck)
+    assert message in said
+    assert "deck.tally:" in said
