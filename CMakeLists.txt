@@ -16,6 +16,7 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
+find_package(Boost 1.74 CONFIG REQUIRED)
 find_package(fmt REQUIRED)
 include(cmake/Kokkos.cmake)
 include(cmake/Targets.cmake)

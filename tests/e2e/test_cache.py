@@ -92,6 +92,14 @@ def test_a_home_that_cannot_be_written(tally, compilations, home):
     assert not list(scratch.glob("tally*"))
 
 
+def test_the_shell_sees_nothing_in_the_names_of_the_compiler_and_the_cache(tally, compilations):
+    folder = tally.folder / "it's $(exit 1) `a` \\ b"
+    folder.mkdir()
+    script = (tally.folder / "compiler").rename(folder / "c c")
+    tally.environment |= {"TALLY_CXX": str(script), "TALLY_CACHE_DIR": str(folder / "cache")}
+    assert run_compiled(tally) == "" and compilations() == 1
+
+
 def test_without_a_compiler(tally, cache):
     tally.environment["TALLY_CXX"] = "no-such-compiler"
     assert "no-such-compiler" in tally.fail(SUM, "--engine=compiled")

@@ -1,6 +1,6 @@
 foreach(parser deck matrix_market npy table)
   add_executable(fuzz_${parser} ${parser}.cpp)
-  target_link_libraries(fuzz_${parser} PRIVATE tally_io)
+  target_link_libraries(fuzz_${parser} PRIVATE tally_io Boost::headers)
   target_link_options(fuzz_${parser} PRIVATE -fsanitize=fuzzer)
   tally_configure_target(fuzz_${parser})
 endforeach()

@@ -166,7 +166,7 @@ TEST(Parameters, TakeTheTypeOfTheirDefault) {
       lower_text("n = param(1); r = param(0.5); b = param(False); s = param('')",
                  {{"n", "1e6"}, {"r", "2"}, {"b", "true"}, {"s", "a\"\n"}});
   EXPECT_THAT(program.parameters, ElementsAre(Pair("n", "1000000"), Pair("r", "2.0"),
-                                              Pair("b", "true"), Pair("s", R"("a\"\u000a")")));
+                                              Pair("b", "true"), Pair("s", R"("a\"\n")")));
 }
 
 TEST(Loops, PlainNumbersStartAsWhatTheLoopMakesOfThem) {

@@ -269,6 +269,14 @@ TEST_F(Streaming, JoinsFilesInNaturalOrder) {
   folder = folder.parent_path();
 }
 
+TEST_F(Streaming, OrdersNumbersByValueWhateverTheirZeros) {
+  std::vector<fs::path> files;
+  for (char const* const name : {"r", "r0", "r00", "r0a", "r002", "r2", "r02a", "r2b", "r09",
+                                 "r010", "r10", "r099", "r100", "r-1", "r.5", "r_1"})
+    write_hdf5(files.emplace_back(folder / name), {{1}});
+  EXPECT_EQ(open_frames({folder / "r*"}, 0)->description().files, files);
+}
+
 TEST_F(Streaming, DecodesFilesThatArePackedDifferently) {
   write_hdf5(folder / "a1", {.shape = {2}, .first = 1, .scale = 0.5});
   write_hdf5(folder / "a2", {.shape = {2}, .first = 1, .scale = 10});

@@ -48,6 +48,26 @@ TEST_F(Table, GivesTheSameNumbersHoweverItIsSaved) {
   }
 }
 
+TEST_F(Table, IsReadInEveryEncoding) {
+  auto const encoded = [](auto const& text, bool is_big_endian) {
+    std::string bytes;
+    for (std::uint32_t const unit : text)
+      for (int i = 0, size = sizeof text[0]; i < size; ++i)
+        bytes += static_cast<char>(unit >> 8 * (is_big_endian ? size - 1 - i : i));
+    return bytes;
+  };
+  for (bool const is_big_endian : {false, true}) {
+    for (std::u16string const& mark : {u""s, u"\ufeff"s}) {
+      EXPECT_THAT(read(encoded(mark + u"a,é😀\n1,2\n", is_big_endian), "é😀"), ElementsAre(2));
+      // Half of a pair must not take the line end with it.
+      EXPECT_THAT(read(encoded(mark + u"cut \xd83d\n1\n2\n", is_big_endian)), ElementsAre(1, 2));
+    }
+    EXPECT_THAT(read(encoded(U"\ufeffa,é😀\n1,2\n"s, is_big_endian), "é😀"), ElementsAre(2));
+  }
+  EXPECT_THAT(read("a,\xe9\n1,2\n", "é"), ElementsAre(2));
+  EXPECT_THAT(refusal([&] { read(encoded(u"\ufeff1\n"s, false) + '2'); }), HasSubstr("truncated"));
+}
+
 TEST_F(Table, TakesABareCommaForADelimiter) {
   EXPECT_THAT(read("\ufeff7,1\n3,5\n"), ElementsAre(7, 1, 3, 5));
   EXPECT_THAT(read("x\n7,1\n3,5\n", "x"), ElementsAre(7.1, 3.5));

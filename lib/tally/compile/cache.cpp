@@ -1,6 +1,8 @@
 #include <tally/compile/cache.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <openssl/sha.h>
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -18,13 +20,12 @@ namespace fs = std::filesystem;
 constexpr std::uintmax_t most_cache_bytes = 512 << 20;
 constexpr std::size_t digest_length = 32;
 
-/// 128-bit FNV-1a. Nobody else can write to the cache, so it need only withstand accidents.
+/// Half of a SHA-256, in hexadecimal.
 std::string digest(std::string_view text) {
-  __extension__ using Wide = unsigned __int128;
-  Wide hash = Wide{0x6c62272e07bb0142} << 64 | 0x62b821756295c58d;
-  for (unsigned char const byte : text) hash = (hash ^ byte) * (Wide{1} << 88 | 0x13b);
-  return fmt::format("{:016x}{:016x}", static_cast<std::uint64_t>(hash >> 64),
-                     static_cast<std::uint64_t>(hash));
+  unsigned char hash[SHA256_DIGEST_LENGTH];
+  if (SHA256(reinterpret_cast<unsigned char const*>(text.data()), text.size(), hash) == nullptr)
+    throw CompileError("OpenSSL cannot compute a SHA-256 for the kernel cache");
+  return fmt::format("{:02x}", fmt::join(hash, hash + digest_length / 2, ""));
 }
 
 std::string read_file(fs::path const& path) {

@@ -1,13 +1,10 @@
 #include <tally/compile/toolchain.hpp>
 
 #include <fmt/core.h>
-
-#include <fcntl.h>
-#include <spawn.h>
-#include <sys/wait.h>
-#include <unistd.h>
+#include <boost/algorithm/string/replace.hpp>
 
 #include <cerrno>
+#include <cstdio>
 #include <cstring>
 #include <fstream>
 
@@ -44,30 +41,9 @@ void write_file(fs::path const& path, std::string_view text) {
     throw CompileError(fmt::format("cannot write {}: {}", path.string(), std::strerror(errno)));
 }
 
-/// Runs a program without a shell, and returns whether it succeeded.
-bool run_program(std::vector<std::string> words, fs::path const& folder, fs::path const& log) {
-  std::vector<char*> arguments;
-  arguments.reserve(words.size() + 1);
-  for (std::string& word : words) arguments.push_back(word.data());
-  arguments.push_back(nullptr);
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, log.c_str(), O_WRONLY | O_CREAT, 0600);
-  posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
-  // Relative names keep the folder's own name away from compiler wrappers, which are shell scripts.
-  posix_spawn_file_actions_addchdir_np(&actions, folder.c_str());
-  pid_t child = 0;
-  int const error =
-      posix_spawnp(&child, arguments[0], &actions, nullptr, arguments.data(), environ);
-  posix_spawn_file_actions_destroy(&actions);
-  if (error != 0)
-    throw CompileError(
-        fmt::format("cannot start the compiler {}: {}", words[0], std::strerror(error)));
-  int status = 0;
-  while (waitpid(child, &status, 0) < 0) {
-    if (errno != EINTR) return false;
-  }
-  return WIFEXITED(status) && WEXITSTATUS(status) == 0;
+/// As one word for the shell, whatever it holds.
+std::string shell_word(std::string const& text) {
+  return '\'' + boost::replace_all_copy(text, "'", R"('\'')") + '\'';
 }
 
 std::string first_error(fs::path const& log) {
@@ -99,12 +75,18 @@ std::string describe_toolchain() {
 fs::path build_library(std::string const& source, fs::path const& folder) {
   for (Header const& header : this_build().headers) write_file(folder / header.path, header.text);
   write_file(folder / "kernels.cpp", source);
-  std::vector<std::string> words = command();
-  words.insert(words.end(), {"-I.", "kernels.cpp", "-o", "kernels.so"});
-  if (!run_program(words, folder, folder / "log")) {
+  // Relative names keep the folder's own name away from compiler wrappers, which are shell scripts.
+  std::string line = "cd " + shell_word(folder) + " && exec";
+  for (std::string const& word : command()) line += ' ' + shell_word(word);
+  line += " -I. kernels.cpp -o kernels.so >log 2>&1";
+  // Unlike `system`, this leaves SIGINT to end the program.
+  std::FILE* const child = ::popen(line.c_str(), "re");
+  if (child == nullptr)
     throw CompileError(
-        fmt::format("the compiler {} failed: {}", words[0], first_error(folder / "log")));
-  }
+        fmt::format("cannot start the compiler {}: {}", compiler(), std::strerror(errno)));
+  if (::pclose(child) != 0)
+    throw CompileError(
+        fmt::format("the compiler {} failed: {}", compiler(), first_error(folder / "log")));
   return folder / "kernels.so";
 }
 

@@ -1,4 +1,5 @@
 find_package(HDF5 1.10.3 REQUIRED COMPONENTS C)
+find_package(nlohmann_json 3.9 REQUIRED)
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
 
@@ -8,19 +9,20 @@ tally_add_layer(
           draft.cpp
           fingerprint.cpp
           frames.cpp
+          json.cpp
           listing.cpp
           not_finite.cpp
           printable.cpp
           read_results.cpp
           source.cpp
           sparse.cpp
+          thread_pool.cpp
           detail/backlog.cpp
           detail/contiguous.cpp
           detail/conventions.cpp
           detail/elements.cpp
           detail/file.cpp
           detail/formats.cpp
-          detail/json.cpp
           detail/layout.cpp
           detail/matrix_market.cpp
           detail/npy.cpp
@@ -49,7 +51,9 @@ tally_add_layer(
           detail/table/grid.cpp
           detail/table/values.cpp
   PUBLIC tally_ops
-  PRIVATE HDF5::HDF5 Threads::Threads ZLIB::ZLIB)
+  PRIVATE HDF5::HDF5 Threads::Threads ZLIB::ZLIB $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+# These have heavy headers, which the rest need not see.
+set_property(SOURCE json.cpp thread_pool.cpp detail/npy.cpp detail/table/cells.cpp PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
 
 # Links a library where it is found, and then defines TALLY_HAVE_NAME. Distributions ship these three
 # with CMake packages that are missing or disagree on names, so the files are looked for directly.

@@ -4,9 +4,9 @@
 #include <tally/io/detail/hdf5/attributes.hpp>
 #include <tally/io/detail/hdf5/dataset.hpp>
 #include <tally/io/detail/hdf5/flat_dataset.hpp>
-#include <tally/io/detail/json.hpp>
 #include <tally/io/detail/layout.hpp>
 #include <tally/io/detail/text.hpp>
+#include <tally/io/json.hpp>
 
 namespace tally::io {
 namespace {
@@ -93,7 +93,7 @@ class ResultsReader {
     Attributes texts = metadata_of(file_).texts;
     return {.status = texts["status"],
             .deck = texts["deck"],
-            .parameters = from_json(texts["parameters"]),
+            .parameters = members_of_json(texts["parameters"]),
             .tally_version = texts["tally_version"],
             .backend = texts["backend"],
             .device = texts["device"],

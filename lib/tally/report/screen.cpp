@@ -1,5 +1,7 @@
 #include <tally/report/screen.hpp>
 
+#include <tally/unicode.hpp>
+
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -13,8 +15,6 @@ std::string_view environment_variable(char const* name) {
   char const* const value = std::getenv(name);
   return value != nullptr ? value : "";
 }
-
-bool starts_character(char byte) { return (static_cast<unsigned char>(byte) & 0xc0U) != 0x80U; }
 
 }  // namespace
 
@@ -34,13 +34,13 @@ std::string Screen::bold(std::string const& text) const {
 std::string Screen::clip(std::string line) const {
   if (width_of(line) <= width) return line;
   std::size_t end = 0;
-  for (Index seen = 0; !starts_character(line[end]) || ++seen < width;) ++end;
+  for (Index seen = 0; is_continuation(line[end]) || ++seen < width;) ++end;
   line.resize(end);
   return line + "…";
 }
 
 Index width_of(std::string_view text) {
-  return std::count_if(text.begin(), text.end(), starts_character);
+  return std::ssize(text) - std::ranges::count_if(text, is_continuation);
 }
 
 }  // namespace tally::report

@@ -3,6 +3,7 @@
 #include <tally/run/buffers.hpp>
 
 #include <algorithm>
+#include <thread>
 
 namespace tally::run {
 namespace {
@@ -31,10 +32,12 @@ Index count_threads(plan::Plan const& plan) {
 
 }  // namespace
 
-Drain::Drain(engine::Device const& device, plan::Plan const& plan) : device_(device) {
-  std::vector<Fetch> fetches(count_threads(plan), [](std::span<std::byte> piece) { return piece; });
-  for (Fetch& fetch : fetches) {
-    if (!engine::Device::is_gpu()) break;
+Drain::Drain(engine::Device const& device, plan::Plan const& plan)
+    : device_(device),
+      fetches_(count_threads(plan), [](std::span<std::byte> piece) { return piece; }) {
+  for (Fetch& fetch : fetches_) {
+    threads_.add_thread();
+    if (!engine::Device::is_gpu()) continue;
     staging_.push_back(
         engine::Device::allocate_pinned("tally::drain", staged_pieces * piece_bytes));
     fetch = [staging = staging_.back().get(), download = device.downloader(),
@@ -44,49 +47,23 @@ Drain::Drain(engine::Device const& device, plan::Plan const& plan) : device_(dev
       return std::span(to, piece.size());
     };
   }
-  for (Fetch const& fetch : fetches) threads_.emplace_back([this, fetch] { work(fetch); });
-}
-
-Drain::~Drain() {
-  {
-    std::lock_guard const lock(mutex_);
-    is_closing_ = true;
-  }
-  changed_.notify_all();
-  for (std::thread& thread : threads_) thread.join();
 }
 
 std::future<void> Drain::take(std::span<std::byte> piece, bool is_on_host, Consumer consume) {
-  std::packaged_task<void(Fetch const&)> task(
-      [=, consume = std::move(consume)](Fetch const& fetch) {
-        consume(is_on_host ? piece : fetch(piece));
-      });
-  std::future<void> done = task.get_future();
-  if (threads_.empty() || is_on_host) {
-    std::vector<std::byte> copy;
-    task([&](std::span<std::byte> from) {
-      copy.resize(from.size());
-      device_.download(copy.data(), from.data(), std::ssize(from));
-      return std::span(copy);
+  if (!fetches_.empty() && !is_on_host) {
+    return threads_.submit([this, piece, consume = std::move(consume)] {
+      thread_local std::size_t const own = claimed_++;
+      consume(fetches_[own](piece));
     });
-  } else {
-    std::lock_guard const lock(mutex_);
-    pieces_.push_back(std::move(task));
-    changed_.notify_one();
   }
-  return done;
-}
-
-void Drain::work(Fetch const& fetch) {
-  while (true) {
-    std::unique_lock lock(mutex_);
-    changed_.wait(lock, [this] { return is_closing_ || !pieces_.empty(); });
-    if (is_closing_) return;
-    auto task = std::move(pieces_.front());
-    pieces_.pop_front();
-    lock.unlock();
-    task(fetch);
-  }
+  std::packaged_task<void()> task([&] {
+    if (is_on_host) return consume(piece);
+    std::vector<std::byte> copy(piece.size());
+    device_.download(copy.data(), piece.data(), std::ssize(piece));
+    consume(copy);
+  });
+  task();
+  return task.get_future();
 }
 
 }  // namespace tally::run

@@ -1,18 +1,16 @@
 #pragma once
 
 #include <tally/engine/device.hpp>
+#include <tally/io/thread_pool.hpp>
 #include <tally/plan/plan.hpp>
 
-#include <condition_variable>
-#include <deque>
-#include <future>
-#include <thread>
+#include <atomic>
 
 namespace tally::run {
 
 /// Takes finished rows of the history off the device, beside the loop. Each of its threads copies a
 /// piece to pinned memory of its own, and then hands it on while another copies. A small history
-/// needs no threads, and is copied by the caller.
+/// needs no threads, and is copied by the caller. Pieces that have not been started go with it.
 class Drain {
  public:
   /// It may change the bytes.
@@ -22,8 +20,6 @@ class Drain {
   static constexpr Index piece_bytes = 1 << 20;
 
   Drain(engine::Device const& device, plan::Plan const& plan);
-  /// Drops the pieces that have not been started.
-  ~Drain();
 
   /// Once the result is ready, the piece's memory can be used again. It holds what `consume` threw.
   std::future<void> take(std::span<std::byte> piece, bool is_on_host, Consumer consume);
@@ -32,15 +28,11 @@ class Drain {
   /// Gives the host's copy of a piece.
   using Fetch = std::function<std::span<std::byte>(std::span<std::byte>)>;
 
-  void work(Fetch const& fetch);
-
   engine::Device const& device_;
-  std::mutex mutex_;
-  std::condition_variable changed_;
-  std::deque<std::packaged_task<void(Fetch const&)>> pieces_;
-  bool is_closing_ = false;
   std::vector<engine::Memory> staging_;
-  std::vector<std::thread> threads_;
+  std::vector<Fetch> fetches_;  ///< One for each thread, which claims it with its first piece.
+  std::atomic<std::size_t> claimed_ = 0;
+  io::ThreadPool threads_;  ///< Last, so that they stop before the rest goes.
 };
 
 }  // namespace tally::run

@@ -3,8 +3,8 @@
 #include <tally/deck/number.hpp>
 #include <tally/graph/detail/arithmetic.hpp>
 #include <tally/graph/detail/call.hpp>
+#include <tally/io/json.hpp>
 #include <tally/io/printable.hpp>
-#include <tally/unicode.hpp>
 
 #include <algorithm>
 
@@ -22,30 +22,6 @@ std::optional<ops::Scalar> read_as(Type type, std::string const& text) {
   if (auto const integer = deck::read_integer(text)) return ops::Scalar::of(*integer);
   if (!real || *real != std::floor(*real) || std::abs(*real) >= 0x1p63) return std::nullopt;
   return ops::Scalar::of(static_cast<Index>(*real));
-}
-
-/// Infinities and NaN are spelled as Python's json module reads them.
-std::string to_json(ops::Scalar value) {
-  if (value.type == Type::boolean) return value.as<bool>() ? "true" : "false";
-  auto const real = value.as<double>();
-  if (!std::isfinite(real)) return std::isnan(real) ? "NaN" : real > 0 ? "Infinity" : "-Infinity";
-  std::string const text = ops::to_string(value);
-  return is_float(value.type) && deck::looks_integral(text) ? text + ".0" : text;
-}
-
-std::string to_json(std::string_view text) {
-  std::string json = "\"";
-  while (!text.empty()) {
-    auto const [code, bytes] = first_character(text);
-    if (bytes == 0 || code < 0x20 || (code >= 0x7F && code < 0xA0)) {
-      json += fmt::format("\\u{:04x}", static_cast<unsigned>(code));
-    } else {
-      if (code == '"' || code == '\\') json += '\\';
-      json += text.substr(0, bytes);
-    }
-    text.remove_prefix(std::max(bytes, 1));
-  }
-  return json + '"';
 }
 
 }  // namespace
@@ -88,7 +64,7 @@ Value declare_parameter(Context& context, std::string const& name, Value const& 
   }
   if (auto const* text = fallback.as<Text>()) {
     Text const value = given ? make_text(*given, true) : *text;
-    context.program.parameters.emplace_back(name, to_json(value.text));
+    context.program.parameters.emplace_back(name, io::text_to_json(value.text));
     return value;
   }
   if (!fallback.is<Array>() || fallback.as<Array>()->rank() > 0) {
@@ -105,7 +81,7 @@ Value declare_parameter(Context& context, std::string const& name, Value const& 
     }
     value = *replacement;
   }
-  context.program.parameters.emplace_back(name, to_json(value));
+  context.program.parameters.emplace_back(name, io::scalar_to_json(value));
   return context.plain(context.graph.constant(value, false));
 }
 

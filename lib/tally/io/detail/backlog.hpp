@@ -9,13 +9,12 @@
 // making a file can take longer than writing a piece.
 
 #include <tally/io/detail/spool.hpp>
+#include <tally/io/thread_pool.hpp>
 
 #include <condition_variable>
-#include <deque>
 #include <filesystem>
 #include <functional>
 #include <span>
-#include <thread>
 #include <vector>
 
 namespace tally::io::detail {
@@ -24,10 +23,8 @@ class Backlog {
  public:
   using Consumer = std::function<void(std::span<std::byte const>)>;
 
-  /// Its spools are made beside this file.
+  /// Its spools are made beside this file. What is waiting when it is destroyed is dropped.
   Backlog(std::filesystem::path neighbour, std::size_t spool_bytes);
-  /// Drops what is waiting.
-  ~Backlog();
 
   /// Has `consume` called with a copy of the bytes. It waits while the backlog is full.
   void add(std::span<std::byte const> bytes, Consumer consume);
@@ -35,24 +32,14 @@ class Backlog {
   void clear();
 
  private:
-  struct Piece {
-    std::shared_ptr<std::byte const> mapped;
-    std::size_t size;
-    Consumer consume;
-  };
-
-  void work();
-
   std::filesystem::path neighbour_;
   std::size_t spool_bytes_;
   std::mutex mutex_;
-  std::condition_variable added_, consumed_;
-  std::deque<Piece> pieces_;
+  std::condition_variable consumed_;
   std::vector<Spool> idle_;
-  std::size_t bytes_ = 0, most_bytes_;
+  std::size_t pieces_ = 0, bytes_ = 0, most_bytes_;
   std::exception_ptr failure_;
-  bool is_closing_ = false;
-  std::thread thread_;
+  ThreadPool writer_;  ///< Last, so that it stops before the rest goes.
 };
 
 }  // namespace tally::io::detail

@@ -4,6 +4,7 @@
 #include <tally/io/detail/file.hpp>
 #include <tally/io/detail/reader.hpp>
 #include <tally/io/detail/text.hpp>
+#include <tally/unicode.hpp>
 
 namespace tally::io::detail {
 namespace {
@@ -44,7 +45,7 @@ Format format_of(std::filesystem::path const& path) {
     if (start.starts_with(signature)) return Format::netcdf;
   refuse_known_formats(start);
   if (is_hdf5(file)) return Format::hdf5;
-  if (start.starts_with("\xef\xbb\xbf")) start.remove_prefix(3);
+  if (start.starts_with(byte_order_mark)) start.remove_prefix(byte_order_mark.size());
   return lower_case(trim(start)).starts_with("%%matrixmarket") ? Format::matrix_market
                                                                : Format::text;
 }

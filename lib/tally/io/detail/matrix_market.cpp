@@ -163,9 +163,7 @@ class MatrixMarketFile final : public Container {
     if (name) fail("a Matrix Market file holds one matrix, with no name; leave out '{}'", *name);
     MatrixMarketParser parser(text_);
     if (parser.is_sparse) fail("it is a sparse matrix, which only load can read");
-    auto reader = make_reader(parser.dense());
-    reader->description.files = {path_};
-    return reader;
+    return make_reader(parser.dense(), {path_});
   }
 
  private:

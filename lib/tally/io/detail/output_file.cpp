@@ -6,7 +6,7 @@
 #include <tally/io/detail/errors.hpp>
 #include <tally/io/detail/hdf5/attributes.hpp>
 #include <tally/io/detail/hdf5/types.hpp>
-#include <tally/io/detail/json.hpp>
+#include <tally/io/json.hpp>
 
 #include <algorithm>
 
@@ -50,7 +50,10 @@ void write_root_attributes(hid_t file, Results const& results) {
   write_attribute(file, "format_version", H5T_NATIVE_INT, {}, &format_version);
   write_string(file, "status", results.status);
   write_string(file, "deck", results.deck);
-  write_string(file, "parameters", to_json(results.parameters));
+  std::string members;
+  for (auto const& [name, json] : results.parameters)
+    members += fmt::format("{}{}: {}", members.empty() ? "" : ", ", text_to_json(name), json);
+  write_string(file, "parameters", '{' + members + '}');
   write_string(file, "tally_version", results.tally_version);
   write_string(file, "backend", results.backend);
   write_string(file, "device", results.device);

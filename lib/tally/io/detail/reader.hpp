@@ -82,7 +82,7 @@ std::unique_ptr<Container> open_table(std::filesystem::path const& path);
 /// Throws InputError for a shape that a deck cannot hold.
 void check_shape(Shape const& shape, int most_axes = max_rank);
 
-std::unique_ptr<Reader> make_reader(Array array);
+std::unique_ptr<Reader> make_reader(Array array, std::vector<std::filesystem::path> files = {});
 Array read_whole(Reader const& reader);
 
 /// An array's elements, each cast to T.

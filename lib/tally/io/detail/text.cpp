@@ -1,36 +1,26 @@
 #include <tally/io/detail/text.hpp>
 
+#include <boost/algorithm/string/find_format.hpp>
+#include <boost/algorithm/string/finder.hpp>
+
 #include <algorithm>
 #include <charconv>
+#include <cstring>
 #include <limits>
 
 namespace tally::io::detail {
 namespace {
 
-/// Removes the leading digits, and returns them without their leading zeros.
-std::string_view take_digits(std::string_view& text) {
-  std::string_view const digits = text.substr(0, text.find_first_not_of("0123456789"));
-  text.remove_prefix(digits.size());
-  return digits.substr(std::min(digits.find_first_not_of('0'), digits.size()));
-}
-
-int compare_naturally(std::string_view a, std::string_view b) {
-  while (!a.empty() && !b.empty()) {
-    if (is_digit(a[0]) && is_digit(b[0])) {
-      std::string_view const x = take_digits(a);
-      std::string_view const y = take_digits(b);
-      if (x.size() != y.size()) return x.size() < y.size() ? -1 : 1;
-      if (x != y) return x.compare(y);
-    } else if (a[0] != b[0]) {
-      // A name whose text ends here sorts first: `run2` before `run_1`, and before `run-1`.
-      if (is_digit(a[0]) != is_digit(b[0])) return is_digit(a[0]) ? -1 : 1;
-      break;
-    } else {
-      a.remove_prefix(1);
-      b.remove_prefix(1);
-    }
-  }
-  return a.compare(b);
+/// strverscmp takes leading zeros for a fraction, and puts `run-1` before `run2`. So each number
+/// gets a 1 in place of its zeros, and before that a byte that sorts first.
+std::string version_key(std::string const& name) {
+  return boost::find_format_all_copy(
+      name, boost::token_finder(is_digit, boost::token_compress_on), [](auto const& digits) {
+        return "\x01"
+               "1" +
+               std::string(std::ranges::find_if(digits, [](char c) { return c != '0'; }),
+                           digits.end());
+      });
 }
 
 /// What IEEE 754 rounds a number beyond float64's range to.
@@ -112,15 +102,14 @@ std::string join(std::vector<std::string> const& names) {
   return result;
 }
 
-bool is_pattern(std::string_view text) {
-  return text.find_first_of("*?[") != std::string_view::npos;
-}
-
 void sort_naturally(std::vector<std::string>& names) {
-  std::sort(names.begin(), names.end(), [](std::string const& a, std::string const& b) {
-    int const order = compare_naturally(a, b);
-    return order != 0 ? order < 0 : a < b;
+  std::vector<std::pair<std::string, std::string>> keyed;
+  keyed.reserve(names.size());
+  for (std::string const& name : names) keyed.emplace_back(version_key(name), name);
+  std::ranges::sort(keyed, [](auto const& a, auto const& b) {
+    return a.first == b.first ? a < b : ::strverscmp(a.first.c_str(), b.first.c_str()) < 0;
   });
+  for (std::size_t i = 0; i < names.size(); ++i) names[i] = std::move(keyed[i].second);
 }
 
 }  // namespace tally::io::detail

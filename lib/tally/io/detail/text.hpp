@@ -2,6 +2,7 @@
 
 // Small tools for names and lines of text.
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -13,6 +14,10 @@ constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
 constexpr bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
 constexpr bool is_blank(char c) { return c == ' ' || c == '\t'; }
 constexpr bool is_ascii(char c) { return static_cast<unsigned char>(c) < 0x80; }
+
+constexpr bool has_any_of(std::string_view text, std::string_view characters) {
+  return std::ranges::find_first_of(text, characters) != text.end();
+}
 
 /// Without the spaces and tabs around it, no-break spaces included.
 std::string_view trim(std::string_view text);
@@ -31,12 +36,13 @@ std::optional<double> parse_real(std::string_view text);
 
 /// In quotes, and cut short if it is long.
 std::string excerpt(std::string_view text);
+inline std::string excerpt_of_line(std::string_view text) { return excerpt(trim(take_line(text))); }
 
 /// `a, b, c`; a long list ends with how many more there are.
 std::string join(std::vector<std::string> const& names);
 
 /// Whether it has a wildcard: `*`, `?` or `[`.
-bool is_pattern(std::string_view text);
+constexpr bool is_pattern(std::string_view text) { return has_any_of(text, "*?["); }
 
 /// Orders runs of digits by value, so that `run_2` comes before `run_10`.
 void sort_naturally(std::vector<std::string>& names);

@@ -1,14 +1,14 @@
 #include <tally/io/detail/workers.hpp>
 
+#include <tally/io/thread_pool.hpp>
+
 #include <sched.h>
 
 #include <algorithm>
+#include <atomic>
 #include <charconv>
-#include <condition_variable>
 #include <cstdlib>
-#include <mutex>
 #include <thread>
-#include <vector>
 
 namespace tally::io::detail {
 namespace {
@@ -16,62 +16,38 @@ namespace {
 constexpr Index task_bytes = Index{512} << 10;
 constexpr Index most_workers = 64;
 
+/// The caller takes ranges too, and waits only for those that others have taken. So calls may nest,
+/// and a helper that starts late finds nothing left, and never touches `task`.
 struct Job {
+  void work() {
+    for (Index begin = next.fetch_add(step); begin < count; begin = next.fetch_add(step)) {
+      Index const end = std::min(begin + step, count);
+      try {
+        if (!has_failed) task(begin, end);
+      } catch (...) {
+        if (!has_failed.exchange(true)) error = std::current_exception();
+      }
+      if ((finished += end - begin) == count) done.set_value();
+    }
+  }
+
   std::function<void(Index, Index)> const& task;
   Index count, step;
-  Index next = 0, running = 0;
+  std::atomic<Index> next = 0, finished = 0;
+  std::atomic<bool> has_failed = false;
   std::exception_ptr error;
+  std::promise<void> done;
 };
 
-class Pool {
- public:
-  Pool() {
-    try {
-      for (Index i = 1; i < worker_count(); ++i) std::thread([this] { serve(); }).detach();
-    } catch (std::system_error const&) {
-      return;  // Callers work on their own jobs, so any number of threads will do.
-    }
+ThreadPool* start_helpers() {
+  auto* const pool = new ThreadPool;  // Never destroyed: a read may outlast static destructors.
+  try {
+    for (Index i = 1; i < worker_count(); ++i) pool->add_thread();
+  } catch (std::system_error const&) {
+    return pool;  // Callers work on their own jobs, so any number of threads will do.
   }
-
-  void run(Job& job) {
-    std::unique_lock lock(mutex_);
-    open_jobs_.push_back(&job);
-    posted_.notify_all();
-    while (job.next < job.count) run_range(job, lock);
-    finished_.wait(lock, [&] { return job.running == 0; });
-  }
-
- private:
-  [[noreturn]] void serve() {
-    std::unique_lock lock(mutex_);
-    while (true) {
-      posted_.wait(lock, [this] { return !open_jobs_.empty(); });
-      run_range(*open_jobs_.back(), lock);
-    }
-  }
-
-  void run_range(Job& job, std::unique_lock<std::mutex>& lock) {
-    Index const begin = job.next;
-    Index const end = job.next = std::min(begin + job.step, job.count);
-    if (end == job.count) std::erase(open_jobs_, &job);
-    if (job.error) return;
-    ++job.running;
-    lock.unlock();
-    std::exception_ptr error;
-    try {
-      job.task(begin, end);
-    } catch (...) {
-      error = std::current_exception();
-    }
-    lock.lock();
-    if (!job.error) job.error = std::move(error);
-    if (--job.running == 0) finished_.notify_all();
-  }
-
-  std::mutex mutex_;
-  std::condition_variable posted_, finished_;
-  std::vector<Job*> open_jobs_;
-};
+  return pool;
+}
 
 Index available_cores() {
   Index requested = 0;
@@ -97,10 +73,13 @@ void share_work(Index count, Index item_bytes, std::function<void(Index, Index)>
     if (count > 0) task(0, count);
     return;
   }
-  static Pool* const pool = new Pool;  // Never destroyed: its threads outlive static destructors.
-  Job job{task, count, step};
-  pool->run(job);
-  if (job.error) std::rethrow_exception(job.error);
+  static ThreadPool* const helpers = start_helpers();
+  std::shared_ptr<Job> const job(new Job{task, count, step});
+  for (Index i = 1; i < std::min(worker_count(), divide_up(count, step)); ++i)
+    helpers->submit([job] { job->work(); });
+  job->work();
+  job->done.get_future().wait();
+  if (job->error) std::rethrow_exception(std::move(job->error));
 }
 
 }  // namespace tally::io::detail
