@@ -4,9 +4,9 @@
 #include <tally/io/detail/errors.hpp>
 #include <tally/io/detail/text.hpp>
 
-#include <algorithm>
+#include <boost/spirit/home/x3.hpp>
+
 #include <bit>
-#include <charconv>
 
 namespace tally::io::detail {
 namespace {
@@ -31,92 +31,33 @@ StoredType parse_type(std::string_view code) {
   fail("its type is {}; tally reads bools, integers, and floats of 16 to 64 bits", excerpt(code));
 }
 
-/// The header is a Python dictionary with three keys.
-class HeaderParser {
- public:
-  explicit HeaderParser(std::string_view text) : whole_(text), rest_(text) {}
-
-  Header parse() {
-    std::optional<StoredType> type;
-    std::optional<Shape> shape;
-    std::optional<bool> is_fortran;
-    expect("{");
-    while (!accept("}")) {
-      std::string_view const key = string();
-      expect(":");
-      if (key == "descr")
-        type = descriptor();
-      else if (key == "shape")
-        shape = tuple();
-      else if (key == "fortran_order")
-        is_fortran = boolean();
-      else
-        fail_corrupt();
-      accept(",");
-    }
-    if (!type || !shape || !is_fortran) fail_corrupt();
-    return {*type, *shape, *is_fortran};
-  }
-
- private:
-  void skip_space() {
-    rest_.remove_prefix(std::min(rest_.find_first_not_of(" \t\r\n"), rest_.size()));
-  }
-
-  bool accept(std::string_view token) {
-    skip_space();
-    if (!rest_.starts_with(token)) return false;
-    rest_.remove_prefix(token.size());
-    return true;
-  }
-
-  void expect(std::string_view token) {
-    if (!accept(token)) fail_corrupt();
-  }
-
-  std::string_view string() {
-    bool const is_double = accept("\"");
-    if (!is_double) expect("'");
-    std::size_t const end = rest_.find(is_double ? '"' : '\'');
-    if (end == std::string_view::npos) fail_corrupt();
-    std::string_view const text = rest_.substr(0, end);
-    rest_.remove_prefix(end + 1);
-    return text;
-  }
-
-  StoredType descriptor() {
-    if (accept("[")) fail("it holds a structured array; save each field as an array of its own");
-    return parse_type(string());
-  }
-
-  bool boolean() {
-    if (accept("True")) return true;
-    expect("False");
-    return false;
-  }
-
-  Shape tuple() {
-    Shape shape;
-    expect("(");
-    while (!accept(")")) {
-      auto const [end, error] =
-          std::from_chars(rest_.data(), rest_.data() + rest_.size(), shape.emplace_back());
-      if (error != std::errc{}) fail_corrupt();
-      rest_.remove_prefix(end - rest_.data());
-      accept("L");  // From Python 2.
-      if (accept(",")) continue;
-      expect(")");
-      break;
-    }
-    return shape;
-  }
-
-  [[noreturn]] void fail_corrupt() const {
-    fail("the file is corrupt: its header is {}", excerpt(trim(whole_)));
-  }
-
-  std::string_view whole_, rest_;
-};
+/// The header is a Python dictionary with three keys. Python 2 put an `L` after each extent.
+Header parse_header(std::string const& text) {
+  namespace x3 = boost::spirit::x3;
+  std::optional<std::string> type;
+  std::optional<Shape> shape;
+  std::optional<bool> is_fortran;
+  auto const into = [](auto& place) { return [&place](auto& match) { place = _attr(match); }; };
+  auto const start_shape = [&](auto&) { shape.emplace(); };
+  auto const add_extent = [&](auto& match) { shape->push_back(_attr(match)); };
+  auto const refuse_fields = [](auto&) {
+    fail("it holds a structured array; save each field as an array of its own");
+  };
+  auto const quoted = [](auto inner) {
+    return x3::lexeme[('"' >> inner >> '"') | ('\'' >> inner >> '\'')];
+  };
+  auto const key = [&](char const* name) { return quoted(x3::lit(name)) >> ':'; };
+  auto const code = quoted((*~x3::char_("'\""))[into(type)]) | x3::lit('[')[refuse_fields];
+  auto const extents = (x3::int64[add_extent] >> -x3::lit('L')) % ',' >> -x3::lit(',');
+  auto const truth = x3::symbols<bool>{{"True", true}, {"False", false}};
+  auto const entry = (key("descr") >> code) | (key("fortran_order") >> truth[into(is_fortran)]) |
+                     (key("shape") >> x3::lit('(')[start_shape] >> -extents >> ')');
+  auto const dictionary = '{' >> *(entry >> -x3::lit(',')) >> '}';
+  if (!x3::phrase_parse(text.begin(), text.end(), dictionary, x3::char_(" \t\r\n")) || !type ||
+      !shape || !is_fortran)
+    fail("the file is corrupt: its header is {}", excerpt(trim(text)));
+  return {parse_type(*type), *shape, *is_fortran};
+}
 
 Header read_header(std::filesystem::path const& path) {
   File const file(path);
@@ -130,7 +71,7 @@ Header read_header(std::filesystem::path const& path) {
   for (Index i = offset; i-- > 8;) length = length << 8 | start[i];
   if (length > longest_header) fail("the file is corrupt: its header claims {} bytes", length);
   file.require(offset + length);
-  Header header = HeaderParser(file.text(offset, length)).parse();
+  Header header = parse_header(file.text(offset, length));
   check_shape(header.shape);
   header.data_offset = offset + length;
   return header;

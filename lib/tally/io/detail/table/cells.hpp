@@ -2,28 +2,37 @@
 
 // Cutting text into cells, and what one cell can mean.
 
-#include <tally/ops/types.hpp>
+#include <boost/container/small_vector.hpp>
 
 #include <optional>
 #include <string_view>
-#include <vector>
 
 namespace tally::io::detail::table {
 
 /// As a delimiter: any run of spaces and tabs.
 inline constexpr char blanks = ' ';
 
+/// `missing` is `NA`, `***` and the like. A `typo` is too near a number to be a name: `1.2.3`.
+enum class Kind { empty, missing, number, typo, text };
+
 struct Cell {
+  Kind kind() const;
+  bool is_filled() const { return !text.empty(); }
+  bool is_number() const { return kind() == Kind::number; }
+
   std::string_view text;  ///< Trimmed, and without its quotes.
   bool is_quoted = false;
 };
 
-using Cells = std::vector<Cell>;
+/// Most rows need no allocation.
+template <class T>
+using PerCell = boost::container::small_vector<T, 16>;
+using Cells = PerCell<Cell>;
 
 /// Removes one row from `text`: a line, or several where a quoted cell has line ends in it.
-void take_row(std::string_view& text, char delimiter, Cells& cells);
+Cells take_row(std::string_view& text, char delimiter);
 
-Cells split(std::string_view line, char delimiter);
+inline Cells split(std::string_view line, char delimiter) { return take_row(line, delimiter); }
 
 bool is_comment(std::string_view line);
 
@@ -36,15 +45,5 @@ struct Readings {
 
   std::optional<double> point, comma;
 };
-
-enum class Kind {
-  empty,
-  missing,  ///< `NA`, `***` and the like.
-  number,
-  typo,  ///< Not a number, but too near one to be a name: `1.2.3`, `12O`.
-  text
-};
-
-Kind kind_of(std::string_view text);
 
 }  // namespace tally::io::detail::table

@@ -2,7 +2,7 @@
 
 #include <tally/io/detail/errors.hpp>
 #include <tally/io/detail/reader.hpp>
-#include <tally/io/detail/table/values.hpp>
+#include <tally/io/detail/table/grid.hpp>
 #include <tally/io/detail/text.hpp>
 #include <tally/io/detail/unicode.hpp>
 
@@ -28,32 +28,15 @@ std::optional<std::size_t> find_in(Header const& header, std::string const& name
   return found.empty() ? std::nullopt : std::optional(found[0]);
 }
 
-std::vector<std::string> names_in(Grid const& grid) {
-  std::vector<std::string> names;
-  if (!grid.headers.empty()) names = grid.headers[0].names;
-  std::erase(names, "");
-  return names;
-}
-
-/// A header like `Country,2019,2020` looks like a row until one of its names is asked for.
-void promote_first_row(Grid& grid) {
-  auto header = grid.header_from(grid.rows[0]);
-  auto const is_word = [](std::string const& name) { return kind_of(name) == Kind::text; };
-  if (!header || std::none_of(header->names.begin(), header->names.end(), is_word)) return;
-  grid.headers = {std::move(*header)};
-  grid.rows.erase(grid.rows.begin());
-}
-
 /// A line of words under the header is a row of units. But where only one column is numeric, a
 /// single typo in the first row would look the same.
 void refuse_doubtful_units(Grid const& grid, Header const& header, std::size_t column) {
-  Index numeric = 0;
-  for (std::size_t i = grid.begin; i < grid.end; ++i) numeric += grid.is_numeric[i] ? 1 : 0;
+  if (std::count(grid.is_numeric.begin() + Index(grid.begin),
+                 grid.is_numeric.begin() + Index(grid.end), true) > 1)
+    return;
   for (Header const& other : grid.headers) {
     std::string const& cell = other.names[column];
-    if (numeric > 1 || other.line <= header.line || cell.empty() || cell[0] == '(' ||
-        cell[0] == '[')
-      continue;
+    if (other.line <= header.line || cell.empty() || cell[0] == '(' || cell[0] == '[') continue;
     fail("line {}: {} is not a number; if the line holds units, start it with #", other.line,
          excerpt(cell));
   }
@@ -66,18 +49,25 @@ std::size_t find_column(Grid& grid, std::string const& name) {
       return *column;
     }
   }
-  std::vector<std::string> const names = names_in(grid);
-  Index const header_line = names.empty() ? 0 : grid.headers[0].line;
-  Index const first_line = grid.rows[0].line;
-  if (names.size() < 2) promote_first_row(grid);
-  if (!grid.headers.empty())
-    if (auto const column = find_in(grid.headers[0], name)) return *column;
-  if (!names.empty())
-    fail("there is no column '{}'; the header on line {} has {}", name, header_line, join(names));
+  Header known = grid.headers.empty() ? Header{} : grid.headers[0];
+  std::erase(known.names, "");
+  // A header like `Country,2019,2020` looks like a row until one of its names is asked for.
+  auto const first = grid.header_from(grid.rows[0]);
+  auto const is_word = [](std::string const& text) { return Cell{text}.kind() == Kind::text; };
+  if (known.names.size() < 2 && first && std::ranges::any_of(first->names, is_word)) {
+    if (auto const column = find_in(*first, name)) {
+      grid.headers = {*first};
+      grid.rows.erase(grid.rows.begin());
+      return *column;
+    }
+  }
+  if (!known.names.empty())
+    fail("there is no column '{}'; the header on line {} has {}", name, known.line,
+         join(known.names));
   fail(
       "there is no column '{}': above line {} there is no header with a name for each of the {} "
       "columns",
-      name, first_line, grid.end - grid.begin);
+      name, grid.rows[0].line, grid.end - grid.begin);
 }
 
 Shape shape_of(Grid const& grid, std::size_t columns) {
@@ -91,18 +81,16 @@ class TableFile final : public Container {
 
   Listing list() const override {
     Grid const grid = find_grid(text_, {});
-    auto const entry = [](std::string const& name, Shape const& shape, bool is_numeric) {
-      return Entry{.name = name,
-                   .shape = shape,
-                   .type = is_numeric ? "float64" : "text",
-                   .is_numeric = is_numeric};
+    Listing listing{"text table"};
+    auto const add = [&](std::string const& name, std::size_t columns, bool is_numeric) {
+      listing.entries.push_back({.name = name,
+                                 .shape = shape_of(grid, columns),
+                                 .type = is_numeric ? "float64" : "text",
+                                 .is_numeric = is_numeric});
     };
-    bool const is_numeric = std::count(grid.is_numeric.begin(), grid.is_numeric.end(), false) == 0;
-    Listing listing{"text table", {entry("", shape_of(grid, grid.end - grid.begin), is_numeric)}};
-    for (std::size_t i = grid.begin; i < grid.end && !grid.headers.empty(); ++i) {
-      if (std::string const& name = grid.headers[0].names[i]; !name.empty())
-        listing.entries.push_back(entry(name, shape_of(grid, 1), grid.is_numeric[i]));
-    }
+    add("", grid.end - grid.begin, std::ranges::count(grid.is_numeric, false) == 0);
+    for (std::size_t i = grid.begin; i < grid.end; ++i)
+      if (!grid.name_of(i).empty()) add(grid.name_of(i), 1, grid.is_numeric[i]);
     return listing;
   }
 
@@ -112,9 +100,7 @@ class TableFile final : public Container {
     std::size_t const end = name ? begin + 1 : grid.end;
     Array array = Array::of(read_values(grid, begin, end));
     array.shape = shape_of(grid, end - begin);
-    auto reader = make_reader(std::move(array));
-    reader->description.files = {path_};
-    return reader;
+    return make_reader(std::move(array), {path_});
   }
 
   /// Headers have brackets in them, as in `speed [m/s]`, so a column's name is never a pattern.

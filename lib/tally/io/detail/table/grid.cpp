@@ -1,6 +1,9 @@
+// The rows that have numbers vote on the table's width. The first row of that width with only
+// numbers in its numeric columns is certainly data. So is whatever looks like data right above it,
+// so that a typo there is refused and not passed over. The lines above that are tried as headers.
+
 #include <tally/io/detail/table/grid.hpp>
 
-#include <tally/io/detail/errors.hpp>
 #include <tally/io/detail/text.hpp>
 
 #include <algorithm>
@@ -9,32 +12,116 @@
 namespace tally::io::detail::table {
 namespace {
 
-/// How many cells of each Kind.
+/// How many cells. Words are text or typos.
 struct Counts {
-  void add(Kind kind) { ++of[static_cast<int>(kind)]; }
-  Index operator[](Kind kind) const { return of[static_cast<int>(kind)]; }
-  Index words() const { return (*this)[Kind::typo] + (*this)[Kind::text]; }
-  Index filled() const { return (*this)[Kind::missing] + (*this)[Kind::number] + words(); }
+  void add(Kind kind) {
+    filled += kind != Kind::empty;
+    numbers += kind == Kind::number;
+    words += kind == Kind::text || kind == Kind::typo;
+    texts += kind == Kind::text;
+  }
 
-  Index of[5] = {};
+  Index filled = 0, numbers = 0, words = 0, texts = 0;
 };
 
-Counts count_kinds(Cells const& cells) {
+/// What the rows of one width hold, of those that have a number.
+struct Profile {
+  double votes = 0;
+  std::vector<Counts> columns;
+};
+
+using Profiles = std::map<std::size_t, Profile>;
+
+/// Prose has few numbers for its length, and so has little say in the table's width.
+void vote(Profiles& profiles, Cells const& cells) {
+  PerCell<Kind> kinds(cells.size());
   Counts counts;
-  for (Cell const& cell : cells) counts.add(kind_of(cell.text));
-  return counts;
+  for (std::size_t i = 0; i < cells.size(); ++i) counts.add(kinds[i] = cells[i].kind());
+  if (counts.numbers == 0) return;
+  Profile& profile = profiles[cells.size()];
+  double const share = 1 - static_cast<double>(counts.words) / static_cast<double>(counts.filled);
+  profile.votes += share * share;
+  profile.columns.resize(cells.size());
+  for (std::size_t i = 0; i < cells.size(); ++i) profile.columns[i].add(kinds[i]);
 }
 
-bool are_empty(Cells const& cells, std::size_t from) {
-  return std::all_of(cells.begin() + static_cast<Index>(std::min(from, cells.size())), cells.end(),
-                     [](Cell const& cell) { return cell.text.empty(); });
+void choose_columns(Grid& grid, Profiles const& profiles) {
+  Profile const* best = &profiles.begin()->second;
+  for (auto const& entry : profiles)
+    if (entry.second.votes >= best->votes) best = &entry.second;
+  grid.begin = best->columns.size();
+  for (Counts const& counts : best->columns) {
+    grid.is_numeric.push_back(counts.numbers >= counts.words);
+    if (counts.filled == 0) continue;
+    grid.end = grid.is_numeric.size();
+    grid.begin = std::min(grid.begin, grid.end - 1);
+  }
+}
+
+bool fits(Grid const& grid, Cells const& cells) {
+  return cells.size() >= grid.end && lies_within(cells, 0, grid.is_numeric.size());
 }
 
 /// Such as `-----` or `==== ====`.
 bool is_rule(std::string_view line) {
   return line.find_first_not_of("-=_*+:|,; \t\r\n") == std::string_view::npos &&
-         (line.find_first_of("-=_") != std::string_view::npos ||
-          line.find("*******") != std::string_view::npos);
+         (has_any_of(line, "-=_") || line.find("*******") != std::string_view::npos);
+}
+
+/// `doubtful` is a row that could be data with mistakes or missing values.
+enum class Look { prose, doubtful, sound };
+
+Look look_of(Grid const& grid, Row const& row) {
+  if (is_rule(row.text)) return Look::prose;
+  Cells const cells = grid.cells_of(row);
+  bool const is_fit = fits(grid, cells);
+  Counts counts;
+  for (std::size_t i = 0; i < cells.size(); ++i)
+    if (!is_fit || (cells[i].is_filled() && grid.is_numeric[i])) counts.add(cells[i].kind());
+  if (!is_fit) return 2 * counts.texts < counts.filled ? Look::doubtful : Look::prose;
+  if (counts.numbers > 0 && counts.words == 0) return Look::sound;
+  return counts.numbers > 0 || counts.texts == 0 ? Look::doubtful : Look::prose;
+}
+
+/// `about 1.5` right under a one-word header, which would otherwise pass for a line of prose.
+bool is_remark(Row const& row, Row const& above) {
+  return above.line + 1 == row.line && split(above.text, blanks).size() == 1 &&
+         !is_rule(above.text) && std::ranges::any_of(split(row.text, blanks), &Cell::is_number);
+}
+
+auto first_row(Grid const& grid) {
+  auto const& rows = grid.rows;
+  auto const look = [&](Row const& row) { return look_of(grid, row); };
+  auto first = std::ranges::find(rows, Look::sound, look);
+  if (first == rows.end()) first = std::ranges::find(rows, Look::doubtful, look);
+  while (first != rows.begin() && look(first[-1]) != Look::prose) --first;
+  bool const may_be_remark = grid.is_numeric.size() == 1 && first - rows.begin() >= 2;
+  return may_be_remark && is_remark(first[-1], first[-2]) ? first - 1 : first;
+}
+
+/// `above` has the lines above the rows, and `comments` those of the whole text.
+void find_headers(Grid& grid, std::vector<Row> above, std::vector<Row> comments) {
+  // Above a single column any word would fit, so only the nearest line counts.
+  std::size_t const most = grid.end > 1 ? 3 : 1;
+  auto const named = [](Header const& header) {
+    return std::ssize(header.names) - std::ranges::count(header.names, "");
+  };
+  auto& headers = grid.headers;
+  while (!above.empty() && is_rule(above.back().text)) above.pop_back();
+  for (auto row = above.rbegin(); row != above.rend() && headers.size() < most; ++row) {
+    auto header = grid.header_from(*row);
+    if (!header) break;
+    bool const is_better =
+        !headers.empty() && grid.delimiter != blanks && named(*header) >= named(headers[0]);
+    headers.insert(is_better ? headers.begin() : headers.end(), std::move(*header));
+  }
+  if (!headers.empty()) return;
+  if (!above.empty()) grid.title = above.back();
+  // NumPy's `savetxt` writes the header as a comment.
+  std::erase_if(comments,
+                [&](Row row) { return row.line > grid.rows[0].line || is_rule(row.text); });
+  if (comments.empty()) return;
+  if (auto header = grid.header_from(comments.back())) headers.push_back(std::move(*header));
 }
 
 /// With `""` as one quote, and a line end as a space.
@@ -59,196 +146,58 @@ Cells split_at_gaps(std::string_view line) {
   return cells;
 }
 
-Index count_named(Header const& header) {
-  return std::count_if(header.names.begin(), header.names.end(),
-                       [](std::string const& name) { return !name.empty(); });
-}
-
-class GridFinder {
- public:
-  GridFinder(Grid& grid, std::string_view text) : grid_(grid) {
-    take_rows(text);
-    if (profiles_.empty()) return;
-    choose_columns();
-    std::size_t const first = first_row();
-    find_headers(first);
-    grid_.rows.erase(grid_.rows.begin(), grid_.rows.begin() + static_cast<Index>(first));
-    for (Header const& header : grid_.headers) {
-      for (std::size_t i = 0; i < header.names.size(); ++i) {
-        if (header.names[i].empty()) continue;
-        grid_.begin = std::min(grid_.begin, i);
-        grid_.end = std::max(grid_.end, i + 1);
-      }
-    }
-  }
-
- private:
-  /// What the rows of one width hold, of those that have a number.
-  struct Profile {
-    double votes = 0;
-    std::vector<Counts> columns;
-  };
-
-  void take_rows(std::string_view text) {
-    for (Index line = 1; !text.empty(); ++line) {
-      if (is_comment(text)) {
-        comments_.push_back({trim(take_line(text)), line});
-        continue;
-      }
-      char const* const start = text.data();
-      take_row(text, grid_.delimiter, cells_);
-      Row const row{{start, text.data()}, line};
-      if (std::any_of(cells_.begin(), cells_.end(), [](Cell cell) { return cell.is_quoted; })) {
-        std::string_view lines = row.text;
-        for (take_line(lines); !lines.empty(); take_line(lines)) ++line;
-      }
-      // pandas writes a missing value that is alone in its row as `""`.
-      if (are_empty(cells_, 0) && !(cells_.size() == 1 && cells_[0].is_quoted)) continue;
-      grid_.rows.push_back(row);
-      add_to_profile();
-    }
-  }
-
-  /// Prose has few numbers for its length, and so has little say in the table's width.
-  void add_to_profile() {
-    kinds_.clear();
-    Counts counts;
-    for (Cell const& cell : cells_) counts.add(kinds_.emplace_back(kind_of(cell.text)));
-    if (counts[Kind::number] == 0) return;
-    Profile& profile = profiles_[cells_.size()];
-    double const share =
-        1 - static_cast<double>(counts.words()) / static_cast<double>(counts.filled());
-    profile.votes += share * share;
-    profile.columns.resize(cells_.size());
-    for (std::size_t i = 0; i < kinds_.size(); ++i) profile.columns[i].add(kinds_[i]);
-  }
-
-  void choose_columns() {
-    Profile const* best = &profiles_.begin()->second;
-    for (auto const& entry : profiles_)
-      if (entry.second.votes >= best->votes) best = &entry.second;
-    grid_.begin = best->columns.size();
-    for (std::size_t i = 0; i < best->columns.size(); ++i) {
-      Counts const& counts = best->columns[i];
-      grid_.is_numeric.push_back(counts[Kind::number] >= counts.words());
-      if (counts.filled() == 0) continue;
-      grid_.begin = std::min(grid_.begin, i);
-      grid_.end = i + 1;
-    }
-  }
-
-  /// Of the cells in numeric columns; nothing if the row has another width.
-  std::optional<Counts> count_numeric_cells(Row const& row) const {
-    Cells const cells = split(row.text, grid_.delimiter);
-    if (cells.size() < grid_.end || !are_empty(cells, grid_.is_numeric.size())) return {};
-    Counts counts;
-    for (std::size_t i = 0; i < std::min(cells.size(), grid_.is_numeric.size()); ++i)
-      if (grid_.is_numeric[i]) counts.add(kind_of(cells[i].text));
-    return counts;
-  }
-
-  bool is_sound(Row const& row) const {
-    auto const counts = count_numeric_cells(row);
-    return counts && (*counts)[Kind::number] > 0 && counts->words() == 0;
-  }
-
-  /// Whether it could be a row with mistakes or missing values.
-  bool could_be_data(Row const& row) const {
-    if (is_rule(row.text)) return false;
-    if (auto const counts = count_numeric_cells(row))
-      return (*counts)[Kind::number] > 0 || (*counts)[Kind::text] == 0;
-    Counts const counts = count_kinds(split(row.text, grid_.delimiter));
-    return 2 * counts[Kind::text] < counts.filled();
-  }
-
-  std::size_t first_row() const {
-    auto const& rows = grid_.rows;
-    auto first =
-        std::find_if(rows.begin(), rows.end(), [this](auto& row) { return is_sound(row); });
-    if (first == rows.end())
-      first =
-          std::find_if(rows.begin(), rows.end(), [this](auto& row) { return could_be_data(row); });
-    while (first != rows.begin() && could_be_data(first[-1])) --first;
-    if (grid_.is_numeric.size() == 1 && first - rows.begin() >= 2 &&
-        is_remark(first[-1], first[-2]))
-      --first;
-    return first - rows.begin();
-  }
-
-  /// `about 1.5` right under a one-word header, which would otherwise pass for a line of prose.
-  static bool is_remark(Row const& row, Row const& above) {
-    return above.line + 1 == row.line && split(above.text, blanks).size() == 1 &&
-           !is_rule(above.text) && count_kinds(split(row.text, blanks))[Kind::number] > 0;
-  }
-
-  void find_headers(std::size_t first) {
-    constexpr std::size_t most = 3;
-    if (first == grid_.rows.size()) return;
-    Index const first_line = grid_.rows[first].line;
-    while (first > 0 && is_rule(grid_.rows[first - 1].text)) --first;
-    auto& headers = grid_.headers;
-    // Above a single column any word would fit, so only the nearest line counts.
-    for (auto i = first; i-- > 0 && headers.size() < (grid_.end > 1 ? most : 1);) {
-      auto header = grid_.header_from(grid_.rows[i]);
-      if (!header) break;
-      bool const is_better = !headers.empty() && grid_.delimiter != blanks &&
-                             count_named(*header) >= count_named(headers[0]);
-      headers.insert(is_better ? headers.begin() : headers.end(), std::move(*header));
-    }
-    if (!headers.empty()) return;
-    if (first > 0) grid_.title = grid_.rows[first - 1];
-    find_commented_header(first_line);
-  }
-
-  /// As NumPy's `savetxt` writes it.
-  void find_commented_header(Index first_line) {
-    std::erase_if(comments_, [&](Row const& row) {
-      return row.line > first_line || is_rule(row.text.substr(std::min(
-                                          row.text.find_first_not_of("#%/!"), row.text.size())));
-    });
-    if (comments_.empty()) return;
-    Row row = comments_.back();
-    row.text.remove_prefix(std::min(row.text.find_first_not_of("#%/!"), row.text.size()));
-    if (auto header = grid_.header_from(row)) grid_.headers.push_back(std::move(*header));
-  }
-
-  Grid& grid_;
-  std::vector<Row> comments_;
-  std::map<std::size_t, Profile> profiles_;
-  Cells cells_;
-  std::vector<Kind> kinds_;
-};
-
 }  // namespace
 
 Grid::Grid(std::string_view text, char delimiter) : delimiter(delimiter) {
-  GridFinder const finder(*this, text);
-  if (is_numeric.empty()) rows.clear();
-}
-
-void Grid::split_row(Row const& row, Cells& cells) const {
-  std::string_view text = row.text;
-  take_row(text, delimiter, cells);
-  auto const is_filled = [](Cell const& cell) { return !cell.text.empty(); };
-  if (cells.size() >= end && are_empty(cells, end) &&
-      std::none_of(cells.begin(), cells.begin() + static_cast<Index>(begin), is_filled))
-    return;
-  text = row.text;
-  fail("line {}: {} has {} cell{}, but the table has {} column{}{}", row.line,
-       excerpt(trim(take_line(text))), cells.size(), cells.size() == 1 ? "" : "s", end - begin,
-       end - begin == 1 ? "" : "s",
-       count_kinds(cells)[Kind::text] > 0 ? "; if it is a note, start it with #" : "");
+  std::vector<Row> comments;
+  Profiles profiles;
+  for (Index line = 1; !text.empty(); ++line) {
+    if (is_comment(text)) {
+      std::string_view const words = trim(take_line(text));
+      comments.push_back(
+          {words.substr(std::min(words.find_first_not_of("#%/!"), words.size())), line});
+      continue;
+    }
+    char const* const start = text.data();
+    Cells const cells = take_row(text, delimiter);
+    Row const row{{start, text.data()}, line};
+    if (std::ranges::any_of(cells, &Cell::is_quoted)) {
+      std::string_view lines = row.text;
+      for (take_line(lines); !lines.empty(); take_line(lines)) ++line;
+    }
+    // pandas writes a missing value that is alone in its row as `""`.
+    if (std::ranges::any_of(cells, &Cell::is_filled) || (cells.size() == 1 && cells[0].is_quoted))
+      rows.push_back(row);
+    vote(profiles, cells);
+  }
+  if (!profiles.empty()) choose_columns(*this, profiles);
+  auto const first = profiles.empty() ? rows.cend() : first_row(*this);
+  std::vector<Row> above(rows.cbegin(), first);
+  rows.erase(rows.begin(), first);
+  if (!rows.empty()) find_headers(*this, std::move(above), std::move(comments));
+  for (Header const& header : headers) {
+    for (std::size_t i = 0; i < header.names.size(); ++i) {
+      if (header.names[i].empty()) continue;
+      begin = std::min(begin, i);
+      end = std::max(end, i + 1);
+    }
+  }
 }
 
 std::optional<Header> Grid::header_from(Row const& row) const {
-  std::size_t const width = is_numeric.size();
-  Cells cells = split(row.text, delimiter);
-  if (delimiter == blanks && cells.size() > width) cells = split_at_gaps(row.text);
-  if (cells.size() < end || !are_empty(cells, width)) return {};
-  cells.resize(width);
+  Cells cells = cells_of(row);
+  if (delimiter == blanks && cells.size() > is_numeric.size()) cells = split_at_gaps(row.text);
+  if (!fits(*this, cells)) return {};
+  cells.resize(is_numeric.size());
   Header header{row.line};
   for (Cell const& cell : cells) header.names.push_back(name_in(cell));
   return header;
+}
+
+bool lies_within(Cells const& cells, std::size_t begin, std::size_t end) {
+  for (std::size_t i = 0; i < cells.size(); ++i)
+    if ((i < begin || i >= end) && cells[i].is_filled()) return false;
+  return true;
 }
 
 bool is_same_name(std::string_view a, std::string_view b) {
