@@ -23,7 +23,7 @@ def expected_values(job: Job, outcome: Outcome) -> dict[str, np.ndarray]:
         history = np.column_stack([outcome.arrays[name] for name in job.records])
         values["history"] = sample_history(history[: job.task.block])
     if job.saves:
-        values["out"] = np.concatenate([outcome.arrays[name] for name in job.saves])
+        values["out"] = np.concatenate([outcome.arrays[name].ravel() for name in job.saves])
     return values
 
 

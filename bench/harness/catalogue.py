@@ -1,4 +1,4 @@
-"""Every job and its targets.
+"""Every job.
 
 tally gets one run, with no warm-up, so its iteration counts are chosen to last about 0.1 s.
 """
@@ -11,12 +11,20 @@ from typing import Any
 
 from harness.job import Command, Input, Job, Task
 
-DECKS = Path(__file__).resolve().parent.parent / "decks"
+DECKS = Path(__file__).resolve().parents[2] / "inputs"
 FRAMEWORKS = ("jax", "torch", "cupy")
 ALL_GPU_PEERS = ("cub", "kokkos", *FRAMEWORKS)
 WIDTHS = (1, 3, 10, 100, 1000, 8192, 2**20, 2**27)
 UNIT = (Input(0),)
 ENSEMBLE = (Input(0, 0.01, 0.99),)
+# A kind's deck, and its names for the extents and the count, where they are not the usual ones.
+DECK_OF = {
+    "sum": ("sum", ("rows", "columns"), "iterations"),
+    "history": ("history", ("rows", "columns"), "iterations"),
+    "means": ("means", ("rows", "columns"), "iterations"),
+    "row_means": ("means", ("rows", "columns"), "iterations"),
+    "monte_carlo": ("option_price", ("paths",), "steps"),
+}
 
 
 def spell(number: int) -> str:
@@ -47,19 +55,19 @@ class Catalogue:
         parameters: dict[str, object] | None = None,
         **fields: Any,
     ) -> Job:
-        """A job whose deck is named after its kind, and takes its shape and type."""
+        """A job whose deck takes its shape, its number of iterations and its type."""
         if self.quick:
             task = replace(task, block=min(task.block, 64))
             iterations = task.block
-        extents = zip(
-            ("n",) if len(task.shape) == 1 else ("rows", "columns"), task.shape, strict=True
+        deck, extents, count = DECK_OF.get(task.kind, (task.kind, ("n",), "iterations"))
+        values = (
+            *zip(extents, task.shape, strict=False),
+            (count, iterations),
+            ("wide", str(self.width == 8).lower()),
+            *(parameters or {}).items(),
         )
-        given = {"iterations": iterations, "wide": str(self.width == 8).lower()}
-        values = (*extents, *given.items(), *(parameters or {}).items())
         fields.setdefault("tolerance", 1e-9 if self.width == 8 else 1e-4)
-        return Job(
-            name, title, task, Command(DECKS / f"{task.kind}.tally", values, fused), **fields
-        )
+        return Job(name, title, task, Command(DECKS / f"{deck}.tally", values, fused), **fields)
 
     def sum(self, name: str, title: str, shape: tuple[int, int], iterations: int) -> Job:
         task = Task("sum", self.dtype, shape, 1024 if iterations > 1024 else 16, UNIT)
@@ -86,8 +94,7 @@ class Catalogue:
         results = shape[1 - axis]
         kind, inputs = ("means", UNIT) if matrices == 1 else ("row_means", (Input(0), Input(1)))
         task = Task(kind, self.dtype, shape, 16, inputs, axis, stride=max(1, results // 7))
-        parameters: dict[str, object] = {"stride": task.stride}
-        parameters |= {"axis": axis} if matrices == 1 else {}
+        parameters: dict[str, object] = {"stride": task.stride, "axis": axis, "both": matrices > 1}
         job = self.job(name, title, task, 512, fused=False, parameters=parameters, saves=("out",))
         peers = ("cub", *FRAMEWORKS) if matrices == 1 else FRAMEWORKS
         return replace(job, peers=peers, traffic=(matrices * task.count + results) * self.width)
@@ -110,39 +117,37 @@ class Catalogue:
             records=("load",),
             tolerance=1e-9 if self.width == 8 else 1e-3,  # The peers' tables may be float32.
             traffic=task.count * (4 + self.width),
-            targets={"fastest": 2.5} if bins == 100 else {},
             round=0 if bins == 100 else 1,
         )
 
     def reductions(self) -> Iterator[Job]:
-        yield replace(self.large_sum(), targets={"fastest": 0.97, "cub": 0.95})
+        yield self.large_sum()
         shape = (self.size(781, 31), self.size(2363, 61))
-        small = self.sum("sum-2363x781", "sum, 2363 x 781", shape, 2**15)
-        yield replace(small, targets={"fastest": 1.2})
-        yield replace(self.twenty(28, 256), targets={"fastest": 1.25, "cub": 1.8})
+        yield self.sum("sum-2363x781", "sum, 2363 x 781", shape, 2**15)
+        yield self.twenty(28, 256)
         for rows, columns in ((2**24, 10), (16384, 8192)):
             extents = f"{spell(rows)} x {columns}"
             shape = (self.size(rows, 64), self.size(columns, 256))
             name = f"two-means-{extents.replace(' ', '')}"
             job = self.means(name, f"row means of two {extents}", shape, 1, 2)
-            yield replace(job, targets={"copy": 0.85}, round=1)
+            yield replace(job, round=1)
         for axis, word in ((1, "row"), (0, "column")):
             for width in WIDTHS:
                 shape = (self.size(2**27) // self.size(width), self.size(width))
                 title = f"{word} means, 2^27, width {spell(width)}"
                 job = self.means(f"{word}-means-{spell(width)}", title, shape, axis, 1)
                 later = width not in (10, 8192)
-                yield replace(job, targets={"fastest": 0.97, "copy": 0.8}, round=int(later))
+                yield replace(job, round=int(later))
         for bins in (100, 4096, 2**20):
             yield from (self.bins(bins, equal) for equal in (False, True))
 
     def ensembles(self) -> Iterator[Job]:
-        yield replace(self.ensemble("logistic", 26, 2**13), targets={"fastest": 1.8, "cub": 10})
-        yield replace(self.ensemble("logistic", 20, 2**17), targets={"fastest": 2.5})
+        yield self.ensemble("logistic", 26, 2**13)
+        yield self.ensemble("logistic", 20, 2**17)
         for power in (16, 20):
-            yield replace(self.ensemble("feedback", power, 2**15), targets={"fastest": 1})
+            yield self.ensemble("feedback", power, 2**15)
         large = self.ensemble("feedback", 26, 1024)
-        yield replace(large, targets={"jax": 1})
+        yield large
         yield replace(
             large,
             name=f"{large.name}-one-pass",
@@ -150,38 +155,44 @@ class Catalogue:
             command=replace(large.command, fused=False),
             peers=("cub", "kokkos"),
             traffic=2 * large.task.count * self.width,
-            targets={"copy": 0.9},
         )
         shape = (self.size(2**22),)
-        inputs = (Input(0, -10, 10), Input(1, -10, 10), Input(2, 10, 30))
+        inputs = (Input(3, -10, 10), Input(4, -10, 10), Input(5, 10, 30))
         task = Task("lorenz", self.dtype, shape, 128, inputs)
-        job = self.job("lorenz", "Lorenz, RK4, 2^22", task, 2**13, records=("height",))
-        yield replace(job, peers=("jax",), targets={"jax": 1})
+        given: dict[str, object] = {"dt": 0.005, "scattered": True, "detailed": False}
+        job = self.job("lorenz", "Lorenz, RK4, 2^22", task, 2**13, parameters=given)
+        yield replace(job, records=("height",), peers=("jax",))
         task = Task("monte_carlo", self.dtype, shape, 128)
-        job = self.job("monte-carlo", "Monte Carlo, 2^22", task, 2**13, records=("payoff",))
+        job = self.job("monte-carlo", "Monte Carlo, 2^22", task, 2**13)
+        # A step is a year, so its drift is 0.0001 and its shock 0.01.
+        years = job.command.iterations
+        command = job.command.but(years=years, rate=0.00015, volatility=0.01, payoffs=True)
+        job = replace(job, command=command, records=("expected_payoff",))
         # JAX draws other numbers. This is five standard errors of the difference.
-        yield replace(job, peers=("jax",), targets={"jax": 1}, tolerance=10 / math.sqrt(task.count))
+        yield replace(job, peers=("jax",), tolerance=10 / math.sqrt(task.count))
 
     def heat(self) -> Job:
         task = Task("heat", self.dtype, (self.size(8192, 64),) * 2, 40)
         job = self.job("heat", "heat, 8192 x 8192", task, 400, records=("change", "heat"))
+        # The test for the end is made every iteration, and never holds.
+        job = replace(job, command=job.command.but(tolerance=0, stride=task.shape[0]))
         traffic = 2 * task.count * self.width
-        return replace(job, peers=("jax", "torch"), traffic=traffic, targets={"fastest": 1.2})
+        return replace(job, peers=("jax", "torch"), traffic=traffic)
 
     def solvers(self) -> Iterator[Job]:
-        for side, iterations, target in ((2048, 500, 1.5), (128, 1500, 5)):
+        for side, iterations in ((2048, 500), (128, 1500)):
             name, title = f"cg-{side}", f"conjugate gradients, {side} x {side}"
             side, iterations = self.size(side, 32), self.size(iterations, 20)
             file, stride = str(self.folder / f"poisson_{side}.h5"), side * side // 7
             task = Task("cg", "float64", (side, side), iterations, stride=stride, file=file)
-            values = (("file", file), ("iterations", iterations), ("stride", stride))
-            command = Command(DECKS / "conjugate_gradient.tally", values)
-            job = Job(name, title, task, command, peers=("cupy",), saves=("out",), tolerance=1e-5)
-            yield replace(job, targets={"cupy": target})
+            command = Command(DECKS / "conjugate_gradient.tally").but(
+                matrix=file, iterations=iterations, tolerance=0, stride=stride
+            )
+            yield Job(name, title, task, command, peers=("cupy",), saves=("x",), tolerance=1e-5)
 
     def cpu_ensembles(self) -> Iterator[Job]:
         for job in (self.ensemble("logistic", 24, 256, 8), self.twenty(24, 16, 1)):
-            yield replace(job, peers=("numpy", "numexpr"), targets={"numpy": 10, "numexpr": 3})
+            yield replace(job, peers=("numpy", "numexpr"))
 
     def stacks(self, gpu: bool) -> Iterator[Job]:
         side, frames = self.size(1024, 64), self.size(960, 80)
@@ -189,9 +200,10 @@ class Catalogue:
         for packing in ("plain", "deflate"):
             file, short = (str(self.folder / f"{packing}_{n}.h5") for n in (frames, frames // 10))
             task = Task("detector", "uint16", (frames, side, side), 8, stride=side // 8, file=file)
-            values = (("file", file), ("rings", rings), ("stride", task.stride))
-            command = Command(DECKS / "detector.tally", values)
-            beats_cupy = {"cupy": 5.0} if gpu and packing == "deflate" else {}
+            command = Command(DECKS / "detector.tally").but(
+                file=file, bins=256, ten_bits=True, rings=rings, stride=task.stride
+            )
+            command = command.but(beam_row=(side - 1) / 2, beam_column=(side - 1) / 2)
             job = Job(
                 f"detector-{packing}",
                 f"detector stack, {packing}, a frame",
@@ -199,18 +211,17 @@ class Catalogue:
                 command,
                 "stream",
                 peers=("hdf5", "numpy", "cupy") if gpu else ("hdf5", "numpy"),
-                records=("total", "peak", "spectrum", "profile"),
-                saves=("level", "variance"),
+                records=("total", "peak", "spectrum", "radial_profile"),
+                saves=("pixel_mean", "pixel_variance"),
                 tolerance=1e-4,
-                targets={"hdf5": 0.9, "numpy": 3} | beats_cupy,
                 baseline=command.but(file=short),
             )
             yield job
         title = "peak resident memory at ten times the frames"
-        yield replace(job, name="memory-host", title=title, method="resident", peers=(), limit=1.05)
+        yield replace(job, name="memory-host", title=title, method="resident", peers=())
         file, shape = str(self.folder / "climate.nc"), (self.size(500, 8), side // 2, side)
         task = Task("field_mean", "float32", shape, shape[0], file=file)
-        command = Command(DECKS / "field_mean.tally", (("file", file),), engine="auto")
+        command = Command(DECKS / "field_mean.tally", engine="auto").but(file=file, gaps=False)
         title = "field means of a 1 GB netCDF file, whole run"
         yield Job("fldmean", title, task, command, "cdo", records=("field_mean",), tolerance=1e-4)
 
@@ -218,34 +229,30 @@ class Catalogue:
         task = Task("history", self.dtype, (self.size(2**24), 10), 160)
         title = "row means of 2^24 x 10, recorded"
         job = self.job("history-fits", f"{title}: 160 iterations over 5", task, 160)
-        yield replace(job, method="length", baseline=job.command.but(iterations=5), limit=1.1)
+        yield replace(job, method="length", baseline=job.command.but(iterations=5))
         command = replace(job.command, history_bytes=8 * task.shape[0] * self.width)
         title += ": 160 iterations with room for 8"
-        yield replace(
-            job, name="history-drains", title=title, command=command, method="drain", limit=50
-        )
+        yield replace(job, name="history-drains", title=title, command=command, method="drain")
 
     def overheads(self, gpu: bool) -> Iterator[Job]:
-        def against(name: str, title: str, job: Job, command: Command, limit: float) -> Job:
-            return Job(name, title, job.task, command, "cost", baseline=job.command, limit=limit)
+        def against(name: str, title: str, job: Job, command: Command) -> Job:
+            return Job(name, title, job.task, command, "cost", baseline=job.command)
 
         scale = 16 if gpu else 1
         logistic = self.ensemble("logistic", 26 if gpu else 24, 32 * scale, 8)
         logistic = replace(logistic, command=replace(logistic.command, fused=False))
         twenty = self.twenty(28, 256) if gpu else self.twenty(24, 16)
-        for job, limit in ((logistic, 2), (twenty, 8)):
+        for job in (logistic, twenty):
             name, title = f"interpreted-{job.task.kind}", f"{job.title}: interpreted over compiled"
             command = replace(job.command, engine="interpreted")
-            yield replace(
-                against(name, title, job, command, limit), records=job.records, tolerance=1e-4
-            )
+            yield replace(against(name, title, job, command), records=job.records, tolerance=1e-4)
 
         job = self.large_sum()
         job = job if gpu else replace(job, command=job.command.but(iterations=16))
         title = f"{job.title}: reproducible over default"
         command = replace(job.command, reproducible=True)
         yield replace(
-            against("reproducible", title, job, command, 1.3), records=job.records, tolerance=1e-4
+            against("reproducible", title, job, command), records=job.records, tolerance=1e-4
         )
 
         job = self.ensemble("logistic", 24 if gpu else 21, 256 * scale, 8)
@@ -253,17 +260,17 @@ class Catalogue:
             ("elements", job.command.but(n=10 * job.task.count)),
             ("iterations", job.command.but(iterations=10 * job.command.iterations)),
         ):
-            yield against(f"linear-{what}", f"{job.title}: ten times the {what}", job, command, 11)
+            yield against(f"linear-{what}", f"{job.title}: ten times the {what}", job, command)
 
         command = job.command.but(n=1024, iterations=64)
         task = Task("startup", self.dtype, (), 0)
         title = "start-up of a cached deck, beyond the device's"
-        yield Job("startup-cached", title, task, command, "cached", limit=0.1)
+        yield Job("startup-cached", title, task, command, "cached")
         if gpu:
             job = self.large_sum()
-            title, empty = "device memory beyond the arrays, sum, 2^28", DECKS / "empty.tally"
+            title, empty = "device memory beyond the arrays, sum, 2^28", self.folder / "empty.tally"
             baseline = Command(empty, engine="interpreted")
-            job = Job("memory-device", title, job.task, job.command, "device", limit=64)
+            job = Job("memory-device", title, job.task, job.command, "device")
             yield replace(job, baseline=baseline)
 
         job = self.twenty(26 if gpu else 22, 8 * scale)
@@ -271,13 +278,12 @@ class Catalogue:
             replace(job.command, deck=self.folder / f"records_{n}.tally") for n in (20, 200)
         )
         job = replace(job, command=few, task=replace(job.task, kind="records", inputs=()))
-        yield against("linear-records", "200 records over 20", job, many, 11)
-        limit = 12 if gpu else 3
-        yield Job("startup-compile", "a first compile", task, command, "compile", limit=limit)
+        yield against("linear-records", "200 records over 20", job, many)
+        yield Job("startup-compile", "a first compile", task, command, "compile")
 
 
 def all_jobs(folder: Path, gpu: bool, dtypes: list[str], quick: bool) -> list[Job]:
-    """The targets are for float32. `dtypes` does not affect jobs that have one type only."""
+    """`dtypes` does not affect jobs that have one type only."""
     narrow, wide = (Catalogue(folder, dtype, quick) for dtype in ("float32", "float64"))
 
     def typed(catalogue: Catalogue) -> list[Job]:
@@ -294,7 +300,7 @@ def all_jobs(folder: Path, gpu: bool, dtypes: list[str], quick: bool) -> list[Jo
         jobs += [each.heat() for each in (narrow, wide) if each.dtype in dtypes]
         jobs += [*narrow.solvers(), *narrow.histories()]
     jobs += [*narrow.stacks(gpu), *narrow.overheads(gpu)]
-    return jobs + [replace(job, targets={}, round=job.round + 1) for job in typed(wide)]
+    return jobs + [replace(job, round=job.round + 1) for job in typed(wide)]
 
 
 def copy_task(quick: bool, gpu: bool) -> Task:

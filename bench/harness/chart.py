@@ -24,23 +24,16 @@ def charted(rows: list[Row]) -> list[Row]:
 
 def draw_panel(axes: Axes, machine: str, rows: list[Row]) -> None:
     speeds = [row.speed or 1 for row in rows]
-    marks = []
     for place, (row, speed) in enumerate(zip(rows, speeds, strict=True)):
         axes.barh(place, speed - 1, 0.7, left=1, color=FASTER if speed >= 1 else SLOWER)
         fastest = min((peer.seconds, name) for name, peer in row.peers.items() if peer.seconds)[1]
         label = f"{number(speed)}x {NAMES[fastest]}"
         axes.text(1.01, place, label, transform=axes.get_yaxis_transform(), va="center")
-        for figure in row.figures:
-            if figure.label in ("fastest", fastest) and figure.target:
-                marks.append((figure.target, place))
-    if marks:
-        targets, places = zip(*marks, strict=True)
-        axes.scatter(targets, places, marker="|", c="black", zorder=3)
     titles = [row.title + (" (float64)" if row.dtype == "float64" else "") for row in rows]
     axes.set_yticks(range(len(rows)), titles)
     axes.set_ylim(len(rows) - 0.4, -0.6)
     axes.set_xscale("log", base=2)
-    shown = [1, *speeds, *(target for target, _ in marks)]
+    shown = [1, *speeds]
     axes.set_xlim(min(shown) / 1.3, max(shown) * 1.6)
     axes.xaxis.set_major_locator(LogLocator(base=2))
     axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:.3g}x"))
@@ -49,7 +42,7 @@ def draw_panel(axes: Axes, machine: str, rows: list[Row]) -> None:
     axes.tick_params(axis="y", length=0)
     axes.spines[["left", "top", "right"]].set_visible(False)
     axes.set_title(machine, loc="left")
-    axes.set_xlabel("tally's speed over that of the fastest peer; black marks are targets")
+    axes.set_xlabel("tally's speed over that of the fastest peer")
 
 
 def draw(results: Results, path: Path) -> None:

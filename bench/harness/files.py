@@ -80,6 +80,8 @@ def write_files(job: Job, decks: Path) -> None:
         for command in job.commands:
             records = int(command.deck.stem.rpartition("_")[2])
             write_records(command.deck, decks / "twenty.tally", records)
+    elif job.method == "device" and job.baseline:
+        job.baseline.deck.write_text("save(nothing=0)\n")  # It only starts the device.
     elif not task.file or path.exists():
         return
     elif task.kind == "cg":

@@ -1,7 +1,7 @@
-"""What a job is: the work, tally's way of doing it, and the figures that it is judged by."""
+"""What a job is: the work, tally's way of doing it, and how it is measured."""
 
 import math
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -80,7 +80,8 @@ class Command:
 
     @property
     def iterations(self) -> int:
-        return int(str(dict(self.parameters)["iterations"]))
+        values = dict(self.parameters)
+        return int(str(values.get("steps") or values["iterations"]))
 
 
 @dataclass(frozen=True)
@@ -97,10 +98,7 @@ class Job:
     saves: tuple[str, ...] = ()  # What is compared with their "out".
     tolerance: float = 0
     traffic: int = 0  # Bytes that an iteration must move, where it must move any.
-    # The least speed over that of a peer, of the "fastest" peer, or of a "copy".
-    targets: dict[str, float] = field(default_factory=dict)
     baseline: Command | None = None
-    limit: float | None = None  # The most that a method's own figure may be.
     round: int = 0  # Rounds are compiled and timed in turn, the most important first.
 
     @property

@@ -69,15 +69,6 @@ def time_peer(bench: Bench, job: Job, peer: str, outcome: Outcome) -> PeerResult
 def compare_with_peers(bench: Bench, job: Job, row: Row, outcome: Outcome, seconds: float) -> None:
     row.seconds, row.bandwidth = seconds, job.traffic / seconds or None
     row.peers = {peer: time_peer(bench, job, peer, outcome) for peer in job.peers}
-    for against, target in job.targets.items():
-        if against == "copy":
-            share = 100 * job.traffic / seconds / row.copy_bandwidth if row.copy_bandwidth else None
-            row.figures.append(Figure("copy", share, "%", 100 * target))
-        elif against == "fastest":
-            row.figures.append(Figure("fastest", row.speed, "x", target))
-        else:
-            theirs = row.peers[against].seconds
-            row.figures.append(Figure(against, theirs and theirs / seconds, "x", target))
     statuses = {peer.status for name, peer in row.peers.items() if name != "hdf5"}
     if "disagrees" in statuses and "ok" not in statuses:
         row.error = "no peer agrees with tally"
@@ -103,7 +94,7 @@ def cost(bench: Bench, job: Job, row: Row) -> None:
     """The time of one run of tally over that of another."""
     outcome, baseline = map(bench.run, job.commands)
     row.seconds = outcome.loop_seconds / job.command.iterations
-    row.figures = [Figure("", outcome.loop_seconds / baseline.loop_seconds, "x", job.limit, True)]
+    row.figures = [Figure("", outcome.loop_seconds / baseline.loop_seconds, "x")]
     expected, given = (expected_values(job, each) for each in (baseline, outcome))
     row.error = difference(expected, given, job.tolerance)
 
@@ -112,7 +103,7 @@ def length(bench: Bench, job: Job, row: Row) -> None:
     """The time of an iteration in a long run over that in a short one."""
     long, short = (bench.run(each).loop_seconds / each.iterations for each in job.commands)
     row.figures = [
-        Figure("", long / short, "x", job.limit, True),
+        Figure("", long / short, "x"),
         Figure("an iteration", 1e6 * long, " µs"),
     ]
 
@@ -123,7 +114,7 @@ def drain(bench: Bench, job: Job, row: Row) -> None:
     rate = (outcome.history_bytes - (job.command.history_bytes or 0)) / outcome.loop_seconds
     pinned = gpu.pinned_bandwidth()
     row.figures = [
-        Figure("of a pinned copy", 100 * rate / pinned, "%", job.limit),
+        Figure("of a pinned copy", 100 * rate / pinned, "%"),
         Figure("beside the loop", rate / 1e9, " GB/s"),
         Figure("on to the disk", outcome.history_bytes / outcome.wall_seconds / 1e9, " GB/s"),
         Figure("resident", outcome.peak_bytes / 1e6, " MB"),
@@ -134,20 +125,20 @@ def cached(bench: Bench, job: Job, row: Row) -> None:
     """`tally info` starts the device and does nothing else."""
     whole = min(bench.tally.run(job.command).wall_seconds for _ in range(3))
     device = min(bench.tally.wall_seconds(["info"]) for _ in range(3))
-    row.figures = [Figure("", whole - device, " s", job.limit, True)]
+    row.figures = [Figure("", whole - device, " s")]
 
 
 def first_compile(bench: Bench, job: Job, row: Row) -> None:
     cache = bench.tally.folder / "empty_cache"
     seconds = bench.tally.wall_seconds(["compile", *job.command.words()], cache)
-    row.figures = [Figure("", seconds, " s", job.limit, True)]
+    row.figures = [Figure("", seconds, " s")]
 
 
 def resident(bench: Bench, job: Job, row: Row) -> None:
     long, short = (bench.tally.run(command, resident_bytes) for command in job.commands)
     peaks = [outcome.peak_bytes - outcome.history_bytes for outcome in (long, short)]
     row.figures = [
-        Figure("history aside", peaks[0] / peaks[1], "x", job.limit, True),
+        Figure("history aside", peaks[0] / peaks[1], "x"),
         Figure("in all", long.peak_bytes / 1e6, " MB"),
     ]
 
@@ -158,7 +149,7 @@ def device(bench: Bench, job: Job, row: Row) -> None:
     arrays = job.task.count * np.dtype(job.task.dtype).itemsize + large.history_bytes
     used = large.peak_bytes - empty.peak_bytes
     row.figures = [
-        Figure("more", (used - arrays) / 1e6, " MB", job.limit, True),
+        Figure("more", (used - arrays) / 1e6, " MB"),
         Figure("of arrays and history", arrays / 1e6, " MB"),
     ]
     if used < arrays / 2:

@@ -17,19 +17,11 @@ class PeerResult:
 
 @dataclass
 class Figure:
-    """A number that a row is judged by. It is missing where its peer is."""
+    """A number that a job's method gives, other than a time beside the peers'."""
 
     label: str
-    value: float | None
+    value: float
     unit: str
-    target: float | None = None
-    at_most: bool = False
-
-    @property
-    def is_met(self) -> bool:
-        if self.value is None or self.target is None:
-            return False
-        return self.value <= self.target if self.at_most else self.value >= self.target
 
 
 @dataclass
@@ -52,22 +44,10 @@ class Row:
         times = [peer.seconds for peer in self.peers.values() if peer.seconds]
         return min(times) / self.seconds if times and self.seconds else None
 
-    @property
-    def verdict(self) -> str:
-        judged = [figure for figure in self.figures if figure.target is not None]
-        if self.error:
-            return "error"
-        if any(figure.value is not None and not figure.is_met for figure in judged):
-            return "short"
-        lacks_peer = any(peer.status in ("failed", "not run") for peer in self.peers.values())
-        if judged and (lacks_peer or not all(figure.is_met for figure in judged)):
-            return "incomplete"
-        return "met" if judged else "reported" if self.seconds or self.figures else "not run"
-
     @staticmethod
     def from_json(fields: dict[str, Any]) -> "Row":
         peers = {name: PeerResult(**peer) for name, peer in fields["peers"].items()}
-        figures = [Figure(**figure) for figure in fields["figures"]]
+        figures = [Figure(each["label"], each["value"], each["unit"]) for each in fields["figures"]]
         fields = fields | {"peers": peers, "figures": figures}
         return Row(**fields)
 

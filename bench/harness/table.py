@@ -2,7 +2,7 @@
 
 import statistics
 
-from harness.results import Figure, PeerResult, Results, Row
+from harness.results import PeerResult, Results, Row
 
 NAMES = {
     "cub": "CUB",
@@ -44,23 +44,9 @@ def peer_cell(peer: PeerResult | None) -> str:
     return f"{duration(peer.seconds)} {'' if peer.status == 'ok' else peer.status}".strip()
 
 
-def measured(figure: Figure) -> str:
-    value = "no figure for" if figure.value is None else number(figure.value) + figure.unit
-    return f"{value} {NAMES.get(figure.label, figure.label)}".strip()
-
-
-def target(figure: Figure) -> str:
-    return (
-        ""
-        if figure.target is None
-        else f"{'≤' if figure.at_most else '≥'} {figure.target:g}{figure.unit}"
-    )
-
-
-def targets(row: Row) -> str:
-    return "; ".join(
-        measured(each) + (f" ({target(each)})" if target(each) else "") for each in row.figures
-    )
+def measured(row: Row) -> str:
+    figures = (f"{number(each.value)}{each.unit} {each.label}".strip() for each in row.figures)
+    return "; ".join(figures)
 
 
 def speed(row: Row) -> str:
@@ -79,15 +65,14 @@ def race_table(rows: list[Row]) -> str:
     lines = [
         [row.title, row.dtype, duration(row.seconds), bandwidth(row)]
         + [peer_cell(row.peers.get(peer)) for peer in peers]
-        + [speed(row), targets(row), row.verdict]
+        + [speed(row)]
         for row in rows
     ]
-    return markdown([*header, "Speed over the fastest", "Judged by (target)", "Verdict"], lines)
+    return markdown([*header, "Speed over the fastest"], lines)
 
 
 def cost_table(rows: list[Row]) -> str:
-    lines = [[row.title, targets(row), row.verdict] for row in rows]
-    return markdown(["Job", "Measured (target)", "Verdict"], lines)
+    return markdown(["Job", "Measured"], [[row.title, measured(row)] for row in rows])
 
 
 def problems(row: Row) -> list[str]:
@@ -125,5 +110,5 @@ def render(results: Results) -> str:
 
 def progress(row: Row) -> str:
     peers = ", ".join(f"{name} {peer_cell(peer)}" for name, peer in row.peers.items())
-    parts = [row.key, duration(row.seconds), bandwidth(row), peers, speed(row), targets(row)]
-    return "\n    ".join([" | ".join(filter(None, [*parts, row.verdict])), *problems(row)])
+    parts = [row.key, duration(row.seconds), bandwidth(row), peers, speed(row), measured(row)]
+    return "\n    ".join([" | ".join(filter(None, parts)), *problems(row)])

@@ -33,6 +33,7 @@ def loop(
         dark, gain, ring = (xp.asarray(file[name][()]) for name in ("dark", "gain", "ring"))
     ring = ring.ravel().astype(np.intp)
     pixels, read = xp.bincount(ring), frame_reader(task, buffer)
+    kept = slice(None, None, task.stride)
 
     def run() -> dict[str, Array]:
         sums, squares, rows = xp.zeros(dark.shape), xp.zeros(dark.shape), []
@@ -48,7 +49,7 @@ def loop(
             sums += wide
             wide *= wide
             squares += wide
-        level, power = (each[:: task.stride, 0] / FRAMES for each in (sums, squares))
+        level, power = (each[kept, kept].ravel() / FRAMES for each in (sums, squares))
         return {"history": xp.stack(rows), "out": xp.concatenate([level, power - level * level])}
 
     return run

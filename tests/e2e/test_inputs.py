@@ -23,6 +23,7 @@ CASES = {
     "lorenz": (["n=2000", "iterations=100"], 1e-10),
     "option_price": (["paths=20000", "steps=9"], None),
     "power_iteration": ([], 1e-9),
+    "sum": (["iterations=5"], 2e-6),
     "twenty": (["n=100003", "iterations=5"], 2e-6),
 }
 
@@ -31,6 +32,22 @@ CASES = {
 def test_matches_numpy(tally, inputs, engine, name):
     parameters, rtol = CASES.get(name, ([], None))
     tally.compare(inputs / f"{name}.tally", engine, *parameters, rtol=rtol)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "bins n=1003 iterations=2 bins=7 spread=3 wide=True",
+        "detector bins=8 ten_bits=True beam_row=15.5 rings=22 stride=8",
+        "heat n=12 iterations=30 tolerance=0 stride=4 wide=False",
+        "lorenz n=200 iterations=20 scattered=True detailed=False wide=False",
+        "means iterations=4 both=True axis=0 stride=3",
+        "option_price paths=2000 steps=4 payoffs=True wide=False",
+    ],
+)
+def test_the_forms_that_the_benchmark_runs_match_numpy(tally, inputs, command):
+    name, *parameters = command.split()
+    tally.compare(inputs / f"{name}.tally", "--engine=interpreted", *parameters, rtol=1e-5)
 
 
 def test_conjugate_gradients_solve_the_system(tally, inputs):
