@@ -91,6 +91,8 @@ TEST_F(Table, FindsAColumnWhateverTheOthersHold) {
   EXPECT_THAT(read("# x y\n1 2\n", "y"), ElementsAre(2));
   EXPECT_THAT(read("time  wind speed\n1  2\n", "wind speed"), ElementsAre(2));
   EXPECT_THAT(read("land,2019,2020\nPeru,1,2\nChad,3,4\n", "2020"), ElementsAre(2, 4));
+  EXPECT_THAT(refusal([&] { read("1;2;;;x;\n3;4;;;\n5;6;;;\n7;8\n", "x"); }),
+              HasSubstr("line 4: '7;8' has 2 cells"));
   EXPECT_THAT(refusal([&] { read("a,b\n1,2\n", "c"); }), HasSubstr("on line 1 has a, b"));
   EXPECT_THAT(refusal([&] { read("who,n\nAnn,x1\nBob,2\n", "n"); }), HasSubstr("line 2: 'x1'"));
   EXPECT_THAT(refusal([&] { read("a,a\n1,2\n", "a"); }), HasSubstr("both called"));

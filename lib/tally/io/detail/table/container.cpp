@@ -57,6 +57,7 @@ std::size_t find_column(Grid& grid, std::string const& name) {
   if (known.names.size() < 2 && first && std::ranges::any_of(first->names, is_word)) {
     if (auto const column = find_in(*first, name)) {
       grid.headers = {*first};
+      grid.end = std::max(grid.end, *column + 1);  // It may name a column that rows leave out.
       grid.rows.erase(grid.rows.begin());
       return *column;
     }
