@@ -48,6 +48,26 @@ TEST_F(Table, GivesTheSameNumbersHoweverItIsSaved) {
   }
 }
 
+TEST_F(Table, IsReadInEveryEncoding) {
+  auto const encoded = [](auto const& text, bool is_big_endian) {
+    std::string bytes;
+    for (std::uint32_t const unit : text)
+      for (int i = 0, size = sizeof text[0]; i < size; ++i)
+        bytes += static_cast<char>(unit >> 8 * (is_big_endian ? size - 1 - i : i));
+    return bytes;
+  };
+  for (bool const is_big_endian : {false, true}) {
+    for (std::u16string const& mark : {u""s, u"\ufeff"s}) {
+      EXPECT_THAT(read(encoded(mark + u"a,é😀\n1,2\n", is_big_endian), "é😀"), ElementsAre(2));
+      // Half of a pair must not take the line end with it.
+      EXPECT_THAT(read(encoded(mark + u"cut \xd83d\n1\n2\n", is_big_endian)), ElementsAre(1, 2));
+    }
+    EXPECT_THAT(read(encoded(U"\ufeffa,é😀\n1,2\n"s, is_big_endian), "é😀"), ElementsAre(2));
+  }
+  EXPECT_THAT(read("a,\xe9\n1,2\n", "é"), ElementsAre(2));
+  EXPECT_THAT(refusal([&] { read(encoded(u"\ufeff1\n"s, false) + '2'); }), HasSubstr("truncated"));
+}
+
 TEST_F(Table, TakesABareCommaForADelimiter) {
   EXPECT_THAT(read("\ufeff7,1\n3,5\n"), ElementsAre(7, 1, 3, 5));
   EXPECT_THAT(read("x\n7,1\n3,5\n", "x"), ElementsAre(7.1, 3.5));
@@ -71,6 +91,8 @@ TEST_F(Table, FindsAColumnWhateverTheOthersHold) {
   EXPECT_THAT(read("# x y\n1 2\n", "y"), ElementsAre(2));
   EXPECT_THAT(read("time  wind speed\n1  2\n", "wind speed"), ElementsAre(2));
   EXPECT_THAT(read("land,2019,2020\nPeru,1,2\nChad,3,4\n", "2020"), ElementsAre(2, 4));
+  EXPECT_THAT(refusal([&] { read("1;2;;;x;\n3;4;;;\n5;6;;;\n7;8\n", "x"); }),
+              HasSubstr("line 4: '7;8' has 2 cells"));
   EXPECT_THAT(refusal([&] { read("a,b\n1,2\n", "c"); }), HasSubstr("on line 1 has a, b"));
   EXPECT_THAT(refusal([&] { read("who,n\nAnn,x1\nBob,2\n", "n"); }), HasSubstr("line 2: 'x1'"));
   EXPECT_THAT(refusal([&] { read("a,a\n1,2\n", "a"); }), HasSubstr("both called"));
