@@ -125,7 +125,10 @@ TEST(Labels, NameTheDecksLines) {
                                  {"tally::loop::line_2", "tally::loop::line_3", "tally::drain"}));
   EXPECT_THAT(trace.views,
               testing::IsSupersetOf({"tally::history::rows::line_5", "tally::state::x::line_3"}));
-  EXPECT_THAT(trace.labels, testing::Contains(testing::EndsWith("::lines_5_to_5")));
+  EXPECT_THAT(trace.labels,
+              testing::Each(testing::AnyOf(testing::ContainsRegex("^tally::pass_.::lines_[1-5]_to"),
+                                           "tally::wind_clock", testing::StartsWith("Kokkos::"))));
+  EXPECT_THAT(trace.labels, testing::Contains(testing::EndsWith("_to_5")));
 }
 
 class OnePass : public Events {};

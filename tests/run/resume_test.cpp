@@ -81,7 +81,7 @@ while n < 3:
     for frame in frames("detector_frames.h5", "frames"):
         u = u * 0.5 + mean(frame)
         if max(u) > 1e9: break
-        record(u=u)
+        record(each=u)
 save(u=u, n=n)
 )"));
 

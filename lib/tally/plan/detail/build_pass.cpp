@@ -259,6 +259,11 @@ Pass build_pass(Plan const& plan, Group const& group, Places& places) {
   else
     pass.work = SweepBuilder(plan, group, places).build();
   pass.effects = std::visit([](auto const& work) { return effects_of(work); }, pass.work);
+  // A pass that only copies or tests is named for what it writes, or else for what it reads.
+  for (std::set<int> const* buffers : {&pass.effects.writes, &pass.effects.reads}) {
+    if (pass.lines.empty() && !buffers->empty())
+      pass.lines = {plan.buffers[*buffers->begin()].line};
+  }
   auto const* sweep = std::get_if<Sweep>(&pass.work);
   pass.bytes = sweep != nullptr ? bytes_moved(plan, *sweep) : whole_bytes(plan, pass);
   return pass;
