@@ -136,7 +136,7 @@ def test_a_loop_that_is_not_entered_leaves_no_trace(tally, engine):
     deck = """
         x = uniform(5)
         limit = param(9.0)
-        y, k = x, 99 + int(x[0])
+        y, k = x, 99 + int64(x[0])
         while max(y) > limit:
             y = y * x[k] / 2
             last = sum(y)

@@ -95,7 +95,7 @@ struct Loop {
   bool may_replay = false;  ///< As a graph of launches, if the device can.
   Index batch = 0;          ///< The most iterations to queue at once; at most a quarter of a ring.
 
-  bool is_innermost() const { return body.size() == 1; }
+  bool is_innermost() const;
   /// The block that ends an iteration: of an innermost loop, the only one.
   Block const& last_block() const;
   /// The one for all but the iterations that do not fill it.
@@ -109,6 +109,7 @@ struct Step {
   std::variant<Block, Loop> work;
 };
 
+inline bool Loop::is_innermost() const { return body.size() == 1; }
 inline Block const& Loop::last_block() const { return std::get<Block>(body.back().work); }
 inline int Loop::start() const { return std::get<Block>(body.front().work).start; }
 
