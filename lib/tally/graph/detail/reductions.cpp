@@ -194,16 +194,11 @@ Value lower_spread(Call const& call) {
   return reduction.finish(call.name.ends_with("std") ? sqrt(variance) : variance);
 }
 
-Value lower_any(Call const& call) {
+Value lower_any_or_all(Call const& call) {
   Reduction const reduction(call, cast(call.array("x"), Type::boolean));
-  return reduction.finish(
-      reduce(Reducer::maximum, reduction.masked(reduction.x, false), reduction.axes));
-}
-
-Value lower_all(Call const& call) {
-  Reduction const reduction(call, cast(call.array("x"), Type::boolean));
-  return reduction.finish(
-      reduce(Reducer::minimum, reduction.masked(reduction.x, true), reduction.axes));
+  bool const all = call.name == "all";
+  return reduction.finish(reduce(all ? Reducer::minimum : Reducer::maximum,
+                                 reduction.masked(reduction.x, all), reduction.axes));
 }
 
 Value lower_count_nonzero(Call const& call) {
@@ -272,8 +267,7 @@ void add_reductions(Builtins& table) {
   table["sum"] = table["nansum"] = {usual, lower_sum, true};
   table["prod"] = {usual, lower_product, true};
   table["mean"] = table["nanmean"] = {usual, lower_mean, true};
-  table["any"] = {usual, lower_any, true};
-  table["all"] = {usual, lower_all, true};
+  table["any"] = table["all"] = {usual, lower_any_or_all, true};
   table["count_nonzero"] = {usual, lower_count_nonzero, true};
   table["min"] = table["max"] = table["nanmin"] = table["nanmax"] = {usual, lower_extreme, true};
   for (char const* name : {"argmin", "argmax", "nanargmin", "nanargmax"}) {
