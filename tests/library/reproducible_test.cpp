@@ -3,17 +3,6 @@
 namespace tally::tests {
 namespace {
 
-/// Terms of many sizes, whose plain sum changes with their order.
-std::vector<double> rough_numbers(Index count) {
-  std::mt19937_64 generator(1);
-  std::vector<double> numbers(count);
-  for (double& number : numbers) {
-    auto const digits = static_cast<double>(static_cast<Index>(generator()));
-    number = std::ldexp(digits, -static_cast<int>(generator() % 40) - 40);
-  }
-  return numbers;
-}
-
 /// The sum, mean and variance, then the sums of the negative terms and of the others.
 std::vector<double> reproduce(std::vector<double> const& values) {
   Space const space;

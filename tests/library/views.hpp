@@ -54,6 +54,17 @@ inline std::vector<double> small_numbers(Index count) {
   return numbers;
 }
 
+/// Terms of many sizes, whose plain sum changes with their order.
+inline std::vector<double> rough_numbers(Index count) {
+  std::mt19937_64 generator(1);
+  std::vector<double> numbers(count);
+  for (double& number : numbers) {
+    auto const digits = static_cast<double>(static_cast<Index>(generator()));
+    number = std::ldexp(digits, -static_cast<int>(generator() % 40) - 40);
+  }
+  return numbers;
+}
+
 inline double variance_of(std::vector<double> const& values, int ddof = 0) {
   long double sum = 0;
   long double squares = 0;

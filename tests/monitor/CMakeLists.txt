@@ -1,4 +1,4 @@
-tally_add_test(monitor SOURCES monitor_test.cpp LIBRARIES tally_monitor tally_trace tally::kokkos)
+tally_add_test(monitor SOURCES agreement_test.cpp monitor_test.cpp LIBRARIES tally_monitor tally_trace tally::kokkos)
 tally_compile_with_kokkos(test_monitor)
 tally_export_kokkos(test_monitor)
 if(TALLY_HAS_MPI)

@@ -78,7 +78,7 @@ std::string print_tables(plan::Sweep const& sweep, Statements const& elements) {
                      members, calls);
 }
 
-/// The inside of a Body, as kernels/sweep.hpp describes it.
+/// The inside of a Body, as kernels/body.hpp describes it.
 std::string print_body(plan::Plan const& plan, plan::Sweep const& sweep) {
   Statements const elements(plan, sweep, sweep.elements, 'u');
   Statements const epilogue(plan, sweep, sweep.epilogue, 'w');

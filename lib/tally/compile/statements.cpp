@@ -1,3 +1,10 @@
+// A routine becomes calls to the templates of kernels/, each on a whole tile. A row mean that is
+// recorded is `load` and `accumulate<Sum<T>>` in the Body's `apply`, and in its `finish`,
+// `Sum<T>::finish`, a division and a `store` to the history's row. An expression that one statement
+// alone needs is folded into that statement's lambda; any other value gets a tile of its own. No
+// size or parameter is printed, so that the source, and with it the cached library, serves them
+// all.
+
 #include <tally/compile/statements.hpp>
 
 #include <fmt/core.h>

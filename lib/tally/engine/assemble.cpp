@@ -1,3 +1,8 @@
+// Turns a sweep's routines into Bytecode. All that the host can decide is decided here, so that the
+// interpreter looks little up: a value becomes its offset in scratch, and a total its word. Scratch
+// holds the threads' totals, then the registers by type, then the uniform values. The code has the
+// uniform instructions first, since they run once for a team and the others for each tile.
+
 #include <tally/engine/assemble.hpp>
 
 #include <tally/plan/registers.hpp>

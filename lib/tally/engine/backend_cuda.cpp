@@ -1,5 +1,5 @@
 #include <tally/engine/backend.hpp>
-
+#include <tally/engine/device.hpp>
 #include <tally/error.hpp>
 
 #include <algorithm>
@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-namespace tally::engine::backend {
+namespace tally::engine {
 namespace {
 
 void check(cudaError_t status, char const* action) {
@@ -36,7 +36,7 @@ void let_kernels_start_early([[maybe_unused]] cudaGraph_t graph) {
 
 }  // namespace
 
-void require_device() {
+void backend::require_device() {
   int count = 0;
   if (cudaError_t const status = cudaGetDeviceCount(&count); status != cudaSuccess) {
     throw InputError(std::string("this build needs an NVIDIA GPU and its driver: ") +
@@ -59,52 +59,54 @@ void require_device() {
                    "): rebuild with one that is");
 }
 
-std::string name(Space const& space) { return space.cuda_device_prop().name; }
+std::string Device::name() const { return instance(space()).cuda_device_prop().name; }
 
-void select(Space const& space) { check(cudaSetDevice(space.cuda_device()), "select a GPU"); }
+void backend::select(Space const& space) {
+  check(cudaSetDevice(space.cuda_device()), "select a GPU");
+}
 
-std::size_t identity(Space const& space) {
-  cudaUUID_t const uuid = space.cuda_device_prop().uuid;
+std::size_t Device::identity() const {
+  cudaUUID_t const uuid = instance(space()).cuda_device_prop().uuid;
   return std::hash<std::string_view>{}({uuid.bytes, sizeof(uuid.bytes)});
 }
 
-std::function<void(void*, void const*, Index)> downloader(Space const& space) {
-  select(space);
+std::function<void(void*, void const*, Index)> Device::downloader() const {
+  backend::select(instance(space()));
   cudaStream_t created = nullptr;
   check(cudaStreamCreateWithFlags(&created, cudaStreamNonBlocking), "make a stream");
   std::shared_ptr<CUstream_st> const stream(created, cudaStreamDestroy);
-  return [stream, device = space.cuda_device()](void* to, void const* from, Index bytes) {
+  return [stream, device = instance(space()).cuda_device()](void* to, void const* from,
+                                                            Index bytes) {
     check(cudaSetDevice(device), "select a GPU");
     check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToHost, stream.get()), "start a copy");
     check(cudaStreamSynchronize(stream.get()), "copy the history");
   };
 }
 
-Index free_bytes(Space const& space) {
-  select(space);
+Index Device::free_bytes() const {
+  backend::select(instance(space()));
   std::size_t free = 0;
   std::size_t total = 0;
   check(cudaMemGetInfo(&free, &total), "measure its memory");
   return static_cast<Index>(free);
 }
 
-Space second_queue(Space const& space) {
+Space backend::second_queue(Space const& space) {
   return Kokkos::Experimental::partition_space(space, std::vector<int>{1})[0];
 }
 
-std::function<void()> mark(Space const& space) {
-  select(space);
+std::function<void()> Device::mark() const {
+  backend::select(instance(space()));
   cudaEvent_t created = nullptr;
   check(cudaEventCreateWithFlags(&created, cudaEventDisableTiming), "make an event");
   std::shared_ptr<CUevent_st> const event(created, cudaEventDestroy);
-  check(cudaEventRecord(event.get(), space.cuda_stream()), "record an event");
+  check(cudaEventRecord(event.get(), instance(space()).cuda_stream()), "record an event");
   return [event] { check(cudaEventSynchronize(event.get()), "run a kernel"); };
 }
 
-std::function<void()> capture(Space const& space, std::function<void()> const& queue,
-                              bool overlap) {
-  select(space);
-  cudaStream_t const stream = space.cuda_stream();
+std::function<void()> Device::capture(std::function<void()> const& queue, bool overlap) const {
+  backend::select(instance(space()));
+  cudaStream_t const stream = instance(space()).cuda_stream();
   cudaGraph_t captured = nullptr;
   check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal), "begin a graph");
   try {
@@ -116,7 +118,8 @@ std::function<void()> capture(Space const& space, std::function<void()> const& q
   check(cudaStreamEndCapture(stream, &captured), "capture a graph");
   std::unique_ptr<CUgraph_st, cudaError_t (*)(cudaGraph_t)> const graph(captured, cudaGraphDestroy);
 
-  if (overlap && space.cuda_device_prop().major >= 9) let_kernels_start_early(graph.get());
+  if (overlap && instance(space()).cuda_device_prop().major >= 9)
+    let_kernels_start_early(graph.get());
 
   cudaGraphExec_t instantiated = nullptr;
   check(cudaGraphInstantiateWithFlags(&instantiated, graph.get(), 0), "instantiate a graph");
@@ -125,4 +128,4 @@ std::function<void()> capture(Space const& space, std::function<void()> const& q
   return [ready, stream] { check(cudaGraphLaunch(ready.get(), stream), "launch a graph"); };
 }
 
-}  // namespace tally::engine::backend
+}  // namespace tally::engine

@@ -1,6 +1,7 @@
 // On the host, a kernel has finished when its launch returns.
 
 #include <tally/engine/backend.hpp>
+#include <tally/engine/device.hpp>
 
 #include <sys/resource.h>
 
@@ -10,7 +11,7 @@
 #include <limits>
 #include <optional>
 
-namespace tally::engine::backend {
+namespace tally::engine {
 namespace {
 
 /// What follows the colon on the first line of a file that starts with `key`.
@@ -30,28 +31,28 @@ std::optional<Index> bytes_in(char const* path, char const* key) {
 
 }  // namespace
 
-void require_device() {}
+void backend::require_device() {}
 
-std::string name(Space const& space) {
+std::string Device::name() const {
   std::string const model = field("/proc/cpuinfo", "model name");
-  int const threads = kernels::processors_of(space);
+  int const threads = processors();
   return (model.empty() ? "CPU" : model) + ", " + std::to_string(threads) +
          (threads == 1 ? " thread" : " threads");
 }
 
-void select(Space const& /*space*/) {}
+void backend::select(Space const& /*space*/) {}
 
-std::size_t identity(Space const& /*space*/) {
+std::size_t Device::identity() const {
   std::string boot;
   std::ifstream("/proc/sys/kernel/random/boot_id") >> boot;
   return std::hash<std::string>{}(boot);
 }
 
-std::function<void(void*, void const*, Index)> downloader(Space const& /*space*/) {
+std::function<void(void*, void const*, Index)> Device::downloader() const {
   return [](void* to, void const* from, Index bytes) { std::memcpy(to, from, bytes); };
 }
 
-Index free_bytes(Space const& /*space*/) {
+Index Device::free_bytes() const {
   Index available =
       bytes_in("/proc/meminfo", "MemAvailable").value_or(std::numeric_limits<Index>::max());
   // A container or a batch job may allow less.
@@ -66,15 +67,14 @@ Index free_bytes(Space const& /*space*/) {
   return available;
 }
 
-Space second_queue(Space const& space) { return space; }
+Space backend::second_queue(Space const& space) { return space; }
 
-std::function<void()> mark(Space const& /*space*/) {
+std::function<void()> Device::mark() const {
   return [] {};
 }
 
-std::function<void()> capture(Space const& /*space*/, std::function<void()> const& queue,
-                              bool /*overlap*/) {
+std::function<void()> Device::capture(std::function<void()> const& queue, bool /*overlap*/) const {
   return queue;
 }
 
-}  // namespace tally::engine::backend
+}  // namespace tally::engine

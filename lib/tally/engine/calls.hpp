@@ -5,6 +5,7 @@
 #include <tally/ops/types.hpp>
 
 #include <functional>
+#include <string>
 
 namespace tally::engine {
 
@@ -23,7 +24,7 @@ struct DeviceMatrix {
 /// Queues one call. Its first use may allocate.
 using Call = std::function<void(void const* left, void const* right, void* result)>;
 
-Call make_scan(void const* space, CallShape const& shape);
+Call make_scan(void const* space, std::string const& label, CallShape const& shape);
 
 /// These throw InputError in a build without Kokkos Kernels.
 Call make_dense_product(void const* space, CallShape const& shape);

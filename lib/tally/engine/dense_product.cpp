@@ -7,9 +7,6 @@
 namespace tally::engine {
 namespace {
 
-template <class Data, class Layout = Kokkos::LayoutLeft>
-using Unmanaged = Kokkos::View<Data, Layout, Space, Kokkos::MemoryUnmanaged>;
-
 template <class T>
 Call product(Space const& space, CallShape const& shape) {
   return [=](void const* left, void const* right, void* result) {
@@ -33,8 +30,7 @@ Call product(Space const& space, CallShape const& shape) {
 }  // namespace
 
 Call make_dense_product(void const* space, CallShape const& shape) {
-  return (shape.type == Type::float32 ? product<float>
-                                      : product<double>)(*static_cast<Space const*>(space), shape);
+  return (shape.type == Type::float32 ? product<float> : product<double>)(instance(space), shape);
 }
 
 }  // namespace tally::engine

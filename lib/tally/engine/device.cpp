@@ -1,6 +1,7 @@
 #include <tally/engine/device.hpp>
 
 #include <tally/engine/backend.hpp>
+#include <tally/kernels/workspace.hpp>
 
 #include <algorithm>
 #include <utility>
@@ -28,8 +29,11 @@ void copy_bytes(Space const& space, void* to, void const* from, Index bytes) {
                     Bytes<From>(static_cast<char*>(const_cast<void*>(from)), bytes));
 }
 
-struct Idle {
-  KOKKOS_FUNCTION void operator()(Kokkos::TeamPolicy<Space>::member_type const& /*team*/) const {}
+struct OwnedWorkspace {
+  kernels::WorkspaceViews<Space> views;
+  Kokkos::View<kernels::Clock, DeviceMemory> clock;
+  Kokkos::View<kernels::Clock, kernels::PinnedSpace> status;
+  kernels::Workspace pointers;
 };
 
 struct Advance {
@@ -74,22 +78,15 @@ struct Device::Queues {
 };
 
 Device::Device(void const* space)
-    : queues_(new Queues{space != nullptr ? *static_cast<Space const*>(space) : Space()}) {
-  // Until it has some level-1 scratch, Kokkos's CUDA back end allocates 0 bytes of it at every team
-  // launch.
-  Kokkos::TeamPolicy<Space> policy(queues_->kernels, 1, 1);
-  Kokkos::parallel_for("tally::reserve_scratch", policy.set_scratch_size(1, Kokkos::PerTeam(8)),
-                       Idle{});
+    : queues_(new Queues{space != nullptr ? instance(space) : Space()}) {
+  kernels::reserve_scratch(queues_->kernels, 8);
 }
 
 Device::~Device() = default;
 
 bool Device::is_gpu() { return kernels::is_gpu<Space>; }
 std::string Device::backend() { return Space::name(); }
-std::string Device::name() const { return backend::name(queues_->kernels); }
 int Device::processors() const { return kernels::processors_of(queues_->kernels); }
-Index Device::free_bytes() const { return backend::free_bytes(queues_->kernels); }
-std::size_t Device::identity() const { return backend::identity(queues_->kernels); }
 void const* Device::space() const { return &queues_->kernels; }
 
 std::string Device::kokkos_version() {
@@ -106,6 +103,21 @@ Memory Device::allocate_pinned(std::string const& label, Index bytes) {
   return allocate_in<kernels::PinnedSpace>(label, bytes);
 }
 
+std::shared_ptr<kernels::Workspace const> Device::allocate_workspace(
+    kernels::WorkspaceSize const& size) const {
+  using Kokkos::view_alloc, Kokkos::WithoutInitializing;
+  auto const owned = std::make_shared<OwnedWorkspace>();
+  auto& [views, clock, status, pointers] = *owned;
+  clock = decltype(clock)(
+      view_alloc(queues_->kernels, std::string("tally::clock"), WithoutInitializing));
+  status = decltype(status)(view_alloc(std::string("tally::status"), WithoutInitializing));
+  fill(clock.data(), sizeof(kernels::Clock), {});
+  pointers = views.reserve(queues_->kernels, size);
+  pointers.clock = clock.data();
+  pointers.status = new (status.data()) kernels::Clock;
+  return {owned, &pointers};
+}
+
 void Device::upload(void* to, void const* from, Index bytes) const {
   copy_bytes<DeviceMemory, Kokkos::HostSpace>(queues_->copies, to, from, bytes);
   kernels::fence(queues_->copies, "tally::upload");
@@ -114,10 +126,6 @@ void Device::upload(void* to, void const* from, Index bytes) const {
 void Device::download(void* to, void const* from, Index bytes) const {
   copy_bytes<Kokkos::HostSpace, DeviceMemory>(queues_->copies, to, from, bytes);
   kernels::fence(queues_->copies, "tally::download");
-}
-
-std::function<void(void*, void const*, Index)> Device::downloader() const {
-  return backend::downloader(queues_->kernels);
 }
 
 void Device::copy(void* to, void const* from, Index bytes) const {
@@ -141,14 +149,8 @@ void Device::repoint(kernels::Access* const* accesses, Index count, void* data) 
 
 void Device::fence() const { kernels::fence(queues_->kernels, "tally::fence"); }
 
-std::function<void()> Device::mark() const { return backend::mark(queues_->kernels); }
-
 void Device::wait_for_previous_mark() { std::exchange(queues_->previous_mark, mark())(); }
 
 bool Device::can_replay() { return is_gpu() && !Kokkos::Tools::profileLibraryLoaded(); }
-
-std::function<void()> Device::capture(std::function<void()> const& queue, bool overlap) const {
-  return backend::capture(queues_->kernels, queue, overlap);
-}
 
 }  // namespace tally::engine

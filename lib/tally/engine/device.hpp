@@ -2,7 +2,7 @@
 
 // Kokkos's default execution space, behind a header that does not include Kokkos.
 
-#include <tally/kernels/launch.hpp>
+#include <tally/kernels/geometry.hpp>
 
 #include <cstddef>
 #include <functional>
@@ -59,11 +59,15 @@ class Device {
   Memory allocate(std::string const& label, Index bytes) const;
   /// Host memory that kernels can write to.
   static Memory allocate_pinned(std::string const& label, Index bytes);
+  /// It keeps its Views alive. They are zero once the queue has got this far.
+  std::shared_ptr<kernels::Workspace const> allocate_workspace(
+      kernels::WorkspaceSize const& size) const;
 
   /// These wait for their own copy, but not for kernels.
   void upload(void* to, void const* from, Index bytes) const;
   void download(void* to, void const* from, Index bytes) const;
-  /// A download to pinned memory with a queue of its own, which another thread may call.
+  /// A download to pinned memory with a queue of its own, which another thread may call: it makes
+  /// no call to Kokkos, whose tools expect one thread.
   std::function<void(void* to, void const* from, Index bytes)> downloader() const;
 
   /// These are queued.

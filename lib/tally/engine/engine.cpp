@@ -68,7 +68,7 @@ Engine::Engine(Device& device, plan::Plan const& plan, std::vector<std::byte*> b
     if (auto const* sweep = std::get_if<plan::Sweep>(&work))
       passes_.push_back(prepare(pass, *sweep, launchers == nullptr ? nullptr : launchers[pass]));
     else if (auto const* call = std::get_if<plan::Call>(&work))
-      passes_.push_back(prepare(*call));
+      passes_.push_back(prepare(label_of(plan, pass), *call));
     else
       passes_.push_back(prepare(std::get<plan::Exchange>(work)));
   }
@@ -153,14 +153,15 @@ Engine::Ready Engine::prepare(int pass, plan::Sweep const& sweep, kernels::Launc
           is_one_team};
 }
 
-Engine::Ready Engine::prepare(plan::Call const& call) {
+Engine::Ready Engine::prepare(std::string const& label, plan::Call const& call) {
   using Kind = plan::Call::Kind;
   CallShape const shape{call.type, call.m, call.k, call.n};
-  Call const function = call.kind == Kind::scan ? make_scan(device_.space(), shape)
+  Call const function = call.kind == Kind::scan ? make_scan(device_.space(), label, shape)
                         : call.kind == Kind::dense_product
                             ? make_dense_product(device_.space(), shape)
                             : make_sparse_product(device_.space(), shape, matrices_[call.matrix]);
-  return {[this, call, function](kernels::Moment const& moment) {
+  return {[this, label, call, function](kernels::Moment const& moment) {
+    Region const region(label);  // Kokkos Kernels labels its launches as it likes.
     function(address(call.left, moment.turn), address(call.right, moment.turn),
              address(call.result, moment.turn));
   }};
@@ -194,20 +195,10 @@ void Engine::rebind(int buffer, std::byte* data) {
 }
 
 void Engine::allocate_workspace() {
-  kernels::WorkspaceSize size;
+  kernels::WorkspaceSize size{1, 1, 1};
   for (auto const& sweep : sweeps_) size.cover(sweep->geometry, sweep->tables);
-  auto const allocate = [&]<class T>(T*& pointer, char const* label, Index count) {
-    Index const bytes = std::max<Index>(count, 1) * sizeof(T);
-    memory_.push_back(device_.allocate(label, bytes));
-    device_.fill(memory_.back().get(), bytes, {});
-    pointer = reinterpret_cast<T*>(memory_.back().get());
-  };
-  allocate(workspace_.partials, "tally::partials", size.partials);
-  allocate(workspace_.tickets, "tally::tickets", size.tickets);
-  allocate(workspace_.bins, "tally::bins", size.bins);
-  allocate(workspace_.clock, "tally::clock", 1);
-  memory_.push_back(Device::allocate_pinned("tally::status", sizeof(kernels::Clock)));
-  workspace_.status = new (memory_.back().get()) kernels::Clock;
+  workspace_views_ = device_.allocate_workspace(size);
+  workspace_ = *workspace_views_;
 }
 
 void Engine::reset_clock() const {

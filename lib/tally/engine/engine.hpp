@@ -61,7 +61,7 @@ class Engine {
   };
 
   Ready prepare(int pass, plan::Sweep const& sweep, kernels::Launcher launcher);
-  Ready prepare(plan::Call const& call);
+  Ready prepare(std::string const& label, plan::Call const& call);
   Ready prepare(plan::Exchange const& exchange);
   std::byte* address(plan::Operand const& operand, Index turn) const;
   kernels::Access bind(plan::Access const& access) const;
@@ -78,6 +78,7 @@ class Engine {
   std::vector<std::unique_ptr<BoundSweep>> sweeps_;
   std::vector<DeviceMatrix> matrices_;
   std::vector<Ready> passes_;
+  std::shared_ptr<kernels::Workspace const> workspace_views_;
   kernels::Workspace workspace_{};
   std::function<void(int)> after_launch_;
 };

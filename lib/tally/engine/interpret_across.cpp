@@ -6,7 +6,7 @@ namespace tally::engine {
 
 void interpret_across(void const* space, std::string const& label, kernels::Launch const& launch,
                       Script const& script) {
-  kernels::sweep<Interpreter<true>>(*static_cast<Space const*>(space), label, launch, script);
+  kernels::sweep<Interpreter<true>>(instance(space), label, launch, script);
 }
 
 }  // namespace tally::engine

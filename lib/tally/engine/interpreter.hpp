@@ -1,7 +1,10 @@
 #pragma once
 
-// The sweep's body that runs bytecode. Each instruction is dispatched once for a whole tile, and
-// its registers lie in team scratch.
+// The sweep's Body that runs bytecode, so that a deck can start with no compiler. Each instruction
+// is dispatched once for a whole tile, which pays for the dispatch, and calls the same function of
+// kernels/ that generated code would. Its registers lie in team scratch, since a GPU cannot index
+// its own. One thread of a team computes the uniform values as the Body is made; `apply` then runs
+// the elements' code, and `finish` the epilogue.
 
 #include <tally/engine/backend.hpp>
 #include <tally/engine/bytecode.hpp>

@@ -1,6 +1,9 @@
 #pragma once
 
-// One thread's view of the interpreter's scratch: its totals, then registers at their Places.
+// One thread's view of the interpreter's scratch: its totals, then registers at their Places. A
+// register is a tile of values for each thread, or one pack for the whole team if it is uniform.
+// Most instructions go through `fill`, a pack at a time, which keeps the code small. The commonest
+// have forms for full tiles, with several packs in flight on a GPU and whole vectors on a CPU.
 
 #include <tally/engine/bytecode.hpp>
 #include <tally/kernels/accumulate.hpp>

@@ -9,12 +9,8 @@
 namespace tally::engine {
 namespace {
 
-using KokkosDevice = Kokkos::Device<Space, Space::memory_space>;
-using Matrix = KokkosSparse::CrsMatrix<double const, int const, KokkosDevice,
+using Matrix = KokkosSparse::CrsMatrix<double const, int const, Space::device_type,
                                        Kokkos::MemoryUnmanaged, int const>;
-
-template <class T>
-using Vector = Kokkos::View<T*, Kokkos::LayoutLeft, KokkosDevice, Kokkos::MemoryUnmanaged>;
 
 }  // namespace
 
@@ -28,16 +24,16 @@ Call make_sparse_product([[maybe_unused]] void const* space, CallShape const& sh
 #if KOKKOS_VERSION >= 40000
   // Kokkos Kernels asks cuSPARSE only for an algorithm whose bits may differ from run to run.
   auto const handle = std::make_shared<
-      KokkosSparse::SPMVHandle<Space, Matrix, Vector<double const>, Vector<double>>>(
+      KokkosSparse::SPMVHandle<Space, Matrix, Unmanaged<double const*>, Unmanaged<double*>>>(
       KokkosSparse::SPMV_NATIVE);
 #endif
   return [=](void const*, void const* right, void* result) {
     for (Index column = 0; column < shape.n; ++column) {
-      Vector<double const> const x(static_cast<double const*>(right) + column * shape.k, shape.k);
-      Vector<double> const y(static_cast<double*>(result) + column * shape.m, shape.m);
+      Unmanaged<double const*> const x(static_cast<double const*>(right) + column * shape.k,
+                                       shape.k);
+      Unmanaged<double*> const y(static_cast<double*>(result) + column * shape.m, shape.m);
 #if KOKKOS_VERSION >= 40000
-      KokkosSparse::spmv(*static_cast<Space const*>(space), handle.get(), "N", 1.0, matrix, x, 0.0,
-                         y);
+      KokkosSparse::spmv(instance(space), handle.get(), "N", 1.0, matrix, x, 0.0, y);
 #else
       KokkosSparse::spmv("N", 1.0, matrix, x, 0.0, y);
 #endif

@@ -2,6 +2,11 @@
 
 // Tables of bins. Floats are added only to a thread's own table, and atomics only ever touch
 // integers, so no result depends on the order in which threads run.
+//
+// A team clears its part of a table in scratch, and its body adds terms by the function for the
+// table's Placement. The team then publishes that part, to its record or to the device's table. The
+// last team to arrive delivers the whole, and leaves zeros behind, so that no launch needs a fill
+// before it.
 
 #include <tally/kernels/context.hpp>
 #include <tally/kernels/detail/hints.hpp>

@@ -5,6 +5,9 @@
 
 namespace tally::kernels {
 
+template <class Space>
+using TeamOf = typename Kokkos::TeamPolicy<Space>::member_type;
+
 /// What one thread of a sweep knows of its place and time.
 ///
 /// On a GPU, Kokkos runs a team's code on every vector lane, and a "thread" here is one lane: it

@@ -3,29 +3,25 @@
 // The one kernel: a sweep over an index space that stores arrays, reduces along any axes and fills
 // bins, and finishes its reductions in the same launch.
 //
-// Each thread makes a Body from the sweep's arguments and its Context. A Body has:
+// It is a `parallel_for` over a TeamPolicy. Each thread makes a Body (body.hpp), walks its tiles
+// (detail/walk.hpp), and keeps its totals in registers meanwhile. With many outputs, such as the
+// means of a tall matrix's rows, `run_alone` gives each to a few vector lanes, and merges their
+// totals with a nested `parallel_reduce`. With few, `run_shared` goes on to merge threads through
+// team scratch, and teams through the Workspace (detail/merge.hpp). Either way, the thread that
+// ends up with an output's totals calls the body's `finish`, which stores the result: to a
+// history's row, say.
 //
-//   rank, kept, across, packs, width   its Tile; `kept` is negative if only the Geometry knows it
-//   threads, resident_teams            launch bounds
-//   specialises_full_tiles             whether to compile `apply` twice, once without tests
-//   spills                             whether its scratch may be too large for level 0
-//   active()                           false skips the sweep
-//   apply(tile)                        does the work on a tile of elements
-//   finish(tile)                       uses the merged totals of a tile of outputs
-//   for_each_total(f)                  f(Reducer, word, State*) for each total of the thread
-//   for_each_reducer(f)                f(Reducer, word, count) for each run of like totals
-//   for_each_table(f)                  f(Table, Streak&, Word* destination); null discards it
+// A `parallel_reduce` over the league could not do this. It has one result, not one for each row,
+// and a second launch would have to finish that and put it in its place.
 
 #include <tally/kernels/bins.hpp>
+#include <tally/kernels/body.hpp>
 #include <tally/kernels/detail/merge.hpp>
 #include <tally/kernels/detail/walk.hpp>
 
 #include <string>
 
 namespace tally::kernels {
-
-template <class Space>
-using TeamOf = typename Kokkos::TeamPolicy<Space>::member_type;
 
 template <class Space, class Body>
 class Sweep {
@@ -116,7 +112,7 @@ class Sweep {
     if constexpr (gpu && !Body::across) {
       if (policy().lanes > 1) {
         body.for_each_total([&]<class Reducer>(Reducer, int, auto* totals) TALLY_INLINED {
-          detail::merge_some_lanes<Reducer>(context, totals[0]);
+          detail::reduce_over_some_lanes<Reducer>(context, totals[0]);
         });
       }
     }
@@ -189,7 +185,7 @@ class Sweep {
       });
     } else {
       body.for_each_total([&]<class Reducer>(Reducer, int word, auto* totals) TALLY_INLINED {
-        if constexpr (gpu) detail::merge_lanes<Reducer, warp_lanes>(context, totals[0]);
+        if constexpr (gpu) detail::reduce_over_lanes<Reducer, warp_lanes>(context, totals[0]);
         if (context.lane != 0) return;
         detail::write_state<Reducer>(staging + context.team.team_rank() * merging().words + word,
                                      totals[0]);
@@ -243,12 +239,13 @@ class Sweep {
 };
 
 /// Queues a sweep. Nothing is allocated, copied or waited for.
-template <class Body, class Space>
+template <class B, class Space>
+requires Body<B, Space>
 void sweep(Space const& space, std::string const& label, Launch const& launch,
-           typename Body::Arguments const& arguments) {
+           typename B::Arguments const& arguments) {
   Policy const& sizes = launch.geometry.policy;
   constexpr int alignment_slack = 2 * scratch_alignment(is_gpu<Space>);
-  Kokkos::TeamPolicy<Space, Kokkos::LaunchBounds<Body::threads, Body::resident_teams>> policy(
+  Kokkos::TeamPolicy<Space, Kokkos::LaunchBounds<B::threads, B::resident_teams>> policy(
       space, sizes.league, sizes.team_size, sizes.lanes);
   policy.set_scratch_size(sizes.scratch_level,
                           Kokkos::PerTeam(sizes.scratch * sizeof(Word) + alignment_slack));
@@ -256,7 +253,7 @@ void sweep(Space const& space, std::string const& label, Launch const& launch,
   Kokkos::parallel_for(label,
                        Kokkos::Experimental::require(
                            policy, Kokkos::Experimental::WorkItemProperty::HintLightWeight),
-                       Sweep<Space, Body>(launch, arguments));
+                       Sweep<Space, B>(launch, arguments));
 }
 
 }  // namespace tally::kernels

@@ -113,6 +113,13 @@ struct Tile {
   }
 };
 
+template <class Body>
+using ElementTile = Tile<Body::rank, Body::across, Body::packs, Body::width, false>;
+
+/// The outputs that one thread holds totals for.
+template <class Body>
+using OutputTile = Tile<Body::rank, false, 1, Body::across ? Body::width : 1, false>;
+
 template <class T, class TileType>
 using Values = Pack<T, TileType::width>[TileType::packs];
 

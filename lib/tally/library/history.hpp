@@ -24,6 +24,9 @@ struct WithAxes<T, 0> {
 template <class T, int Rank, class MemorySpace>
 using RowMajor = Kokkos::View<typename WithAxes<T, Rank>::Type, Kokkos::LayoutRight, MemorySpace>;
 
+/// A column's View has this label, and then the column's name.
+inline constexpr std::string_view history_label = "tally::history::";
+
 }  // namespace detail
 
 /// A handle to one of a History's columns, whose rows have `Rank` axes. Copies share the memory.
@@ -37,7 +40,11 @@ class Column {
   Column() = default;
   explicit Column(View view) : view_(std::move(view)) {}
 
-  std::string name() const { return view_.label(); }
+  std::string name() const {
+    std::string const label = view_.label();
+    return label.substr(label.starts_with(detail::history_label) ? detail::history_label.size()
+                                                                 : 0);
+  }
 
   /// All the rows, for kernels that read earlier results.
   KOKKOS_FUNCTION View const& view() const { return view_; }
@@ -78,10 +85,11 @@ class History {
     static_assert(ops::is_bool<T> || (std::is_signed_v<T> && (sizeof(T) == 4 || sizeof(T) == 8)),
                   "a column holds bool, std::int32_t, std::int64_t, float or double");
     check(name, {rows_, static_cast<Index>(extents)...});
-    typename Added::View const view(Kokkos::view_alloc(space_, name), rows_, extents...);
+    typename Added::View const view(
+        Kokkos::view_alloc(space_, std::string(detail::history_label) + name), rows_, extents...);
     auto const copy = [view, name, extents...](Space const& space, Index rows) {
-      typename Added::HostView const host(Kokkos::view_alloc(name, Kokkos::WithoutInitializing),
-                                          rows, extents...);
+      typename Added::HostView const host(
+          Kokkos::view_alloc(view.label(), Kokkos::WithoutInitializing), rows, extents...);
       Kokkos::deep_copy(space, host, typename Added::View(view.data(), rows, extents...));
       return HostColumn{
           name, type_for<T>, {rows, static_cast<Index>(extents)...}, host.data(), host};
@@ -96,6 +104,7 @@ class History {
   HostHistory to_host(Index rows) const {
     if (rows < 0 || rows > rows_)
       detail::refuse("History", "it has ", rows_, " rows, and cannot copy ", rows);
+    kernels::Region const region("tally::History::to_host");
     HostHistory host{{}, rows, Space::name()};
     for (Entry const& column : columns_) host.columns.push_back(column.copy(space_, rows));
     kernels::fence(space_, "tally::History::to_host");

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <tally/kernels/geometry.hpp>
-#include <tally/kernels/kokkos_ext.hpp>
+#include <tally/kernels/workspace.hpp>
 
 namespace tally {
 
@@ -11,15 +10,6 @@ struct Repeatable {};
 /// Sums are the same to the bit on every device, with any number of threads, in any layout.
 struct Reproducible {};
 inline constexpr Reproducible reproducible;
-
-namespace detail {
-
-struct Idle {
-  template <class Team>
-  KOKKOS_FUNCTION void operator()(Team const& /*team*/) const {}
-};
-
-}  // namespace detail
 
 /// The scratch memory of the calls on one execution space instance. Calls that may run at the same
 /// time need one each. It starts with room for ordinary calls, and grows for one that needs more.
@@ -32,11 +22,7 @@ class Workspace {
     constexpr Index words = 1 << 16;
     for_sweep(space, {2 * words, words, words});
     notes(space, words);
-    // Kokkos allocates team scratch when a launch first needs it. Until it has some at level 1, its
-    // CUDA back end allocates 0 bytes at every launch.
-    Kokkos::TeamPolicy<Space> policy(space, 1, 1);
-    policy.set_scratch_size(1, Kokkos::PerTeam(kernels::is_gpu<Space> ? 8 : words));
-    Kokkos::parallel_for("tally::reserve_scratch", policy, detail::Idle{});
+    kernels::reserve_scratch(space, kernels::is_gpu<Space> ? 8 : words);
   }
 
   Workspace(Workspace const&) = delete;
@@ -47,34 +33,17 @@ class Workspace {
   // The rest is for the library's own use.
 
   kernels::Workspace for_sweep(Space const& space, kernels::WorkspaceSize const& size) {
-    return {at_least(space, partials_, "tally::partials", size.partials),
-            at_least(space, tickets_, "tally::tickets", size.tickets),
-            at_least(space, bins_, "tally::bins", size.bins), nullptr, nullptr};
+    return views_.reserve(space, size);
   }
 
   /// Memory in which one launch of a call leaves something for the next.
   std::span<kernels::Word> notes(Space const& space, Index words) {
-    return {at_least(space, notes_, "tally::notes", words), notes_.size()};
+    return {kernels::at_least(space, notes_, "tally::notes", words), notes_.size()};
   }
 
  private:
-  template <class T>
-  using Buffer = Kokkos::View<T*, typename Space::memory_space>;
-
-  template <class T>
-  static T* at_least(Space const& space, Buffer<T>& buffer, char const* label, Index size) {
-    if (static_cast<Index>(buffer.size()) < size) {
-      // Queued kernels may still use the old memory.
-      if (buffer.size() > 0) kernels::fence(space, "tally::grow_workspace");
-      buffer = {};
-      buffer = Buffer<T>(Kokkos::view_alloc(space, std::string(label)), size);
-    }
-    return buffer.data();
-  }
-
-  Buffer<kernels::Word> partials_, notes_;
-  Buffer<unsigned> tickets_;
-  Buffer<Index> bins_;
+  kernels::WorkspaceViews<Space> views_;
+  Kokkos::View<kernels::Word*, typename Space::memory_space> notes_;
 };
 
 }  // namespace tally

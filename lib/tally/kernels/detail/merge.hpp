@@ -1,6 +1,10 @@
 #pragma once
 
-// Merges totals between lanes, threads and teams, always in the same order.
+// Merges totals between lanes, threads and teams, always in the same order, so that a run repeats
+// to the bit. Lanes merge in `reduce_over_lanes`, a `parallel_reduce` over a ThreadVectorRange.
+// Threads and teams write their states to memory as words, and `fold` merges those. Each team takes
+// a ticket once it has written its own, and the one that `arrives_last` folds them all. Which team
+// that is varies, but the order in which it reads does not.
 
 #include <tally/kernels/accumulate.hpp>
 #include <tally/kernels/context.hpp>
@@ -50,7 +54,7 @@ TALLY_INLINE void write_state(Word* words, typename Reducer::State const& state)
 
 /// Leaves in each lane's total the merge of all its thread's lanes, of which there are `Lanes`.
 template <class Reducer, int Lanes, class Context>
-TALLY_INLINE void merge_lanes(Context const& context, typename Reducer::State& total) {
+TALLY_INLINE void reduce_over_lanes(Context const& context, typename Reducer::State& total) {
   using State = typename Reducer::State;
   assume_lanes<Lanes>();
   State const own = total;
@@ -61,12 +65,12 @@ TALLY_INLINE void merge_lanes(Context const& context, typename Reducer::State& t
 
 /// Likewise for any power of two up to `Most`.
 template <class Reducer, int Most = warp_lanes, class Context>
-TALLY_INLINE void merge_some_lanes(Context const& context, typename Reducer::State& total) {
+TALLY_INLINE void reduce_over_some_lanes(Context const& context, typename Reducer::State& total) {
   if constexpr (Most > 1) {
     if (context.geometry.policy.lanes == Most)
-      merge_lanes<Reducer, Most>(context, total);
+      reduce_over_lanes<Reducer, Most>(context, total);
     else
-      merge_some_lanes<Reducer, Most / 2>(context, total);
+      reduce_over_some_lanes<Reducer, Most / 2>(context, total);
   }
 }
 
@@ -120,7 +124,7 @@ TALLY_INLINE void fold(Context const& context, States from, States to, int count
        item += context.geometry.policy.team_size) {
     auto merged = merge_series<Reducer>(from.first + item * from.stride, term_stride, context.lane,
                                         warp_lanes, terms);
-    merge_lanes<Reducer, warp_lanes>(context, merged);
+    reduce_over_lanes<Reducer, warp_lanes>(context, merged);
     if (context.lane == 0) write_state<Reducer>(to.first + item * to.stride, merged);
   }
 }

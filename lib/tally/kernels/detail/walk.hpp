@@ -1,6 +1,9 @@
 #pragma once
 
-// Which tiles a thread visits in one job.
+// Which tiles a thread visits in one job. A Walk finds the thread's unit from the job's number, and
+// so its coordinates along the kept axes. `visit` then goes through its share of that unit's
+// chunks, and hands the body a tile of each. The threads of a group take neighbouring packs, so
+// that a GPU's loads coalesce. The order of the visits is the order of the thread's sums.
 
 #include <tally/kernels/context.hpp>
 #include <tally/kernels/detail/hints.hpp>
@@ -37,8 +40,6 @@ class Walk {
  public:
   static constexpr int rank = Body::rank, packs = Body::packs, width = Body::width;
   static constexpr bool across = Body::across;
-  using ElementTile = Tile<rank, across, packs, width, false>;
-  using OutputTile = Tile<rank, false, 1, across ? width : 1, false>;
 
   Index block = 0;
   int split = 0;
@@ -77,8 +78,9 @@ class Walk {
   TALLY_INLINE bool has_unit() const { return (Shared && !across) || unit_ < division_.units; }
 
   /// The outputs that this thread's totals belong to.
-  TALLY_INLINE OutputTile outputs() const {
-    OutputTile tile{{}, 0, {1, across ? at_most(extent(rank - 1) - at_[rank - 1], width) : 1, 0}};
+  TALLY_INLINE OutputTile<Body> outputs() const {
+    OutputTile<Body> tile{
+        {}, 0, {1, across ? at_most(extent(rank - 1) - at_[rank - 1], width) : 1, 0}};
     TALLY_UNROLL
     for (int axis = 0; axis < rank; ++axis) tile.at[axis] = at_[axis];
     return tile;
@@ -91,7 +93,7 @@ class Walk {
                  : share<Gpu>(division_.chunks, split * groups + below, division_.splits * groups);
     TALLY_DO_NOT_UNROLL
     for (Index chunk = chunks.first; chunk < chunks.end; chunk += chunks.stride) {
-      ElementTile tile;
+      ElementTile<Body> tile;
       // All of a group take the same branch, or their loads would not be in flight together.
       if (place(tile, chunk) && Body::specialises_full_tiles) {
         if constexpr (Body::specialises_full_tiles) body.apply(tile.as_full());
@@ -122,7 +124,7 @@ class Walk {
   }
 
   /// Returns whether the tiles of all the chunk's threads are full.
-  TALLY_INLINE bool place(ElementTile& tile, Index chunk) const {
+  TALLY_INLINE bool place(ElementTile<Body>& tile, Index chunk) const {
     TALLY_UNROLL
     for (int axis = 0; axis < rank; ++axis) tile.at[axis] = at_[axis];
     Index const line = first_reduced() == walked ? 0 : chunk / division_.chunks_per_line;

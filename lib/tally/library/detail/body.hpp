@@ -1,6 +1,9 @@
 #pragma once
 
-// The Body that kernels::sweep runs: the user's function, feeding a list of sinks.
+// The Body that kernels::sweep runs: the user's function, feeding a list of sinks. It calls the
+// function for every element of a tile before any sink uses a term. So a GPU has all the tile's
+// loads in flight together, a CPU vectorises each step, and a store cannot change a later term of
+// the tile.
 
 #include <tally/library/detail/sink.hpp>
 
@@ -66,10 +69,10 @@ struct WordLayout {
 };
 
 template <class Space, class Form, class Function, class Positions, class... Sinks>
-class Body;
+class FunctionBody;
 
 template <class Space, class Form, class Function, int... Positions, class... Sinks>
-class Body<Space, Form, Function, std::integer_sequence<int, Positions...>, Sinks...> {
+class FunctionBody<Space, Form, Function, std::integer_sequence<int, Positions...>, Sinks...> {
   static constexpr bool gpu = kernels::is_gpu<Space>;
   using Context = kernels::Context<kernels::TeamOf<Space>>;
 
@@ -91,7 +94,7 @@ class Body<Space, Form, Function, std::integer_sequence<int, Positions...>, Sink
     Function function;
   };
 
-  TALLY_INLINE Body(Arguments const& arguments, Context const& context)
+  TALLY_INLINE FunctionBody(Arguments const& arguments, Context const& context)
       : arguments_(arguments), context_(context) {}
 
   TALLY_INLINE bool active() const { return true; }

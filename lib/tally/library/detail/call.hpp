@@ -1,6 +1,9 @@
 #pragma once
 
-// From a user's call to its launches.
+// From a user's call to its launches; read it from the end. The layout and the extents decide
+// whether the sweep goes along or across, and each such Form is a kernel of its own. The operations
+// are then prepared as Tasks, and each launch takes its Geometry from the same function as a deck's
+// pass.
 
 #include <tally/library/detail/body.hpp>
 
@@ -12,7 +15,7 @@ namespace tally::detail {
 template <class Form, class Space, class Mode, class Domain, class Function, class... Sinks>
 void launch(std::string const& label, Space const& space, Workspace<Space, Mode>& workspace,
             Domain const& domain, Function const& function, Sinks... sinks) {
-  using Kernel = Body<Space, Form, Function, PositionsOf<Sinks...>, Sinks...>;
+  using Kernel = FunctionBody<Space, Form, Function, PositionsOf<Sinks...>, Sinks...>;
   std::array<kernels::Table, (Sinks::most_tables + ...)> all_tables{};
   std::size_t used = 0;
   auto const each_table = [&](auto const& f) {
@@ -34,9 +37,16 @@ void launch(std::string const& label, Space const& space, Workspace<Space, Mode>
   };
   kernels::Tiling tiling = Kernel::tiling;
   if (kernels::is_gpu<Space>) tiling = fit_teams(tiling, team_scratch_bytes, scratch_bytes);
-  kernels::Geometry geometry = kernels::choose_geometry(
-      {extents.along, Kernel::kept, Kernel::across, tiling, kernels::processors_of(space),
-       Kernel::Words::words, Kernel::Words::widest, false, tables});
+  kernels::Demand const demand{extents.along,
+                               Kernel::kept,
+                               Kernel::across,
+                               tiling,
+                               kernels::processors_of(space),
+                               Kernel::Words::words,
+                               Kernel::Words::widest,
+                               false,
+                               tables};
+  kernels::Geometry geometry = kernels::choose_geometry(demand);
   if (domain.count(Domain::reduced_axes) == 0) geometry.division.chunks = 0;
 
   each_table([](auto& own, auto const& listed) { own = listed; });

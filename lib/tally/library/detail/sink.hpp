@@ -43,7 +43,7 @@ struct Sink {
   template <int Outputs>
   struct Held {};
 
-  /// A tile's terms. They are all made before any is used, which lets a CPU vectorise each step.
+  /// A tile's terms.
   template <class Tile>
   struct Staged {};
 
