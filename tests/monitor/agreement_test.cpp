@@ -4,8 +4,6 @@
 
 #include <tally/monitor.hpp>
 
-#include <fmt/core.h>
-
 namespace tally::tests {
 namespace {
 
@@ -16,8 +14,9 @@ std::vector<Result> in_deck(std::string const& expression, Kokkos::View<T*> cons
   Monitor monitor(Space(), {{}, Monitor::Engine::interpreted, reproducibly});
   monitor.bind("x", x);
   if (key.size() > 0) monitor.bind("key", key);
-  monitor.load_text(fmt::format("x = external('x')\n{}for i in steps():\n    record(y={})\n",
-                                key.size() > 0 ? "key = external('key')\n" : "", expression));
+  std::string const inputs =
+      key.size() > 0 ? "x, key = external('x'), external('key')" : "x = external('x')";
+  monitor.load_text(inputs + "\nfor i in steps():\n    record(y=" + expression + ")\n");
   monitor.step();
   io::Results const results = monitor.results();
   auto const elements = results.results.at(0).array.elements<Result>();
@@ -33,8 +32,9 @@ TEST(Agreement, OnReproducibleStatistics) {
     tally::reduce(Space(), workspace, x, sum(at(0)), mean(at(1)), norm(at(2)), min(at(3)),
                   variance(at(4)));
     auto const deck = in_deck<double>("stack([sum(x), mean(x), norm(x), min(x), var(x)])", x, true);
-    EXPECT_THAT(fetch(results),
-                ElementsAre(deck[0], deck[1], deck[2], deck[3], testing::DoubleEq(deck[4])));
+    auto const library = fetch(results);
+    for (int k = 0; k < 4; ++k) EXPECT_EQ(library[k], deck[k]) << k;
+    EXPECT_DOUBLE_EQ(library[4], deck[4]);  // Each makes up for the mean's rounding in its own way.
   }
 }
 
@@ -61,13 +61,14 @@ void expect_same_histogram(double low, double high, Index length) {
   Kokkos::View<Index*> const counts("counts", length);
   Workspace workspace{Space()};
   tally::reduce(Space(), workspace, x, histogram(counts, low, high));
-  std::string const call = fmt::format("histogram(x, {}, ({:e}, {:e}))", length, low, high);
+  std::string const call = "histogram(x, " + std::to_string(length) + ", (" + std::to_string(low) +
+                           ", " + std::to_string(high) + "))";
   EXPECT_EQ(fetch(counts), in_deck<Index>(call, x)) << call;
 }
 
 TEST(Agreement, OnTheEdgesOfHistograms) {
   // float32 cannot tell the last range's edges apart.
-  for (auto const [low, high] : {std::array{0.0, 0.7}, {-0.3, 0.9}, {1000.0, 1000.001}}) {
+  for (auto const& [low, high] : {std::array{0.0, 0.7}, {-0.3, 0.9}, {1000.0, 1000.001}}) {
     expect_same_histogram<double>(low, high, 97);
     expect_same_histogram<float>(low, high, 97);
   }

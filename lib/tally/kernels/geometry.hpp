@@ -25,7 +25,7 @@ struct Demand {
   int processors = 1;  ///< Multiprocessors, or a CPU's threads.
   int words = 0, widest_total = 0;
   bool has_epilogue = false;
-  std::span<Table> tables;  ///< Their offsets are filled in.
+  std::span<Table> tables{};  ///< Their offsets are filled in.
 
   /// How many fill the machine: at least four, so that one thread runs the same merges as many.
   int teams() const {

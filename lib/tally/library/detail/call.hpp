@@ -2,8 +2,7 @@
 
 // From a user's call to its launches; read it from the end. The layout and the extents decide
 // whether the sweep goes along or across, and each such Form is a kernel of its own. The operations
-// are then prepared as Tasks, and each launch takes its Geometry from the same function as a deck's
-// pass.
+// then become Tasks, and each launch gets its Geometry from the same function as a deck's pass.
 
 #include <tally/library/detail/body.hpp>
 
@@ -37,15 +36,11 @@ void launch(std::string const& label, Space const& space, Workspace<Space, Mode>
   };
   kernels::Tiling tiling = Kernel::tiling;
   if (kernels::is_gpu<Space>) tiling = fit_teams(tiling, team_scratch_bytes, scratch_bytes);
-  kernels::Demand const demand{extents.along,
-                               Kernel::kept,
-                               Kernel::across,
-                               tiling,
-                               kernels::processors_of(space),
-                               Kernel::Words::words,
-                               Kernel::Words::widest,
-                               false,
-                               tables};
+  kernels::Demand demand{extents.along, Kernel::kept, Kernel::across, tiling};
+  demand.processors = kernels::processors_of(space);
+  demand.words = Kernel::Words::words;
+  demand.widest_total = Kernel::Words::widest;
+  demand.tables = tables;
   kernels::Geometry geometry = kernels::choose_geometry(demand);
   if (domain.count(Domain::reduced_axes) == 0) geometry.division.chunks = 0;
 
