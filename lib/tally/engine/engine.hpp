@@ -62,7 +62,7 @@ class Engine {
   };
 
   Ready prepare(int pass, plan::Sweep const& sweep, kernels::Launcher launcher);
-  Ready prepare(plan::Call const& call);
+  Ready prepare(std::string const& label, plan::Call const& call);
   Ready prepare(plan::Exchange const& exchange);
   std::byte* address(plan::Operand const& operand, Index turn) const;
   kernels::Access bind(plan::Access const& access) const;
@@ -79,6 +79,7 @@ class Engine {
   std::vector<std::unique_ptr<BoundSweep>> sweeps_;
   std::vector<DeviceMatrix> matrices_;
   std::vector<Ready> passes_;
+  std::shared_ptr<kernels::Workspace const> workspace_views_;
   kernels::Workspace workspace_{};
 };
 
