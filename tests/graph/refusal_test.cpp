@@ -3,7 +3,7 @@
 #include "lowering.hpp"
 
 #include <tally/deck/limits.hpp>
-#include <tally/graph/detail/call.hpp>
+#include <tally/graph/detail/builtins/signatures.hpp>
 
 namespace tally::graph {
 namespace {

@@ -5,37 +5,37 @@ tally_add_layer(
           lower.cpp
           program.cpp
           queries.cpp
-          detail/aliases.cpp
-          detail/arithmetic.cpp
-          detail/assignments.cpp
-          detail/bins.cpp
-          detail/call.cpp
-          detail/carried.cpp
+          detail/bounds.cpp
           detail/context.cpp
-          detail/differences.cpp
-          detail/elementwise.cpp
-          detail/evaluator.cpp
-          detail/externals.cpp
-          detail/facts.cpp
-          detail/files.cpp
-          detail/functions.cpp
-          detail/indexing.cpp
-          detail/iterables.cpp
-          detail/loops.cpp
-          detail/makers.cpp
-          detail/nest.cpp
-          detail/numbers.cpp
-          detail/numpy_results.cpp
-          detail/operators.cpp
-          detail/parameters.cpp
-          detail/products.cpp
-          detail/reductions.cpp
-          detail/references.cpp
-          detail/running.cpp
-          detail/shapes.cpp
-          detail/statements.cpp
-          detail/stretched.cpp
           detail/value.cpp
-          detail/variables.cpp
+          detail/builtins/bins.cpp
+          detail/builtins/elementwise.cpp
+          detail/builtins/externals.cpp
+          detail/builtins/files.cpp
+          detail/builtins/makers.cpp
+          detail/builtins/products.cpp
+          detail/builtins/reductions.cpp
+          detail/builtins/running.cpp
+          detail/builtins/shapes.cpp
+          detail/builtins/signatures.cpp
+          detail/expressions/arithmetic.cpp
+          detail/expressions/calls.cpp
+          detail/expressions/evaluator.cpp
+          detail/expressions/indexing.cpp
+          detail/expressions/operators.cpp
+          detail/python/alias_references.cpp
+          detail/python/alias_trace.cpp
+          detail/python/plain_numbers.cpp
+          detail/python/result_types.cpp
+          detail/python/stretched_numbers.cpp
+          detail/python/warnings.cpp
+          detail/statements/assignments.cpp
+          detail/statements/carried.cpp
+          detail/statements/iterables.cpp
+          detail/statements/loops.cpp
+          detail/statements/nest.cpp
+          detail/statements/parameters.cpp
+          detail/statements/statements.cpp
+          detail/statements/variables.cpp
   PUBLIC tally_io tally_ops
   PRIVATE tally_deck)

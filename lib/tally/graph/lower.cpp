@@ -1,9 +1,9 @@
 #include <tally/graph/program.hpp>
 
 #include <tally/deck/limits.hpp>
-#include <tally/graph/detail/differences.hpp>
-#include <tally/graph/detail/parameters.hpp>
-#include <tally/graph/detail/statements.hpp>
+#include <tally/graph/detail/python/warnings.hpp>
+#include <tally/graph/detail/statements/parameters.hpp>
+#include <tally/graph/detail/statements/statements.hpp>
 #include <tally/io/printable.hpp>
 
 #include <cerrno>

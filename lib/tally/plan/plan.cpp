@@ -1,6 +1,6 @@
 #include <tally/plan/plan.hpp>
 
-#include <tally/plan/detail/cone.hpp>
+#include <tally/plan/detail/passes/element_work.hpp>
 
 #include <fmt/core.h>
 

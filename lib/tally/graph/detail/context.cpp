@@ -1,7 +1,7 @@
 #include <tally/graph/detail/context.hpp>
 
 #include <tally/deck/limits.hpp>
-#include <tally/graph/detail/arithmetic.hpp>
+#include <tally/graph/detail/expressions/arithmetic.hpp>
 
 namespace tally::graph::detail {
 

@@ -4,7 +4,7 @@
 
 #include <tally/deck/syntax.hpp>
 #include <tally/error.hpp>
-#include <tally/graph/detail/nest.hpp>
+#include <tally/graph/detail/statements/nest.hpp>
 
 #include <fmt/core.h>
 

@@ -1,9 +1,9 @@
 #include <tally/graph/detail/value.hpp>
 
 #include <tally/deck/limits.hpp>
-#include <tally/graph/detail/arithmetic.hpp>
-#include <tally/graph/detail/numbers.hpp>
-#include <tally/graph/detail/shapes.hpp>
+#include <tally/graph/detail/builtins/shapes.hpp>
+#include <tally/graph/detail/expressions/arithmetic.hpp>
+#include <tally/graph/detail/python/plain_numbers.hpp>
 
 #include <algorithm>
 

@@ -2,8 +2,8 @@
 
 // The phases that follow the graph's rewrites. Each returns whether it found anything to do.
 
-#include <tally/plan/detail/rewrite.hpp>
-#include <tally/plan/detail/work.hpp>
+#include <tally/plan/detail/passes/make_passes.hpp>
+#include <tally/plan/detail/rewrites/rewrite.hpp>
 
 namespace tally::plan::detail {
 

@@ -1,0 +1,66 @@
+#include <tally/graph/detail/builtins/externals.hpp>
+
+#include <tally/graph/detail/builtins/signatures.hpp>
+#include <tally/graph/detail/statements/variables.hpp>
+
+namespace tally::graph::detail {
+namespace {
+
+/// A node, and all below it down to the first that is not a view.
+std::vector<NodeId> chain_of_views(Graph const& graph, NodeId id) {
+  std::vector<NodeId> chain{id};
+  while (graph[id].is<View>() || graph[id].is<Reshape>())
+    chain.push_back(id = graph[id].operands[0]);
+  return chain;
+}
+
+Array refresh(Array x) {
+  if (!follows_external(x)) return x;
+  Graph& graph = x.graph();
+  std::vector<NodeId> const chain = chain_of_views(graph, x.id);
+  Node const& node = graph[chain.back()];
+  Input input = *node.as<Input>();
+  input.block = x.context->nest.outermost_block();
+  x.id = graph.add(input, node.type, node.shape);
+  for (auto view = chain.rbegin() + 1; view != chain.rend(); ++view)
+    x.id = graph.add(graph[*view].kind, node.type, graph[*view].shape, {x.id});
+  return x;
+}
+
+Value lower_external(Call const& call) {
+  Context& context = call.context;
+  if (context.externals == nullptr)
+    refuse("external() needs a host program that supplies the array: read it with load()");
+  std::string const name = call.text("name").text;
+  std::string const key = "external " + name;
+  if (context.inputs.contains(key)) return refresh(context.inputs[key]);
+  if (!context.externals->contains(name)) {
+    std::vector<std::string_view> known;
+    for (auto const& entry : *context.externals) known.emplace_back(entry.first);
+    refuse("the host program has bound no View as '{}'{}", name, suggest(name, known));
+  }
+
+  auto const& external = context.externals->at(name);
+  io::Description const& description = external->description;
+  // Ranks must agree on the plan, whatever their layouts.
+  bool const strided = external->split || external->strides != strides_of(description.shape);
+  Input const input{context.add_input({.label = name, .external = external}),
+                    context.nest.outermost_block(), strided};
+  return context.inputs[key] = context.array(
+             context.graph.add(input, type_of(description.storage), description.shape));
+}
+
+}  // namespace
+
+bool follows_external(Array const& x) {
+  auto const* input = x.graph()[chain_of_views(x.graph(), x.id).back()].as<Input>();
+  return input != nullptr && x.context->program.inputs[input->input].external != nullptr;
+}
+
+Value refresh_externals(Context& context, Value const& value) {
+  return map_arrays(context, value, refresh);
+}
+
+void add_externals(Builtins& table) { table["external"] = {"name", lower_external}; }
+
+}  // namespace tally::graph::detail

@@ -1,0 +1,230 @@
+#include <tally/graph/detail/statements/statements.hpp>
+
+#include <tally/deck/limits.hpp>
+#include <tally/graph/detail/expressions/arithmetic.hpp>
+#include <tally/graph/detail/python/alias_references.hpp>
+#include <tally/graph/detail/python/plain_numbers.hpp>
+#include <tally/graph/detail/statements/loops.hpp>
+#include <tally/graph/detail/statements/parameters.hpp>
+#include <tally/io/results.hpp>
+
+#include <algorithm>
+#include <utility>
+
+namespace tally::graph::detail {
+namespace {
+
+using deck::Statement;
+
+bool only_jumps(deck::Block const& block) {
+  return block.size() == 1 &&
+         (block[0].kind == Statement::Kind::stop || block[0].kind == Statement::Kind::skip);
+}
+
+/// A dataset cannot have one dimension twice, so a repeated label is copied.
+Labels output_labels(Array const& array) {
+  Labels labels;
+  for (int axis = 0; axis < array.rank(); ++axis) {
+    Label const label = array.label(axis);
+    bool const repeats = label && std::find(labels.begin(), labels.end(), label) != labels.end();
+    labels.push_back(repeats ? std::make_shared<io::Axis const>(*label) : label);
+  }
+  return labels;
+}
+
+}  // namespace
+
+void Statements::lower(deck::Block const& block) {
+  for (Statement const& statement : block) {
+    lower(statement);
+    if (!evaluator_.in_function()) context_.aliases.end_statement();
+  }
+}
+
+void Statements::forget_records() {
+  for (Loop const& loop : std::span(context_.program.loops).subspan(context_.nest.index())) {
+    for (Record const& record : loop.records) output_lines_.erase(record.name);
+  }
+}
+
+void Statements::lower(Statement const& statement) {
+  context_.here = statement.at;
+  context_.graph.set_line(statement.at.line);
+  if (evaluator_.in_function()) evaluator_.make_local(statement);
+  switch (statement.kind) {
+    case Statement::Kind::expression: return lower_expression(statement.value);
+    case Statement::Kind::loop:
+    case Statement::Kind::repetition: return lower_loop(context_, evaluator_, *this, statement);
+    case Statement::Kind::stop:
+    case Statement::Kind::skip: return lower_jump(statement, context_.flow.condition);
+    case Statement::Kind::choice: return lower_choice(statement);
+    case Statement::Kind::definition:
+      require_certainty("a 'def'");
+      return evaluator_.define(statement);
+    default:
+      if (declares_parameter(statement) && context_.nest.depth() == 0 && !evaluator_.in_function())
+        return lower_parameter(statement);
+      return evaluator_.execute(statement);
+  }
+}
+
+void Statements::require_certainty(std::string_view what) const {
+  if (!context_.flow.condition.is(true))
+    refuse("{} cannot depend on data: move it out of the 'if'", what);
+}
+
+void Statements::lower_parameter(Statement const& statement) {
+  require_certainty("param()");
+  deck::Expression const& target = statement.targets[0];
+  auto const [entry, is_new] = parameter_lines_.emplace(target.text, statement.at.line);
+  if (!is_new)
+    refuse("the parameter '{}' is declared already, on line {}", target.text, entry->second);
+  Call const call(context_, "param", "default", evaluator_.evaluate_arguments(statement.value));
+  evaluator_.assign(target, declare_parameter(context_, target.text, call["default"], overrides_));
+}
+
+void Statements::lower_expression(deck::Expression const& expression) {
+  if (expression.is_call_of("record")) return lower_outputs(expression, true);
+  if (expression.is_call_of("save")) return lower_outputs(expression, false);
+  evaluator_.evaluate(expression);
+  refuse("this value is not used: assign it to a name, or write it out with record() or save()");
+}
+
+void Statements::lower_outputs(deck::Expression const& call, bool is_record) {
+  bool const in_loop = context_.nest.depth() > 0;
+  if (is_record && !in_loop) refuse("record() belongs in a loop: outside one, write save()");
+  if (!is_record && in_loop) {
+    refuse("save() cannot be in a loop: write record(), or save after the loop");
+  }
+  if (!is_record) require_certainty("save()");
+  for (Argument const& argument : evaluator_.evaluate_arguments(call)) {
+    context_.here = argument.at;
+    if (argument.keyword.empty())
+      refuse("each value needs a name, as in {}(total=sum(x))", call.operands[0].text);
+    Output output = make_output(argument);
+    if (is_record)
+      context_.nest.record(std::move(output));
+    else
+      context_.program.saves.push_back(std::move(output));
+  }
+}
+
+Output Statements::make_output(Argument const& argument) {
+  std::string const& name = argument.keyword;
+  if (auto const reason = io::refuse_name(name)) refuse("{}", *reason);
+  auto const [entry, is_new] = output_lines_.emplace(name, argument.at.line);
+  if (!is_new && entry->second == argument.at.line && evaluator_.in_function())
+    refuse("'{}' is written by two calls of this function: return it, and name it at each", name);
+  if (!is_new) refuse("the output name '{}' is used already, on line {}", name, entry->second);
+  if (std::ssize(output_lines_) > deck::max_outputs) {
+    refuse("the deck has more outputs than the limit of {}: stack them into arrays",
+           deck::max_outputs);
+  }
+  Array const given =
+      with_one_type(to_array(context_, argument.value, fmt::format("the output '{}'", name)));
+  Array const value = cast(given, given.type());
+  made_from(context_, value, {&argument.value, 1});
+  return {name, value.id, output_labels(value), argument.at.line};
+}
+
+void Statements::lower_jump(Statement const& jump, Array const& condition) {
+  Flow& flow = context_.flow;
+  Array const taken = both(condition, flow.unskipped);
+  if (taken.is(false)) return;
+  bool const breaks = jump.kind == Statement::Kind::stop;
+  if (breaks) {
+    std::vector<NodeId>& conditions = context_.nest.loop().breaks;
+    if (std::ssize(conditions) == deck::max_breaks)
+      refuse("the loop has more breaks than the limit of {}: join them with 'or'",
+             deck::max_breaks);
+    conditions.push_back(taken.id);
+    context_.aliases.leave_loop();
+  }
+  Array& passed = breaks ? flow.unbroken : flow.unskipped;
+  passed = both(passed, ~taken);
+
+  Frame const& frame = evaluator_.frame();
+  Iteration& iteration = *frame.loops.back();
+  Jump& own = (breaks ? iteration.breaks : iteration.continues).emplace_back(Jump{taken});
+  context_.spend(std::ssize(iteration.names));
+  for (std::string const& name : iteration.names) {
+    if (auto const entry = frame.variables.find(name); entry != frame.variables.end())
+      own.variables.insert(*entry);
+    else
+      frame.linger(name);
+  }
+}
+
+void Statements::lower_choice(Statement const& choice) {
+  Array const outer = context_.flow.condition;
+  Array remaining = outer;  // Whether control gets as far as this branch.
+  Outcomes outcomes;
+  std::size_t guarded = 0;
+  bool exhaustive = false;
+  for (Statement const& branch : choice.body) {
+    context_.flow.condition = remaining;
+    context_.graph.set_line(branch.at.line);
+    Array const test = to_truth(evaluator_.evaluate(branch.value), "a condition");
+    if (test.is(false)) continue;
+    exhaustive = test.is(true);
+    if (exhaustive && guarded == 0) {
+      lower(branch.body);
+    } else if (only_jumps(branch.body)) {
+      // The later branches need no guard against this one: nothing after a jump leaves a trace.
+      lower_jump(branch.body[0], both(remaining, test));
+    } else {
+      lower_branch(branch, both(remaining, test), outcomes);
+      remaining = both(remaining, ~test);
+      ++guarded;
+    }
+    if (exhaustive) break;
+  }
+  context_.flow.condition = outer;
+  for (auto const& [name, list] : outcomes) merge(name, list, exhaustive && list.size() == guarded);
+}
+
+/// Notes what the branch assigns, and leaves the variables as they were for the next branch.
+void Statements::lower_branch(Statement const& branch, Array const& guard, Outcomes& outcomes) {
+  std::set<std::string> names;
+  collect_assigned(branch, names);
+  context_.spend(std::ssize(names));
+  Variables& variables = evaluator_.frame().variables;
+  Variables before;
+  for (std::string const& name : names) {
+    if (variables.contains(name)) before[name] = variables[name];
+  }
+  context_.flow.condition = guard;
+  std::size_t const block = context_.aliases.open(0, 1);
+  lower(branch.body);
+  context_.aliases.close(block);
+  for (std::string const& name : names) {
+    if (auto const entry = variables.extract(name))
+      outcomes[name].push_back({guard, entry.mapped()});
+  }
+  variables.merge(before);
+}
+
+void Statements::merge(std::string const& name, std::span<Outcome const> outcomes,
+                       bool covers_all) {
+  Frame& frame = evaluator_.frame();
+  bool const had_value = frame.variables.contains(name);
+  Variable result = covers_all || !had_value ? outcomes.back().variable : frame.variables[name];
+  if (!covers_all && !had_value) {
+    // In a loop this is only a trial: the loop is lowered again with a carry for the name.
+    frame.linger(name);
+    if (frame.loops.empty()) result.assigned = context_.number(false);
+  }
+  for (auto k = outcomes.size() - (covers_all ? 1 : 0); k-- > 0;) {
+    result = select(name, outcomes[k].guard, outcomes[k].variable, result);
+  }
+  // What the first iteration of all assigns is assigned in those that follow, and needs no check.
+  bool const may_be_first = frame.loops.size() == 1 && context_.nest.depth() == 1;
+  for (auto const& [guard, variable] : outcomes) {
+    bool const runs_first =
+        may_be_first && both(guard, context_.flow.unskipped).fact().first == ops::Scalar::of(true);
+    if (runs_first && variable.assigned.is(true)) result.assigned = variable.assigned;
+  }
+  frame.variables[name] = std::move(result);
+}
+
+}  // namespace tally::graph::detail

@@ -1,0 +1,47 @@
+#pragma once
+
+// A deck's statements, in order. Every branch of an `if` is lowered, unless its condition is known
+// before the run, and each name that they assign becomes a `where` of what they left in it.
+
+#include <tally/graph/detail/expressions/evaluator.hpp>
+
+namespace tally::graph::detail {
+
+class Statements {
+ public:
+  Statements(Context& context, deck::Block const& deck, Overrides const& overrides)
+      : context_(context),
+        evaluator_(context, deck, [this](deck::Block const& body) { lower(body); }),
+        overrides_(overrides) {}
+
+  void lower(deck::Block const& block);
+
+  /// Frees the names of the records of the innermost loop, which is to be lowered again.
+  void forget_records();
+
+ private:
+  /// What one branch of an `if` assigns, and when.
+  struct Outcome {
+    Array guard;
+    Variable variable;
+  };
+  using Outcomes = std::map<std::string, std::vector<Outcome>>;
+
+  void lower(deck::Statement const& statement);
+  void lower_parameter(deck::Statement const& statement);
+  void lower_expression(deck::Expression const& expression);
+  void lower_outputs(deck::Expression const& call, bool is_record);
+  Output make_output(Argument const& argument);
+  void lower_jump(deck::Statement const& jump, Array const& condition);
+  void require_certainty(std::string_view what) const;
+  void lower_choice(deck::Statement const& choice);
+  void lower_branch(deck::Statement const& branch, Array const& guard, Outcomes& outcomes);
+  void merge(std::string const& name, std::span<Outcome const> outcomes, bool covers_all);
+
+  Context& context_;
+  Evaluator evaluator_;
+  Overrides const& overrides_;
+  std::map<std::string, int> output_lines_, parameter_lines_;
+};
+
+}  // namespace tally::graph::detail

@@ -1,0 +1,79 @@
+#include <tally/graph/detail/statements/variables.hpp>
+
+#include <tally/graph/detail/expressions/arithmetic.hpp>
+#include <tally/graph/detail/python/stretched_numbers.hpp>
+
+#include <algorithm>
+
+namespace tally::graph::detail {
+namespace {
+
+void append_arrays(Value const& value, std::vector<Array>& arrays) {
+  if (auto const* array = value.as<Array>()) arrays.push_back(*array);
+  if (auto const* tuple = value.as<Tuple>()) {
+    for (Value const& item : tuple->items()) append_arrays(item, arrays);
+  }
+}
+
+bool can_select(Array const& a, Array const& b) {
+  return a.plain || b.plain || (a.type() == b.type() && a.shape() == b.shape());
+}
+
+}  // namespace
+
+void collect_assigned(deck::Expression const& target, std::set<std::string>& names) {
+  using Kind = deck::Expression::Kind;
+  if (target.kind == Kind::name) {
+    names.insert(target.text);
+  } else if (target.kind == Kind::subscript) {
+    names.insert(target.operands[0].text);
+  } else {
+    for (deck::Expression const& item : target.operands) collect_assigned(item, names);
+  }
+}
+
+void collect_assigned(deck::Statement const& statement, std::set<std::string>& names) {
+  for (deck::Expression const& target : statement.targets) collect_assigned(target, names);
+  for (deck::Statement const& inner : statement.body) collect_assigned(inner, names);
+}
+
+std::vector<Array> arrays_in(Value const& value) {
+  std::vector<Array> arrays;
+  append_arrays(value, arrays);
+  return arrays;
+}
+
+bool same_structure(Value const& a, Value const& b) {
+  if (!a.is<Tuple>() || !b.is<Tuple>()) return a.is<Array>() && b.is<Array>();
+  auto const &left = a.as<Tuple>()->items(), &right = b.as<Tuple>()->items();
+  return std::equal(left.begin(), left.end(), right.begin(), right.end(), same_structure);
+}
+
+std::optional<Value> select(Array const& condition, Value const& a, Value const& b) {
+  if (condition.constant()) return condition.is(true) ? a : b;
+  if (!same_structure(a, b)) return std::nullopt;
+  std::vector<Array> const left = arrays_in(a), right = arrays_in(b);
+  if (!std::equal(left.begin(), left.end(), right.begin(), can_select)) return std::nullopt;
+  auto other = right.begin();
+  return map_arrays(*condition.context, a,
+                    [&](Array const& x) { return choose(condition, x, *other++); });
+}
+
+Variable select(std::string const& name, Array const& condition, Variable const& a,
+                Variable const& b) {
+  if (condition.constant()) return condition.is(true) ? a : b;
+  if (a.value.is<Unusable>()) return a;
+  if (b.value.is<Unusable>()) return b;
+  Variable result{{}, a.at, where(condition, a.assigned, b.assigned)};
+  if (auto value = select(condition, a.value, b.value)) {
+    result.value = std::move(*value);
+  } else {
+    result.value = Unusable{fmt::format("'{}' is {} or {}, depending on the iteration: it must be "
+                                        "an array of one shape and type",
+                                        name, describe(a.value), describe(b.value)),
+                            a.at};
+  }
+  return result;
+}
+
+}  // namespace tally::graph::detail

@@ -1,0 +1,184 @@
+// Decides which intermediates of a block are stored. The rest are recomputed wherever they are
+// used.
+
+#include <tally/plan/detail/passes/make_passes.hpp>
+
+#include <algorithm>
+#include <limits>
+
+namespace tally::plan::detail {
+namespace {
+
+constexpr int most_cone_nodes =
+    400;  ///< In a cone. Bounds compile time, and the planner's recursion.
+constexpr int most_cone_loads = 16;  ///< In a cone. Bounds registers.
+constexpr int recompute_cost = 24;   ///< About what storing an element and loading it again costs.
+constexpr int repeat_cost = 8;  ///< Work that may be repeated under a broadcast or in a stencil.
+
+struct Facts {
+  int level = 0;  ///< Barriers on the longest path to the node.
+  int first_use = std::numeric_limits<int>::max(), last_use = 0;  ///< Levels.
+  int views = 0;            ///< Times that views repeat each element; two stands for more.
+  int size = 0, loads = 0;  ///< Upper bounds for its cone.
+  bool by_index = false, reshaped = false, stored = false;
+  bool called = false;  ///< Whether a library reads it, which cannot pick a row of a history.
+  std::optional<NodeId> guard;
+};
+
+class Analysis {
+ public:
+  Analysis(graph::Program const& program, Places& places)
+      : program_(program), graph_(program.graph), places_(places) {}
+
+  Stored run(std::span<Sink const> sinks) {
+    std::vector<NodeId> nodes =
+        reach(graph_, roots_of(sinks), [&](NodeId id) { return places_.is_earlier(id); });
+    std::erase_if(nodes, [&](NodeId id) { return is_given(graph_[id]) || places_.is_earlier(id); });
+
+    for (NodeId const id : nodes) look_down(id);
+    for (Sink const& sink : sinks) {
+      use(sink.value, facts_[sink.value].level, sink.guard);
+      for (NodeId const id : {sink.guard, sink.to.row}) {
+        if (id != no_node) use(id, 0, no_node);
+      }
+    }
+    std::for_each(nodes.rbegin(), nodes.rend(), [&](NodeId id) { pass_down(id); });
+    for (Sink const& sink : sinks) {
+      if (std::binary_search(nodes.begin(), nodes.end(), sink.value)) adopt_home(sink);
+    }
+
+    Stored stored;
+    for (NodeId const id : nodes) {
+      Facts& facts = facts_[id];
+      facts.stored = facts.stored || is_barrier(graph_[id]) || is_worth_storing(id);
+      if (!facts.stored) continue;
+      facts.size = facts.loads = 1;
+      stored.nodes.push_back(id);
+      stored.guards[id] = facts.by_index ? no_node : facts.guard.value_or(no_node);
+    }
+    // Any item may have one of these in its guard, wherever the graph has it.
+    std::stable_partition(stored.nodes.begin(), stored.nodes.end(),
+                          [&](NodeId id) { return facts_[id].by_index; });
+    return stored;
+  }
+
+ private:
+  void look_down(NodeId id) {
+    Node const& node = graph_[id];
+    Facts facts;
+    facts.by_index =
+        node.is<graph::Constant>() || node.is<graph::Counter>() || node.is<graph::Map>();
+    for (NodeId const operand : node.operands) {
+      facts.level = std::max(facts.level, facts_[operand].level + (is_barrier(node) ? 1 : 0));
+      facts.by_index = facts.by_index && facts_[operand].by_index;
+    }
+    facts_[id] = facts;
+  }
+
+  void use(NodeId id, int level, NodeId guard) {
+    Facts& facts = facts_[id];
+    facts.first_use = std::min(facts.first_use, level);
+    facts.last_use = std::max(facts.last_use, level);
+    facts.guard = facts.guard.value_or(guard) == guard ? guard : no_node;
+  }
+
+  void pass_down(NodeId id) {
+    Node const& node = graph_[id];
+    Facts const facts = facts_[id];
+    NodeId const guard = facts.guard.value_or(no_node);
+    bool const is_branch =
+        guard == no_node && node.is_map(ops::Operation::where) && facts_[node.operands[0]].by_index;
+    for (std::size_t k = 0; k < node.operands.size(); ++k) {
+      use(node.operands[k], is_barrier(node) ? facts.level - 1 : facts.first_use,
+          is_branch && k == 1 ? node.operands[0] : guard);
+      if (is_call(node) || (node.is<graph::Gather>() && k == 0))
+        facts_[node.operands[k]].stored = true;
+      if (is_call(node)) facts_[node.operands[k]].called = true;
+    }
+    if (!node.is<graph::View>() && !node.is<graph::Reshape>()) return;
+    Node const& source = graph_[node.operands[0]];
+    Facts& below = facts_[node.operands[0]];
+    below.last_use = std::max(below.last_use, facts.last_use);
+    below.views +=
+        std::max(facts.views, element_count(node.shape) >= 2 * element_count(source.shape) ? 2 : 1);
+    below.views = std::min(below.views, 2);
+    below.reshaped = below.reshaped || node.is<graph::Reshape>();
+  }
+
+  /// Lets a node live where a sink wants it, which saves a copy.
+  void adopt_home(Sink const& sink) {
+    Node const& node = graph_[sink.value];
+    Facts& facts = facts_[sink.value];
+    if (!sink.is_home || node.is_scalar() || places_.has_home(sink.value) ||
+        facts.guard != sink.guard)
+      return;
+    // A call cannot tell that its loop has stopped, and would overwrite the last result.
+    if (is_call(node) && program_.owners[node.block] != graph::no_loop) return;
+    bool const fits = sink.to.row != no_node        ? node.is<graph::Bins>() && !facts.called
+                      : sink.to.turn != Turn::fixed ? !is_barrier(node)
+                                                    : true;
+    if (!fits) return;
+    places_.set_home(sink.value, sink.to);
+    facts.stored = true;
+  }
+
+  bool is_worth_storing(NodeId id) {
+    Node const& node = graph_[id];
+    Facts& facts = facts_[id];
+    facts.size = 1;
+    for (NodeId const operand : node.operands) {
+      bool const is_leaf = facts_[operand].size == 0;
+      facts.size += is_leaf ? 1 : facts_[operand].size;
+      facts.loads += graph_[operand].is_scalar() ? 0 : is_leaf ? 1 : facts_[operand].loads;
+    }
+    bool const computes =
+        !node.is_scalar() && !node.is<graph::View>() && !node.is<graph::Reshape>();
+    bool const reused = computes && facts.last_use > facts.first_use;
+    bool const repeated = computes && facts.views > 1;
+    if (!reused && !repeated && !facts.reshaped && facts.size <= most_cone_nodes &&
+        facts.loads <= most_cone_loads)
+      return false;
+
+    Cone const cone = measure(graph_, {&id, 1}, [&](NodeId other) {
+      return facts_[other].stored || places_.is_earlier(other);
+    });
+    facts.size = cone.size();
+    facts.loads = cone.loads;
+    bool const finishes_reduction =
+        std::any_of(cone.leaves.begin(), cone.leaves.end(), [&](Leaf const& leaf) {
+          return !graph_[leaf.node].is_scalar() && graph_[leaf.node].is<graph::Reduce>() &&
+                 !places_.is_earlier(leaf.node);
+        });
+    // A kernel can follow an index through a reshape only to arrays that are contiguous.
+    return (facts.reshaped && cone.has_view) || cone.size() > most_cone_nodes ||
+           cone.loads > most_cone_loads ||
+           (reused && (cone.cost > recompute_cost || cone.leaf_bytes > 3 * bytes_of(node))) ||
+           (repeated && (cone.cost > repeat_cost || cone.loads > 2 || finishes_reduction));
+  }
+
+  graph::Program const& program_;
+  Graph const& graph_;
+  Places& places_;
+  std::unordered_map<NodeId, Facts> facts_;
+};
+
+}  // namespace
+
+bool is_known_at_start(Graph const& graph, Places const& places, NodeId guard) {
+  auto const is_in_memory = [&](NodeId id) { return is_given(graph[id]) || places.is_earlier(id); };
+  std::vector<NodeId> const nodes = reach(graph, {guard}, is_in_memory);
+  // A large formula would be stored, and only one of the index alone comes before its users.
+  bool const may_load = std::ssize(nodes) <= most_cone_nodes;
+  return std::all_of(nodes.begin(), nodes.end(), [&](NodeId id) {
+    Node const& node = graph[id];
+    return is_in_memory(id)
+               ? may_load
+               : node.is<graph::Constant>() || node.is<graph::Counter>() || node.is<graph::Map>();
+  });
+}
+
+Stored choose_stored(graph::Program const& program, std::span<Sink const> sinks, Places& places) {
+  return Analysis(program, places).run(sinks);
+}
+
+}  // namespace tally::plan::detail

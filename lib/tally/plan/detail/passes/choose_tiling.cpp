@@ -1,0 +1,59 @@
+#include <tally/plan/detail/passes/make_passes.hpp>
+#include <tally/plan/detail/rewrites/rewrite.hpp>
+#include <tally/plan/registers.hpp>
+
+namespace tally::plan::detail {
+namespace {
+
+constexpr Index loaded_bytes = 160;  ///< That a GPU thread holds in registers at once.
+constexpr int many_words = 16;
+constexpr int unrolled_cost = 700;  ///< Of a tile's straight-line code.
+
+/// Fills 16-byte loads, and keeps as many in flight as the registers and the code's size allow.
+void shape_tile(Sweep const& sweep, Tiling& tiling) {
+  Index loaded = 0;
+  int wide = 0;
+  for (Instruction const& instruction : sweep.elements) {
+    bool const moves = instruction.code == Code::load || instruction.code == Code::store;
+    if (!moves || instruction.is_uniform || sweep.accesses[instruction.slot].strides.back() == 0)
+      continue;
+    if (instruction.code == Code::load) loaded += size_of(instruction.type);
+    wide += size_of(instruction.type) == 8 ? 1 : -1;
+  }
+  tiling.width = wide > 0 ? 2 : 4;
+  // Each total costs a conversion a tile, so many of them on little data want the largest tile.
+  bool const is_whole = sweep.kept == 0 && !sweep.across;
+  if (is_whole && sweep.words() >= many_words && loaded * tiling.width <= 16 &&
+      sweep.cost() <= 3 * sweep.words()) {
+    tiling.packs = 8;
+    return;
+  }
+  while (tiling.packs > 1 && (loaded * tiling.width * tiling.packs > loaded_bytes ||
+                              sweep.cost() * tiling.width * tiling.packs > unrolled_cost)) {
+    tiling.packs /= 2;
+  }
+}
+
+}  // namespace
+
+Tiling choose_tiling(Sweep const& sweep, Plan const& plan) {
+  Machine const& machine = plan.options.machine;
+  Tiling tiling = machine.usual;
+  if (!machine.gpu) return tiling;
+  Index own = 0;  // The interpreter keeps each thread's registers and totals in scratch.
+  if (plan.options.interpreted) {
+    tiling = halve_teams(tiling);
+    own = shared_bytes(allocate_registers(sweep)) * tiling.packs * tiling.width +
+          sweep.words() * (sweep.across ? 2 * tiling.width : 1) * 8;
+  } else {
+    shape_tile(sweep, tiling);
+  }
+  return fit_teams(tiling, machine.table_bytes, [&](int threads) {
+    Index bytes = own * threads;
+    for (Table const& table : sweep.tables)
+      bytes += table_bytes(table.binning, table.length, threads);
+    return bytes;
+  });
+}
+
+}  // namespace tally::plan::detail

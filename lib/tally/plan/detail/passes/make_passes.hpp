@@ -1,0 +1,133 @@
+#pragma once
+
+// How a block becomes passes, in three steps: `choose_stored` decides which of its nodes are
+// stored, `group_work` puts those and the sinks into as few passes as it can, and `build_pass`
+// writes each pass's instructions.
+
+#include <tally/plan/detail/passes/element_work.hpp>
+#include <tally/plan/plan.hpp>
+
+namespace tally::plan::detail {
+
+struct Location {
+  int buffer = none;
+  NodeId row = no_node;
+  Turn turn = Turn::fixed;
+
+  bool operator==(Location const&) const = default;
+};
+
+/// An effect that a block must have.
+struct Sink {
+  Code code;  ///< Store, stop or fail.
+  NodeId value;
+  Location to;
+  NodeId guard = no_node;
+  int check = none;
+  bool is_home = false;  ///< Whether the rest of the block may read the value back from `to`.
+  int line = 0;
+};
+
+using Homes = std::unordered_map<NodeId, Location>;
+
+/// All that some sinks evaluate.
+inline std::vector<NodeId> roots_of(std::span<Sink const> sinks) {
+  std::vector<NodeId> roots;
+  for (Sink const& sink : sinks) roots.insert(roots.end(), {sink.value, sink.guard, sink.to.row});
+  return roots;
+}
+
+/// Where nodes can be read from: those that earlier blocks left, and a block's own.
+class Places {
+ public:
+  Places(Plan& plan, Homes const& earlier, graph::Block block)
+      : plan_(plan), earlier_(earlier), block_(block) {}
+
+  bool is_earlier(NodeId id) const {
+    int const loop = plan_.program.owners[block_];
+    return earlier_.contains(id) &&
+           (loop == graph::no_loop || id != plan_.program.loops[loop].counter);
+  }
+  bool has_home(NodeId id) const { return own_.contains(id); }
+  void set_home(NodeId id, Location const& location) { own_[id] = location; }
+
+  /// Gives a node a temporary buffer, unless it has a place.
+  Location locate(NodeId id) {
+    Node const& node = plan_.program.graph[id];
+    if (auto const* input = node.as<graph::Input>()) {
+      return {plan_.inputs[input->input], node.operands.empty() ? no_node : node.operands[0]};
+    }
+    if (is_earlier(id)) {
+      // Until the last block of its loop, a state is in row 0.
+      bool const has_turn = plan_.program.body_of(plan_.program.owners[node.block]).last == block_;
+      return has_turn ? earlier_.at(id) : Location{earlier_.at(id).buffer};
+    }
+    auto const [entry, is_new] = own_.try_emplace(id);
+    if (is_new) entry->second.buffer = add_buffer(plan_, "", Role::temporary, id, node.line);
+    return entry->second;
+  }
+
+  static int add_buffer(Plan& plan, std::string name, Role role, NodeId like, int line) {
+    Node const& node = plan.program.graph[like];
+    plan.buffers.push_back(
+        {std::move(name), line, role, storage_of(node.type), element_count(node.shape)});
+    return static_cast<int>(plan.buffers.size()) - 1;
+  }
+
+ private:
+  Plan& plan_;
+  Homes const& earlier_;
+  graph::Block block_;
+  Homes own_;
+};
+
+/// One thing for a pass to do: a sink, or a node to reduce, bin, call or store.
+struct Item {
+  NodeId node;
+  std::optional<Sink> sink;
+  NodeId guard = no_node;
+  bool in_epilogue = false;
+};
+
+/// A pass, before it has instructions.
+struct Group {
+  Shape domain;                  ///< Without axes of extent one.
+  std::optional<unsigned> axes;  ///< Those reduced, once an item has decided them.
+  std::vector<Item> items;
+  std::vector<int> lines;
+  std::string apart;
+};
+
+/// Which of a block's nodes get a kernel's attention of their own, and when they are needed.
+struct Stored {
+  std::vector<NodeId> nodes;  ///< Each after those that it needs; barriers among them.
+  std::unordered_map<NodeId, NodeId> guards;  ///< no_node for those that are always needed.
+};
+
+/// Whether a kernel can tell a guard's value before it does any work.
+bool is_known_at_start(Graph const& graph, Places const& places, NodeId guard);
+
+Stored choose_stored(graph::Program const& program, std::span<Sink const> sinks, Places& places);
+
+/// Gathers a block's work into as few groups as its dependencies and the registers allow.
+std::vector<Group> group_work(Plan const& plan, std::span<Sink const> sinks, Stored const& stored,
+                              Places& places);
+
+Pass build_pass(Plan const& plan, Group const& group, Places& places);
+
+/// Merges and orders a sweep's axes for the memory's sake. `reduced` has a bit for each.
+void arrange_axes(Sweep& sweep, unsigned reduced, Plan const& plan);
+
+/// The elements that an access touches.
+Index footprint(Sweep const& sweep, Access const& access);
+
+Tiling choose_tiling(Sweep const& sweep, Plan const& plan);
+
+/// All of the above in turn.
+std::vector<Pass> make_passes(Plan& plan, Homes const& earlier, graph::Block block,
+                              std::vector<Sink> sinks);
+
+/// What the history of a loop must hold. Their buffers are left to the caller.
+std::vector<Column> choose_columns(graph::Program const& program, int loop);
+
+}  // namespace tally::plan::detail

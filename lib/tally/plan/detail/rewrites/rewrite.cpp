@@ -1,0 +1,78 @@
+#include <tally/plan/detail/rewrites/rewrite.hpp>
+
+#include <algorithm>
+
+namespace tally::plan::detail {
+
+bool rewrite(graph::Program& program, std::function<NodeId(NodeId, NodeId)> const& replace) {
+  Graph& graph = program.graph;
+  std::vector<NodeId> renewed(graph.size(), no_node);
+  bool changed = false;
+  for (NodeId const id : live_nodes(program)) {
+    std::vector<NodeId> operands = graph[id].operands;
+    for (NodeId& operand : operands) operand = renewed[operand];
+    NodeId const rebuilt = graph.with_operands(id, std::move(operands));
+    graph.set_line(graph[id].line);
+    renewed[id] = replace(id, rebuilt);
+    changed = changed || renewed[id] != rebuilt;
+  }
+  auto const renew = [&](NodeId& root) {
+    if (root < std::ssize(renewed) && renewed[root] != no_node) root = renewed[root];
+  };
+  for_each_result(program, [&](NodeId& root, graph::Block) { renew(root); });
+  for (graph::Loop& loop : program.loops) {
+    for (graph::Carry& carry : loop.carries) {
+      renew(carry.initial);
+      renew(carry.next);
+    }
+  }
+  return changed;
+}
+
+NodeId neutral_term(Graph& graph, graph::Reducer reducer, Type type, std::size_t operand) {
+  switch (reducer) {
+    case graph::Reducer::maximum:
+    case graph::Reducer::argmax:
+      return graph.constant(operand == 0 ? ops::least(type) : ops::greatest(type));
+    case graph::Reducer::minimum:
+    case graph::Reducer::argmin: return graph.constant(ops::greatest(type));
+    default: return graph.number(reducer == graph::Reducer::product ? 1 : 0, type);
+  }
+}
+
+// A product that nothing else wants becomes a sum of two operands. It is decided here, before
+// iterations are fused, so that fusing them alters no bit.
+bool contract_products(graph::Program& program) {
+  Graph& graph = program.graph;
+  std::vector<int> uses(graph.size());
+  for (NodeId const id : live_nodes(program)) {
+    for (NodeId const operand : graph[id].operands) ++uses[operand];
+  }
+  for_each_result(program, [&](NodeId root, graph::Block) { ++uses[root]; });
+  for (graph::Loop const& loop : program.loops) {
+    for (graph::Carry const& carry : loop.carries) ++uses[carry.next];
+  }
+  return rewrite(program, [&](NodeId old, NodeId id) {
+    Node const& node = graph[id];
+    if (!node.is<graph::Reduce>() || node.as<graph::Reduce>()->reducer != graph::Reducer::sum)
+      return id;
+    Node const& term = graph[node.operands[0]];
+    if (!term.is_map(ops::Operation::multiply) || !is_float(term.type) ||
+        uses[graph[old].operands[0]] > 1)
+      return id;
+    return graph.add(node.kind, node.type, node.shape,
+                     {graph.broadcast(term.operands[0], term.shape),
+                      graph.broadcast(term.operands[1], term.shape)});
+  });
+}
+
+void drop_unused_carries(graph::Program& program) {
+  std::vector<NodeId> const live = live_nodes(program);
+  for (graph::Loop& loop : program.loops) {
+    std::erase_if(loop.carries, [&](graph::Carry const& carry) {
+      return !std::binary_search(live.begin(), live.end(), carry.variable);
+    });
+  }
+}
+
+}  // namespace tally::plan::detail
