@@ -208,3 +208,12 @@ def test_format_1_still_opens_and_resumes(tally):
     tally.run(tally.folder / "deck.tally", "--reproducible", "--resume", "-o", "checkpoint.h5")
     process = tally.command("diff", "checkpoint.h5", "output.h5")
     assert process.returncode == 0, process.stdout
+
+
+@pytest.mark.parametrize("stage", [1, 2, 4, 5, 6])
+def test_format_1_resumes_in_and_between_loops_that_break(tally, stage):
+    shutil.copytree(ROOT / "tests/format_1/loops", tally.folder, dirs_exist_ok=True)
+    name = f"stage_{stage}.h5"
+    resumed = tally.run(tally.folder / "deck.tally", "--reproducible", "--resume", "-o", name)
+    assert resumed.attrs["status"] == "stopped"
+    assert_same_bits(resumed, Output(tally.folder / "output.h5", resumed))
