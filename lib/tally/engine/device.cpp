@@ -10,15 +10,15 @@ namespace tally::engine {
 namespace {
 
 using DeviceMemory = Space::memory_space;
+using Kokkos::view_alloc, Kokkos::WithoutInitializing;
 
 template <class MemorySpace>
 using Bytes = Kokkos::View<char*, MemorySpace, Kokkos::MemoryUnmanaged>;
 
-template <class MemorySpace, class... Instance>
-Memory allocate_in(std::string const& label, Index bytes, Instance const&... space) {
-  // Uninitialised, so that the thread that first writes a page decides where it lies.
-  auto const view = std::make_shared<Kokkos::View<char*, MemorySpace>>(
-      Kokkos::view_alloc(space..., label, Kokkos::WithoutInitializing), bytes);
+/// Uninitialised, so that the thread that first writes a page decides where it lies.
+template <class View, class Properties, class... Extents>
+Memory allocate_view(Properties const& properties, Extents... extents) {
+  auto const view = std::make_shared<View>(properties, extents...);
   return {view, reinterpret_cast<std::byte*>(view->data())};
 }
 
@@ -92,18 +92,28 @@ std::string Device::kokkos_version() {
          '.' + std::to_string(KOKKOS_VERSION % 100);
 }
 
+// Without the instance, Kokkos would allocate on the default one's device.
 Memory Device::allocate(std::string const& label, Index bytes) const {
-  // Without the instance, Kokkos would allocate on the default one's device.
-  return allocate_in<DeviceMemory>(label, bytes, queues_->kernels);
+  return allocate_view<Kokkos::View<char*, DeviceMemory>>(
+      view_alloc(queues_->kernels, label, WithoutInitializing), bytes);
+}
+
+Memory Device::allocate_history(std::string const& label, Type type, Index rows,
+                                Index row_size) const {
+  return visit(type, [&]<class T>(T) {
+    using History = Kokkos::View<T**, Kokkos::LayoutRight, DeviceMemory>;
+    return allocate_view<History>(view_alloc(queues_->kernels, label, WithoutInitializing), rows,
+                                  row_size);
+  });
 }
 
 Memory Device::allocate_pinned(std::string const& label, Index bytes) {
-  return allocate_in<kernels::PinnedSpace>(label, bytes);
+  return allocate_view<Kokkos::View<char*, kernels::PinnedSpace>>(
+      view_alloc(label, WithoutInitializing), bytes);
 }
 
 std::shared_ptr<kernels::Workspace const> Device::allocate_workspace(
     kernels::WorkspaceSize const& size) const {
-  using Kokkos::view_alloc, Kokkos::WithoutInitializing;
   auto const owned = std::make_shared<OwnedWorkspace>();
   auto& [views, clock, status, pointers] = *owned;
   clock = decltype(clock)(

@@ -56,7 +56,10 @@ class Device {
   /// Points to the execution space instance.
   void const* space() const;
 
+  /// For arrays of several types in turn.
   Memory allocate(std::string const& label, Index bytes) const;
+  /// A `View<T**>`, indexed by iteration and then by element.
+  Memory allocate_history(std::string const& label, Type type, Index rows, Index row_size) const;
   /// Host memory that kernels can write to.
   static Memory allocate_pinned(std::string const& label, Index bytes);
   /// It keeps its Views alive. They are zero once the queue has got this far.

@@ -38,9 +38,7 @@ kernels::Geometry choose_geometry(plan::Sweep const& sweep, std::span<kernels::T
 
 std::string label_of(plan::Plan const& plan, int pass) {
   std::vector<int> const& lines = plan.passes[pass].lines;
-  std::string const label = fmt::format("tally::pass_{}", pass + 1);
-  return lines.empty() ? label
-                       : fmt::format("{}::lines_{}_to_{}", label, lines.front(), lines.back());
+  return fmt::format("tally::pass_{}::lines_{}_to_{}", pass + 1, lines.front(), lines.back());
 }
 
 }  // namespace

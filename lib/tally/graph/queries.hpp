@@ -37,6 +37,16 @@ void for_each_result(AnyProgram& program, F const& f) {
   }
 }
 
+/// Likewise, and on each carry's first and next values.
+template <class AnyProgram, class F>
+void for_each_root(AnyProgram& program, F const& f) {
+  for_each_result(program, f);
+  for (auto& loop : program.loops) {
+    for (auto& carry : loop.carries)
+      f(carry.initial, loop.body.first - 1), f(carry.next, loop.body.last);
+  }
+}
+
 /// The nodes that some output, break or check depends on, in the graph's order.
 std::vector<NodeId> live_nodes(Program const& program);
 

@@ -1,21 +1,16 @@
-// A plan as text, a line for each node or step. Nodes are numbered as they appear, so that the text
+// A plan's graph as text, a line for each node. Nodes are numbered as they appear, so that the text
 // does not depend on the dead ones that lowering and rewriting leave in the graph.
 
 #include <tally/graph/queries.hpp>
 #include <tally/plan/plan.hpp>
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 namespace tally::plan {
 namespace {
 
 using graph::no_node;
 using graph::NodeId;
-
-std::string head_of(graph::Loop const& loop) {
-  return fmt::format("loop of line {}{}", loop.line,
-                     loop.count == graph::endless ? "" : fmt::format(", count {}", loop.count));
-}
 
 /// The kind of a node, with what tells it from others on the same operands.
 std::string kind_of(graph::Program const& program, graph::Node const& node) {
@@ -57,17 +52,6 @@ class Printer {
     return text_;
   }
 
-  std::string print_steps() {
-    for (int id = 0; id < std::ssize(plan_.buffers); ++id) {
-      Buffer const& buffer = plan_.buffers[id];
-      line("", "b{}: {}, {} x {} {}{}", id, buffer.label(), buffer.rows, buffer.size,
-           name_of(buffer.storage),
-           buffer.allocation == none ? "" : fmt::format(", in memory {}", buffer.allocation));
-    }
-    print(plan_.steps, "");
-    return text_;
-  }
-
  private:
   template <class... Arguments>
   void line(std::string const& indent, fmt::format_string<Arguments...> format,
@@ -95,7 +79,9 @@ class Printer {
       auto const when = [&](NodeId guard) {
         return guard == no_node ? "" : " if " + names_[guard];
       };
-      line(indent, "{}{}", head_of(loop), when(loop.enters));
+      line(indent, "loop of line {}{}{}", loop.line,
+           loop.count == graph::endless ? "" : fmt::format(", count {}", loop.count),
+           when(loop.enters));
       print(loop.body, inner);
       for (graph::Record const& record : loop.records)
         line(inner, "record {} = {}{}{}", record.name, names_[record.value],
@@ -111,33 +97,6 @@ class Printer {
     }
   }
 
-  static std::string text_of(Effects const& effects) {
-    auto const list = [](std::set<int> const& buffers) {
-      return buffers.empty() ? "nothing" : fmt::format("b{}", fmt::join(buffers, " b"));
-    };
-    return fmt::format("reads {}; writes {}", list(effects.reads), list(effects.writes));
-  }
-
-  void print(Block const& block, std::string const& indent) {
-    for (int const id : block.passes)
-      line(indent, "pass {}, {}; {}", id + 1, summary_of(plan_.passes[id]),
-           text_of(plan_.passes[id].effects));
-  }
-
-  void print(Loop const& loop, std::string const& indent) {
-    line(indent, "{}{}; {}", head_of(plan_.source_of(loop)), loop.may_replay ? ", replayed" : "",
-         text_of(plan_.effects_of(loop)));
-    print(loop.body, indent + "  ");
-    if (loop.fused.passes.empty()) return;
-    line(indent, "or, {} iterations at once", loop.fused.iterations);
-    print(loop.fused, indent + "  ");
-  }
-
-  void print(Sequence const& steps, std::string const& indent) {
-    for (Step const& step : steps)
-      std::visit([&](auto const& work) { print(work, indent); }, step.work);
-  }
-
   Plan const& plan_;
   graph::Program const& program_;
   std::map<graph::Block, std::vector<NodeId>> blocks_;
@@ -148,7 +107,7 @@ class Printer {
 }  // namespace
 
 std::string dump(Plan const& plan) {
-  return plan.steps.empty() ? Printer(plan).print_graph() : Printer(plan).print_steps();
+  return plan.steps.empty() ? Printer(plan).print_graph() : explain(plan, true);
 }
 
 }  // namespace tally::plan

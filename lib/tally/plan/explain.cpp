@@ -1,6 +1,6 @@
 #include <tally/plan/plan.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -61,55 +61,76 @@ std::string describe(Exchange const& exchange) {
   return "exchange of " + counted(exchange.items.size(), "result", "results") + " between ranks";
 }
 
-void describe(std::string& text, Plan const& plan, Block const& block, std::string const& indent) {
-  for (int const id : block.passes) {
-    Pass const& pass = plan.passes[id];
-    if (!pass.apart.empty())
-      text += fmt::format("{}  does not fuse with the next, because {}\n", indent, pass.apart);
-    text += fmt::format("{0}pass {1}, {2}\n{0}  ", indent, id + 1, summary_of(pass));
-    if (!pass.lines.empty())
-      text += fmt::format("line{} {}; ", pass.lines.size() == 1 ? "" : "s", ranges(pass.lines));
-    text += fmt::format("moves {}\n", format_bytes(pass.bytes));
-  }
-}
+/// The tree of steps, with each loop's body indented.
+struct Outline {
+  Plan const& plan;
+  bool shows_buffers;
 
-void describe(std::string& text, Plan const& plan, Loop const& loop, std::string const& indent) {
-  std::size_t passes = 0;
-  std::string body;
-  for (Step const& step : loop.body) {
-    if (auto const* block = std::get_if<Block>(&step.work)) passes += block->passes.size();
-    std::visit([&](auto const& work) { describe(body, plan, work, indent + "  "); }, step.work);
+  std::string buffers_of(Effects const& effects) const {
+    auto const list = [](std::set<int> const& buffers) {
+      return buffers.empty() ? "nothing" : fmt::format("b{}", fmt::join(buffers, " b"));
+    };
+    return shows_buffers
+               ? fmt::format("; reads {}; writes {}", list(effects.reads), list(effects.writes))
+               : "";
   }
-  graph::Loop const& source = plan.source_of(loop);
-  std::string const length = source.stepped ? "an iteration a step"
-                             : source.count == graph::endless
-                                 ? "until it stops"
-                                 : (source.may_stop() ? "at most " : "") +
-                                       counted(source.count, "iteration", "iterations");
-  text += fmt::format(
-      "{}Loop at line {}, {}, {}{} each:\n{}", indent, source.line, length,
-      counted(passes, "pass", "passes"),
-      loop.is_innermost() ? "" : " and " + counted(loop.body.size() / 2, "loop", "loops"), body);
-  if (loop.fused.passes.empty()) return;
-  text += fmt::format("{}Fused, {} iterations in {}:\n", indent, loop.fused.iterations,
-                      counted(loop.fused.passes.size(), "pass", "passes"));
-  describe(text, plan, loop.fused, indent + "  ");
-}
+
+  std::string of(Block const& block, std::string const& indent) const {
+    std::string text;
+    for (int const id : block.passes) {
+      Pass const& pass = plan.passes[id];
+      if (!pass.apart.empty())
+        text += fmt::format("{}  does not fuse with the next, because {}\n", indent, pass.apart);
+      text += fmt::format("{0}pass {1}, {2}\n{0}  line{3} {4}; moves {5}{6}\n", indent, id + 1,
+                          std::visit([](auto const& work) { return describe(work); }, pass.work),
+                          pass.lines.size() == 1 ? "" : "s", ranges(pass.lines),
+                          format_bytes(pass.bytes), buffers_of(pass.effects));
+    }
+    return text;
+  }
+
+  std::string of(Loop const& loop, std::string const& indent) const {
+    graph::Loop const& source = plan.source_of(loop);
+    std::string length =
+        (source.may_stop() ? "at most " : "") + counted(source.count, "iteration", "iterations");
+    if (source.count == graph::endless)
+      length = source.stepped ? "an iteration a step" : "until it stops";
+    std::size_t passes = 0;
+    std::string body;
+    for (Step const& step : loop.body) {
+      if (auto const* block = std::get_if<Block>(&step.work)) passes += block->passes.size();
+      body += std::visit([&](auto const& work) { return of(work, indent + "  "); }, step.work);
+    }
+    if (!loop.fused.passes.empty()) {
+      body += fmt::format("{}Fused, {} iterations in {}:\n{}", indent, loop.fused.iterations,
+                          counted(loop.fused.passes.size(), "pass", "passes"),
+                          of(loop.fused, indent + "  "));
+    }
+    std::string const inner =
+        loop.is_innermost() ? "" : " and " + counted(loop.body.size() / 2, "loop", "loops");
+    return fmt::format("{}Loop at line {}, {}, {}{} each{}:\n{}", indent, source.line, length,
+                       counted(passes, "pass", "passes"), inner, buffers_of(plan.effects_of(loop)),
+                       body);
+  }
+};
 
 }  // namespace
 
-std::string summary_of(Pass const& pass) {
-  return std::visit([](auto const& work) { return describe(work); }, pass.work);
-}
-
-std::string explain(Plan const& plan) {
+std::string explain(Plan const& plan, bool shows_buffers) {
   std::string text;
+  for (int id = 0; shows_buffers && id < std::ssize(plan.buffers); ++id) {
+    Buffer const& buffer = plan.buffers[id];
+    text += fmt::format(
+        "b{}: {}, {} x {} {}{}\n", id, buffer.label(), buffer.rows, buffer.size,
+        name_of(buffer.storage),
+        buffer.allocation == none ? "" : fmt::format(", in memory {}", buffer.allocation));
+  }
+  Outline const outline{plan, shows_buffers};
   for (Step const& step : plan.steps) {
-    if (auto const* loop = std::get_if<Loop>(&step.work)) {
-      describe(text, plan, *loop, "");
-    } else if (auto const& block = std::get<Block>(step.work); !block.passes.empty()) {
-      describe(text += "Once:\n", plan, block, "  ");
-    }
+    if (auto const* loop = std::get_if<Loop>(&step.work))
+      text += outline.of(*loop, "");
+    else if (auto const& block = std::get<Block>(step.work); !block.passes.empty())
+      text += "Once:\n" + outline.of(block, "  ");
   }
   std::string applied;
   for (Optimisation const optimisation : plan.applied)

@@ -7,8 +7,6 @@
 
 #include <tally/plan/detail/phases.hpp>
 
-#include <algorithm>
-
 namespace tally::plan {
 namespace {
 
@@ -54,15 +52,12 @@ bool replay_graphs(Draft& draft) {
   Plan& plan = draft.plan;
   bool any = false;
   for (Loop* const loop : all<Loop>(plan.steps)) {
-    auto const passes = std::span(plan.passes).first(loop->end()).subspan(loop->start());
-    auto const inner = all<Loop>(loop->body);
-    loop->may_replay =
-        plan.options.machine.gpu && !plan.source_of(*loop).stepped && !passes.empty() &&
-        std::none_of(
-            passes.begin(), passes.end(),
-            [](Pass const& pass) { return std::holds_alternative<Exchange>(pass.work); }) &&
-        std::none_of(inner.begin(), inner.end(),
-                     [&](Loop const* other) { return plan.source_of(*other).may_stop(); });
+    bool may =
+        plan.options.machine.gpu && !plan.source_of(*loop).stepped && loop->start() < loop->end();
+    for (Pass const& pass : plan.passes_in(*loop))
+      may = may && !std::holds_alternative<Exchange>(pass.work);
+    for (Loop const* inner : all<Loop>(loop->body)) may = may && !plan.source_of(*inner).may_stop();
+    loop->may_replay = may;
     any = any || loop->may_replay;
   }
   return any;

@@ -123,7 +123,4 @@ struct Pass {
   Effects effects;
 };
 
-/// What kind of work it is, in a few words.
-std::string summary_of(Pass const& pass);
-
 }  // namespace tally::plan

@@ -59,7 +59,7 @@ std::string Buffer::label() const {
 
 Effects Plan::effects_of(Loop const& loop) const {
   Effects effects;
-  for (Pass const& pass : std::span(passes).first(loop.end()).subspan(loop.start())) {
+  for (Pass const& pass : passes_in(loop)) {
     effects.reads.insert(pass.effects.reads.begin(), pass.effects.reads.end());
     effects.writes.insert(pass.effects.writes.begin(), pass.effects.writes.end());
   }

@@ -151,6 +151,9 @@ struct Plan {
   graph::Loop const& source_of(Loop const& loop) const { return program.loops[loop.index]; }
   /// Those of its passes, with the frames that it streams in and the histories that it drains.
   Effects effects_of(Loop const& loop) const;
+  std::span<Pass const> passes_in(Loop const& loop) const {
+    return std::span(passes).first(loop.end()).subspan(loop.start());
+  }
   Cost cost_of(Block const& block) const;
   /// If the loops in it all run to their counts.
   Cost cost_of(Loop const& loop, Index iterations) const;
@@ -182,7 +185,7 @@ void size_rings(Plan& plan, Index history_bytes);
 std::map<int, std::string> irreproducible_lines(graph::Program const& program);
 
 /// The plan, for people.
-std::string explain(Plan const& plan);
+std::string explain(Plan const& plan, bool shows_buffers = false);
 /// All that a phase has left: the graph by regions or, once there are steps, the tree of those.
 std::string dump(Plan const& plan);
 

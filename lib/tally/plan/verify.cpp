@@ -29,11 +29,9 @@ void verify_regions(graph::Program const& program) {
   for (NodeId const id : live_nodes(program)) {
     for (NodeId const operand : graph[id].operands) use(operand, block_of_operands(graph[id]));
   }
-  for_each_result(program, use);
+  for_each_root(program, use);
   for (graph::Loop const& loop : program.loops) {
     for (graph::Carry const& carry : loop.carries) {
-      use(carry.initial, loop.body.first - 1);
-      use(carry.next, loop.body.last);
       graph::Node const& variable = graph[carry.variable];
       for (NodeId const id : {carry.initial, carry.next}) {
         require(graph[id].type == variable.type && graph[id].shape == variable.shape,

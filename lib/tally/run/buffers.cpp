@@ -69,12 +69,14 @@ void Buffers::read_inputs() const {
 
 void Buffers::allocate() {
   for (plan::Loop const* loop : plan::all<plan::Loop>(plan_.steps)) {
-    if (!has_history_on_host(plan_.source_of(*loop))) continue;
     for (plan::Column const& column : loop->columns) {
       plan::Buffer const& buffer = plan_.buffers[column.buffer];
       if (buffer.allocation == plan::none) continue;
       allocations_[buffer.allocation] =
-          engine::Device::allocate_pinned(buffer.label(), plan_.allocations[buffer.allocation]);
+          has_history_on_host(plan_.source_of(*loop))
+              ? engine::Device::allocate_pinned(buffer.label(), buffer.bytes())
+              : device_.allocate_history(buffer.label(), type_of(buffer.storage),
+                                         std::max<Index>(buffer.rows, 1), buffer.size);
     }
   }
   for (plan::Buffer const& buffer : plan_.buffers) {

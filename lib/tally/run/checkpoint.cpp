@@ -109,29 +109,27 @@ std::vector<Index> find_integers(io::Checkpoint const& checkpoint, std::string c
   return {values.begin(), values.end()};
 }
 
-void restore(plan::Plan const& plan, Buffers const& buffers, io::Checkpoint const& checkpoint,
+void restore(Site const& site, io::Checkpoint const& checkpoint,
              std::vector<Entry> const& entries) {
   for (Entry const& entry : entries) {
     if (is_left_out(checkpoint, entry))
-      buffers.restore(entry.buffer, {.bytes = ranks::Bytes(plan.buffers[entry.buffer].row_bytes())},
-                      {});
+      site.buffers.restore(
+          entry.buffer, {.bytes = ranks::Bytes(site.plan.buffers[entry.buffer].row_bytes())}, {});
     else
-      buffers.restore(entry.buffer, find_array(plan, checkpoint, entry), entry.split);
+      site.buffers.restore(entry.buffer, find_array(site.plan, checkpoint, entry), entry.split);
   }
 }
 
 }  // namespace
 
-io::Checkpoint make_checkpoint(plan::Plan const& plan, Buffers const& buffers,
-                               ranks::Communicator const& communicator,
-                               Milestone const& milestone) {
-  io::Checkpoint checkpoint{{{"variables", variables_of(plan, milestone.block)}},
+io::Checkpoint make_checkpoint(Site const& site, Milestone const& milestone) {
+  io::Checkpoint checkpoint{{{"variables", variables_of(site.plan, milestone.block)}},
                             {{"stage", io::Array::of(std::vector<Index>{milestone.block})},
                              {"iterations", io::Array::of(milestone.iterations)},
                              {"stops", io::Array::of(milestone.stops)}}};
-  for (Entry const& entry : entries_of(plan, milestone.block)) {
+  for (Entry const& entry : entries_of(site.plan, milestone.block)) {
     checkpoint.arrays.emplace_back(
-        entry.name, buffers.collect(entry.buffer, entry.node, entry.split, communicator));
+        entry.name, site.buffers.collect(entry.buffer, entry.node, entry.split, site.communicator));
   }
   return checkpoint;
 }
@@ -165,15 +163,13 @@ Milestone check_checkpoint(plan::Plan const& plan, io::Checkpoint const& checkpo
   return milestone;
 }
 
-void restore_loop(plan::Plan const& plan, Buffers const& buffers, io::Checkpoint const& checkpoint,
-                  plan::Loop const& loop) {
-  restore(plan, buffers, checkpoint,
-          entries_of(plan, loop, read_milestone(plan, checkpoint).block));
+void restore_loop(Site const& site, io::Checkpoint const& checkpoint, plan::Loop const& loop) {
+  restore(site, checkpoint,
+          entries_of(site.plan, loop, read_milestone(site.plan, checkpoint).block));
 }
 
-void restore_counts(plan::Plan const& plan, Buffers const& buffers,
-                    io::Checkpoint const& checkpoint) {
-  restore(plan, buffers, checkpoint, counts_of(plan));
+void restore_counts(Site const& site, io::Checkpoint const& checkpoint) {
+  restore(site, checkpoint, counts_of(site.plan));
 }
 
 }  // namespace tally::run

@@ -5,7 +5,7 @@
 // the deck, so that it suits any number of ranks. A resumed run computes everything else again.
 
 #include <tally/io/results.hpp>
-#include <tally/run/buffers.hpp>
+#include <tally/run/site.hpp>
 
 namespace tally::run {
 
@@ -15,18 +15,15 @@ struct Milestone {
   std::vector<Index> iterations, stops;  ///< Of each loop.
 };
 
-io::Checkpoint make_checkpoint(plan::Plan const& plan, Buffers const& buffers,
-                               ranks::Communicator const& communicator, Milestone const& milestone);
+io::Checkpoint make_checkpoint(Site const& site, Milestone const& milestone);
 
 /// Throws InputError unless the checkpoint has all that the plan needs.
 Milestone check_checkpoint(plan::Plan const& plan, io::Checkpoint const& checkpoint);
 Milestone read_milestone(plan::Plan const& plan, io::Checkpoint const& checkpoint);
 
 /// Fills the buffers of a loop: with what it left, or if it is not finished, with its state.
-void restore_loop(plan::Plan const& plan, Buffers const& buffers, io::Checkpoint const& checkpoint,
-                  plan::Loop const& loop);
+void restore_loop(Site const& site, io::Checkpoint const& checkpoint, plan::Loop const& loop);
 /// Likewise for the rows that the device has counted, in all loops.
-void restore_counts(plan::Plan const& plan, Buffers const& buffers,
-                    io::Checkpoint const& checkpoint);
+void restore_counts(Site const& site, io::Checkpoint const& checkpoint);
 
 }  // namespace tally::run

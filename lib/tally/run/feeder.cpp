@@ -5,17 +5,14 @@
 
 namespace tally::run {
 
-Feeder::Feeder(engine::Device const& device, plan::Plan const& plan, plan::Loop const& loop,
-               Buffers const& buffers, ranks::Communicator communicator)
-    : device_(device),
-      communicator_(std::move(communicator)),
-      batch_(loop.batch),
-      count_(plan.source_of(loop).count) {
+Feeder::Feeder(Site const& site, plan::Loop const& loop)
+    : site_(site), batch_(loop.batch), count_(site.plan.source_of(loop).count) {
+  plan::Plan const& plan = site.plan;
   for (int const input : plan.source_of(loop).frames) {
     int const id = plan.inputs[input];
-    if (buffers[id] == nullptr) continue;
-    Stream& stream =
-        streams_.emplace_back(Stream{&plan.program.inputs[input], &plan.buffers[id], buffers[id]});
+    if (site.buffers[id] == nullptr) continue;
+    Stream& stream = streams_.emplace_back(
+        Stream{&plan.program.inputs[input], &plan.buffers[id], site.buffers[id]});
     if (engine::Device::is_gpu()) {
       stream.staging = engine::Device::allocate_pinned(
           stream.buffer->label() + "::staging",
@@ -50,7 +47,7 @@ void Feeder::read(Stream const& stream, Index first, Index count) const {
   std::span<std::byte> const out(on_host(stream, first), count * frame_bytes);
   auto const& split = stream.feed->split;
   if (!split) return frames.read(first, count, out);
-  io::Rows const rows = split->rows(communicator_.rank());
+  io::Rows const rows = split->rows(site_.communicator.rank());
   frames.read(first, count, rows, out);
 
   // The frames come packed, and each needs room for its padding.
@@ -72,7 +69,7 @@ void Feeder::start_reading(Index first) {
 void Feeder::start(Index first) {
   if (streams_.empty()) return;
   reading_ = {};
-  device_.fence();  // An earlier run may still be reading the rings.
+  site_.device.fence();  // An earlier run may still be reading the rings.
   delivered_ = first;
 }
 
@@ -80,7 +77,7 @@ void Feeder::deliver(Index end) {
   if (streams_.empty() || end <= delivered_) return;
   engine::Region const region("tally::feed");
   Index const first = delivered_, count = std::min(batch_, count_ - first);
-  communicator_.together([&] {
+  site_.communicator.together([&] {
     if (!reading_.valid()) start_reading(first);
     reading_.get();
   });
@@ -88,8 +85,8 @@ void Feeder::deliver(Index end) {
   if (delivered_ < count_) start_reading(delivered_);
   for_each_stretch(first, count, [&](Stream const& stream, Index from, Index frames) {
     if (stream.staging)
-      device_.upload(on_device(stream, from), on_host(stream, from),
-                     frames * stream.buffer->row_bytes());
+      site_.device.upload(on_device(stream, from), on_host(stream, from),
+                          frames * stream.buffer->row_bytes());
   });
 }
 

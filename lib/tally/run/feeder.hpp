@@ -1,6 +1,6 @@
 #pragma once
 
-#include <tally/run/buffers.hpp>
+#include <tally/run/site.hpp>
 
 #include <future>
 
@@ -10,8 +10,7 @@ namespace tally::run {
 /// uploaded, and another thread reads the one after.
 class Feeder {
  public:
-  Feeder(engine::Device const& device, plan::Plan const& plan, plan::Loop const& loop,
-         Buffers const& buffers, ranks::Communicator communicator);
+  Feeder(Site const& site, plan::Loop const& loop);
 
   /// Starts a run of the loop at this frame.
   void start(Index first);
@@ -39,8 +38,7 @@ class Feeder {
   void read(Stream const& stream, Index first, Index count) const;
   void start_reading(Index first);
 
-  engine::Device const& device_;
-  ranks::Communicator communicator_;
+  Site const& site_;
   Index batch_, count_;
   Index delivered_ = 0;
   std::vector<Stream> streams_;

@@ -4,14 +4,14 @@ namespace tally::run {
 
 void Launcher::visit(plan::Block const& block, kernels::Moment const& moment) const {
   for (int const pass : block.passes) {
-    engine_.launch(pass, moment);
-    if (check_ != nullptr) check_->after(pass);
+    site_.engine.launch(pass, moment);
+    if (site_.check != nullptr) site_.check->after(pass);
   }
 }
 
 void Launcher::visit(plan::Loop const& loop, kernels::Moment const& /*outer*/) const {
   kernels::Moment moment = start_of(loop);
-  iterate(loop, moment, plan_.source_of(loop).count);
+  iterate(loop, moment, site_.plan.source_of(loop).count);
   leave(loop, moment.turn);
 }
 
@@ -24,7 +24,7 @@ void Launcher::iterate(plan::Loop const& loop, kernels::Moment& moment, Index it
   }
   // The device would skip what follows a stop, but a CPU has seen it already.
   Index const end = moment.counter + iterations;
-  while (moment.counter < end && !engine_.has_ended()) {
+  while (moment.counter < end && !site_.engine.has_ended()) {
     for (plan::Step const& step : loop.body)
       std::visit([&](auto const& work) { visit(work, moment); }, step.work);
     end_iteration(loop, moment);
@@ -43,7 +43,8 @@ void Launcher::repeat(plan::Loop const& loop, plan::Block const& block, kernels:
     if (turns > 0) visit(block, now);
     return;
   }
-  for (; now.turn < moment.turn && !engine_.has_ended(); ++now.turn, now.counter += now.iterations)
+  for (; now.turn < moment.turn && !site_.engine.has_ended();
+       ++now.turn, now.counter += now.iterations)
     visit(block, now);
 }
 
@@ -55,20 +56,21 @@ void Launcher::end_iteration(plan::Loop const& loop, kernels::Moment& moment) co
 // The copy is not skipped after a stop, but then it only does again what it did last.
 void Launcher::gather_states(plan::Loop const& loop, Index turns) const {
   for (int const state : loop.states) {
-    plan::Buffer const& buffer = plan_.buffers[state];
+    plan::Buffer const& buffer = site_.plan.buffers[state];
     if (buffer.rows == 1 || turns % 2 == 0) continue;
-    device_.copy(buffers_[state], buffers_[state] + buffer.row_stride * size_of(buffer.storage),
-                 buffer.row_bytes());
+    site_.device.copy(site_.buffers[state],
+                      site_.buffers[state] + buffer.row_stride * size_of(buffer.storage),
+                      buffer.row_bytes());
   }
 }
 
 void Launcher::leave(plan::Loop const& loop, Index turns) const {
   gather_states(loop, turns);
-  if (check_ != nullptr) check_->after(loop);
+  if (site_.check != nullptr) site_.check->after(loop);
 }
 
 bool Launcher::repeats_in_kernel(plan::Loop const& loop, plan::Block const& block) const {
-  return loop.may_repeat && block.passes.size() == 1 && engine_.is_one_team(block.passes[0]);
+  return loop.may_repeat && block.passes.size() == 1 && site_.engine.is_one_team(block.passes[0]);
 }
 
 }  // namespace tally::run

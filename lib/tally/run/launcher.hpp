@@ -1,7 +1,6 @@
 #pragma once
 
-#include <tally/engine/engine.hpp>
-#include <tally/run/memory_check.hpp>
+#include <tally/run/site.hpp>
 
 namespace tally::run {
 
@@ -9,10 +8,7 @@ namespace tally::run {
 /// count: those that may stop are the Runner's.
 class Launcher {
  public:
-  /// `check` may be null.
-  Launcher(engine::Device& device, engine::Engine const& engine, plan::Plan const& plan,
-           Buffers const& buffers, MemoryCheck const* check)
-      : device_(device), engine_(engine), plan_(plan), buffers_(buffers), check_(check) {}
+  explicit Launcher(Site const& site) : site_(site) {}
 
   /// A loop's time before its first iteration.
   static kernels::Moment start_of(plan::Loop const& loop) {
@@ -38,11 +34,7 @@ class Launcher {
   void repeat(plan::Loop const& loop, plan::Block const& block, kernels::Moment& moment,
               Index turns) const;
 
-  engine::Device& device_;
-  engine::Engine const& engine_;
-  plan::Plan const& plan_;
-  Buffers const& buffers_;
-  MemoryCheck const* check_;
+  Site const& site_;
 };
 
 }  // namespace tally::run

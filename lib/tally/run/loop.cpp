@@ -36,15 +36,14 @@ void make_room(Loop& loop, Index iterations) {
 
 }  // namespace
 
-Loop::Loop(Site const& site, plan::Loop const& steps, bool is_inlined)
+Loop::Loop(Site& site, plan::Loop const& steps, bool is_inlined)
     : steps(steps),
       source(site.plan.source_of(steps)),
       label("tally::loop::line_" + std::to_string(source.line)),
       most_batch(most_batch_of(site.plan, steps)),
-      feeder(site.device, site.plan, steps, site.buffers, site.communicator),
-      recorder(site.device, site.plan, steps, site.buffers, site.drain),
-      replay(site.device, site.engine, site.plan, site.launcher, steps,
-             is_inlined ? 0 : most_batch),
+      feeder(site, steps),
+      recorder(site, steps),
+      replay(site, steps, is_inlined ? 0 : most_batch),
       pace(pace_of(*this)) {
   for (plan::Step const& step : steps.body) {
     if (auto const* loop = std::get_if<plan::Loop>(&step.work))

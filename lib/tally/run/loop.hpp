@@ -9,23 +9,11 @@
 
 namespace tally::run {
 
-/// What the parts of a run share.
-struct Site {
-  engine::Device& device;
-  engine::Engine const& engine;
-  plan::Plan const& plan;
-  Buffers const& buffers;
-  Launcher const& launcher;
-  Drain& drain;
-  ranks::Communicator const& communicator;
-  MemoryCheck const* check;  ///< Or null.
-};
-
 /// One loop as it runs: how far it has got, and the parts that serve it, none of which knows
 /// another.
 struct Loop {
   /// `is_inlined` says that the loop around it queues it whole.
-  Loop(Site const& site, plan::Loop const& steps, bool is_inlined);
+  Loop(Site& site, plan::Loop const& steps, bool is_inlined);
 
   /// Before `iterations` more are queued: their frames must be there, and room for their rows.
   void prepare(Index iterations);

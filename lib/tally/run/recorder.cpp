@@ -10,15 +10,12 @@
 
 namespace tally::run {
 
-Recorder::Recorder(engine::Device& device, plan::Plan const& plan, plan::Loop const& loop,
-                   Buffers const& buffers, Drain& drain)
-    : device_(device),
-      plan_(plan),
-      program_(plan.program),
-      loop_(plan.source_of(loop)),
+Recorder::Recorder(Site& site, plan::Loop const& loop)
+    : site_(site),
+      program_(site.plan.program),
+      loop_(site.plan.source_of(loop)),
       batch_(loop.batch),
-      most_iterations_(plan.program.most_iterations(loop.index)),
-      drain_(drain) {
+      most_iterations_(program_.most_iterations(loop.index)) {
   std::map<graph::NodeId, History*> axes;
   for (graph::Record const& record : loop_.records) {
     graph::NodeId const guard = record.rows == graph::no_node ? record.guard : graph::no_node;
@@ -30,9 +27,9 @@ Recorder::Recorder(engine::Device& device, plan::Plan const& plan, plan::Loop co
   }
   for (plan::Column const& column : loop.columns) {
     History& history = histories_[column.record];
-    if (column.count != plan::none) history.count = buffers[column.count];
+    if (column.count != plan::none) history.count = site.buffers[column.count];
     history.columns.push_back(
-        {column.value, &plan.buffers[column.buffer], buffers[column.buffer],
+        {column.value, &site.plan.buffers[column.buffer], site.buffers[column.buffer],
          column.value == history.record->value ? history.archive : make_archive(column.value)});
   }
 }
@@ -41,7 +38,7 @@ std::shared_ptr<Archive> Recorder::make_archive(graph::NodeId value) const {
   graph::Node const& node = program_.graph[value];
   Shape shape = node.shape;
   shape.insert(shape.begin(), most_iterations_);
-  return std::make_shared<Archive>(storage_of(node.type), shape, plan_.options.reproducible);
+  return std::make_shared<Archive>(storage_of(node.type), shape, site_.plan.options.reproducible);
 }
 
 void Recorder::spill_to(io::Draft& draft) {
@@ -53,7 +50,7 @@ void Recorder::spill_to(io::Draft& draft) {
 Index Recorder::count_rows(History const& history, Index iterations, int stop) const {
   if (history.count != nullptr) {
     Index rows = 0;
-    device_.download(&rows, history.count, sizeof(rows));
+    site_.device.download(&rows, history.count, sizeof(rows));
     return rows;
   }
   if (stop != 0 && stop <= history.record->breaks_before) --iterations;
@@ -63,7 +60,7 @@ Index Recorder::count_rows(History const& history, Index iterations, int stop) c
 
 void Recorder::drain(History& history, Index rows, bool hurry) {
   Index const first = std::exchange(history.rows, rows);
-  if (!history.is_late() && plan_.options.rank.index != 0) return;
+  if (!history.is_late() && site_.plan.options.rank.index != 0) return;
   std::size_t const earlier = history.transfers.size();
   for (Column const& column : history.columns) {
     Index const row_bytes = column.buffer->row_bytes(), held = column.buffer->rows * row_bytes;
@@ -74,8 +71,8 @@ void Recorder::drain(History& history, Index rows, bool hurry) {
         archive->put(to, piece, hurry);
       };
       history.transfers.push_back(
-          {offset / row_bytes, drain_.take(std::span(column.history + offset % held, bytes),
-                                           Buffers::has_history_on_host(loop_), put)});
+          {offset / row_bytes, site_.drain.take(std::span(column.history + offset % held, bytes),
+                                                Buffers::has_history_on_host(loop_), put)});
     }
   }
   std::sort(history.transfers.begin() + static_cast<Index>(earlier), history.transfers.end(),
@@ -112,7 +109,7 @@ void Recorder::make_room(Index queued, Index iterations) {
       continue;
     }
     if (history.most_rows + iterations - history.rows > ring.rows / 2) {
-      device_.fence();
+      site_.device.fence();
       drain(history, history.most_rows = count_rows(history, 0, 0), engine::Device::is_gpu());
     }
     history.most_rows += iterations;
@@ -122,14 +119,14 @@ void Recorder::make_room(Index queued, Index iterations) {
 
 // Another thread drains each batch when the device has finished it. The host waits for that only a
 // whole batch later, so the ring cannot overflow.
-void Recorder::follow(Index queued, engine::Engine const& engine) {
+void Recorder::follow(Index queued) {
   if (queued % batch_ != 0) return;
   if (following_.valid()) following_.get();
-  following_ = std::async(std::launch::async, [this, queued, &engine, wait = device_.mark()] {
+  following_ = std::async(std::launch::async, [this, queued, wait = site_.device.mark()] {
     wait();
     // An inner loop's stop comes after these iterations.
-    bool const has_ended =
-        engine.status().failure != 0 || engine.status().end < 2 * kernels::time_of_depth;
+    bool const has_ended = site_.engine.status().failure != 0 ||
+                           site_.engine.status().end < 2 * kernels::time_of_depth;
     for (History& history : histories_) {
       if (has_ended || history.count != nullptr) continue;
       drain(history, count_rows(history, queued, 0), false);
@@ -158,7 +155,7 @@ void Recorder::restore(io::Results const& earlier, Index iterations, int stop) {
         result->array.storage != storage_of(node.type)) {
       throw InputError("its record '" + history.record->name + "' does not match its checkpoint");
     }
-    if (plan_.options.rank.index == 0) history.archive->restore(*result);
+    if (site_.plan.options.rank.index == 0) history.archive->restore(*result);
     if (history.axis != nullptr && history.axis->rows < history.rows)
       restore_axis(*history.axis, *result);
   }
@@ -186,19 +183,20 @@ Index Recorder::index_of(Index iteration) const {
 }
 
 /// Turns the ingredients that have been drained into rows of the record.
-void Recorder::settle(History& history, ranks::Communicator const& communicator) const {
+void Recorder::settle(History& history) const {
   Index const first = std::exchange(history.settled, history.rows);
   if (!history.is_late() || history.rows == first) return;
   Ingredients ingredients;
   for (Column const& column : history.columns) {
     io::Result own;
     column.archive->deliver(own, false);
-    ingredients[column.value] = communicator.gather(std::move(own.array.bytes));
+    ingredients[column.value] = site_.communicator.gather(std::move(own.array.bytes));
   }
-  communicator.together([&] {
-    if (!communicator.is_first()) return;
-    ranks::Bytes added = finish_late_record(device_, program_, history.record->value, ingredients,
-                                            history.rows - first, communicator.size());
+  site_.communicator.together([&] {
+    if (!site_.communicator.is_first()) return;
+    ranks::Bytes added =
+        finish_late_record(site_.device, program_, history.record->value, ingredients,
+                           history.rows - first, site_.communicator.size());
     history.archive->put(first * history.archive->row_bytes(), added, false);
   });
 }
@@ -243,13 +241,12 @@ std::vector<std::shared_ptr<io::Axis const>> Recorder::make_axes(History const& 
   return axes;
 }
 
-void Recorder::report(std::vector<io::Result>& results, ranks::Communicator const& communicator,
-                      bool keep) {
+void Recorder::report(std::vector<io::Result>& results, bool keep) {
   bool names_the_axis = results.empty();
   std::map<std::pair<graph::NodeId, Index>, std::vector<std::shared_ptr<io::Axis const>>> known;
   for (History& history : histories_) {
-    settle(history, communicator);
-    if (!communicator.is_first()) continue;
+    settle(history);
+    if (!site_.communicator.is_first()) continue;
     graph::Record const& record = *history.record;
     if (record.is_axis) {
       io::Result own{.array = {Storage::int64}};

@@ -1,10 +1,8 @@
 #pragma once
 
-#include <tally/engine/engine.hpp>
 #include <tally/graph/cadence.hpp>
 #include <tally/run/archive.hpp>
-#include <tally/run/buffers.hpp>
-#include <tally/run/drain.hpp>
+#include <tally/run/site.hpp>
 
 namespace tally::run {
 
@@ -13,8 +11,7 @@ namespace tally::run {
 /// count them, it keeps a bound, and asks only when that says that the ring may be half full.
 class Recorder {
  public:
-  Recorder(engine::Device& device, plan::Plan const& plan, plan::Loop const& loop,
-           Buffers const& buffers, Drain& drain);
+  Recorder(Site& site, plan::Loop const& loop);
 
   /// Lets large records go to the output as they are drained.
   void spill_to(io::Draft& draft);
@@ -25,7 +22,7 @@ class Recorder {
   /// must have been told of all but the last two batches of them.
   void make_room(Index queued, Index iterations);
   /// In place of `keep_up` for a host program's steps, which must not wait for the device.
-  void follow(Index queued, engine::Engine const& engine);
+  void follow(Index queued);
   /// The loop has run these iterations; the last ended at break number `stop`, unless that is 0.
   void catch_up(Index iterations, int stop);
   /// Likewise, but in an earlier run with these results. Throws InputError if they do not fit.
@@ -33,7 +30,7 @@ class Recorder {
 
   /// Adds the records as they were at the last `catch_up`. Only the first rank gets any. Unless
   /// they are to be kept, they are moved.
-  void report(std::vector<io::Result>& results, ranks::Communicator const& communicator, bool keep);
+  void report(std::vector<io::Result>& results, bool keep);
   /// Says which of the reported records was the first not to be finite, if any was.
   std::optional<std::string> first_fault() const;
 
@@ -76,17 +73,15 @@ class Recorder {
   void restore_axis(History& axis, io::Result const& sibling) const;
   void drain(History& history, Index rows, bool hurry);
   static void await(History& history, Index rows);
-  void settle(History& history, ranks::Communicator const& communicator) const;
+  void settle(History& history) const;
   /// The iteration axis of a history, and then the frames' coordinates along it.
   std::vector<std::shared_ptr<io::Axis const>> make_axes(History const& history,
                                                          std::string name) const;
 
-  engine::Device& device_;
-  plan::Plan const& plan_;
+  Site& site_;
   graph::Program const& program_;
   graph::Loop const& loop_;
   Index batch_, most_iterations_;
-  Drain& drain_;
   std::map<graph::NodeId, graph::Cadence> cadences_;
   std::deque<History> histories_;
   std::future<void> following_;

@@ -9,8 +9,8 @@ constexpr double replayed_bytes = 4e9;  ///< About a millisecond's worth.
 /// Whether all that an iteration queues are sweeps, each of which may start early.
 bool only_sweeps(plan::Plan const& plan, plan::Loop const& loop) {
   bool only = !plan.options.checks_memory;
-  for (int pass = loop.start(); pass < loop.end(); ++pass)
-    only = only && std::holds_alternative<plan::Sweep>(plan.passes[pass].work);
+  for (plan::Pass const& pass : plan.passes_in(loop))
+    only = only && std::holds_alternative<plan::Sweep>(pass.work);
   if (loop.is_innermost()) return only;
   for (int const id : plan.effects_of(loop).writes)
     only = only && !(plan.buffers[id].role == plan::Role::state && plan.buffers[id].rows > 1);
@@ -19,14 +19,14 @@ bool only_sweeps(plan::Plan const& plan, plan::Loop const& loop) {
 
 }  // namespace
 
-Replay::Replay(engine::Device& device, engine::Engine const& engine, plan::Plan const& plan,
-               Launcher const& launcher, plan::Loop const& loop, Index most)
-    : engine_(engine), launcher_(launcher), loop_(loop) {
+Replay::Replay(Site const& site, plan::Loop const& loop, Index most)
+    : engine_(site.engine), launcher_(site), loop_(loop) {
+  plan::Plan const& plan = site.plan;
   // Which row of a state a launch uses is frozen into the graph, so it spans an even number of
   // turns.
   Index const most_turns = std::min(most, plan.source_of(loop).count / 2) / iterations();
   if (!loop.may_replay || !engine::Device::can_replay() || most_turns < 2 ||
-      launcher.repeats_in_kernel(loop, loop.usual_block())) {
+      launcher_.repeats_in_kernel(loop, loop.usual_block())) {
     return;
   }
   for (turns_ = 2; 2 * turns_ <= most_turns; turns_ *= 2) {
@@ -36,10 +36,10 @@ Replay::Replay(engine::Device& device, engine::Engine const& engine, plan::Plan 
   auto const queue = [&] {
     kernels::Moment moment = Launcher::start_of(loop);
     moment.relative = true;
-    launcher.iterate(loop, moment, iterations());
-    engine.advance_clock(iterations());
+    launcher_.iterate(loop, moment, iterations());
+    engine_.advance_clock(iterations());
   };
-  graph_ = device.capture(queue, only_sweeps(plan, loop));
+  graph_ = site.device.capture(queue, only_sweeps(plan, loop));
 }
 
 void Replay::iterate(kernels::Moment& moment, Index count) {

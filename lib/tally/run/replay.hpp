@@ -10,8 +10,7 @@ class Replay {
  public:
   /// A graph has at most `most` iterations. There is none if the plan or the device has no use for
   /// one.
-  Replay(engine::Device& device, engine::Engine const& engine, plan::Plan const& plan,
-         Launcher const& launcher, plan::Loop const& loop, Index most);
+  Replay(Site const& site, plan::Loop const& loop, Index most);
 
   /// The iterations of the graph, or without one, of a turn.
   Index iterations() const { return turns_ * loop_.usual_block().iterations; }
@@ -23,7 +22,7 @@ class Replay {
 
  private:
   engine::Engine const& engine_;
-  Launcher const& launcher_;
+  Launcher launcher_;
   plan::Loop const& loop_;
   std::function<void()> graph_;
   Index turns_ = 1;

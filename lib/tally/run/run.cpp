@@ -8,29 +8,28 @@ namespace tally::run {
 
 Run::Run(engine::Device& device, plan::Plan const& plan, std::filesystem::path const& library,
          engine::Company const& company, Addresses const& externals)
-    : device_(device),
-      plan_(plan),
-      communicator_(company.communicator),
-      buffers_(device, plan, externals),
-      engine_(device, plan, buffers_.addresses(), library, company),
-      check_(plan.options.checks_memory ? std::make_unique<MemoryCheck>(device, plan, buffers_)
-                                        : nullptr),
-      drain_(device, plan),
-      launcher_(device, engine_, plan, buffers_, check_.get()),
-      runner_({device, engine_, plan, buffers_, launcher_, drain_, communicator_, check_.get()}) {
-  if (!check_) buffers_.read_inputs();
+    : site_{device,
+            plan,
+            company.communicator,
+            Buffers(device, plan, externals),
+            engine::Engine(device, plan, site_.buffers.addresses(), library, company),
+            plan.options.checks_memory ? std::make_unique<MemoryCheck>(device, plan, site_.buffers)
+                                       : nullptr,
+            Drain(device, plan)},
+      runner_(site_) {
+  if (!site_.check) site_.buffers.read_inputs();
 }
 
 // Kernels that are still queued use the memory.
-Run::~Run() { device_.fence(); }
+Run::~Run() { site_.device.fence(); }
 
 void Run::spill_to(io::Draft& draft) {
   for (Loop* const loop : runner_.loops()) loop->recorder.spill_to(draft);
 }
 
 void Run::resume(io::Results earlier) {
-  Milestone const milestone = check_checkpoint(plan_, earlier.checkpoint.value());
-  restore_counts(plan_, buffers_, *earlier.checkpoint);
+  Milestone const milestone = check_checkpoint(site_.plan, earlier.checkpoint.value());
+  restore_counts(site_, *earlier.checkpoint);
   for (Loop* const loop : runner_.loops()) {
     loop->first = loop->finished = milestone.iterations[loop->steps.index];
     loop->stop = static_cast<int>(milestone.stops[loop->steps.index]);
@@ -68,27 +67,28 @@ io::Results Run::checkpoint() {
 
 io::Results Run::report(graph::Block end, bool keep) {
   engine::Region const region("tally::collect");
-  graph::Program const& program = plan_.program;
+  graph::Program const& program = site_.plan.program;
   io::Results results{.status = "complete",
                       .deck = program.text,
                       .parameters = program.parameters,
                       .tally_version = compile::this_build().version,
                       .backend = engine::Device::backend(),
-                      .device = device_.name(),
-                      .engine = compile::engine_name(plan_),
+                      .device = site_.device.name(),
+                      .engine = compile::engine_name(site_.plan),
                       .loop_seconds = earlier_seconds_ + progress().seconds,
-                      .reproducible = plan_.options.reproducible,
-                      .ranks = communicator_.size()};
+                      .reproducible = site_.plan.options.reproducible,
+                      .ranks = site_.communicator.size()};
   for (Loop* const loop : runner_.loops()) {
     if (loop->steps.depth == 1 && loop->stop != 0) results.status = "stopped";
-    loop->recorder.report(results.results, communicator_, keep);
+    loop->recorder.report(results.results, keep);
   }
   for (std::size_t k = 0; k < program.saves.size(); ++k) {
     graph::Output const& save = program.saves[k];
     if (program.graph[save.value].block >= end) continue;
-    io::Array array = buffers_.collect(plan_.saves[k], save.value, save.split, communicator_);
+    io::Array array =
+        site_.buffers.collect(site_.plan.saves[k], save.value, save.split, site_.communicator);
     if (results.reproducible) io::unify_nans(array.storage, array.bytes);
-    if (communicator_.is_first())
+    if (site_.communicator.is_first())
       results.results.push_back({save.name, std::move(array), save.axes});
   }
   return results;
@@ -98,7 +98,7 @@ io::Results Run::report_interruption(bool keep) {
   Milestone const milestone = runner_.milestone();
   io::Results results = report(milestone.block, keep);
   results.status = "interrupted";
-  results.checkpoint = make_checkpoint(plan_, buffers_, communicator_, milestone);
+  results.checkpoint = make_checkpoint(site_, milestone);
   return results;
 }
 
@@ -114,9 +114,9 @@ std::optional<std::string> Run::first_fault() const {
 }
 
 void Run::rebind(std::string const& name, std::byte* data) {
-  for (std::size_t input = 0; input < plan_.inputs.size(); ++input) {
-    graph::Feed const& feed = plan_.program.inputs[input];
-    if (feed.external && feed.label == name) engine_.rebind(plan_.inputs[input], data);
+  for (std::size_t input = 0; input < site_.plan.inputs.size(); ++input) {
+    graph::Feed const& feed = site_.plan.program.inputs[input];
+    if (feed.external && feed.label == name) site_.engine.rebind(site_.plan.inputs[input], data);
   }
 }
 
@@ -130,8 +130,8 @@ io::Results Run::results_so_far() {
   Loop const& loop = *runner_.open_loop();
   // Until it has run, the loop has left nothing for the statements after it.
   if (loop.finished == 0) return report(loop.source.body.first, true);
-  runner_.run_once(std::get<plan::Block>(plan_.steps.back().work));
-  return report(plan_.program.last_block() + 1, true);
+  runner_.run_once(std::get<plan::Block>(site_.plan.steps.back().work));
+  return report(site_.plan.program.last_block() + 1, true);
 }
 
 Index least_result_bytes(graph::Program const& program) {

@@ -56,14 +56,7 @@ class Run {
   io::Results report(graph::Block end, bool keep);
   io::Results report_interruption(bool keep);
 
-  engine::Device& device_;
-  plan::Plan const& plan_;
-  ranks::Communicator communicator_;
-  Buffers buffers_;
-  engine::Engine engine_;
-  std::unique_ptr<MemoryCheck> check_;
-  Drain drain_;
-  Launcher launcher_;
+  Site site_;
   Runner runner_;
   bool interrupted_ = false;
 

@@ -18,7 +18,7 @@ double seconds_since(std::chrono::steady_clock::time_point start) {
 
 }  // namespace
 
-Runner::Runner(Site const& site) : site_(site), path_{{nullptr, &site.plan.steps}} {
+Runner::Runner(Site& site) : site_(site), path_{{nullptr, &site.plan.steps}} {
   for (plan::Step const& step : site.plan.steps) {
     if (auto const* loop = std::get_if<plan::Loop>(&step.work))
       outermost_.emplace_back(site, *loop, false);
@@ -46,7 +46,7 @@ void Runner::step() {
   }
   if (Loop* const next = run_block()) return enter(*next, 0);
   if (loop == nullptr) return;
-  site_.launcher.end_iteration(loop->steps, loop->moment);
+  launcher_.end_iteration(loop->steps, loop->moment);
   path_.back().next = 0;
   end_batch(*loop, 1, start);
 }
@@ -59,7 +59,7 @@ void Runner::step_once() {
 void Runner::run_once(plan::Block const& block) {
   for (int const pass : block.passes) {
     if (site_.check != nullptr) site_.check->before(pass, pass + 1);
-    site_.launcher.visit(plan::Block{.passes = {pass}}, {});
+    launcher_.visit(plan::Block{.passes = {pass}}, {});
   }
   wait();
 }
@@ -68,7 +68,7 @@ Loop* Runner::run_block() {
   auto& [loop, steps, next] = path_.back();
   auto const& block = std::get<plan::Block>((*steps)[next++].work);
   if (loop != nullptr) {
-    site_.launcher.visit(block, loop->moment);
+    launcher_.visit(block, loop->moment);
     bytes_ += site_.plan.cost_of(block).bytes;
   } else {
     run_once(block);
@@ -88,7 +88,7 @@ void Runner::enter(Loop& loop, Index first) {
 
 void Runner::end_batch(Loop& loop, Index iterations, Time::time_point start) {
   // A host program has its own pace.
-  if (loop.source.stepped) return loop.recorder.follow(loop.moment.counter, site_.engine);
+  if (loop.source.stepped) return loop.recorder.follow(loop.moment.counter);
   site_.device.wait_for_previous_mark();
   // Ranks must queue the same batches, or they would not meet here.
   Index news[] = {site_.engine.has_ended() ? 1 : 0,
@@ -143,7 +143,7 @@ void Runner::leave() {
   Loop& loop = *path_.back().loop;
   path_.pop_back();
   if (loop.steps.depth == 1) catch_up(loop);
-  site_.launcher.leave(loop.steps, loop.moment.turn);
+  launcher_.leave(loop.steps, loop.moment.turn);
 }
 
 /// Stops the watch, and brings a nest's histories to the host. The device must be idle.
@@ -160,7 +160,7 @@ void Runner::pause() {
   if (open_loop() != nullptr) settle();
   if (open_loop() != nullptr) {
     catch_up(*open_loop());
-    site_.launcher.gather_states(path_.back().loop->steps, path_.back().loop->moment.turn);
+    launcher_.gather_states(path_.back().loop->steps, path_.back().loop->moment.turn);
   }
   site_.device.fence();
 }
@@ -173,11 +173,11 @@ void Runner::return_to(io::Checkpoint const& checkpoint) {
     Loop& loop = *run_block();
     wait();
     site_.engine.restart();
-    restore_loop(site_.plan, site_.buffers, checkpoint, loop.steps);
+    restore_loop(site_, checkpoint, loop.steps);
     if (loop.source.body.holds(goal.block))
       enter(loop, goal.iterations[loop.steps.index]);
     else
-      site_.launcher.leave(loop.steps, 0);
+      launcher_.leave(loop.steps, 0);
   }
 }
 

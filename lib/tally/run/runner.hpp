@@ -25,7 +25,7 @@ struct Progress {
 
 class Runner {
  public:
-  explicit Runner(Site const& site);
+  explicit Runner(Site& site);
 
   /// All of them, in the program's order.
   std::vector<Loop*> const& loops() const { return loops_; }
@@ -65,7 +65,8 @@ class Runner {
   void leave();
   void catch_up(Loop& loop);
 
-  Site site_;
+  Site& site_;
+  Launcher launcher_{site_};
   std::list<Loop> outermost_;
   std::vector<Loop*> loops_;
   std::vector<Place> path_;

@@ -1,7 +1,7 @@
 #include <tally/graph/detail/value.hpp>
 
 #include <tally/deck/limits.hpp>
-#include <tally/graph/detail/builtins/shapes.hpp>
+#include <tally/graph/detail/builtins/builtins.hpp>
 #include <tally/graph/detail/expressions/arithmetic.hpp>
 #include <tally/graph/detail/python/plain_numbers.hpp>
 

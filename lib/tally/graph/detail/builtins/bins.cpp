@@ -2,8 +2,7 @@
 
 #include <tally/deck/limits.hpp>
 #include <tally/formulas/even_bins.hpp>
-#include <tally/graph/detail/builtins/shapes.hpp>
-#include <tally/graph/detail/builtins/signatures.hpp>
+#include <tally/graph/detail/builtins/builtins.hpp>
 #include <tally/graph/detail/expressions/arithmetic.hpp>
 #include <tally/graph/detail/expressions/indexing.hpp>
 

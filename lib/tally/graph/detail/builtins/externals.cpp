@@ -1,6 +1,7 @@
-#include <tally/graph/detail/builtins/externals.hpp>
+// A host program changes its arrays in place, so NumPy's rule decides what a name sees: the array
+// and its views follow the changes, and what is computed from them does not.
 
-#include <tally/graph/detail/builtins/signatures.hpp>
+#include <tally/graph/detail/builtins/builtins.hpp>
 #include <tally/graph/detail/statements/variables.hpp>
 
 namespace tally::graph::detail {

@@ -1,6 +1,4 @@
-#include <tally/graph/detail/builtins/files.hpp>
-
-#include <tally/graph/detail/builtins/signatures.hpp>
+#include <tally/graph/detail/builtins/builtins.hpp>
 #include <tally/graph/detail/expressions/arithmetic.hpp>
 #include <tally/io/printable.hpp>
 

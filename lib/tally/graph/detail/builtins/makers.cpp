@@ -1,7 +1,6 @@
 // Arrays from nothing: filled, evenly spaced and random. None of them is uploaded.
 
-#include <tally/graph/detail/builtins/shapes.hpp>
-#include <tally/graph/detail/builtins/signatures.hpp>
+#include <tally/graph/detail/builtins/builtins.hpp>
 #include <tally/graph/detail/expressions/arithmetic.hpp>
 
 #include <array>

@@ -1,8 +1,4 @@
-#include <tally/graph/detail/builtins/products.hpp>
-
-#include <tally/graph/detail/builtins/reductions.hpp>
-#include <tally/graph/detail/builtins/shapes.hpp>
-#include <tally/graph/detail/builtins/signatures.hpp>
+#include <tally/graph/detail/builtins/builtins.hpp>
 #include <tally/graph/detail/expressions/arithmetic.hpp>
 #include <tally/graph/detail/python/warnings.hpp>
 

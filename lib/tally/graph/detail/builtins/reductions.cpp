@@ -1,7 +1,7 @@
-#include <tally/graph/detail/builtins/reductions.hpp>
+// NumPy's reductions, from the graph's few reducers. A mask or a skipped NaN becomes a neutral
+// term, a mean is a sum and a division, and an integer sum that might overflow is a sum of limbs.
 
-#include <tally/graph/detail/builtins/shapes.hpp>
-#include <tally/graph/detail/builtins/signatures.hpp>
+#include <tally/graph/detail/builtins/builtins.hpp>
 #include <tally/graph/detail/expressions/arithmetic.hpp>
 
 #include <array>

@@ -1,7 +1,7 @@
-#include <tally/graph/detail/builtins/shapes.hpp>
+// Rearranging elements, with views wherever strides can say it. A view may overhang its operand, so
+// that joining and rolling are views and a `where`, which fuse like any other elementwise work.
 
-#include <tally/graph/detail/builtins/externals.hpp>
-#include <tally/graph/detail/builtins/signatures.hpp>
+#include <tally/graph/detail/builtins/builtins.hpp>
 #include <tally/graph/detail/expressions/arithmetic.hpp>
 
 #include <algorithm>

@@ -1,6 +1,10 @@
+// Subscripts. What strides can say is a view, and computed indices are a gather. Nothing is changed
+// in place: an assignment makes a new array, a `where` of the new part and the old whole, and the
+// planner finds out whether that can have the old one's memory.
+
 #include <tally/graph/detail/expressions/indexing.hpp>
 
-#include <tally/graph/detail/builtins/shapes.hpp>
+#include <tally/graph/detail/builtins/builtins.hpp>
 #include <tally/graph/detail/expressions/arithmetic.hpp>
 #include <tally/graph/detail/python/alias_references.hpp>
 #include <tally/graph/detail/python/warnings.hpp>

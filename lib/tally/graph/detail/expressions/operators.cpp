@@ -1,8 +1,6 @@
 #include <tally/graph/detail/expressions/operators.hpp>
 
-#include <tally/graph/detail/builtins/products.hpp>
-#include <tally/graph/detail/builtins/shapes.hpp>
-#include <tally/graph/detail/builtins/signatures.hpp>
+#include <tally/graph/detail/builtins/builtins.hpp>
 #include <tally/graph/detail/expressions/arithmetic.hpp>
 #include <tally/graph/detail/python/alias_references.hpp>
 #include <tally/graph/detail/python/plain_numbers.hpp>

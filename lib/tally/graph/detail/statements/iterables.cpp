@@ -1,7 +1,6 @@
 #include <tally/graph/detail/statements/iterables.hpp>
 
-#include <tally/graph/detail/builtins/files.hpp>
-#include <tally/graph/detail/builtins/shapes.hpp>
+#include <tally/graph/detail/builtins/builtins.hpp>
 #include <tally/graph/detail/expressions/arithmetic.hpp>
 #include <tally/graph/detail/python/plain_numbers.hpp>
 

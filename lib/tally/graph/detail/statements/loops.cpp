@@ -5,9 +5,9 @@
 // A `while` tests its condition once before the loop, and then at the end of each iteration, where
 // the test joins the passes that make what it reads.
 
-#include <tally/graph/detail/statements/loops.hpp>
+#include <tally/graph/detail/statements/statements.hpp>
 
-#include <tally/graph/detail/builtins/externals.hpp>
+#include <tally/graph/detail/builtins/builtins.hpp>
 #include <tally/graph/detail/expressions/arithmetic.hpp>
 #include <tally/graph/detail/statements/carried.hpp>
 #include <tally/graph/detail/statements/iterables.hpp>

@@ -44,4 +44,8 @@ class Statements {
   std::map<std::string, int> output_lines_, parameter_lines_;
 };
 
+/// Appends a `for` or a `while` to the program, and leaves each variable as it is after the loop.
+void lower_loop(Context& context, Evaluator& evaluator, Statements& statements,
+                deck::Statement const& loop);
+
 }  // namespace tally::graph::detail

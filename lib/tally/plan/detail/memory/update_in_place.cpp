@@ -6,17 +6,6 @@
 namespace tally::plan::detail {
 namespace {
 
-std::vector<Operand> operands_of(Call const& call) { return {call.left, call.right, call.result}; }
-
-std::vector<Operand> operands_of(Exchange const& exchange) {
-  std::vector<Operand> operands;
-  for (Exchange::Item const& item : exchange.items) {
-    operands.insert(operands.end(), item.operands.begin(), item.operands.end());
-    operands.push_back(item.result);
-  }
-  return operands;
-}
-
 /// Finds the states that a block must read after, or elsewhere than, it has written them.
 class Hazards {
  public:
@@ -29,11 +18,14 @@ class Hazards {
   }
 
  private:
-  template <class Work>
-  void look(Work const& work) {
-    for (Operand const& operand : operands_of(work)) {
-      if (operand.turn == Turn::current && written_.contains(operand.buffer))
-        unsafe_.insert(operand.buffer);
+  void look(Operand const& operand) {
+    if (operand.turn == Turn::current && written_.contains(operand.buffer))
+      unsafe_.insert(operand.buffer);
+  }
+  void look(Call const& call) { look(call.left), look(call.right); }
+  void look(Exchange const& exchange) {
+    for (Exchange::Item const& item : exchange.items) {
+      for (Operand const& operand : item.operands) look(operand);
     }
   }
 

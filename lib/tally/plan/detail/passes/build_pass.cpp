@@ -1,3 +1,7 @@
+// Turns a group of items into a pass. For a sweep, each item is written into the routine for
+// elements or into the epilogue; then the instructions are ordered, the axes arranged and the
+// tiling chosen.
+
 #include <tally/plan/detail/passes/routine_writer.hpp>
 
 #include <algorithm>
@@ -264,6 +268,7 @@ Pass build_pass(Plan const& plan, Group const& group, Places& places) {
     if (pass.lines.empty() && !buffers->empty())
       pass.lines = {plan.buffers[*buffers->begin()].line};
   }
+  if (pass.lines.empty()) pass.lines = {plan.program.graph[first.node].line};
   auto const* sweep = std::get_if<Sweep>(&pass.work);
   pass.bytes = sweep != nullptr ? bytes_moved(plan, *sweep) : whole_bytes(plan, pass);
   return pass;

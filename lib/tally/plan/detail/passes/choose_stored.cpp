@@ -1,5 +1,7 @@
 // Decides which intermediates of a block are stored. The rest are recomputed wherever they are
-// used.
+// used. One walk up the graph counts the reductions that each node waits for; one walk down finds
+// how often and how late it is used. A node is stored if a kernel must finish it, or if that is
+// cheaper.
 
 #include <tally/plan/detail/passes/make_passes.hpp>
 

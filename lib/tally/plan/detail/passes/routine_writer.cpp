@@ -1,3 +1,7 @@
+// A node is evaluated at an element whose coordinates are affine in the sweep's. Going down through
+// a view changes those coordinates and costs nothing, so by the time a buffer is reached, any chain
+// of slices, broadcasts and transposes has become one offset and a stride for each axis.
+
 #include <tally/plan/detail/passes/routine_writer.hpp>
 
 #include <algorithm>

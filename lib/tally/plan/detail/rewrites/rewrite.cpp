@@ -16,16 +16,9 @@ bool rewrite(graph::Program& program, std::function<NodeId(NodeId, NodeId)> cons
     renewed[id] = replace(id, rebuilt);
     changed = changed || renewed[id] != rebuilt;
   }
-  auto const renew = [&](NodeId& root) {
+  for_each_root(program, [&](NodeId& root, graph::Block) {
     if (root < std::ssize(renewed) && renewed[root] != no_node) root = renewed[root];
-  };
-  for_each_result(program, [&](NodeId& root, graph::Block) { renew(root); });
-  for (graph::Loop& loop : program.loops) {
-    for (graph::Carry& carry : loop.carries) {
-      renew(carry.initial);
-      renew(carry.next);
-    }
-  }
+  });
   return changed;
 }
 

@@ -34,13 +34,7 @@ bool hoist(Draft& draft) {
           is_call(node) || (node.is<graph::Gather>() && k == 0));
     }
   }
-  for_each_result(program, use);
-  for (graph::Loop const& loop : program.loops) {
-    for (graph::Carry const& carry : loop.carries) {
-      use(carry.initial, loop.body.first - 1);
-      use(carry.next, loop.body.last);
-    }
-  }
+  for_each_root(program, use);
 
   std::vector<NodeId>& kept = draft.plan.hoisted;
   auto const is_kept = [&](NodeId id) { return std::binary_search(kept.begin(), kept.end(), id); };
