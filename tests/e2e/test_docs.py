@@ -45,6 +45,8 @@ def steps_of(block):
         for line in block.text.replace("\\\n", " ").splitlines():
             if COMMAND.match(line) and not PLACEHOLDER.search(line):
                 yield {}, line
+    elif block.language == "console":
+        yield {}, block.text.splitlines()[0].removeprefix("$ ")
     elif block.mark.endswith(".tally"):
         yield {block.mark: block.text}, f"tally check {block.mark}"
     elif block.mark == "run":
@@ -56,7 +58,7 @@ def steps_of(block):
 
 
 def script_of(page):
-    return [(block.place, *step) for block in blocks_of(page) for step in steps_of(block)]
+    return [(block, *step) for block in blocks_of(page) for step in steps_of(block)]
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if script_of(page)])
@@ -70,7 +72,8 @@ def test_decks_and_commands_run(tally, inputs, page):
         "OMPI_MCA_rmaps_base_oversubscribe": "1",
         "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
     }
-    for place, files, command in script_of(page):
+    for block, files, command in script_of(page):
+        place = block.place
         if "mpirun" in command and not shutil.which("mpirun"):
             pytest.skip(f"{place} needs mpirun")
         for name, text in files.items():
@@ -86,6 +89,9 @@ def test_decks_and_commands_run(tally, inputs, page):
             check=False,
         )
         assert process.returncode == 0, f"{place}: {command}\n{process.stdout}{process.stderr}"
+        if block.language == "console":
+            parts = re.split(r"^\.\.\.\n", block.text.partition("\n")[2], flags=re.MULTILINE)
+            assert re.search(".*".join(map(re.escape, parts)), process.stdout, re.DOTALL), place
 
 
 def unindented(text):

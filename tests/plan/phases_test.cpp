@@ -73,12 +73,19 @@ b4: tally::state::y::line_5, 2 x 1000 float64, in memory 4
 b5: tally::kept::line_5, 1 x 1 int64, in memory 7
 b6: tally::kept::line_4, 1 x 1000 float64, in memory 5
 b7: tally::kept::line_5, 1 x 1 bool, in memory 6
-pass 1, sweep of (1000,): 1 store; reads nothing; writes b0 b1
-loop of line 3, count 50; reads b0 b1 b4 b5 b6 b7; writes b0 b1 b2 b3 b4 b5 b6 b7
-  pass 2, sweep of (1000,): 1 load, 2 stores, 1 reduction; reads b0; writes b4 b6 b7
-  loop of line 5; reads b1 b2 b4; writes b2 b3 b4 b5
-    pass 3, sweep of (1000,): 2 loads, 1 store, 2 reductions; reads b1 b4; writes b2 b3 b4 b5
-  pass 4, sweep of (1000,): 3 loads, 1 store; reads b0 b1 b4 b5 b6 b7; writes b0 b1
+Once:
+  pass 1, sweep of (1000,): 1 store
+    line 2; moves 8.01 kB; reads nothing; writes b0 b1
+Loop at line 3, 50 iterations, 2 passes and 1 loop each; reads b0 b1 b4 b5 b6 b7; writes b0 b1 b2 b3 b4 b5 b6 b7:
+  pass 2, sweep of (1000,): 1 load, 2 stores, 1 reduction
+    lines 4-5; moves 24.0 kB; reads b0; writes b4 b6 b7
+  Loop at line 5, until it stops, 1 pass each; reads b1 b2 b4; writes b2 b3 b4 b5:
+    pass 3, sweep of (1000,): 2 loads, 1 store, 2 reductions
+      lines 5-7; moves 16.0 kB; reads b1 b4; writes b2 b3 b4 b5
+  pass 4, sweep of (1000,): 3 loads, 1 store
+    lines 5, 8; moves 32.0 kB; reads b0 b1 b4 b5 b6 b7; writes b0 b1
+Device memory: 8.42 MB in 8 buffers
+Optimisations: hoist, fuse-passes, update-in-place
 )");
 }
 
