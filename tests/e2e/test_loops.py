@@ -96,7 +96,9 @@ def test_no_option_changes_a_bit(tally, name):
         "--disable=hoist,fuse-passes,update-in-place",
         "--disable=fuse-iterations,replay-graphs,share-across-edge",
     ):
-        assert_same_bits(tally.run(DECKS[name], "--reproducible", "--engine=interpreted", option), expected)
+        assert_same_bits(
+            tally.run(DECKS[name], "--reproducible", "--engine=interpreted", option), expected
+        )
 
 
 @pytest.mark.parametrize("name", DECKS)
@@ -147,6 +149,45 @@ def test_a_loop_that_is_not_entered_leaves_no_trace(tally, engine):
     assert output["never"].shape == (0,)
     assert "out of range" in tally.fail(deck, engine, "limit=0", status=1)
     assert "'last' is read before it is assigned" in tally.fail(deck, engine, "limit=2", status=1)
+
+
+@pytest.mark.parametrize(
+    "middle, expected",
+    [
+        ("for k in range(v[0]):\n    c = b * 2\n    b = b * 3", 0),
+        ("for k in range(70):\n    if k < 5:\n        c = 2**k", 16),
+        ("for k in range(70):\n    c = 2**k if v[1] > 5 else v[2]", 2),
+        ("for k in range(70):\n    if k > 4:\n        continue\n    c = 2**k", 16),
+        ("c = int32(c)\nfor k in range(40):\n    if k < 5:\n        c = 2**k", 16),
+        (
+            "if v[0] == 0:\n    c = 7\nelif v[1] == 0:\n    c = v[3]\nelse:\n"
+            "    for k in range(70):\n        b = b * 3\n    c = b",
+            7,
+        ),
+    ],
+)
+def test_an_integer_that_is_not_chosen_need_not_fit(tally, middle, expected):
+    deck = f"v = arange(5)\nb, c = 1, v[0]\n{middle}\nsave(c=c)"
+    assert tally.run(deck, "--check-memory")["c"] == expected
+
+
+def test_a_function_can_record_and_return_nothing(tally):
+    tally.compare("def note(x):\n    record(twice=2 * x)\nfor i in range(3):\n    note(i)")
+
+
+def test_export_keeps_the_rows_of_inner_loops_apart(tally):
+    path = tally.run("for t in range(2):\n for j in range(2): record(a=j)\n record(b=t)").path
+    assert "export 'b' and 'a' apart" in tally.command("export", path).stderr
+    assert (
+        tally.command("export", path, "a").stdout.split() == "iteration,a 0,0 1,1 2,0 3,1".split()
+    )
+
+
+def test_a_small_nest_of_whiles_is_not_compiled(tally):
+    deck = (
+        "x = ones(1000)\nwhile max(x) < 9:\n while sum(x) < 5000: x = exp(x)\n x = x + 1\nsave(x=x)"
+    )
+    assert "Engine: interpreted" in tally.explain(deck)
 
 
 def test_frames_are_read_again_in_each_run(tally):

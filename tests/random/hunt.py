@@ -36,7 +36,14 @@ def parse_arguments() -> argparse.Namespace:
     what.add_argument("seeds", nargs="?", type=seed_range, metavar="A:B", help="from A to before B")
     what.add_argument("--show", type=int, metavar="SEED", help="print a deck, and run nothing")
     parser.add_argument("--engine", choices=("interpreted", "compiled"), default="interpreted")
-    parser.add_argument("--nests", dest="kind", action="store_const", const=Nests, default=Deck, help="with loops in loops, while and continue")
+    parser.add_argument(
+        "--nests",
+        dest="kind",
+        action="store_const",
+        const=Nests,
+        default=Deck,
+        help="with loops in loops, while and continue",
+    )
     parser.add_argument("--jobs", type=int, default=1, metavar="N", help="decks at a time")
     parser.add_argument("--size", type=int, choices=SIZES, help="by default 3, or 1 if compiled")
     parser.add_argument("--seconds", type=float, metavar="T", help="start no deck after this long")

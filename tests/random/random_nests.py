@@ -12,7 +12,9 @@ class Nests(Deck):
             if self.indent < DEEPEST and (self.in_loop or self.indent == 0):
                 kinds += [self.any_loop] * 3
             if self.in_loop:
-                kinds += [self.data_branch] * (self.indent < DEEPEST) + [self.jump] * bool(self.index)
+                kinds += [self.data_branch] * (self.indent < DEEPEST) + [self.jump] * bool(
+                    self.index
+                )
             self.rng.choice(kinds)()
 
     def test(self):
@@ -52,7 +54,10 @@ class Nests(Deck):
             more *= "uniform" not in test
             return f"while {index} < {count}{more}:\n{'    ' * (self.indent + 1)}{index} += 1", 1
         if kind == 2:
-            return f"for {index} in range(int({self.pick(self.counter(), self.any_type((), 1))}) % 4):", 0
+            return (
+                f"for {index} in range(int({self.pick(self.counter(), self.any_type((), 1))}) % 4):",
+                0,
+            )
         if kind == 3:
             return f"for {index} in range(3, {self.counter()} % 5, -1):", 3
         if kind == 4 and count > 0:

@@ -29,7 +29,12 @@ def kernel_cache(tmp_path_factory, monkeypatch):
 def check(folder, seed, *options, engine="interpreted", prefix=(), kind=Deck):
     case = random_case(seed, SIZES[0] if engine == "compiled" else SIZES[-1], kind)
     folder.mkdir(exist_ok=True)
-    outcome = trial(case, folder, [f"--engine={engine}", *dict.fromkeys([*options, *memory_options(seed)])], prefix)
+    outcome = trial(
+        case,
+        folder,
+        [f"--engine={engine}", *dict.fromkeys([*options, *memory_options(seed)])],
+        prefix,
+    )
     where = f"seed {seed}: cd {folder} && {outcome.command}"
     assert not outcome.faults, "\n".join([*outcome.faults, where, case.text])
 
@@ -87,4 +92,6 @@ def test_on_ranks(tmp_path, monkeypatch, turn, seed, kind):
             break
     options += [f"--disable={optimisations()[turn % len(optimisations())]}"] * (turn % 2)
     options += ["--reproducible"] * (turn % 5 == 0)
-    check(tmp_path, seed, *options, prefix=[os.environ["TALLY_MPIEXEC"], "-n", str(ranks)], kind=kind)
+    check(
+        tmp_path, seed, *options, prefix=[os.environ["TALLY_MPIEXEC"], "-n", str(ranks)], kind=kind
+    )

@@ -120,8 +120,12 @@ class Parser {
     in_definition_ = may_return_ = true;
     definition.body = parse_block();
     in_definition_ = may_return_ = false;
-    if (!returned_) lexer_.fail(at, "a 'def' must end with 'return' and a value");
-    definition.value = std::move(*returned_);
+    // What a function writes to its arguments is lost, so with no value it must have an output.
+    bool has_call = false;
+    walk(definition.body,
+         [&](Statement const& inner) { has_call |= inner.kind == Kind::expression; });
+    if (!returned_ && !has_call) lexer_.fail(at, "a 'def' must end with 'return' and a value");
+    definition.value = returned_.value_or(Expression{.at = at});
     returned_.reset();
     return definition;
   }

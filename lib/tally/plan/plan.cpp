@@ -113,13 +113,15 @@ Index Plan::history_bytes() const {
 }
 
 double Plan::work() const {
-  auto const of_steps = [&](auto const& again, Sequence const& sequence) -> double {
+  // A guess at one unknown count stands for those in it too.
+  auto const of_steps = [&](auto const& again, Sequence const& sequence, Index guess) -> double {
     double sum = 0;
     for (Step const& step : sequence) {
       if (auto const* loop = std::get_if<Loop>(&step.work)) {
-        Index const count = source_of(*loop).count, likely = loop->depth == 1 ? 10'000 : 30;
-        sum += static_cast<double>(count == graph::endless ? likely : count) *
-               again(again, loop->body);
+        Index const count = source_of(*loop).count;
+        bool const is_known = count != graph::endless;
+        sum += static_cast<double>(is_known ? count : guess) *
+               again(again, loop->body, is_known ? std::min<Index>(guess, 30) : 1);
         continue;
       }
       for (int const pass : std::get<Block>(step.work).passes) {
@@ -129,7 +131,7 @@ double Plan::work() const {
     }
     return sum;
   };
-  return of_steps(of_steps, steps);
+  return of_steps(of_steps, steps, 10'000);
 }
 
 }  // namespace tally::plan

@@ -40,15 +40,20 @@ Selection select_all(io::Results const& results) {
 
 Selection select_named(io::Results const& results, std::span<std::string const> names) {
   Selection selection;
-  for (std::string const& name : names) {
-    selection.push_back(&require_result(results, name));
-    if (selection.back()->is_record != selection.front()->is_record) {
-      throw InputError(
-          fmt::format("records and saved values have different rows: export '{}' and '{}' apart",
-                      names.front(), name));
-    }
-  }
+  for (std::string const& name : names) selection.push_back(&require_result(results, name));
   return selection;
+}
+
+/// An inner loop's axis says which loop it is, and those of outermost loops say nothing.
+void require_like_rows(io::Result const& a, io::Result const& b) {
+  auto const loop_of = [](io::Result const& result) {
+    return result.is_record && result.axes[0] ? result.axes[0]->attributes : io::Attributes{};
+  };
+  if (a.is_record == b.is_record && loop_of(a) == loop_of(b)) return;
+  throw InputError(fmt::format(
+      "{} have different rows: export '{}' and '{}' apart",
+      a.is_record == b.is_record ? "an inner loop and any other" : "records and saved values",
+      a.name, b.name));
 }
 
 /// Coordinates first, each once, and then the results.
@@ -117,6 +122,7 @@ std::string take_line(std::vector<Columns>& all, Index label) {
 
 void write_csv(std::FILE* stream, io::Results const& results, std::span<std::string const> names) {
   Selection const selection = names.empty() ? select_all(results) : select_named(results, names);
+  for (io::Result const* result : selection) require_like_rows(*selection[0], *result);
   bool const is_descending = std::any_of(selection.begin(), selection.end(), counts_down);
   std::vector<Columns> columns = columns_of(selection);
   fmt::print(stream, "{}\n", heading_line(columns));

@@ -124,7 +124,8 @@ def read_axis(dataset: h5py.Dataset, position: int) -> Axis:
             continue
         if is_in_order(centres := scale[()]):
             name = scale.name.lstrip("/")
-            name = "iteration" if name.startswith("iteration_") else name
+            if name.partition("_")[0] == "iteration":
+                name = text_attribute(scale, "long_name") or "iteration"
             units, bounds = text_attribute(scale, "units"), text_attribute(scale, "bounds")
             label = literal(f"{name} ({units})" if units else name)
             return Axis(label, centres, file[bounds][()] if bounds else None)

@@ -221,8 +221,10 @@ std::vector<std::shared_ptr<io::Axis const>> Recorder::make_axes(History const& 
   std::vector<Index> indices(history.rows);
   for (Index row = 0; row < history.rows; ++row)
     indices[row] = index_of(iteration_of(history, row));
-  std::vector<std::shared_ptr<io::Axis const>> axes{
-      std::make_shared<io::Axis>(io::Axis{std::move(name), io::Array::of(indices)})};
+  io::Axis own{std::move(name), io::Array::of(indices)};
+  if (loop_.parent != graph::no_loop)
+    own.attributes["long_name"] = fmt::format("iteration of the loop of line {}", loop_.line);
+  std::vector<std::shared_ptr<io::Axis const>> axes{std::make_shared<io::Axis>(std::move(own))};
 
   for (int const input : loop_.frames) {
     auto const& frame_axis = program_.inputs[input].frames->description().axes[0];

@@ -224,9 +224,16 @@ Array with_one_type(Array const& x) { return x.is_fractional ? resolve(x, Type::
 
 Array choose_number(Array const& condition, Array const& a, Array const& b) {
   bool const are_integers = a.plain && b.plain && !is_float(a.type()) && !is_float(b.type());
-  Array result = !are_integers ? where(condition, with_one_type(a), with_one_type(b))
-                               : with_beyond(where(condition, wrapped(a), wrapped(b)),
-                                             where(condition, beyond(a), beyond(b)));
+  // An integer must fit the other's type only if it is chosen.
+  auto const operand = [&](Array const& chosen, Array const& x, Array const& other) {
+    bool const may_not_fit = x.plain && x.type() == Type::int64 && !x.constant() &&
+                             (x.beyond != no_node || other.type() == Type::int32);
+    return with_one_type(may_not_fit ? choose_number(chosen, x, x.context->number(0)) : x);
+  };
+  Array result = !are_integers
+                     ? where(condition, operand(condition, a, b), operand(~condition, b, a))
+                     : with_beyond(where(condition, wrapped(a), wrapped(b)),
+                                   where(condition, beyond(a), beyond(b)));
   result.is_fractional = result.beyond != no_node && (a.is_fractional || b.is_fractional);
   result.numpy_type = numpy_type_of(result, std::array{a, b});
   return result;

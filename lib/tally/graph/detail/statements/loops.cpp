@@ -87,42 +87,31 @@ class LoopLowering {
     statements_.lower(loop_.body);
     context_.here = loop_.at;
     context_.graph.set_line(loop_.at.line);
-    join_continues();
     context_.flow.unskipped = context_.number(true);
+    for (std::string const& name : names_) join(name, iteration_.continues, true);
     Array const goes_on = is_while() ? test() : head.goes_on;
     nest_.loop().goes_on = goes_on.is(true) ? no_node : goes_on.id;
     context_.here = loop_.at;
     context_.flow.unbroken = context_.number(true);
   }
 
-  /// A variable as it was at the first of some jumps that was taken, or as it is if none was.
-  template <class Select>
-  void join(std::string const& name, std::vector<Jump> const& jumps, Select const& choose) {
-    for (auto jump = jumps.rbegin(); jump != jumps.rend(); ++jump) {
+  /// Makes a variable what it was at the first of some jumps that was taken, if any was.
+  void join(std::string const& name, std::vector<Jump> const& jumps, bool is_usual) {
+    std::vector<Outcome> outcomes;
+    for (Jump const& jump : jumps) {
       // A name that a jump lacks lingers, and has a value there in the next trial.
-      if (auto const there = jump->variables.find(name); there != jump->variables.end())
-        variables_[name] = choose(jump->taken, there->second, variables_[name]);
+      if (auto const there = jump.variables.find(name); there != jump.variables.end())
+        outcomes.push_back({jump.taken, there->second});
     }
-  }
-
-  /// The work after a `continue` is the first value of its selection, which the planner may skip.
-  void join_continues() {
-    for (std::string const& name : names_) {
-      join(name, iteration_.continues,
-           [&](Array const& taken, Variable const& there, Variable const& later) {
-             return select(name, ~taken, later, there);
-           });
-    }
+    if (!outcomes.empty())
+      variables_[name] = select_first(name, outcomes, variables_[name], is_usual);
   }
 
   void take_final_values() {
     auto const after = [&](Array const& last) { return nest_.final_value(last); };
     for (std::string const& name : names_) {
       if (!variables_.contains(name)) continue;
-      join(name, iteration_.breaks,
-           [&](Array const& taken, Variable const& there, Variable const& later) {
-             return select(name, taken, there, later);
-           });
+      join(name, iteration_.breaks, false);
       Variable& variable = variables_[name];
       variable.value = map_arrays(context_, variable.value, after);
       variable.assigned = after(variable.assigned);

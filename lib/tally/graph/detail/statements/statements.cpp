@@ -85,7 +85,8 @@ void Statements::lower_parameter(Statement const& statement) {
 void Statements::lower_expression(deck::Expression const& expression) {
   if (expression.is_call_of("record")) return lower_outputs(expression, true);
   if (expression.is_call_of("save")) return lower_outputs(expression, false);
-  evaluator_.evaluate(expression);
+  if (evaluator_.evaluate(expression).is<None>() && expression.kind == deck::Expression::Kind::call)
+    return;
   refuse("this value is not used: assign it to a name, or write it out with record() or save()");
 }
 
@@ -213,9 +214,7 @@ void Statements::merge(std::string const& name, std::span<Outcome const> outcome
     frame.linger(name);
     if (frame.loops.empty()) result.assigned = context_.number(false);
   }
-  for (auto k = outcomes.size() - (covers_all ? 1 : 0); k-- > 0;) {
-    result = select(name, outcomes[k].guard, outcomes[k].variable, result);
-  }
+  result = select_first(name, outcomes.first(outcomes.size() - (covers_all ? 1 : 0)), result);
   // What the first iteration of all assigns is assigned in those that follow, and needs no check.
   bool const may_be_first = frame.loops.size() == 1 && context_.nest.depth() == 1;
   for (auto const& [guard, variable] : outcomes) {

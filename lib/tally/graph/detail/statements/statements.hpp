@@ -20,11 +20,6 @@ class Statements {
   void forget_records();
 
  private:
-  /// What one branch of an `if` assigns, and when.
-  struct Outcome {
-    Array guard;
-    Variable variable;
-  };
   using Outcomes = std::map<std::string, std::vector<Outcome>>;
 
   void lower(deck::Statement const& statement);

@@ -68,12 +68,30 @@ Variable select(std::string const& name, Array const& condition, Variable const&
   if (auto value = select(condition, a.value, b.value)) {
     result.value = std::move(*value);
   } else {
+    std::string const one = describe(a.value), other = describe(b.value);
     result.value = Unusable{fmt::format("'{}' is {} or {}, depending on the iteration: it must be "
-                                        "an array of one shape and type",
-                                        name, describe(a.value), describe(b.value)),
+                                        "an array or a number of one shape and type",
+                                        name, one, one == other ? "another" : other),
                             a.at};
   }
   return result;
+}
+
+Variable select_first(std::string const& name, std::span<Outcome const> outcomes,
+                      Variable otherwise, bool is_usual) {
+  if (outcomes.empty()) return otherwise;
+  // A selection's checks count only if no earlier outcome holds.
+  Array& condition = outcomes[0].guard.context->flow.condition;
+  std::vector<Array> gets_there{condition};
+  for (Outcome const& outcome : outcomes)
+    gets_there.push_back(both(gets_there.back(), ~outcome.guard));
+  for (auto k = outcomes.size(); k-- > 0;) {
+    auto const& [guard, variable] = outcomes[k];
+    condition = gets_there[k];
+    otherwise = is_usual ? select(name, ~guard, otherwise, variable)
+                         : select(name, guard, variable, otherwise);
+  }
+  return otherwise;
 }
 
 }  // namespace tally::graph::detail

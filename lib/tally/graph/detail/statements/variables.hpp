@@ -53,6 +53,17 @@ std::optional<Value> select(Array const& condition, Value const& a, Value const&
 Variable select(std::string const& name, Array const& condition, Variable const& a,
                 Variable const& b);
 
+/// What a name holds if a bool scalar is true.
+struct Outcome {
+  Array guard;
+  Variable variable;
+};
+
+/// The first outcome whose guard holds, if any does. The planner can skip the first value of a
+/// selection, so `is_usual` says to make that `otherwise`.
+Variable select_first(std::string const& name, std::span<Outcome const> outcomes,
+                      Variable otherwise, bool is_usual = false);
+
 /// The value with `change` applied to each of its arrays, inside tuples too.
 template <class Change>
 Value map_arrays(Context& context, Value const& value, Change const& change) {
