@@ -7,8 +7,6 @@
 #include <tally/kernels/context.hpp>
 #include <tally/kernels/tile.hpp>
 
-#include <concepts>
-
 namespace tally::kernels {
 
 template <class B>
@@ -22,9 +20,10 @@ concept HasForm = requires {
 
 /// Each thread makes its own.
 template <class B, class Space>
-concept IsMadeFromArguments = std::constructible_from < B,
-        typename B::Arguments const&, Context<TeamOf<Space>>
-const& > ;
+concept IsMadeFromArguments = requires(typename B::Arguments const& arguments,
+                                       Context<TeamOf<Space>> const& context) {
+  B(arguments, context);
+};
 
 template <class B>
 concept TakesTiles = requires(B body, ElementTile<B> const elements, OutputTile<B> const outputs) {

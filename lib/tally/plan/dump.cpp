@@ -18,8 +18,9 @@ std::string kind_of(graph::Program const& program, graph::Node const& node) {
                              "final",    "map",     "view",     "reshape", "gather", "reduce",
                              "bins",     "scan",    "product",  "merge",   "join"};
   static_assert(kinds.size() == std::variant_size_v<graph::Kind>);
-  constexpr std::array reducers{"sum",    "product", "minimum",    "maximum",
-                                "argmin", "argmax",  "deviations", "binned_sum"};
+#define TALLY_ROW(name, ...) #name,
+  constexpr std::array reducers{TALLY_REDUCTIONS(TALLY_ROW)};
+#undef TALLY_ROW
   std::string text = kinds[node.kind.index()];
   if (auto const* map = node.as<graph::Map>())
     return std::string(ops::signature(map->operation).name);
