@@ -1,7 +1,7 @@
 #include "commands.hpp"
 #include "messages.hpp"
 
-#include <tally/io/printable.hpp>
+#include <tally/unicode.hpp>
 
 #include <fmt/core.h>
 
@@ -14,8 +14,7 @@ int check(Arguments const& arguments) {
   warn_of_differences(program);
   if (arguments.request.reproducible) warn_of_irreproducible_lines(program);
   if (!arguments.quiet) {
-    fmt::print("{} is valid, and needs {} of device memory\n",
-               io::printable(arguments.deck.string()),
+    fmt::print("{} is valid, and needs {} of device memory\n", printable(arguments.deck.string()),
                format_bytes(static_cast<double>(plan.device_bytes())));
   }
   return 0;

@@ -3,8 +3,8 @@
 
 #include <tally/compile/toolchain.hpp>
 #include <tally/error.hpp>
-#include <tally/io/printable.hpp>
 #include <tally/ranks/launcher.hpp>
+#include <tally/unicode.hpp>
 
 #include <fmt/core.h>
 #include <CLI/CLI.hpp>
@@ -216,7 +216,7 @@ std::optional<int> parse(int count, char** words, Arguments& arguments) {
       "Options that start with --kokkos- go to Kokkos.\n\nExample:\n  tally run "
       "inputs/iterate.tally n=5000 -o sums.h5");
   app.failure_message([](CLI::App const*, CLI::Error const& error) {
-    return "tally: error: " + io::printable(error.what()) + " (see --help)\n";
+    return "tally: error: " + printable(error.what()) + " (see --help)\n";
   });
   add_commands(app, arguments);
   add_report_commands(app, arguments);

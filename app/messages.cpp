@@ -2,8 +2,8 @@
 
 #include <tally/compile/toolchain.hpp>
 #include <tally/error.hpp>
-#include <tally/io/printable.hpp>
 #include <tally/plan/plan.hpp>
+#include <tally/unicode.hpp>
 
 #include <fmt/core.h>
 
@@ -15,9 +15,9 @@ void print_safely(std::string_view prefix, std::string_view message) {
   std::string text(prefix);
   for (std::size_t end = 0; (end = message.find('\n')) != std::string_view::npos;
        message.remove_prefix(end + 1)) {
-    text += io::printable(message.substr(0, end)) + '\n';
+    text += printable(message.substr(0, end)) + '\n';
   }
-  fmt::print(stderr, "{}{}\n", text, io::printable(message));
+  fmt::print(stderr, "{}{}\n", text, printable(message));
 }
 
 }  // namespace
@@ -45,7 +45,7 @@ void warn_of_differences(graph::Program const& program) {
 void warn_of_irreproducible_lines(graph::Program const& program) {
   for (auto const& [line, function] : plan::irreproducible_lines(program)) {
     fmt::print(stderr, "{}:{}: warning: the last bits of {} may differ between machines\n",
-               io::printable(program.path.string()), line, function);
+               printable(program.path.string()), line, function);
   }
 }
 

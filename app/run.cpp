@@ -4,9 +4,9 @@
 #include "terminal.hpp"
 
 #include <tally/error.hpp>
-#include <tally/io/printable.hpp>
 #include <tally/ranks/world.hpp>
 #include <tally/run/job.hpp>
+#include <tally/unicode.hpp>
 
 #include <fmt/core.h>
 
@@ -69,7 +69,7 @@ class Execution {
     output_.require_replaceable();
     auto earlier = arguments_.resume ? output_.read_earlier() : std::nullopt;
     if (earlier && !earlier->checkpoint) {
-      if (speaks_) fmt::print("{} is finished already\n", io::printable(output_.path().string()));
+      if (speaks_) fmt::print("{} is finished already\n", printable(output_.path().string()));
       return 0;
     }
     if (earlier) request_ = run::as_before(request_, *earlier);

@@ -1,7 +1,7 @@
 #include "terminal.hpp"
 
-#include <tally/io/printable.hpp>
 #include <tally/report/format.hpp>
+#include <tally/unicode.hpp>
 
 #include <fmt/core.h>
 
@@ -39,7 +39,7 @@ void ProgressLine::update(run::Progress const& progress) {
 
 std::string summary_of(std::filesystem::path const& output, io::Results const& results,
                        run::Progress const& progress) {
-  std::string text = fmt::format("wrote {} ({})\n", io::printable(output.string()), results.status);
+  std::string text = fmt::format("wrote {} ({})\n", printable(output.string()), results.status);
   std::size_t name_width = 0;
   std::size_t shape_width = 0;
   for (io::Result const& result : results.results) {

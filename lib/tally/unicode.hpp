@@ -2,8 +2,10 @@
 
 // UTF-8, for the deck's parser, the readers and every message that quotes what they were given.
 
+#include <fmt/format.h>
 #include <boost/locale/utf.hpp>
 
+#include <span>
 #include <string_view>
 
 namespace tally {
@@ -32,6 +34,25 @@ inline Character first_character(std::string_view text) {
   if (!boost::locale::utf::is_valid_codepoint(code))
     return {static_cast<unsigned char>(text[0]), 0};
   return {code, static_cast<int>(next - text.begin())};
+}
+
+/// With `replace(bytes)` in place of each character that is not printable.
+std::string replace_unprintable(std::string_view text, auto const& replace) {
+  std::string result;
+  while (!text.empty()) {
+    Character const character = first_character(text);
+    std::string_view const bytes = text.substr(0, std::max(character.bytes, 1));
+    result += character.is_printable() ? bytes : std::string_view(replace(bytes));
+    text.remove_prefix(bytes.size());
+  }
+  return result;
+}
+
+/// Text that is safe on a terminal: control characters and invalid UTF-8 become `\xNN`.
+inline std::string printable(std::string_view text) {
+  return replace_unprintable(text, [](std::span<char const> bytes) {
+    return fmt::format("\\x{:02x}", fmt::join(std::as_bytes(bytes), "\\x"));
+  });
 }
 
 }  // namespace tally

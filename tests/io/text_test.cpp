@@ -3,7 +3,7 @@
 #include "files.hpp"
 
 #include <tally/io/listing.hpp>
-#include <tally/io/printable.hpp>
+#include <tally/unicode.hpp>
 
 #include <cmath>
 

@@ -15,16 +15,8 @@ constexpr std::size_t excerpt_reach = 100;
 
 /// Whatever a terminal might act on becomes one character, so that the caret keeps its place.
 std::string masked(std::string_view text) {
-  std::string result;
-  while (!text.empty()) {
-    Character const character = first_character(text);
-    if (character.is_printable())
-      result += text.substr(0, character.bytes);
-    else
-      result += character.code == '\t' ? ' ' : '?';
-    text.remove_prefix(std::max(character.bytes, 1));
-  }
-  return result;
+  return replace_unprintable(text,
+                             [](std::string_view bytes) { return bytes == "\t" ? " " : "?"; });
 }
 
 /// The part of the last line of `text` that is shown.

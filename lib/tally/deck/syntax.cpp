@@ -171,9 +171,9 @@ class Parser {
                     "with 'break', and return that name");
       }
       returned_ = detail::parse_expressions(lexer_);
-    } else if (Statement statement = parse_assignment(); statement.kind != Kind::expression) {
-      block.push_back(std::move(statement));
-    } else if (statement.value.kind != Expression::Kind::string) {
+    } else if (Statement statement = parse_assignment();
+               statement.kind != Kind::expression ||
+               statement.value.kind != Expression::Kind::string) {
       block.push_back(std::move(statement));
     }
   }

@@ -4,7 +4,7 @@
 #include <tally/graph/detail/python/warnings.hpp>
 #include <tally/graph/detail/statements/parameters.hpp>
 #include <tally/graph/detail/statements/statements.hpp>
-#include <tally/io/printable.hpp>
+#include <tally/unicode.hpp>
 
 #include <cerrno>
 #include <cstdio>
@@ -54,7 +54,7 @@ Program lower_file(std::filesystem::path const& path, Overrides const& overrides
   if (file) text.resize(std::fread(text.data(), 1, text.size(), file.get()));
   if (!file || std::ferror(file.get()) != 0) {
     char const* const cause = std::strerror(errno);
-    detail::refuse("cannot read the deck '{}': {}", io::printable(path.string()), cause);
+    detail::refuse("cannot read the deck '{}': {}", printable(path.string()), cause);
   }
   text.shrink_to_fit();
   return lower(std::move(text), path, overrides, externals);

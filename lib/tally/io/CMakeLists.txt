@@ -12,7 +12,6 @@ tally_add_layer(
           json.cpp
           listing.cpp
           not_finite.cpp
-          printable.cpp
           read_results.cpp
           source.cpp
           sparse.cpp

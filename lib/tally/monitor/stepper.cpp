@@ -1,9 +1,9 @@
 #include <tally/monitor/stepper.hpp>
 
 #include <tally/error.hpp>
-#include <tally/io/printable.hpp>
 #include <tally/run/job.hpp>
 #include <tally/run/provenance.hpp>
+#include <tally/unicode.hpp>
 
 #include <fmt/core.h>
 
@@ -51,9 +51,9 @@ void require_agreement(std::map<std::string, Binding> const& bindings,
   communicator.together([&] {
     if (own == first) return;
     throw InputError(
-        io::printable(fmt::format("the ranks' Views may differ in their first extents alone, but "
-                                  "rank 0 has {} and another has {}",
-                                  first, own)));
+        printable(fmt::format("the ranks' Views may differ in their first extents alone, but "
+                              "rank 0 has {} and another has {}",
+                              first, own)));
   });
 }
 
@@ -110,7 +110,7 @@ Stepper& Stepper::operator=(Stepper&&) noexcept = default;
 void Stepper::bind(std::string const& name, Binding const& binding) {
   auto const known = state_->bindings.find(name);
   auto const refuse = [&](std::string const& reason) {
-    throw InputError(io::printable(fmt::format("cannot bind '{}': {}", name, reason)));
+    throw InputError(printable(fmt::format("cannot bind '{}': {}", name, reason)));
   };
   if (state_->address_of(binding) == nullptr) refuse("the View has no memory");
   if (state_->job) {

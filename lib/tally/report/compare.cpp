@@ -1,8 +1,8 @@
 #include <tally/report/compare.hpp>
 
-#include <tally/io/printable.hpp>
 #include <tally/report/detail/rows.hpp>
 #include <tally/report/format.hpp>
+#include <tally/unicode.hpp>
 
 #include <fmt/core.h>
 
@@ -141,7 +141,7 @@ std::vector<std::string> compare(io::Results const& first, io::Results const& se
                                  std::optional<Tolerance> const& tolerance) {
   std::vector<std::string> lines;
   auto const add = [&](io::Result const& result, Difference const& difference) {
-    if (difference) lines.push_back(io::printable(result.name + ' ' + *difference));
+    if (difference) lines.push_back(printable(result.name + ' ' + *difference));
   };
   for (io::Result const& result : first.results) {
     io::Result const* const other = find_result(second, result.name);

@@ -1,9 +1,9 @@
 #include <tally/report/csv.hpp>
 
 #include <tally/error.hpp>
-#include <tally/io/printable.hpp>
 #include <tally/report/detail/rows.hpp>
 #include <tally/report/format.hpp>
+#include <tally/unicode.hpp>
 
 #include <fmt/core.h>
 
@@ -76,7 +76,7 @@ std::vector<Columns> columns_of(Selection const& selection) {
 std::string heading_line(std::vector<Columns> const& all) {
   std::string line = all.empty() || all[0].owner->is_record ? "iteration" : "index";
   for (Columns const& columns : all) {
-    std::string const name = io::printable(columns.name);
+    std::string const name = printable(columns.name);
     Shape const shape = row_shape(*columns.array);
     for (Index k = 0; k < columns.count; ++k)
       line.append(",").append(name).append(subscripts(shape, k));

@@ -1,10 +1,10 @@
 #include <tally/report/summary.hpp>
 
-#include <tally/io/printable.hpp>
 #include <tally/report/detail/rows.hpp>
 #include <tally/report/detail/sparkline.hpp>
 #include <tally/report/detail/table.hpp>
 #include <tally/report/format.hpp>
+#include <tally/unicode.hpp>
 
 #include <fmt/core.h>
 
@@ -75,7 +75,7 @@ std::string count_cell(Index count) { return count > 0 ? std::to_string(count) :
 Table record_table(std::vector<Statistics> const& records, int digits, Index bars) {
   Table table({"record", "shape", "first", "last", "least", "greatest", "NaNs", "trend"});
   for (Statistics const& record : records) {
-    table.add({io::printable(record.result->name), to_string(record.result->array.shape),
+    table.add({printable(record.result->name), to_string(record.result->array.shape),
                value_cell(record.first, digits), value_cell(record.last, digits),
                value_cell(record.least, digits), value_cell(record.greatest, digits),
                count_cell(record.nan_count), bars > 0 ? sparkline(record.row_means, bars) : ""});
@@ -97,7 +97,7 @@ std::string describe_saves(std::vector<Statistics> const& saves, Screen const& s
   Table table({"saved", "shape", "least", "greatest", "NaNs", "value"});
   for (Statistics const& save : saves) {
     Shape const& shape = save.result->array.shape;
-    table.add({io::printable(save.result->name), to_string(shape),
+    table.add({printable(save.result->name), to_string(shape),
                shape.empty() ? "" : value_cell(save.least, brief_digits),
                shape.empty() ? "" : value_cell(save.greatest, brief_digits),
                count_cell(save.nan_count), last_value(*save.result)});
@@ -108,7 +108,7 @@ std::string describe_saves(std::vector<Statistics> const& saves, Screen const& s
 std::string describe_run(io::Results const& results, Screen const& screen) {
   std::string text;
   auto const add = [&](char const* heading, std::string const& value) {
-    text += screen.clip(fmt::format("{:12}{}", heading, io::printable(value))) + '\n';
+    text += screen.clip(fmt::format("{:12}{}", heading, printable(value))) + '\n';
   };
   add("status", fmt::format("{}, after {}", results.status, format_seconds(results.loop_seconds)));
   add("device",

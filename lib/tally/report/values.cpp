@@ -1,8 +1,8 @@
 #include <tally/report/values.hpp>
 
-#include <tally/io/printable.hpp>
 #include <tally/report/detail/rows.hpp>
 #include <tally/report/format.hpp>
+#include <tally/unicode.hpp>
 
 #include <fmt/core.h>
 
@@ -38,7 +38,7 @@ void print_values(std::FILE* stream, io::Results const& results, std::string con
     return;
   }
   std::string const heading = fmt::format("{:>{}}  {}", result.is_record ? "iteration" : "index",
-                                          label_width, io::printable(name));
+                                          label_width, printable(name));
   fmt::print(stream, "{}\n", screen.bold(screen.clip(heading)));
   Index const size = element_count(detail::row_shape(array));
   for (Index row = 0; row < detail::row_count(array); ++row)

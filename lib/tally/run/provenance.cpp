@@ -2,7 +2,7 @@
 
 #include <tally/error.hpp>
 #include <tally/io/fingerprint.hpp>
-#include <tally/io/printable.hpp>
+#include <tally/unicode.hpp>
 
 #include <fmt/core.h>
 
@@ -86,7 +86,7 @@ void Provenance::require_same(io::Results const& earlier, bool reproducible) {
   std::map<std::string, std::string> before(earlier.parameters.begin(), earlier.parameters.end());
   for (auto const& [name, value] : program_.parameters) {
     if (before[name] == value) continue;
-    throw InputError(io::printable(
+    throw InputError(printable(
         fmt::format("the parameter '{}' has changed from {} to {}", name, before[name], value)));
   }
   if (earlier.reproducible != reproducible)
@@ -101,7 +101,7 @@ void Provenance::require_same(io::Results const& earlier, bool reproducible) {
   }
   for (std::size_t k = 0; k < files_.size(); ++k) {
     if (inputs[k] != fingerprints()[k])
-      throw InputError(io::printable(fmt::format("the input {} has changed", files_[k].string())));
+      throw InputError(printable(fmt::format("the input {} has changed", files_[k].string())));
   }
 }
 

@@ -60,14 +60,6 @@ bool is_letter(char32_t code) {
   return code == '_' || (code >= 'a' && code <= 'z') || (code >= 'A' && code <= 'Z');
 }
 
-std::string encode(char32_t code) {
-  if (code < 0x80) return {static_cast<char>(code)};
-  int const trailing = code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-  std::string bytes{static_cast<char>(0xFF80U >> trailing | code >> 6 * trailing)};
-  for (int k = trailing - 1; k >= 0; --k) bytes += static_cast<char>(0x80 | (code >> 6 * k & 0x3F));
-  return bytes;
-}
-
 std::string describe(Token const& token) {
   switch (token.kind) {
     case Token::Kind::string: return "a string";
@@ -270,7 +262,9 @@ std::string Lexer::scan_escape() {
     fail(start, "this escape is not a valid character: write '\\\\' for a backslash");
   }
   for (int k = 0; k < found; ++k) advance();
-  return encode(code);
+  std::string bytes;
+  Utf8::encode(code, std::back_inserter(bytes));
+  return bytes;
 }
 
 Token Lexer::scan_symbol() {

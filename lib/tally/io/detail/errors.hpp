@@ -3,7 +3,7 @@
 // Readers throw the cause alone. The public functions add the file and make the message printable.
 
 #include <tally/error.hpp>
-#include <tally/io/printable.hpp>
+#include <tally/unicode.hpp>
 
 #include <fmt/core.h>
 

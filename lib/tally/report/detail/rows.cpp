@@ -1,7 +1,7 @@
 #include <tally/report/detail/rows.hpp>
 
 #include <tally/error.hpp>
-#include <tally/io/printable.hpp>
+#include <tally/unicode.hpp>
 
 #include <fmt/core.h>
 
@@ -45,8 +45,8 @@ io::Result const& require_result(io::Results const& results, std::string const& 
   std::string names;
   for (io::Result const& result : results.results)
     names.append(names.empty() ? "" : ", ").append(result.name);
-  throw InputError(io::printable(fmt::format("the output has no result '{}' (it has {})", name,
-                                             names.empty() ? "none" : names)));
+  throw InputError(printable(fmt::format("the output has no result '{}' (it has {})", name,
+                                         names.empty() ? "none" : names)));
 }
 
 }  // namespace tally::report::detail

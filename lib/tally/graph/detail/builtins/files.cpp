@@ -1,6 +1,6 @@
 #include <tally/graph/detail/builtins/builtins.hpp>
 #include <tally/graph/detail/expressions/arithmetic.hpp>
-#include <tally/io/printable.hpp>
+#include <tally/unicode.hpp>
 
 #include <algorithm>
 
@@ -49,7 +49,7 @@ io::Request request_of(Call const& call) {
 }
 
 std::string label_of(io::Request const& request) {
-  return io::printable(request.dataset.value_or(request.path.filename().string()));
+  return printable(request.dataset.value_or(request.path.filename().string()));
 }
 
 Sparse sparse_value(Context const& context, int number) {

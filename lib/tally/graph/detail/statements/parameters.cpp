@@ -4,7 +4,7 @@
 #include <tally/graph/detail/builtins/signatures.hpp>
 #include <tally/graph/detail/expressions/arithmetic.hpp>
 #include <tally/io/json.hpp>
-#include <tally/io/printable.hpp>
+#include <tally/unicode.hpp>
 
 #include <algorithm>
 
@@ -50,8 +50,8 @@ void check_overrides(deck::Block const& deck, Overrides const& overrides) {
   });
   for (auto const& [name, value] : overrides) {
     if (std::find(names.begin(), names.end(), name) != names.end()) continue;
-    if (names.empty()) refuse("unknown parameter '{}': the deck has none", io::printable(name));
-    refuse("unknown parameter '{}' (the deck has {}){}", io::printable(name), list,
+    if (names.empty()) refuse("unknown parameter '{}': the deck has none", printable(name));
+    refuse("unknown parameter '{}' (the deck has {}){}", printable(name), list,
            suggest(name, names));
   }
 }
