@@ -1,7 +1,7 @@
 #pragma once
 
 #include <tally/compile/choice.hpp>
-#include <tally/report/compare.hpp>
+#include <tally/report/reports.hpp>
 
 #include <filesystem>
 #include <functional>

@@ -1,7 +1,7 @@
 #include "commands.hpp"
 
-#include <tally/report/compare.hpp>
 #include <tally/report/format.hpp>
+#include <tally/report/reports.hpp>
 
 #include <fmt/core.h>
 

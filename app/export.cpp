@@ -1,7 +1,7 @@
 #include "commands.hpp"
 
 #include <tally/error.hpp>
-#include <tally/report/csv.hpp>
+#include <tally/report/reports.hpp>
 
 #include <cerrno>
 #include <cstring>

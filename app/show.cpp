@@ -1,8 +1,6 @@
 #include "commands.hpp"
 
-#include <tally/report/contents.hpp>
-#include <tally/report/summary.hpp>
-#include <tally/report/values.hpp>
+#include <tally/report/reports.hpp>
 
 #include <fmt/core.h>
 

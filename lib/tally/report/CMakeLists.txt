@@ -9,8 +9,6 @@ tally_add_layer(
           summary.cpp
           values.cpp
           detail/rows.cpp
-          detail/sparkline.cpp
-          detail/table.cpp
   PUBLIC tally_io)
 
 configure_file(plot.py ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/tally-plot COPYONLY)

@@ -1,4 +1,4 @@
-#include <tally/report/compare.hpp>
+#include <tally/report/reports.hpp>
 
 #include <tally/report/detail/rows.hpp>
 #include <tally/report/format.hpp>
@@ -39,7 +39,9 @@ class Comparison {
     if (auto found = in_form()) return found;
     if (auto found = in_values()) return found;
     if (auto found = in_length()) return found;
-    return in_coordinates();
+    // Equal counts in different bins, or at different times, are different results.
+    if (auto found = in_axes(a_.axes, b_.axes)) return found;
+    return in_axes(a_.row_coordinates, b_.row_coordinates);
   }
 
  private:
@@ -79,12 +81,6 @@ class Comparison {
     if (a == b) return std::nullopt;
     return fmt::format("first differs at iteration {}, which only the {} file has: {} and {} rows",
                        row_label(a > b ? a_ : b_, common_rows()), a > b ? "first" : "second", a, b);
-  }
-
-  /// Equal counts in different bins, or at different times, are different results.
-  Difference in_coordinates() const {
-    if (auto found = in_axes(a_.axes, b_.axes)) return found;
-    return in_axes(a_.row_coordinates, b_.row_coordinates);
   }
 
   using Axes = std::vector<std::shared_ptr<io::Axis const>>;

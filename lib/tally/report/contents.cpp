@@ -1,6 +1,4 @@
-#include <tally/report/contents.hpp>
-
-#include <tally/report/detail/table.hpp>
+#include <tally/report/reports.hpp>
 
 namespace tally::report {
 namespace {
@@ -14,13 +12,13 @@ std::string note_on(io::Entry const& entry) {
 
 std::string describe_contents(io::Listing const& listing, Screen const& screen) {
   if (listing.entries.empty()) return listing.format + ", with no arrays\n";
-  detail::Table table({"name", "shape", "type", "compression", "note"});
+  Table table{{"name", "shape", "type", "compression", "note"}};
   for (io::Entry const& entry : listing.entries) {
-    table.add({entry.name.empty() ? "(whole file)" : entry.name,
-               entry.shape ? to_string(*entry.shape) : "", entry.type, entry.compression,
-               note_on(entry)});
+    table.push_back({entry.name.empty() ? "(whole file)" : entry.name,
+                     entry.shape ? to_string(*entry.shape) : "", entry.type, entry.compression,
+                     note_on(entry)});
   }
-  return listing.format + "\n\n" + table.text({.is_styled = screen.is_styled});
+  return listing.format + "\n\n" + Screen{.is_styled = screen.is_styled}.align(table);
 }
 
 }  // namespace tally::report

@@ -1,4 +1,4 @@
-#include <tally/report/csv.hpp>
+#include <tally/report/reports.hpp>
 
 #include <tally/error.hpp>
 #include <tally/report/detail/rows.hpp>

@@ -4,9 +4,12 @@
 
 #include <limits>
 #include <string>
-#include <string_view>
+#include <vector>
 
 namespace tally::report {
+
+/// Rows of cells, the first of which has the headings.
+using Table = std::vector<std::vector<std::string>>;
 
 /// Where a report is read. The default is a pipe: plain, and of any width.
 struct Screen {
@@ -20,9 +23,11 @@ struct Screen {
 
   /// The line, ending in an ellipsis if it would be too wide.
   std::string clip(std::string line) const;
+
+  /// In aligned columns. A column with nothing under its heading is left out.
+  std::string align(Table const& table) const;
 };
 
-/// The columns that UTF-8 text takes, at one for each character.
-Index width_of(std::string_view text);
+Index table_width(Table const& table);
 
 }  // namespace tally::report

@@ -1,14 +1,13 @@
-#include <tally/report/summary.hpp>
+#include <tally/report/reports.hpp>
 
 #include <tally/report/detail/rows.hpp>
-#include <tally/report/detail/sparkline.hpp>
-#include <tally/report/detail/table.hpp>
 #include <tally/report/format.hpp>
 #include <tally/unicode.hpp>
 
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 namespace tally::report {
@@ -66,6 +65,46 @@ Statistics statistics_of(io::Result const& result) {
   return found;
 }
 
+/// Of the finite values, the one furthest from `centre`: an average would hide a spike.
+std::optional<double> most_extreme(std::span<double const> values, double centre) {
+  std::optional<double> found;
+  for (double const value : values) {
+    if (std::isfinite(value) && (!found || std::abs(value - centre) > std::abs(*found - centre)))
+      found = value;
+  }
+  return found;
+}
+
+char const* bar_for(double value, double least, double greatest) {
+  constexpr std::array bars{"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
+  // Halved, so that the difference of two huge values is finite.
+  double const range = greatest / 2 - least / 2;
+  double const height = range > 0 ? (value / 2 - least / 2) / range : 0;
+  return bars[std::lround(height * (bars.size() - 1))];
+}
+
+/// At most `width` bars. A stretch that has no finite value is a dot.
+std::string sparkline(std::span<double const> values, Index width) {
+  std::vector<double> finite;
+  for (double const value : values)
+    if (std::isfinite(value)) finite.push_back(value);
+  if (finite.empty()) return {};
+  auto const middle = finite.begin() + std::ssize(finite) / 2;
+  std::nth_element(finite.begin(), middle, finite.end());
+  auto const extremes = std::minmax_element(finite.begin(), finite.end());
+
+  Index const count = std::ssize(values);
+  Index const bars = std::min(width, count);
+  std::string text;
+  for (Index bar = 0; bar < bars; ++bar) {
+    Index const begin = bar * count / bars;
+    Index const end = (bar + 1) * count / bars;
+    auto const value = most_extreme(values.subspan(begin, end - begin), *middle);
+    text += value ? bar_for(*value, *extremes.first, *extremes.second) : "·";
+  }
+  return text;
+}
+
 std::string value_cell(std::optional<ops::Scalar> const& value, int digits) {
   return value ? format_brief(*value, digits) : "-";
 }
@@ -73,12 +112,13 @@ std::string value_cell(std::optional<ops::Scalar> const& value, int digits) {
 std::string count_cell(Index count) { return count > 0 ? std::to_string(count) : ""; }
 
 Table record_table(std::vector<Statistics> const& records, int digits, Index bars) {
-  Table table({"record", "shape", "first", "last", "least", "greatest", "NaNs", "trend"});
+  Table table{{"record", "shape", "first", "last", "least", "greatest", "NaNs", "trend"}};
   for (Statistics const& record : records) {
-    table.add({printable(record.result->name), to_string(record.result->array.shape),
-               value_cell(record.first, digits), value_cell(record.last, digits),
-               value_cell(record.least, digits), value_cell(record.greatest, digits),
-               count_cell(record.nan_count), bars > 0 ? sparkline(record.row_means, bars) : ""});
+    table.push_back({printable(record.result->name), to_string(record.result->array.shape),
+                     value_cell(record.first, digits), value_cell(record.last, digits),
+                     value_cell(record.least, digits), value_cell(record.greatest, digits),
+                     count_cell(record.nan_count),
+                     bars > 0 ? sparkline(record.row_means, bars) : ""});
   }
   return table;
 }
@@ -86,23 +126,23 @@ Table record_table(std::vector<Statistics> const& records, int digits, Index bar
 /// A narrow screen shortens the sparklines, then costs digits, and then the sparklines go.
 std::string describe_records(std::vector<Statistics> const& records, Screen const& screen) {
   for (int digits = brief_digits; digits >= fewest_digits; --digits) {
-    Index const room = screen.width - record_table(records, digits, 0).width();
+    Index const room = screen.width - table_width(record_table(records, digits, 0));
     if (room >= shortest_sparkline)
-      return record_table(records, digits, std::min(room, longest_sparkline)).text(screen);
+      return screen.align(record_table(records, digits, std::min(room, longest_sparkline)));
   }
-  return record_table(records, fewest_digits, 0).text(screen);
+  return screen.align(record_table(records, fewest_digits, 0));
 }
 
 std::string describe_saves(std::vector<Statistics> const& saves, Screen const& screen) {
-  Table table({"saved", "shape", "least", "greatest", "NaNs", "value"});
+  Table table{{"saved", "shape", "least", "greatest", "NaNs", "value"}};
   for (Statistics const& save : saves) {
     Shape const& shape = save.result->array.shape;
-    table.add({printable(save.result->name), to_string(shape),
-               shape.empty() ? "" : value_cell(save.least, brief_digits),
-               shape.empty() ? "" : value_cell(save.greatest, brief_digits),
-               count_cell(save.nan_count), last_value(*save.result)});
+    table.push_back({printable(save.result->name), to_string(shape),
+                     shape.empty() ? "" : value_cell(save.least, brief_digits),
+                     shape.empty() ? "" : value_cell(save.greatest, brief_digits),
+                     count_cell(save.nan_count), last_value(*save.result)});
   }
-  return table.text(screen);
+  return screen.align(table);
 }
 
 std::string describe_run(io::Results const& results, Screen const& screen) {

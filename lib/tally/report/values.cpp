@@ -1,4 +1,4 @@
-#include <tally/report/values.hpp>
+#include <tally/report/reports.hpp>
 
 #include <tally/report/detail/rows.hpp>
 #include <tally/report/format.hpp>
