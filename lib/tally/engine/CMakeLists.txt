@@ -14,6 +14,6 @@ endif()
 
 tally_add_layer(
   engine
-  SOURCES assemble.cpp combine.cpp engine.cpp exchanger.cpp
+  SOURCES assemble.cpp combine.cpp engine.cpp exchange.cpp
   PUBLIC tally_compile tally_ranks
   PRIVATE tally_device ${CMAKE_DL_LIBS})

@@ -3,7 +3,6 @@
 #include <tally/compile/source.hpp>
 #include <tally/compile/toolchain.hpp>
 #include <tally/engine/assemble.hpp>
-#include <tally/engine/exchanger.hpp>
 #include <tally/kernels/geometry.hpp>
 
 #include <fmt/core.h>
@@ -162,19 +161,6 @@ Engine::Ready Engine::prepare(std::string const& label, plan::Call const& call) 
     Region const region(label);  // Kokkos Kernels labels its launches as it likes.
     function(address(call.left, moment.turn), address(call.right, moment.turn),
              address(call.result, moment.turn));
-  }};
-}
-
-Engine::Ready Engine::prepare(plan::Exchange const& exchange) {
-  Exchanger const exchanger(device_, plan_, exchange, company_.communicator);
-  return {[this, exchanger](kernels::Moment const& moment) {
-    if (moment.repeat == 0) return;
-    // Ranks notice the loop's end at different times, but after a fence they all agree on it.
-    device_.fence();
-    if (status().failure != 0 ||
-        (moment.stoppable && moment.epoch + moment.counter >= status().end))
-      return;
-    exchanger([&](plan::Operand const& operand) { return address(operand, moment.turn); });
   }};
 }
 
