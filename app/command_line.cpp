@@ -3,7 +3,7 @@
 
 #include <tally/compile/toolchain.hpp>
 #include <tally/error.hpp>
-#include <tally/ranks/launcher.hpp>
+#include <tally/ranks/world.hpp>
 #include <tally/unicode.hpp>
 
 #include <fmt/core.h>

@@ -109,6 +109,20 @@ void trim(fs::path const& cache) {
   }
 }
 
+/// A folder that only this user can enter. It goes with its last pointer, and so does all it holds.
+std::shared_ptr<fs::path const> make_workshop(fs::path const& parent) {
+  std::string name = fs::absolute(parent) / "tally-build-XXXXXX";
+  if (mkdtemp(name.data()) == nullptr) {
+    throw CompileError(
+        fmt::format("cannot make a folder in {}: {}", parent.string(), std::strerror(errno)));
+  }
+  return {new fs::path(name), [](fs::path const* folder) {
+            std::error_code ignored;
+            fs::remove_all(*folder, ignored);
+            delete folder;
+          }};
+}
+
 }  // namespace
 
 fs::path cache_folder() {
@@ -120,20 +134,6 @@ fs::path cache_folder() {
   if (fs::path const folder = named_by("XDG_CACHE_HOME"); !folder.empty()) return folder / "tally";
   fs::path const home = named_by("HOME");
   return home.empty() ? home : home / ".cache/tally";
-}
-
-PrivateFolder::PrivateFolder(fs::path const& parent) {
-  std::string name = fs::absolute(parent) / "tally-build-XXXXXX";
-  if (mkdtemp(name.data()) == nullptr) {
-    throw CompileError(
-        fmt::format("cannot make a folder in {}: {}", parent.string(), std::strerror(errno)));
-  }
-  path_ = name;
-}
-
-PrivateFolder::~PrivateFolder() {
-  std::error_code ignored;
-  fs::remove_all(path_, ignored);
 }
 
 CachedLibrary::CachedLibrary(std::string const& source, fs::path const& cache) {
@@ -152,8 +152,8 @@ CachedLibrary::CachedLibrary(std::string const& source, fs::path const& cache) {
     complaint_ = fmt::format("cannot write to {}: {}", folder.string(), std::strerror(errno));
   }
   fs::path const temporary = fs::temp_directory_path(error);
-  workshop_.emplace(complaint_.empty() ? folder : error ? "/tmp" : temporary);
-  fs::path const library = build_library(source, workshop_->path());
+  workshop_ = make_workshop(complaint_.empty() ? folder : error ? "/tmp" : temporary);
+  fs::path const library = build_library(source, *workshop_);
   if (complaint_.empty() && publish(library, path_, key)) {
     workshop_.reset();
     trim(folder);

@@ -4,26 +4,12 @@
 
 #include <tally/compile/toolchain.hpp>
 
-#include <optional>
+#include <memory>
 
 namespace tally::compile {
 
 /// TALLY_CACHE_DIR, or `tally` in the user's cache folder. Empty if there is no home.
 std::filesystem::path cache_folder();
-
-/// A folder that only this user can enter, removed with all it holds.
-class PrivateFolder {
- public:
-  explicit PrivateFolder(std::filesystem::path const& parent);
-  ~PrivateFolder();
-  PrivateFolder(PrivateFolder const&) = delete;
-  PrivateFolder& operator=(PrivateFolder const&) = delete;
-
-  std::filesystem::path const& path() const { return path_; }
-
- private:
-  std::filesystem::path path_;
-};
 
 /// The shared library for some source. Where the cache cannot be used or trusted, the library is
 /// built elsewhere, and lasts as long as this object. Throws CompileError.
@@ -38,7 +24,7 @@ class CachedLibrary {
   std::string const& complaint() const { return complaint_; }
 
  private:
-  std::optional<PrivateFolder> workshop_;
+  std::shared_ptr<std::filesystem::path const> workshop_;
   std::filesystem::path path_;
   std::string complaint_;
   bool was_cached_ = false;

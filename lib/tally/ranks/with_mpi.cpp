@@ -2,8 +2,6 @@
 #include <tally/ranks/mpi.hpp>
 #include <tally/ranks/world.hpp>
 
-#include <cstdlib>
-
 namespace tally::ranks {
 namespace {
 

@@ -2,8 +2,6 @@
 
 #include <tally/error.hpp>
 
-#include <cstdlib>
-
 namespace tally::ranks {
 
 World::World() {
