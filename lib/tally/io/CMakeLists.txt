@@ -10,11 +10,9 @@ tally_add_layer(
           fingerprint.cpp
           frames.cpp
           json.cpp
-          listing.cpp
           not_finite.cpp
           read_results.cpp
           source.cpp
-          sparse.cpp
           thread_pool.cpp
           detail/backlog.cpp
           detail/contiguous.cpp
@@ -72,6 +70,6 @@ function(tally_io_use name header library)
   endif()
 endfunction()
 
-tally_io_use(NETCDF netcdf.h netcdf detail/netcdf.cpp detail/netcdf_length.cpp)
+tally_io_use(NETCDF netcdf.h netcdf detail/netcdf.cpp)
 tally_io_use(LIBDEFLATE libdeflate.h deflate)
 tally_io_use(ZSTD zstd.h zstd)

@@ -14,13 +14,6 @@ namespace {
 using namespace detail;
 using namespace detail::hdf5;
 
-/// The Lock is taken for each step, and let go while elements are read on all cores.
-template <class F>
-auto locked(F const& f) {
-  Lock const lock;
-  return f();
-}
-
 Handle open_output(std::filesystem::path const& path) {
   if (format_of(path) == Format::hdf5) {
     Lock const lock;

@@ -1,7 +1,10 @@
+// The public calls that open one file. Each puts its name before what a reader throws.
+
 #include <tally/io/source.hpp>
 
 #include <tally/io/detail/errors.hpp>
 #include <tally/io/detail/reader.hpp>
+#include <tally/io/detail/triplets.hpp>
 
 namespace tally::io {
 namespace {
@@ -36,18 +39,52 @@ class ReaderSource final : public Source {
   Description description_;
 };
 
+/// What is wrong with a file that is not known to be sparse is for `open_source` to say.
+std::optional<Format> try_format_of(std::filesystem::path const& path) {
+  try {
+    return format_of(path);
+  } catch (InputError const&) {
+    return {};
+  }
+}
+
 }  // namespace
 
 std::shared_ptr<Source> open_source(Request const& request) {
   return about(request.path.string(), [&] {
-    return std::make_shared<ReaderSource>(
-        open_container(request.path)->open(request.dataset, request.raw),
-        subject_of(request.path, request.dataset));
+    auto reader = open_container(request.path)->open(request.dataset, request.raw);
+    auto& files = reader->description.files;
+    std::erase(files, request.path);
+    files.insert(files.begin(), request.path);
+    return std::make_shared<ReaderSource>(std::move(reader),
+                                          subject_of(request.path, request.dataset));
   });
 }
 
 std::shared_ptr<Source> make_source(Array array) {
   return std::make_shared<ReaderSource>(make_reader(std::move(array)), "an array in memory");
+}
+
+std::shared_ptr<SparseMatrix> read_sparse(Request const& request) {
+  auto const format = try_format_of(request.path);
+  auto matrix =
+      about(subject_of(request.path, request.dataset), [&]() -> std::optional<SparseMatrix> {
+        if (format == Format::hdf5) return read_hdf5_sparse(request);
+        if (format == Format::matrix_market && !request.dataset)
+          return read_matrix_market(request.path);
+        return {};
+      });
+  if (!matrix) return nullptr;
+  matrix->file = request.path;
+  return std::make_shared<SparseMatrix>(std::move(*matrix));
+}
+
+Listing list_file(std::filesystem::path const& path) {
+  Listing listing = about(path.string(), [&] { return open_container(path)->list(); });
+  for (Entry& entry : listing.entries)
+    for (std::string* text : {&entry.name, &entry.type, &entry.compression, &entry.link})
+      *text = printable(*text);
+  return listing;
 }
 
 }  // namespace tally::io

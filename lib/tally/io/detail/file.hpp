@@ -34,4 +34,8 @@ class File {
   Index size_ = 0;
 };
 
+/// A whole text file as UTF-8 with no byte-order mark, from UTF-8, UTF-16, UTF-32 or Latin-1.
+/// Throws InputError if it is not text.
+std::string read_text(std::filesystem::path const& path);
+
 }  // namespace tally::io::detail

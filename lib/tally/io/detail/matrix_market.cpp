@@ -1,10 +1,10 @@
 // Matrix Market files: `coordinate` ones are sparse matrices, and `array` ones are dense arrays.
 
 #include <tally/io/detail/errors.hpp>
+#include <tally/io/detail/file.hpp>
 #include <tally/io/detail/reader.hpp>
 #include <tally/io/detail/text.hpp>
 #include <tally/io/detail/triplets.hpp>
-#include <tally/io/detail/unicode.hpp>
 
 #include <charconv>
 
@@ -148,8 +148,7 @@ class MatrixMarketParser {
 
 class MatrixMarketFile final : public Container {
  public:
-  explicit MatrixMarketFile(std::filesystem::path const& path)
-      : path_(path), text_(read_text(path)) {}
+  explicit MatrixMarketFile(std::filesystem::path const& path) : text_(read_text(path)) {}
 
   Listing list() const override {
     MatrixMarketParser const parser(text_);
@@ -163,11 +162,10 @@ class MatrixMarketFile final : public Container {
     if (name) fail("a Matrix Market file holds one matrix, with no name; leave out '{}'", *name);
     MatrixMarketParser parser(text_);
     if (parser.is_sparse) fail("it is a sparse matrix, which only load can read");
-    return make_reader(parser.dense(), {path_});
+    return make_reader(parser.dense());
   }
 
  private:
-  std::filesystem::path path_;
   std::string text_;
 };
 

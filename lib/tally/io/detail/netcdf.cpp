@@ -4,42 +4,133 @@
 #include <tally/io/detail/conventions.hpp>
 #include <tally/io/detail/errors.hpp>
 #include <tally/io/detail/hdf5/handle.hpp>
-#include <tally/io/detail/netcdf_length.hpp>
 
 #include <netcdf.h>
 
 namespace tally::io::detail {
 namespace {
 
-using hdf5::Lock;
+using hdf5::Lock, hdf5::locked;
 
 void check(int status) {
   if (status != NC_NOERR) fail("the netCDF library cannot read it: {}", nc_strerror(status));
 }
 
-class OpenFile {
- public:
-  explicit OpenFile(std::filesystem::path const& path) {
-    check_netcdf_length(File(path));
-    // An absolute path is never taken for a URL.
-    std::error_code error;
-    std::filesystem::path const absolute = std::filesystem::canonical(path, error);
-    if (error) fail("{}", error.message());
-    Lock const lock;
-    check(nc_open(absolute.c_str(), NC_NOWRITE, &id_));
-  }
-  OpenFile(OpenFile const&) = delete;
-  OpenFile& operator=(OpenFile const&) = delete;
-  ~OpenFile() {
-    Lock const lock;
-    nc_close(id_);
-  }
+constexpr Index padded(Index bytes) { return (bytes + 3) / 4 * 4; }
 
-  operator int() const { return id_; }
+/// Walks a header of version 1, 2 or 5, for the library tells no variable's offset.
+class HeaderWalk {
+ public:
+  explicit HeaderWalk(File const& file) : file_(file), version_(number(4) & 0xff) {}
+
+  Index file_length() {
+    Index const records = count();
+    bool const is_streamed = records == (version_ == 5 ? -1 : 0xffffffff);
+    for (Index i = list_length(); i > 0; --i) {
+      skip(count(), 1);
+      dimensions_.push_back(count());
+    }
+    skip_attributes();
+    for (Index i = list_length(); i > 0; --i) add_variable();
+    if (record_variables_ == 0 || records == 0 || is_streamed) return fixed_end_;
+    // A lone record variable is not padded.
+    Index const stride = record_variables_ == 1 ? last_record_bytes_ : record_bytes_;
+    return std::max(fixed_end_, first_record_end_ + element_count({records - 1, stride}));
+  }
 
  private:
-  int id_ = -1;
+  Index number(Index size) {
+    if (position_ + size > buffer_start_ + std::ssize(buffer_)) {
+      file_.require(position_ + size);
+      buffer_ = file_.text(buffer_start_ = position_, 1 << 16);
+    }
+    std::uint64_t value = 0;
+    for (Index i = 0; i < size; ++i)
+      value = value << 8 | static_cast<unsigned char>(buffer_[position_++ - buffer_start_]);
+    return static_cast<Index>(value);
+  }
+
+  Index count() { return number(version_ == 5 ? 8 : 4); }
+
+  Index list_length() {
+    number(4);  // What the list holds.
+    return count();
+  }
+
+  Index type_size() {
+    constexpr Index sizes[] = {1, 1, 2, 4, 4, 8, 1, 2, 4, 8, 8};
+    Index const type = number(4);
+    require(type >= 1 && type <= std::ssize(sizes));
+    return sizes[type - 1];
+  }
+
+  void skip(Index items, Index size) {
+    require(items >= 0 && items < max_elements);
+    position_ += padded(items * size);
+  }
+
+  void skip_attributes() {
+    for (Index i = list_length(); i > 0; --i) {
+      skip(count(), 1);
+      Index const size = type_size();
+      skip(count(), size);
+    }
+  }
+
+  void add_variable() {
+    skip(count(), 1);
+    Shape shape;
+    for (Index i = count(); i > 0; --i) {
+      Index const dimension = count();
+      require(dimension >= 0 && dimension < std::ssize(dimensions_));
+      shape.push_back(dimensions_[dimension]);
+    }
+    bool const is_record = !shape.empty() && shape[0] == 0;
+    if (is_record) shape[0] = 1;
+    skip_attributes();
+    Index const bytes = element_count(shape) * type_size();
+    count();  // Its size, which overflows for a large variable.
+    Index const offset = number(version_ == 1 ? 4 : 8);
+    require(offset >= 0 && offset < max_elements && record_bytes_ < max_elements);
+    Index& end = is_record ? first_record_end_ : fixed_end_;
+    end = std::max(end, offset + bytes);
+    if (!is_record) return;
+    ++record_variables_;
+    record_bytes_ += padded(last_record_bytes_ = bytes);
+  }
+
+  static void require(bool condition) {
+    if (!condition) fail("the file is corrupt: its netCDF header is not valid");
+  }
+
+  File const& file_;
+  std::string buffer_;
+  Index position_ = 0, buffer_start_ = 0;
+  Index version_;
+  Shape dimensions_;
+  Index fixed_end_ = 0, first_record_end_ = 0;
+  Index record_variables_ = 0, record_bytes_ = 0, last_record_bytes_ = 0;
 };
+
+/// The library's number for a file, which is closed with the last pointer to it.
+using OpenFile = std::shared_ptr<int const>;
+
+OpenFile open_library_file(std::filesystem::path const& path) {
+  // The library does not check a file's length, and returns zeros for what is missing.
+  File const file(path);
+  file.require(HeaderWalk(file).file_length());
+  // An absolute path is never taken for a URL.
+  std::error_code error;
+  std::filesystem::path const absolute = std::filesystem::canonical(path, error);
+  if (error) fail("{}", error.message());
+  int id = 0;
+  check(locked([&] { return nc_open(absolute.c_str(), NC_NOWRITE, &id); }));
+  return {new int(id), [](int const* open) {
+            Lock const lock;
+            nc_close(*open);
+            delete open;
+          }};
+}
 
 std::optional<StoredType> stored_type(nc_type type) {
   switch (type) {
@@ -118,7 +209,7 @@ Metadata metadata_of(int file, Variable const& variable) {
 
 class VariableReader final : public Reader {
  public:
-  VariableReader(std::shared_ptr<OpenFile const> file, Variable variable, bool raw)
+  VariableReader(OpenFile file, Variable variable, bool raw)
       : file_(std::move(file)), variable_(std::move(variable)) {
     if (!variable_.type) fail("dataset '{}' holds text, not numbers", variable_.name);
     check_shape(variable_.shape);
@@ -149,10 +240,7 @@ class VariableReader final : public Reader {
   std::optional<Axis> axis(int axis) const override {
     char name[NC_MAX_NAME + 1] = {};
     int const dimension = variable_.dimensions[axis];
-    {
-      Lock const lock;
-      check(nc_inq_dimname(*file_, dimension, name));
-    }
+    check(locked([&] { return nc_inq_dimname(*file_, dimension, name); }));
     auto const coordinate = find_variable(*file_, name);
     if (!coordinate || !coordinate->type || coordinate->dimensions != std::vector{dimension})
       return Axis{name};
@@ -161,15 +249,14 @@ class VariableReader final : public Reader {
   }
 
  private:
-  std::shared_ptr<OpenFile const> file_;
+  OpenFile file_;
   Variable variable_;
   StoredType type_;
 };
 
 class NetcdfFile final : public Container {
  public:
-  explicit NetcdfFile(std::filesystem::path const& path)
-      : path_(path), file_(std::make_shared<OpenFile>(path)) {}
+  explicit NetcdfFile(std::filesystem::path const& path) : file_(open_library_file(path)) {}
 
   Listing list() const override {
     Lock const lock;
@@ -190,14 +277,11 @@ class NetcdfFile final : public Container {
     std::string const name = given ? *given : only_array();
     auto variable = find_variable(*file_, name.substr(name.starts_with('/') ? 1 : 0));
     if (!variable) fail_missing(name);
-    auto reader = std::make_unique<VariableReader>(file_, std::move(*variable), raw);
-    reader->description.files = {path_};
-    return reader;
+    return std::make_unique<VariableReader>(file_, std::move(*variable), raw);
   }
 
  private:
-  std::filesystem::path path_;
-  std::shared_ptr<OpenFile const> file_;
+  OpenFile file_;
 };
 
 }  // namespace

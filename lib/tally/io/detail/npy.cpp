@@ -86,7 +86,7 @@ class NpyReader final : public Reader {
       : is_transposed_(header.is_fortran && header.shape.size() > 1),
         array_(path, header.data_offset, is_transposed_ ? reversed(header.shape) : header.shape,
                header.type) {
-    description = {.storage = header.type.storage, .shape = header.shape, .files = {path}};
+    description = {header.type.storage, header.shape};
   }
 
   void read(Slab const& slab, std::byte* out) const override {
@@ -100,13 +100,12 @@ class NpyReader final : public Reader {
                            out, strides_of(extent));
   }
 
-  Granule granule(int axis) const override { return array_.granule(stored_axis(axis)); }
-
- private:
-  int stored_axis(int axis) const {
-    return is_transposed_ ? static_cast<int>(description.shape.size()) - 1 - axis : axis;
+  Granule granule(int axis) const override {
+    return array_.granule(is_transposed_ ? static_cast<int>(description.shape.size()) - 1 - axis
+                                         : axis);
   }
 
+ private:
   bool is_transposed_;
   ContiguousArray array_;
 };

@@ -13,9 +13,8 @@ namespace {
 
 class MemoryReader final : public Reader {
  public:
-  MemoryReader(Array array, std::vector<std::filesystem::path> files)
-      : bytes_(std::move(array.bytes)) {
-    description = {.storage = array.storage, .shape = array.shape, .files = std::move(files)};
+  explicit MemoryReader(Array array) : bytes_(std::move(array.bytes)) {
+    description = {array.storage, array.shape};
   }
 
   void read(Slab const& slab, std::byte* out) const override {
@@ -96,8 +95,8 @@ void check_shape(Shape const& shape, int most_axes) {
   element_count(shape);
 }
 
-std::unique_ptr<Reader> make_reader(Array array, std::vector<std::filesystem::path> files) {
-  return std::make_unique<MemoryReader>(std::move(array), std::move(files));
+std::unique_ptr<Reader> make_reader(Array array) {
+  return std::make_unique<MemoryReader>(std::move(array));
 }
 
 Array read_whole(Reader const& reader) {

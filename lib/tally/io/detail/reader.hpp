@@ -48,7 +48,7 @@ class Reader {
   /// Read on demand, since a coordinate can be long.
   virtual std::optional<Axis> axis(int /*axis*/) const { return {}; }
 
-  Description description;  ///< Without its axes.
+  Description description;  ///< Without its axes. Its files need not include the one opened.
 };
 
 /// An open file. Its readers may outlive it.
@@ -82,7 +82,7 @@ std::unique_ptr<Container> open_table(std::filesystem::path const& path);
 /// Throws InputError for a shape that a deck cannot hold.
 void check_shape(Shape const& shape, int most_axes = max_rank);
 
-std::unique_ptr<Reader> make_reader(Array array, std::vector<std::filesystem::path> files = {});
+std::unique_ptr<Reader> make_reader(Array array);
 Array read_whole(Reader const& reader);
 
 /// An array's elements, each cast to T.

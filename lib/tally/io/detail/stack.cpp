@@ -94,6 +94,7 @@ class StackBuilder {
     else
       extend(reader, frame);
 
+    if (files_.insert(part.path).second) whole_.files.push_back(part.path);
     for (fs::path const& file : found.files)
       if (files_.insert(file).second) whole_.files.push_back(file);
     if (decoded_storage(found) == Storage::float64) decoded_ = Storage::float64;

@@ -1,4 +1,4 @@
-#include <tally/io/detail/unicode.hpp>
+// A text file's encoding shows in its byte-order mark, or else in its bytes. iconv converts it.
 
 #include <tally/io/detail/errors.hpp>
 #include <tally/io/detail/file.hpp>

@@ -52,10 +52,8 @@ void describe_dataset(hid_t dataset, Entry& entry) {
 
 class Hdf5File final : public Container {
  public:
-  explicit Hdf5File(std::filesystem::path const& path) : path_(path) {
-    Lock const lock;
-    file_ = open_file(path);
-  }
+  explicit Hdf5File(std::filesystem::path const& path)
+      : file_(locked([&] { return open_file(path); })) {}
 
   Listing list() const override {
     Lock const lock;
@@ -81,12 +79,8 @@ class Hdf5File final : public Container {
                            path.parent_path() / (non_coordinate_prefix + path.filename().string()));
       if (!object.is_open()) fail("'{}' is a dimension, and has no values", name);
     }
-    auto reader = about(fmt::format("dataset '{}'", name),
-                        [&] { return open_dataset(std::move(object), raw); });
-    auto& files = reader->description.files;
-    std::erase(files, path_);
-    files.insert(files.begin(), path_);
-    return reader;
+    return about(fmt::format("dataset '{}'", name),
+                 [&] { return open_dataset(std::move(object), raw); });
   }
 
   /// Part by part, so that it follows links and visits only the groups that can match.
@@ -149,7 +143,6 @@ class Hdf5File final : public Container {
          names.empty() ? "nothing" : join(names));
   }
 
-  std::filesystem::path path_;
   Handle file_;
 };
 

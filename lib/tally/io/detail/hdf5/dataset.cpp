@@ -65,11 +65,7 @@ class DatasetReader final : public Reader {
   }
 
   std::optional<Axis> axis(int axis) const override {
-    Handle scale;
-    {
-      Lock const lock;
-      scale = scale_of(dataset_, axis);
-    }
+    Handle scale = locked([&] { return scale_of(dataset_, axis); });
     if (!scale.is_open()) return {};
     return read_axis(std::move(scale), description.shape[axis]);
   }

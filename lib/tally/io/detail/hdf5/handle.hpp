@@ -22,6 +22,12 @@ class Lock {
   ~Lock();
 };
 
+/// Holds the Lock for one step, where the next may wait for workers.
+auto locked(auto const& step) {
+  Lock const lock;
+  return step();
+}
+
 /// Throws InputError with the innermost cause on HDF5's error stack.
 [[noreturn]] void fail_with_cause();
 

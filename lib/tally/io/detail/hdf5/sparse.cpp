@@ -31,13 +31,11 @@ Handle find_group(Request const& request) {
 template <class T>
 std::vector<T> read_vector(hid_t group, std::string const& name) {
   return about(name, [&] {
-    std::unique_ptr<Reader> reader;
-    {
-      Lock const lock;
+    auto const reader = locked([&] {
       Handle dataset(H5Oopen(group, name.c_str(), H5P_DEFAULT));
       if (H5Iget_type(dataset) != H5I_DATASET) fail("it is not a dataset");
-      reader = open_dataset(std::move(dataset), true);
-    }
+      return open_dataset(std::move(dataset), true);
+    });
     Array const array = read_whole(*reader);
     if (array.shape.size() != 1) fail("it must be a vector, not {}", to_string(array.shape));
     if (std::is_integral_v<T> && !is_integer(type_of(array.storage)))

@@ -1,10 +1,10 @@
 // A text table: one array, whose columns can be named.
 
 #include <tally/io/detail/errors.hpp>
+#include <tally/io/detail/file.hpp>
 #include <tally/io/detail/reader.hpp>
 #include <tally/io/detail/table/grid.hpp>
 #include <tally/io/detail/text.hpp>
-#include <tally/io/detail/unicode.hpp>
 
 #include <algorithm>
 
@@ -78,7 +78,7 @@ Shape shape_of(Grid const& grid, std::size_t columns) {
 
 class TableFile final : public Container {
  public:
-  explicit TableFile(std::filesystem::path const& path) : path_(path), text_(read_text(path)) {}
+  explicit TableFile(std::filesystem::path const& path) : text_(read_text(path)) {}
 
   Listing list() const override {
     Grid const grid = find_grid(text_, {});
@@ -101,14 +101,13 @@ class TableFile final : public Container {
     std::size_t const end = name ? begin + 1 : grid.end;
     Array array = Array::of(read_values(grid, begin, end));
     array.shape = shape_of(grid, end - begin);
-    return make_reader(std::move(array), {path_});
+    return make_reader(std::move(array));
   }
 
   /// Headers have brackets in them, as in `speed [m/s]`, so a column's name is never a pattern.
   std::vector<std::string> match(std::string const& pattern) const override { return {pattern}; }
 
  private:
-  std::filesystem::path path_;
   std::string text_;
 };
 
