@@ -1,3 +1,7 @@
+// Each worker takes whole chunks, and holds the Lock only while HDF5 finds or fetches one. A chunk
+// goes the shortest way that it can: read from the file's own bytes if it is unfiltered and its
+// address is known, else fetched raw and unfiltered here, else through HDF5's ordinary read.
+
 #include <tally/io/detail/hdf5/chunks.hpp>
 
 #include <tally/io/detail/errors.hpp>
@@ -170,7 +174,7 @@ class SlabReader {
       auto const out = i == 0 && direct != nullptr
                            ? std::span(direct, chunk_bytes_)
                            : std::span(scratch[holder].reserve(capacity), capacity);
-      data = out.first(undo(array_.filters[i], data, out));
+      data = out.first(array_.filters[i].undo(data, out, array_.filters[i].first_parameter));
     }
     require_whole(data.size());
     return data.data();

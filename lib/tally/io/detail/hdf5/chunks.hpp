@@ -17,7 +17,7 @@ struct ChunkedArray {
   hid_t dataset, file_type;  ///< Not owned.
   StoredType type;
   Shape shape, chunk;
-  std::vector<Filter> filters;  ///< `can_undo` each.
+  std::vector<Filter> filters;  ///< Each has an `undo`.
 
   /// If set, unfiltered chunks are read from it on all cores, and HDF5 only says where they lie.
   std::shared_ptr<File const> file;

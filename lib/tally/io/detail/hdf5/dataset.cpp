@@ -1,3 +1,6 @@
+// HDF5 reads on one core, under the Lock. So where a dataset's elements need no conversion, the
+// library only says where they lie, and the workers read them. All other datasets go through it.
+
 #include <tally/io/detail/hdf5/dataset.hpp>
 
 #include <tally/io/detail/contiguous.hpp>
@@ -94,7 +97,7 @@ class DatasetReader final : public Reader {
       unsigned options = 0;  // The only one leaves the chunks at the edges unfiltered.
       check(H5Pget_chunk_opts(properties, &options));
       std::vector<Filter> const filters = filters_of(properties);
-      if (options == 0 && std::all_of(filters.begin(), filters.end(), can_undo))
+      if (options == 0 && std::ranges::all_of(filters, &Filter::undo))
         chunked_ = ChunkedArray{dataset_, memory_type_, type_, description.shape, chunk_, filters};
       if (chunked_ && filters.empty() && has_addressable_chunks())
         chunked_->file = std::make_shared<File>(file_of(dataset_));

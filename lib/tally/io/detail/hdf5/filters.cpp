@@ -2,6 +2,7 @@
 
 #include <tally/io/detail/errors.hpp>
 
+#include <boost/endian/conversion.hpp>
 #ifdef TALLY_HAVE_LIBDEFLATE
 #include <libdeflate.h>
 #else
@@ -22,34 +23,9 @@ using Output = std::span<std::byte>;
 
 constexpr H5Z_filter_t zstandard = 32015;
 
-struct KnownFilter {
-  H5Z_filter_t id;
-  char const* name;
-  char const* remedy;
-};
-
-constexpr KnownFilter known_filters[] = {
-    {H5Z_FILTER_DEFLATE, "deflate", nullptr},
-    {H5Z_FILTER_SHUFFLE, "shuffle", nullptr},
-    {H5Z_FILTER_FLETCHER32, "fletcher32", nullptr},
-    {H5Z_FILTER_SZIP, "szip", "use an HDF5 built with libaec, as Debian's libhdf5-dev is"},
-    {307, "bzip2", "install the Debian package hdf5-filter-plugin"},
-    {32000, "LZF", "install the Debian package hdf5-plugin-lzf"},
-    {32001, "Blosc", "install the Debian package hdf5-filter-plugin-blosc-serial"},
-    {32004, "LZ4", "install the Debian package hdf5-filter-plugin"},
-    {32008, "bitshuffle", "install the Debian package bitshuffle"},
-    {32013, "ZFP", "install the Debian package hdf5-filter-plugin-zfp-serial"},
-    {zstandard, "Zstandard", "install the Debian package libzstd-dev and rebuild tally"}};
-
-KnownFilter const* find_known(H5Z_filter_t id) {
-  for (KnownFilter const& known : known_filters)
-    if (known.id == id) return &known;
-  return nullptr;
-}
-
 [[noreturn]] void fail_corrupt(char const* cause) { fail("the file is corrupt: {}", cause); }
 
-std::size_t undo_deflate(Input in, Output out) {
+std::size_t undo_deflate(Input in, Output out, std::size_t) {
 #ifdef TALLY_HAVE_LIBDEFLATE
   thread_local std::unique_ptr<libdeflate_decompressor, void (*)(libdeflate_decompressor*)> const
       state(libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
@@ -78,7 +54,7 @@ void interleave(std::byte const* __restrict in, std::size_t count, Width width,
 template <std::size_t N>
 using Constant = std::integral_constant<std::size_t, N>;
 
-std::size_t undo_shuffle(std::size_t width, Input in, Output out) {
+std::size_t undo_shuffle(Input in, Output out, std::size_t width) {
   if (width == 0 || in.size() > out.size()) fail_corrupt("a chunk has the wrong size");
   std::size_t const count = in.size() / width;
   switch (width) {
@@ -110,12 +86,11 @@ std::uint32_t fletcher32(Input data) {
   return static_cast<std::uint32_t>(high << 16 | low);
 }
 
-std::size_t undo_fletcher32(Input in, Output out) {
+std::size_t undo_fletcher32(Input in, Output out, std::size_t) {
   if (in.size() < 4 || in.size() - 4 > out.size()) fail_corrupt("a chunk has the wrong size");
   Input const data = in.first(in.size() - 4);
-  std::uint32_t stored = 0;
-  for (std::size_t i = 0; i < 4; ++i)
-    stored |= std::to_integer<std::uint32_t>(in[data.size() + i]) << (8 * i);
+  auto const stored =
+      boost::endian::load_little_u32(reinterpret_cast<unsigned char const*>(&in[data.size()]));
   std::uint32_t const sum = fletcher32(data);
   // Before 1.6.3, HDF5 stored each half with its bytes swapped.
   std::uint32_t const old_sum = (sum & 0x00ff00ffU) << 8 | (sum >> 8 & 0x00ff00ffU);
@@ -125,7 +100,7 @@ std::size_t undo_fletcher32(Input in, Output out) {
 }
 
 #ifdef TALLY_HAVE_ZSTD
-std::size_t undo_zstandard(Input in, Output out) {
+std::size_t undo_zstandard(Input in, Output out, std::size_t) {
   std::size_t const size = ZSTD_decompress(out.data(), out.size(), in.data(), in.size());
   if (ZSTD_isError(size) != 0) fail_corrupt("a chunk's Zstandard stream is damaged");
   return size;
@@ -145,7 +120,28 @@ std::size_t zstandard_callback(unsigned flags, std::size_t, unsigned const*, std
   H5free_memory(out);
   return is_good ? original : 0;
 }
+#else
+constexpr Undo undo_zstandard = nullptr;
 #endif
+
+/// `name` is the one that the file gives it.
+Filter filter_for(H5Z_filter_t id, char const* name) {
+  static Filter const known[] = {
+      {H5Z_FILTER_DEFLATE, "deflate", undo_deflate},
+      {H5Z_FILTER_SHUFFLE, "shuffle", undo_shuffle},
+      {H5Z_FILTER_FLETCHER32, "fletcher32", undo_fletcher32},
+      {H5Z_FILTER_SZIP, "szip", {}, "use an HDF5 built with libaec, as Debian's libhdf5-dev is"},
+      {307, "bzip2", {}, "install the Debian package hdf5-filter-plugin"},
+      {32000, "LZF", {}, "install the Debian package hdf5-plugin-lzf"},
+      {32001, "Blosc", {}, "install the Debian package hdf5-filter-plugin-blosc-serial"},
+      {32004, "LZ4", {}, "install the Debian package hdf5-filter-plugin"},
+      {32008, "bitshuffle", {}, "install the Debian package bitshuffle"},
+      {32013, "ZFP", {}, "install the Debian package hdf5-filter-plugin-zfp-serial"},
+      {zstandard, "Zstandard", undo_zstandard,
+       "install the Debian package libzstd-dev and rebuild tally"}};
+  Filter const* const found = std::ranges::find(known, id, &Filter::id);
+  return found != std::end(known) ? *found : Filter{id, *name != 0 ? name : "unnamed"};
+}
 
 }  // namespace
 
@@ -158,12 +154,7 @@ std::vector<Filter> filters_of(hid_t creation_properties) {
     char name[64] = {};
     H5Z_filter_t const id = check(H5Pget_filter2(creation_properties, i, &flags, &parameters,
                                                  &parameter, sizeof name - 1, name, nullptr));
-    KnownFilter const* const known = find_known(id);
-    filters.push_back({id,
-                       known != nullptr ? known->name
-                       : name[0] != 0   ? name
-                                        : "unnamed",
-                       parameter});
+    filters.emplace_back(filter_for(id, name)).first_parameter = parameter;
   }
   return filters;
 }
@@ -179,32 +170,10 @@ void require_filter(Filter const& filter) {
     return;
   }
 #endif
-  KnownFilter const* const known = find_known(filter.id);
-  bool const has_remedy = known != nullptr && known->remedy != nullptr;
   fail(
       "it needs the HDF5 filter {} (number {}), which is not installed; {}, or set "
       "HDF5_PLUGIN_PATH to a folder that has the plug-in",
-      filter.name, filter.id,
-      has_remedy ? known->remedy : "look for it in the Python package hdf5plugin");
-}
-
-bool can_undo(Filter const& filter) {
-#ifdef TALLY_HAVE_ZSTD
-  if (filter.id == zstandard) return true;
-#endif
-  return filter.id == H5Z_FILTER_DEFLATE || filter.id == H5Z_FILTER_SHUFFLE ||
-         filter.id == H5Z_FILTER_FLETCHER32;
-}
-
-std::size_t undo(Filter const& filter, Input in, Output out) {
-  switch (filter.id) {
-    case H5Z_FILTER_SHUFFLE: return undo_shuffle(filter.first_parameter, in, out);
-    case H5Z_FILTER_FLETCHER32: return undo_fletcher32(in, out);
-#ifdef TALLY_HAVE_ZSTD
-    case zstandard: return undo_zstandard(in, out);
-#endif
-    default: return undo_deflate(in, out);
-  }
+      filter.name, filter.id, filter.remedy);
 }
 
 }  // namespace tally::io::detail::hdf5
