@@ -149,19 +149,14 @@ bool stays_behind(std::string const& name) {
 
 }  // namespace
 
-StoredType with_signedness(StoredType type, Metadata const& metadata) {
-  if (!says_unsigned(metadata)) return type;
-  switch (type.storage) {
-    case Storage::int8: type.storage = Storage::uint8; break;
-    case Storage::int16: type.storage = Storage::uint16; break;
-    case Storage::int32: type.storage = Storage::uint32; break;
-    case Storage::int64: type.is_uint64 = true; break;
-    default: break;
+Encoding read_conventions(Metadata const& metadata, bool is_netcdf, StoredType& type) {
+  Storage& storage = type.storage;
+  if (says_unsigned(metadata)) {
+    if (storage == Storage::int8) storage = Storage::uint8;
+    if (storage == Storage::int16) storage = Storage::uint16;
+    if (storage == Storage::int32) storage = Storage::uint32;
+    if (storage == Storage::int64) type.is_uint64 = true;
   }
-  return type;
-}
-
-Encoding encoding_of(Storage storage, Metadata const& metadata, bool is_netcdf) {
   Encoding encoding;
   std::vector<Scalar> fill = numbers_of(metadata, "_FillValue");
   if (fill.empty() && is_netcdf && is_float(type_of(storage)))

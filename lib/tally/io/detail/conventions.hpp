@@ -13,11 +13,9 @@ struct Metadata {
   std::map<std::string, std::vector<ops::Scalar>> numbers;
 };
 
-/// The type as `_Unsigned` would have it read.
-StoredType with_signedness(StoredType type, Metadata const& metadata);
-
-/// In a netCDF file, floats have a fill value even where no attribute gives one.
-Encoding encoding_of(Storage storage, Metadata const& metadata, bool is_netcdf);
+/// Changes `type` as `_Unsigned` would have it read. In a netCDF file, floats have a fill value
+/// even where no attribute gives one.
+Encoding read_conventions(Metadata const& metadata, bool is_netcdf, StoredType& type);
 
 /// The float type that holds the decoded values exactly.
 Storage decoded_storage(Description const& description);

@@ -3,6 +3,8 @@
 #include <tally/io/detail/errors.hpp>
 #include <tally/io/detail/workers.hpp>
 
+#include <boost/endian/conversion.hpp>
+
 #include <algorithm>
 #include <bit>
 
@@ -11,16 +13,12 @@ namespace {
 
 constexpr bool host_is_big_endian = std::endian::native == std::endian::big;
 
-std::uint16_t reversed(std::uint16_t word) { return __builtin_bswap16(word); }
-std::uint32_t reversed(std::uint32_t word) { return __builtin_bswap32(word); }
-std::uint64_t reversed(std::uint64_t word) { return __builtin_bswap64(word); }
-
 template <class Word>
 void swap_bytes(std::byte* data, Index count) {
   for (Index i = 0; i < count; ++i, data += sizeof(Word)) {
     Word word;
     std::memcpy(&word, data, sizeof word);
-    word = reversed(word);
+    boost::endian::endian_reverse_inplace(word);
     std::memcpy(data, &word, sizeof word);
   }
 }
@@ -64,21 +62,15 @@ void copy_steps(Step const* step, Step const* end, Index run, std::byte const* f
 }  // namespace
 
 std::optional<StoredType> StoredType::of(char kind, Index size, bool is_big_endian) {
-  struct Row {
-    char kind;
-    Storage storage;
-  };
-  constexpr Row rows[] = {
+  constexpr std::pair<char, Storage> rows[] = {
       {'b', Storage::boolean}, {'i', Storage::int8},    {'i', Storage::int16},
       {'i', Storage::int32},   {'i', Storage::int64},   {'u', Storage::uint8},
       {'u', Storage::uint16},  {'u', Storage::uint32},  {'u', Storage::int64},
       {'f', Storage::float16}, {'f', Storage::float32}, {'f', Storage::float64}};
-  for (Row const row : rows) {
-    if (row.kind == kind && size_of(row.storage) == size) {
-      return StoredType{row.storage, size > 1 && is_big_endian != host_is_big_endian,
+  for (auto const& [letter, storage] : rows)
+    if (letter == kind && size_of(storage) == size)
+      return StoredType{storage, size > 1 && is_big_endian != host_is_big_endian,
                         kind == 'u' && size == 8};
-    }
-  }
   return {};
 }
 

@@ -214,11 +214,7 @@ class VariableReader final : public Reader {
     if (!variable_.type) fail("dataset '{}' holds text, not numbers", variable_.name);
     check_shape(variable_.shape);
     type_ = *variable_.type;
-    if (!raw) {
-      Metadata const metadata = metadata_of(*file_, variable_);
-      type_ = with_signedness(type_, metadata);
-      description.encoding = encoding_of(type_.storage, metadata, true);
-    }
+    if (!raw) description.encoding = read_conventions(metadata_of(*file_, variable_), true, type_);
     description.storage = type_.storage;
     description.shape = variable_.shape;
   }

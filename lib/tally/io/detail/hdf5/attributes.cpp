@@ -102,10 +102,4 @@ Handle scale_of(hid_t dataset, int axis) {
   return scale.is_open() && H5Iget_type(scale) == H5I_DATASET ? std::move(scale) : Handle();
 }
 
-std::string base_name(hid_t object) {
-  std::string const path =
-      get_text([&](char* text, std::size_t size) { return H5Iget_name(object, text, size); });
-  return path.substr(path.rfind('/') + 1);
-}
-
 }  // namespace tally::io::detail::hdf5

@@ -27,7 +27,4 @@ bool is_empty_scale(hid_t dataset);
 /// The first dimension scale of a dataset's axis; empty if it has none. A scale is its own.
 Handle scale_of(hid_t dataset, int axis);
 
-/// The last part of an object's path.
-std::string base_name(hid_t object);
-
 }  // namespace tally::io::detail::hdf5

@@ -30,11 +30,9 @@ class DatasetReader final : public Reader {
     description.shape = shape_of(dataset_);
     check_shape(description.shape, most_axes);
     bool const is_plain = choose_type();
-    if (!raw) {
-      Metadata const metadata = metadata_of(dataset_);
-      type_ = with_signedness(type_, metadata);
-      description.encoding = encoding_of(type_.storage, metadata, is_in_netcdf_file(dataset_));
-    }
+    if (!raw)
+      description.encoding =
+          read_conventions(metadata_of(dataset_), is_in_netcdf_file(dataset_), type_);
     description.storage = type_.storage;
     Dependencies dependencies = check_dependencies(dataset_);
     description.files = std::move(dependencies.files);
@@ -152,7 +150,8 @@ Axis read_axis(Handle scale, Index extent) {
   std::unique_ptr<Reader> coordinate;
   {
     Lock const lock;
-    name = base_name(scale);
+    name = get_text([&](char* text, std::size_t size) { return H5Iget_name(scale, text, size); });
+    name.erase(0, name.rfind('/') + 1);
     Handle const type(H5Dget_type(scale));
     bool const is_numeric = plain_type(type) || converted_type(type);
     if (!is_numeric || is_empty_scale(scale) || shape_of(scale) != Shape{extent}) return {name};

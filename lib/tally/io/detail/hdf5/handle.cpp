@@ -7,17 +7,13 @@
 namespace tally::io::detail::hdf5 {
 namespace {
 
-struct Library {
+/// Constant-initialised, so it is ready before any constructor runs.
+struct {
   std::recursive_mutex mutex;
   int depth = 0;
   H5E_auto2_t printer = nullptr;
   void* printer_data = nullptr;
-};
-
-Library& library() {
-  static Library instance;
-  return instance;
-}
+} library;
 
 /// The text between `before` and the next `after`; empty if `before` is absent.
 std::string between(std::string const& text, std::string const& before, char after) {
@@ -41,21 +37,20 @@ std::string innermost_cause() {
 }  // namespace
 
 Lock::Lock() {
-  Library& state = library();
-  state.mutex.lock();
-  if (state.depth++ > 0) return;
-  if (H5Eget_auto2(H5E_DEFAULT, &state.printer, &state.printer_data) < 0) state.printer = nullptr;
+  library.mutex.lock();
+  if (library.depth++ > 0) return;
+  if (H5Eget_auto2(H5E_DEFAULT, &library.printer, &library.printer_data) < 0)
+    library.printer = nullptr;
   H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
 }
 
 Lock::~Lock() {
-  Library& state = library();
-  if (--state.depth == 0) {
+  if (--library.depth == 0) {
     // Errors left on a worker's stack would keep the library from closing at exit.
     H5Eclear2(H5E_DEFAULT);
-    H5Eset_auto2(H5E_DEFAULT, state.printer, state.printer_data);
+    H5Eset_auto2(H5E_DEFAULT, library.printer, library.printer_data);
   }
-  state.mutex.unlock();
+  library.mutex.unlock();
 }
 
 void fail_with_cause() {

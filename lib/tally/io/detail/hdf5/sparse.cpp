@@ -44,28 +44,24 @@ std::vector<T> read_vector(hid_t group, std::string const& name) {
   });
 }
 
-struct Declaration {
-  Shape shape;  ///< Empty if none is given.
-  std::string format;
-};
+bool is_by_columns(hid_t group) {
+  Lock const lock;
+  for (char const* name : {"format", "h5sparse_format", "encoding-type"})
+    if (auto const format = text_attribute(group, name)) return format->starts_with("csc");
+  return false;
+}
 
-Declaration declaration_of(hid_t group) {
-  Declaration declaration;
-  bool has_shape_dataset = false;
-  {
-    Lock const lock;
-    for (char const* name : {"shape", "h5sparse_shape"})
-      for (ops::Scalar const extent : number_attribute(group, name))
-        if (declaration.shape.size() < 2) declaration.shape.push_back(extent.as<Index>());
-    for (char const* name : {"encoding-type", "h5sparse_format", "format"})
-      declaration.format = text_attribute(group, name).value_or(declaration.format);
-    has_shape_dataset = check(H5Lexists(group, "shape", H5P_DEFAULT)) > 0;
-  }
-  if (declaration.shape.empty() && has_shape_dataset)
-    declaration.shape = read_vector<Index>(group, "shape");
-  if (!declaration.shape.empty() && declaration.shape.size() != 2)
-    fail("its shape is {}, not that of a matrix", to_string(declaration.shape));
-  return declaration;
+/// Empty if none is given.
+Shape declared_shape(hid_t group) {
+  Shape shape;
+  for (char const* name : {"shape", "h5sparse_shape"})
+    for (ops::Scalar const extent : locked([&] { return number_attribute(group, name); }))
+      if (shape.size() < 2) shape.push_back(extent.as<Index>());
+  if (shape.empty() && locked([&] { return check(H5Lexists(group, "shape", H5P_DEFAULT)) > 0; }))
+    shape = read_vector<Index>(group, "shape");
+  if (!shape.empty() && shape.size() != 2)
+    fail("its shape is {}, not that of a matrix", to_string(shape));
+  return shape;
 }
 
 void check_starts(std::vector<Index> const& starts, std::size_t indices, std::size_t values) {
@@ -83,10 +79,9 @@ SparseMatrix read_group(hid_t group) {
   auto const values = read_vector<double>(group, "data");
   check_starts(starts, indices.size(), values.size());
 
-  Declaration const declared = declaration_of(group);
-  Shape shape = declared.shape;
+  Shape shape = declared_shape(group);
   Index const lines = std::ssize(starts) - 1;
-  bool const by_columns = declared.format.starts_with("csc");
+  bool const by_columns = is_by_columns(group);
   if (shape.empty()) {
     Index const last = indices.empty() ? -1 : *std::max_element(indices.begin(), indices.end());
     Index const across = std::clamp<Index>(last, -1, max_elements) + 1;
