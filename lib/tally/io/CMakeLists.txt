@@ -5,7 +5,7 @@ find_package(ZLIB REQUIRED)
 
 tally_add_layer(
   io
-  SOURCES check_output.cpp
+  SOURCES
           draft.cpp
           fingerprint.cpp
           frames.cpp
@@ -26,7 +26,6 @@ tally_add_layer(
           detail/output_file.cpp
           detail/reader.cpp
           detail/replacement.cpp
-          detail/spool.cpp
           detail/stack.cpp
           detail/text.cpp
           detail/triplets.cpp

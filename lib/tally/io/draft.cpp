@@ -2,20 +2,20 @@
 
 #include <tally/io/detail/backlog.hpp>
 #include <tally/io/detail/errors.hpp>
-#include <tally/io/detail/hdf5/flat_dataset.hpp>
 #include <tally/io/detail/output_file.hpp>
 #include <tally/io/detail/replacement.hpp>
 
 namespace tally::io {
 
 using namespace detail;
+namespace fs = std::filesystem;
 
 struct Draft::State {
   std::filesystem::path path;
   std::mutex mutex;
   std::optional<Replacement> replacement;
   hdf5::Handle file;
-  std::map<FileArray const*, hdf5::FlatDataset> datasets;
+  Written datasets;
   std::optional<Backlog> backlog;
 
   /// Calls `f`, and makes a RunError of any failure to write.
@@ -29,11 +29,11 @@ struct Draft::State {
   }
 
   /// HDF5 recovers badly from a full disk, so it is better not to start without room.
-  void open(Index bytes) {
+  hid_t open(Index bytes) {
     if (!replacement) replacement.emplace(path);
     replacement->require_room(bytes);
-    hdf5::Lock const lock;
     if (!file.is_open()) file = create_output(replacement->path());
+    return file;
   }
 
   void write(hdf5::FlatDataset& dataset, Index offset, std::span<std::byte const> bytes) const {
@@ -93,15 +93,33 @@ void Draft::finish(Results const& results) {
   // Reading nothing waits for an array's backlog, whose thread needs the Lock.
   for (Result const& result : results.results) result.read(0, {});
   state_->writing([&] {
-    OutputContent const content(results, state_->datasets);
-    state_->open(content.bytes());
-    {
-      hdf5::Lock const lock;
-      content.write_to(state_->file);
+    write_output(results, state_->datasets, [&](Index bytes) { return state_->open(bytes); });
+    hdf5::locked([&] {
       for (auto& entry : state_->datasets) entry.second.close();
       state_->file.close();
-    }
+    });
     state_->replacement->commit();
+  });
+}
+
+// All that can be is refused before the loop, so that no run is lost at its end.
+void check_output(fs::path const& path, std::span<fs::path const> inputs, bool force, Index bytes) {
+  about("cannot write " + path.string(), [&] {
+    std::error_code error;
+    fs::file_status const status = fs::status(path, error);
+    if (status.type() == fs::file_type::none) fail("{}", error.message());
+    if (fs::is_directory(status)) fail("it is a directory");
+    if (!path.has_filename()) fail("the output needs a file name");
+    if (fs::exists(status)) {
+      if (!fs::is_regular_file(status)) fail("it is not a regular file");
+      for (fs::path const& input : inputs) {
+        if (fs::equivalent(path, input, error))
+          fail("it is an input of this run ({}); choose another name with -o", input.string());
+      }
+      if (!force && !is_output(path))
+        fail("it exists and is not a tally output; pass --force to replace it");
+    }
+    Replacement(path).require_room(bytes);
   });
 }
 

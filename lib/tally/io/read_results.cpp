@@ -70,7 +70,8 @@ class ResultsReader {
       std::string const path = fmt::format("{}/{}", group, name);
       Attributes const attributes = attributes_of(path);
       if (!attributes.contains(kind_attribute)) continue;
-      restore_bools(checkpoint.arrays.emplace_back(name, read_array(path)).second, attributes);
+      restore_bools(checkpoint.arrays.emplace_back(name, read_result(path).array).second,
+                    attributes);
     }
     return checkpoint;
   }
@@ -117,11 +118,7 @@ class ResultsReader {
     return locked([&] { return metadata_of(open(name)).texts; });
   }
 
-  Array read_array(std::string const& name) const {
-    return read_whole(*locked([&] { return open_dataset(open(name), true, max_rank + 1); }));
-  }
-
-  Result read_result(std::string const& name, Index most_bytes) const {
+  Result read_result(std::string const& name, Index most_bytes = INT64_MAX) const {
     auto const reader = locked([&] { return open_dataset(open(name), true, max_rank + 1); });
     auto const& [storage, shape] = std::tie(reader->description.storage, reader->description.shape);
     if (shape.empty() || element_count(shape) * size_of(storage) <= most_bytes)
@@ -154,7 +151,7 @@ class ResultsReader {
     if (known) return known;
     Axis axis = read_axis(open(name), extent);
     if (std::string const bounds = attributes_of(name)["bounds"]; !bounds.empty())
-      axis.bounds = read_array(bounds);
+      axis.bounds = read_result(bounds).array;
     return known = std::make_shared<Axis const>(std::move(axis));
   }
 
@@ -171,10 +168,6 @@ bool is_output(std::filesystem::path const& path) {
   } catch (InputError const&) {
     return false;
   }
-}
-
-Results read_results(std::filesystem::path const& path) {
-  return read_results(path, ops::greatest<Index>());
 }
 
 Results read_results(std::filesystem::path const& path, Index most_bytes) {

@@ -79,10 +79,9 @@ void write_results(std::filesystem::path const& path, Results const& results);
 bool is_output(std::filesystem::path const& path);
 
 /// Reads an output back, with its results in the order they were written. An axis has the name that
-/// it has in the file, suffix included. The checkpoint is left out. Throws InputError.
-Results read_results(std::filesystem::path const& path);
-/// The same, but results of more than `most_bytes` are left in the file.
-Results read_results(std::filesystem::path const& path, Index most_bytes);
+/// it has in the file, suffix included. The checkpoint is left out, and results of more than
+/// `most_bytes` are left in the file. Throws InputError.
+Results read_results(std::filesystem::path const& path, Index most_bytes = INT64_MAX);
 
 /// An output's checkpoint, if it has one, with its arrays in order. Throws InputError.
 std::optional<Checkpoint> read_checkpoint(std::filesystem::path const& path);

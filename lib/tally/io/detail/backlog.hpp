@@ -8,7 +8,6 @@
 // give to others, and they seldom live long enough to reach the disk. Many share a spool, since
 // making a file can take longer than writing a piece.
 
-#include <tally/io/detail/spool.hpp>
 #include <tally/io/thread_pool.hpp>
 
 #include <condition_variable>
@@ -32,11 +31,13 @@ class Backlog {
   void clear();
 
  private:
+  class Spool;
+
   std::filesystem::path neighbour_;
   std::size_t spool_bytes_;
   std::mutex mutex_;
   std::condition_variable consumed_;
-  std::vector<Spool> idle_;
+  std::vector<std::shared_ptr<Spool>> idle_;
   std::size_t pieces_ = 0, bytes_ = 0, most_bytes_;
   std::exception_ptr failure_;
   ThreadPool writer_;  ///< Last, so that it stops before the rest goes.

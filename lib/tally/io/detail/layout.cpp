@@ -7,8 +7,12 @@
 #include <set>
 #include <tuple>
 
-namespace tally::io::detail {
+namespace tally::io {
+namespace detail {
 namespace {
+
+/// Below netCDF's limit of 256 bytes by room for suffixes.
+constexpr std::size_t longest_name = 200;
 
 /// A name from an input file as one that netCDF accepts and that a list of names can hold.
 std::string legal_name(std::string_view name) {
@@ -166,4 +170,23 @@ std::vector<Variable> lay_out(std::vector<Result> const& results) {
 
 std::vector<Variable> lay_out(Checkpoint const& checkpoint) { return Layout(checkpoint).variables; }
 
-}  // namespace tally::io::detail
+}  // namespace detail
+
+std::optional<std::string> refuse_name(std::string const& name) {
+  using namespace detail;
+  if (name.empty()) return "a result needs a name";
+  auto const refuse = [&](std::string const& reason) {
+    return printable(fmt::format("a result cannot be called {}: {}", excerpt(name), reason));
+  };
+  if (name == "iteration") return refuse("the output keeps the loop's index under that name");
+  if (name.size() > longest_name) return refuse(fmt::format("the limit is {} bytes", longest_name));
+  if (name.starts_with("_nc4_non_coord_")) return refuse("netCDF reserves that prefix");
+  if (printable(name) != name) return refuse("it has a control character or is not UTF-8");
+  for (char const c : name) {
+    if (is_ascii(c) && !is_letter(c) && !is_digit(c) && c != '_')
+      return refuse("a name has only letters, digits and underscores");
+  }
+  return {};
+}
+
+}  // namespace tally::io

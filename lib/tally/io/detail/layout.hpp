@@ -9,9 +9,6 @@ namespace tally::io::detail {
 /// The attribute that tells results from coordinates. Its value is `record`, `save` or `state`.
 inline constexpr char const* kind_attribute = "tally_kind";
 
-/// Below netCDF's limit of 256 bytes by room for suffixes.
-inline constexpr std::size_t longest_name = 200;
-
 /// Underscores are added to it for as long as a variable has the name.
 inline constexpr char const* checkpoint_group = "checkpoint";
 
@@ -23,6 +20,8 @@ struct Variable {
   std::vector<std::size_t> dimensions;  ///< Positions in the layout; none for a dimension itself.
   Attributes attributes;
   Result const* large = nullptr;  ///< Set if the elements are in a file, and not in `array`.
+
+  FileArray const* in_file() const { return large != nullptr ? large->in_file.get() : nullptr; }
 };
 
 /// Each dimension comes before the variables that use it. The variables point into `results`.

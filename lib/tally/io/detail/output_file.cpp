@@ -6,6 +6,7 @@
 #include <tally/io/detail/errors.hpp>
 #include <tally/io/detail/hdf5/attributes.hpp>
 #include <tally/io/detail/hdf5/types.hpp>
+#include <tally/io/detail/layout.hpp>
 #include <tally/io/json.hpp>
 
 #include <algorithm>
@@ -87,7 +88,7 @@ class VariableWriter {
  public:
   /// netCDF numbers dimensions through the whole file, so each group goes on from the last.
   VariableWriter(hid_t group, std::vector<Variable> const& variables, int& dimension_count,
-                 OutputContent::Written const& written = {})
+                 Written const& written = {})
       : group_(group),
         references_(variables.size()),
         uses_(variables.size()),
@@ -99,11 +100,10 @@ class VariableWriter {
   }
 
  private:
-  Handle make_dataset(Variable const& variable, OutputContent::Written const& written) const {
+  Handle make_dataset(Variable const& variable, Written const& written) const {
     char const* const name = variable.name.c_str();
     Result const* const large = variable.large;
-    if (auto const own = written.find(large != nullptr ? large->in_file.get() : nullptr);
-        own != written.end()) {
+    if (auto const own = written.find(variable.in_file()); own != written.end()) {
       check(H5Olink(own->second.id(), group_, name, link_properties_, H5P_DEFAULT));
       return Handle(H5Dopen2(group_, name, H5P_DEFAULT));
     }
@@ -121,8 +121,7 @@ class VariableWriter {
     return dataset;
   }
 
-  void write(Variable const& variable, std::size_t position,
-             OutputContent::Written const& written) {
+  void write(Variable const& variable, std::size_t position, Written const& written) {
     Handle dataset = make_dataset(variable, written);
     references_[position] = reference_to(dataset);
     if (variable.is_dimension) make_scale(dataset, variable);
@@ -180,9 +179,18 @@ void write_checkpoint(hid_t file, Attributes const& attributes, std::vector<Vari
   group.close();
 }
 
+Index bytes_to_add(std::vector<Variable> const& variables, Written const& written) {
+  Index bytes = 1024 * std::ssize(variables);
+  for (Variable const& variable : variables)
+    if (variable.array != nullptr && !written.contains(variable.in_file()))
+      bytes += element_count(variable.shape) * size_of(variable.array->storage);
+  return bytes;
+}
+
 }  // namespace
 
 Handle create_output(std::filesystem::path const& path) {
+  Lock const lock;
   // The format of HDF5 1.8 allows large attributes, and every netCDF-4 library reads it.
   Handle const access(H5Pcreate(H5P_FILE_ACCESS));
   check(H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V18));
@@ -190,35 +198,24 @@ Handle create_output(std::filesystem::path const& path) {
       H5Fcreate(path.c_str(), H5F_ACC_TRUNC, creation_properties(H5P_FILE_CREATE), access));
 }
 
-OutputContent::OutputContent(Results const& results, Written const& written)
-    : results_(results), written_(written), variables_(lay_out(results.results)) {
-  if (results.checkpoint) state_ = lay_out(*results.checkpoint);
-}
-
-Index OutputContent::bytes() const {
-  Index bytes = (16 << 10) + std::ssize(results_.deck);
-  for (auto const* variables : {&variables_, &state_}) {
-    for (Variable const& variable : *variables) {
-      bool const is_written =
-          variable.large != nullptr && written_.contains(variable.large->in_file.get());
-      bytes += 1024;
-      if (variable.array != nullptr && !is_written)
-        bytes += element_count(variable.shape) * size_of(variable.array->storage);
-    }
-  }
-  if (results_.checkpoint) {
-    for (auto const& attribute : results_.checkpoint->attributes)
+void write_output(Results const& results, Written const& written,
+                  std::function<hid_t(Index)> const& open) {
+  std::vector<Variable> const variables = lay_out(results.results);
+  Index bytes = (16 << 10) + std::ssize(results.deck) + bytes_to_add(variables, written);
+  std::vector<Variable> state;
+  if (results.checkpoint) {
+    state = lay_out(*results.checkpoint);
+    bytes += bytes_to_add(state, written);
+    for (auto const& attribute : results.checkpoint->attributes)
       bytes += 256 + std::ssize(attribute.second);
   }
-  return bytes;
-}
-
-void OutputContent::write_to(hid_t file) const {
-  write_root_attributes(file, results_);
+  hid_t const file = open(bytes);
+  Lock const lock;
+  write_root_attributes(file, results);
   int dimension_count = 0;
-  VariableWriter const writer(file, variables_, dimension_count, written_);
-  if (results_.checkpoint)
-    write_checkpoint(file, results_.checkpoint->attributes, state_, dimension_count);
+  VariableWriter const writer(file, variables, dimension_count, written);
+  if (results.checkpoint)
+    write_checkpoint(file, results.checkpoint->attributes, state, dimension_count);
 }
 
 }  // namespace tally::io::detail

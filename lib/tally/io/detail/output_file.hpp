@@ -1,30 +1,19 @@
 #pragma once
 
-// What is in an output file. Callers hold the Lock.
+// What is in an output file. Each call takes the Lock.
 
 #include <tally/io/detail/hdf5/flat_dataset.hpp>
-#include <tally/io/detail/layout.hpp>
 
 namespace tally::io::detail {
 
 hdf5::Handle create_output(std::filesystem::path const& path);
 
-class OutputContent {
- public:
-  /// The arrays that are in the file already, and need only a name.
-  using Written = std::map<FileArray const*, hdf5::FlatDataset>;
+/// The arrays that are in the file already, and need only a name.
+using Written = std::map<FileArray const*, hdf5::FlatDataset>;
 
-  /// It refers to both. Throws InputError for results that no file can hold.
-  OutputContent(Results const& results, Written const& written);
-
-  /// A little more than it adds to the file.
-  Index bytes() const;
-  void write_to(hid_t file) const;
-
- private:
-  Results const& results_;
-  Written const& written_;
-  std::vector<Variable> variables_, state_;
-};
+/// Calls `open` for the file, with a little more than the bytes that it will add. Before that, it
+/// throws InputError for results that no file can hold.
+void write_output(Results const& results, Written const& written,
+                  std::function<hid_t(Index)> const& open);
 
 }  // namespace tally::io::detail
