@@ -2,7 +2,7 @@
 
 #include "files.hpp"
 
-#include <tally/io/listing.hpp>
+#include <tally/io/source.hpp>
 #include <tally/unicode.hpp>
 
 #include <cmath>

@@ -3,7 +3,6 @@
 
 #include <tally/io/source.hpp>
 
-#include <tally/io/detail/elements.hpp>
 #include <tally/io/detail/errors.hpp>
 #include <tally/io/detail/stack.hpp>
 #include <tally/io/detail/workers.hpp>

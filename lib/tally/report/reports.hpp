@@ -2,8 +2,8 @@
 
 // What `show`, `export` and `diff` print.
 
-#include <tally/io/listing.hpp>
 #include <tally/io/results.hpp>
+#include <tally/io/source.hpp>
 #include <tally/report/screen.hpp>
 
 #include <cstdio>

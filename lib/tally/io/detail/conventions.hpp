@@ -2,7 +2,6 @@
 
 // The CF conventions, for HDF5 and classic netCDF alike.
 
-#include <tally/io/detail/elements.hpp>
 #include <tally/io/detail/reader.hpp>
 
 namespace tally::io::detail {

@@ -1,8 +1,8 @@
 // Classic netCDF, through the library. netCDF-4 is read as the HDF5 that it is.
 
-#include <tally/io/detail/contiguous.hpp>
 #include <tally/io/detail/conventions.hpp>
 #include <tally/io/detail/errors.hpp>
+#include <tally/io/detail/file.hpp>
 #include <tally/io/detail/hdf5/handle.hpp>
 
 #include <netcdf.h>

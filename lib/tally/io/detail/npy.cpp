@@ -1,7 +1,8 @@
 // NumPy's .npy format, versions 1 to 3.
 
-#include <tally/io/detail/contiguous.hpp>
 #include <tally/io/detail/errors.hpp>
+#include <tally/io/detail/file.hpp>
+#include <tally/io/detail/reader.hpp>
 #include <tally/io/detail/text.hpp>
 
 #include <boost/spirit/home/x3.hpp>
@@ -80,34 +81,28 @@ Header read_header(std::filesystem::path const& path) {
 Shape reversed(Shape const& shape) { return {shape.rbegin(), shape.rend()}; }
 
 /// An array in Fortran's order lies in the file as its transpose would in C's.
-class NpyReader final : public Reader {
+class TransposingReader final : public Reader {
  public:
-  NpyReader(std::filesystem::path const& path, Header const& header)
-      : is_transposed_(header.is_fortran && header.shape.size() > 1),
-        array_(path, header.data_offset, is_transposed_ ? reversed(header.shape) : header.shape,
-               header.type) {
-    description = {header.type.storage, header.shape};
+  explicit TransposingReader(std::unique_ptr<Reader> stored) : stored_(std::move(stored)) {
+    description = {stored_->description.storage, reversed(stored_->description.shape)};
   }
 
   void read(Slab const& slab, std::byte* out) const override {
-    if (!is_transposed_) return array_.read(slab, out);
     Shape const& extent = slab.extent;
     Index const size = size_of(description.storage);
     Buffer transposed;
-    array_.read(Slab{reversed(slab.start), reversed(extent)},
-                transposed.reserve(element_count(extent) * size));
+    stored_->read({reversed(slab.start), reversed(extent)},
+                  transposed.reserve(element_count(extent) * size));
     copy_block_in_parallel(extent, size, transposed.data(), reversed(strides_of(reversed(extent))),
                            out, strides_of(extent));
   }
 
   Granule granule(int axis) const override {
-    return array_.granule(is_transposed_ ? static_cast<int>(description.shape.size()) - 1 - axis
-                                         : axis);
+    return stored_->granule(static_cast<int>(description.shape.size()) - 1 - axis);
   }
 
  private:
-  bool is_transposed_;
-  ContiguousArray array_;
+  std::unique_ptr<Reader> stored_;
 };
 
 class NpyFile final : public Container {
@@ -120,7 +115,10 @@ class NpyFile final : public Container {
 
   std::unique_ptr<Reader> open(std::optional<std::string> const& name, bool) const override {
     if (name) fail("an .npy file holds one array, with no name; leave out '{}'", *name);
-    return std::make_unique<NpyReader>(path_, header_);
+    auto const& [type, shape, is_fortran, offset] = header_;
+    if (!is_fortran || shape.size() <= 1) return open_contiguous(path_, offset, shape, type);
+    return std::make_unique<TransposingReader>(
+        open_contiguous(path_, offset, reversed(shape), type));
   }
 
  private:

@@ -1,6 +1,5 @@
 #include <tally/io/detail/reader.hpp>
 
-#include <tally/io/detail/elements.hpp>
 #include <tally/io/detail/errors.hpp>
 #include <tally/io/detail/text.hpp>
 

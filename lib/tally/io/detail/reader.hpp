@@ -2,7 +2,7 @@
 
 // What each file format implements. Sources, frames and listings are written once, on top of it.
 
-#include <tally/io/listing.hpp>
+#include <tally/io/detail/elements.hpp>
 #include <tally/io/source.hpp>
 
 namespace tally::io::detail {
@@ -36,6 +36,9 @@ struct Granule {
   Index alignment = 1;  ///< Slabs should start and end at multiples of it.
   Index count = 1;      ///< The least count that is efficient; a multiple of `alignment`.
 };
+
+/// Along a later axis of a row-major file, a slab is many runs, which should not be too short.
+Granule granule_for_runs(Shape const& shape, int axis, Index element_size);
 
 /// One array in an open file.
 class Reader {
@@ -82,6 +85,9 @@ std::unique_ptr<Container> open_table(std::filesystem::path const& path);
 /// Throws InputError for a shape that a deck cannot hold.
 void check_shape(Shape const& shape, int most_axes = max_rank);
 
+/// A row-major array that lies whole in a file. Throws InputError if the file is too short for it.
+std::unique_ptr<Reader> open_contiguous(std::filesystem::path const& path, Index offset,
+                                        Shape shape, StoredType type);
 std::unique_ptr<Reader> make_reader(Array array);
 Array read_whole(Reader const& reader);
 

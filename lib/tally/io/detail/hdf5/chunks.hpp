@@ -1,6 +1,5 @@
 #pragma once
 
-#include <tally/io/detail/elements.hpp>
 #include <tally/io/detail/file.hpp>
 #include <tally/io/detail/hdf5/filters.hpp>
 #include <tally/io/detail/reader.hpp>

@@ -3,7 +3,6 @@
 
 #include <tally/io/detail/hdf5/dataset.hpp>
 
-#include <tally/io/detail/contiguous.hpp>
 #include <tally/io/detail/errors.hpp>
 #include <tally/io/detail/hdf5/attributes.hpp>
 #include <tally/io/detail/hdf5/chunks.hpp>
@@ -89,8 +88,8 @@ class DatasetReader final : public Reader {
         return;
       haddr_t const offset = H5Dget_offset(dataset_);
       if (offset != HADDR_UNDEF && is_in_one_plain_file(dataset_))
-        contiguous_.emplace(file_of(dataset_), static_cast<Index>(offset), description.shape,
-                            type_);
+        contiguous_ = open_contiguous(file_of(dataset_), static_cast<Index>(offset),
+                                      description.shape, type_);
     } else if (layout_ == H5D_CHUNKED) {
       unsigned options = 0;  // The only one leaves the chunks at the edges unfiltered.
       check(H5Pget_chunk_opts(properties, &options));
@@ -134,7 +133,7 @@ class DatasetReader final : public Reader {
   StoredType type_;
   H5D_layout_t layout_;
   Shape chunk_;
-  std::optional<ContiguousArray> contiguous_;
+  std::unique_ptr<Reader> contiguous_;
   std::optional<ChunkedArray> chunked_;
 };
 
