@@ -175,10 +175,10 @@ void expect_rows_of_frames(Request const& request, std::optional<int> axis) {
   for (Rows const rows : {Rows{0, 1}, Rows{1, 1}, Rows{1, frame[0] - 1}, Rows{frame[0], 0}}) {
     auto const expected = rows_of(whole, frame, rows);
     auto const read = [&](std::span<std::byte> out) {
-      frames->read(0, 1, out.empty() ? rows : Rows{0, 1}, out);
+      frames->read(0, 1, out, out.empty() ? rows : Rows{0, 1});
       for (Index first = 0; first < shape[0]; first += 3)
-        frames->read(first, std::min<Index>(3, shape[0] - first), rows,
-                     out.subspan(first * (out.size() / shape[0])));
+        frames->read(first, std::min<Index>(3, shape[0] - first),
+                     out.subspan(first * (out.size() / shape[0])), rows);
     };
     EXPECT_TRUE(filled(frames->description().storage, expected.size(), read) == expected)
         << to_string(shape) << ", rows from " << rows.first;
@@ -191,9 +191,9 @@ void expect_rows(Request const& request) {
   for (Rows const rows : {Rows{0, 1}, Rows{1, shape[0] - 1}, Rows{shape[0], 0}}) {
     auto const expected = rows_of(values(load(request)), shape, rows);
     EXPECT_TRUE(filled(source->description().storage, expected.size(),
-                       [&](auto out) { source->read(rows, out); }) == expected);
+                       [&](auto out) { source->read(out, rows); }) == expected);
   }
-  EXPECT_THROW(source->read({1, shape[0]}, {}), std::out_of_range);
+  EXPECT_THROW(source->read({}, Rows{1, shape[0]}), std::out_of_range);
   for (int axis = 0; axis < std::ssize(shape); ++axis) expect_rows_of_frames(request, axis);
   expect_rows_of_frames(request, {});
 }
@@ -236,7 +236,7 @@ TEST_F(SomeRows, LeaveTheRestOfTheFileUnread) {
        {Dataset{shape}, Dataset{shape, {1, 64, 8192}}, Dataset{shape, {1, 8, 8192}}}) {
     write_hdf5(folder / "a", layout);
     Index const before = bytes_read();
-    open_frames({folder / "a"}, 0)->read(0, 3, {8, 8}, out);
+    open_frames({folder / "a"}, 0)->read(0, 3, out, Rows{8, 8});
     EXPECT_LT(bytes_read() - before, fs::file_size(folder / "a") / 4);
   }
 }

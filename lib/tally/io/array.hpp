@@ -29,7 +29,7 @@ struct Array {
     return {reinterpret_cast<T const*>(bytes.data()), bytes.size() / sizeof(T)};
   }
 
-  bool operator==(Array const&) const = default;
+  auto operator<=>(Array const&) const = default;  // NOLINT(modernize-use-nullptr): a false alarm
 };
 
 /// Text attributes, such as `units` and `calendar`.
@@ -42,7 +42,7 @@ struct Axis {
   std::optional<Array> bounds;      ///< Shape (extent, 2): the edges of each bin.
   Attributes attributes;
 
-  bool operator==(Axis const&) const = default;
+  auto operator<=>(Axis const&) const = default;  // NOLINT(modernize-use-nullptr): a false alarm
 };
 
 }  // namespace tally::io

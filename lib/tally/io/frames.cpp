@@ -110,11 +110,8 @@ class StackFrames final : public Frames {
 
   Description const& description() const override { return stack_.description; }
 
-  void read(Index first, Index count, std::span<std::byte> out) override {
-    read(first, count, all_rows(frame_shape_), out);
-  }
-
-  void read(Index first, Index count, Rows rows, std::span<std::byte> out) override {
+  void read(Index first, Index count, std::span<std::byte> out, std::optional<Rows> some) override {
+    Rows const rows = some.value_or(all_rows(frame_shape_));
     Index const frame_bytes = count_in(frame_shape_, rows) * size_of(description().storage);
     Index const end = first + count;
     if (first < 0 || count < 0 || end > description().shape[0] ||

@@ -23,9 +23,8 @@ class ReaderSource final : public Source {
 
   Description const& description() const override { return description_; }
 
-  void read(std::span<std::byte> out) const override { read(all_rows(description_.shape), out); }
-
-  void read(Rows rows, std::span<std::byte> out) const override {
+  void read(std::span<std::byte> out, std::optional<Rows> some) const override {
+    Rows const rows = some.value_or(all_rows(description_.shape));
     Index const bytes = count_in(description_.shape, rows) * size_of(description_.storage);
     if (std::ssize(out) < bytes) throw std::length_error("Source::read: the buffer is too small");
     if (bytes == 0) return;

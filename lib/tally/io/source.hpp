@@ -40,10 +40,10 @@ class Source {
  public:
   virtual ~Source() = default;
   virtual Description const& description() const = 0;
-  /// Fills `out` with all elements, row-major, in native byte order. Throws InputError.
-  virtual void read(std::span<std::byte> out) const = 0;
-  /// The same for some rows, packed. The rest of the file is left unread where its format allows.
-  virtual void read(Rows rows, std::span<std::byte> out) const = 0;
+  /// Fills `out` with all elements, or some rows packed, row-major and in native byte order. The
+  /// rest
+  /// of the file is left unread where its format allows. Throws InputError.
+  virtual void read(std::span<std::byte> out, std::optional<Rows> rows = {}) const = 0;
 };
 
 /// A sequence of equal arrays. The description's first axis counts the frames.
@@ -51,11 +51,11 @@ class Frames {
  public:
   virtual ~Frames() = default;
   virtual Description const& description() const = 0;
-  /// Fills `out` with `count` frames from `first`. It is fastest when each call starts where the
-  /// last one ended. Any thread may call it, one at a time. Throws InputError.
-  virtual void read(Index first, Index count, std::span<std::byte> out) = 0;
-  /// The same for some rows of each frame, packed. It is fastest when the rows stay the same.
-  virtual void read(Index first, Index count, Rows rows, std::span<std::byte> out) = 0;
+  /// Fills `out` with `count` frames from `first`, or some rows of each, packed. It is fastest when
+  /// each call starts where the last one ended, with the same rows. Any thread may call it, one at
+  /// a time. Throws InputError.
+  virtual void read(Index first, Index count, std::span<std::byte> out,
+                    std::optional<Rows> rows = {}) = 0;
 };
 
 /// A float64 matrix in compressed sparse rows, its columns sorted and distinct in each row.

@@ -97,7 +97,7 @@ void Buffers::read_input(graph::Feed const& feed, int buffer) const {
     io::Rows const rows = feed.split->rows(plan_.options.rank.index);
     auto const padding = out.subspan(bytes / feed.split->block() * rows.count);
     std::fill(padding.begin(), padding.end(), std::byte{});
-    feed.source->read(rows, out);
+    feed.source->read(out, rows);
   } else {
     feed.source->read(out);
   }

@@ -48,7 +48,7 @@ void Feeder::read(Stream const& stream, Index first, Index count) const {
   auto const& split = stream.feed->split;
   if (!split) return frames.read(first, count, out);
   io::Rows const rows = split->rows(site_.communicator.rank());
-  frames.read(first, count, rows, out);
+  frames.read(first, count, out, rows);
 
   // The frames come packed, and each needs room for its padding.
   std::size_t const own = frame_bytes / split->block() * rows.count;

@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <set>
-#include <tuple>
 
 namespace tally::io {
 namespace detail {
@@ -23,15 +22,6 @@ std::string legal_name(std::string_view name) {
     if (!is_letter(c) && !is_digit(c) && !is_punctuation && (is_ascii(c) || !is_clean)) c = '_';
   }
   return legal.empty() || legal.starts_with("_nc4") ? "axis" : legal;
-}
-
-std::size_t hash_of(Axis const& axis) {
-  auto const hash = [](std::optional<Array> const& array) -> std::size_t {
-    if (!array) return 0;
-    return std::hash<std::string_view>{}(
-        {reinterpret_cast<char const*>(array->bytes.data()), array->bytes.size()});
-  };
-  return std::hash<std::string>{}(axis.name) + 31 * hash(axis.coordinate) + hash(axis.bounds);
 }
 
 class Layout {
@@ -146,17 +136,14 @@ class Layout {
   /// The first axis seen that equals this one. Each object's values are looked at only once.
   Axis const* representative(Axis const& axis) {
     Axis const*& known = representatives_[&axis];
-    if (known != nullptr) return known;
-    auto& candidates = by_hash_[hash_of(axis)];
-    for (Axis const* const candidate : candidates)
-      if (*candidate == axis) return known = candidate;
-    return known = candidates.emplace_back(&axis);
+    if (known == nullptr) known = &distinct_.insert(axis).first->get();
+    return known;
   }
 
   std::set<std::string> names_;
   std::map<std::string, int> suffixes_;
   std::map<Axis const*, Axis const*> representatives_;
-  std::map<std::size_t, std::vector<Axis const*>> by_hash_;
+  std::set<std::reference_wrapper<Axis const>, std::less<Axis>> distinct_;
   std::map<std::pair<Axis const*, Index>, std::vector<std::size_t>> dimensions_;
   std::map<std::pair<Axis const*, std::size_t>, std::size_t> auxiliaries_;
   std::optional<std::size_t> edges_;

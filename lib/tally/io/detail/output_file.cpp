@@ -74,16 +74,6 @@ Handle creation_properties(hid_t kind) {
   return creation;
 }
 
-void write_elements(hid_t dataset, hid_t type, Array const& array) {
-  if (array.bytes.empty()) return;
-  std::vector<float> widened;  // netCDF has no float16.
-  if (array.storage == Storage::float16)
-    for (Half const half : array.elements<Half>()) widened.push_back(widen(half));
-  void const* const data =
-      widened.empty() ? static_cast<void const*>(array.bytes.data()) : widened.data();
-  check(H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, data));
-}
-
 class VariableWriter {
  public:
   /// netCDF numbers dimensions through the whole file, so each group goes on from the last.
@@ -115,8 +105,12 @@ class VariableWriter {
     if (large != nullptr) {
       FlatDataset copy(Handle(H5Dopen2(group_, name, H5P_DEFAULT)), large->array.storage);
       for_each_piece(*large, [&](Index offset, auto bytes) { copy.write(offset, bytes); });
-    } else if (array != nullptr) {
-      write_elements(dataset, type, *array);
+    } else if (array != nullptr && !array->bytes.empty()) {
+      // netCDF has no float16.
+      std::vector<float> const widened =
+          is_float32 ? values_of<float>(*array) : std::vector<float>();
+      check(H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT,
+                     is_float32 ? static_cast<void const*>(widened.data()) : array->bytes.data()));
     }
     return dataset;
   }
