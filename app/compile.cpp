@@ -16,10 +16,10 @@ int compile_deck(Arguments const& arguments) {
   plan::Plan const plan =
       compile::plan_for(graph::lower_file(arguments.deck, arguments.parameters), request);
   compile::CachedLibrary const library(compile::generate_source(plan));
-  if (!library.complaint().empty())
-    throw RunError("the kernels compile, but cannot be cached: " + library.complaint());
+  if (!library.complaint.empty())
+    throw RunError("the kernels compile, but cannot be cached: " + library.complaint);
   if (!arguments.quiet)
-    fmt::print("{} {}\n", library.was_cached() ? "found" : "compiled", library.path().string());
+    fmt::print("{} {}\n", library.was_cached ? "found" : "compiled", library.path.string());
   return 0;
 }
 

@@ -1,7 +1,7 @@
 #include "commands.hpp"
 #include "hand_over.hpp"
 
-#include <tally/report/python.hpp>
+#include <tally/report/reports.hpp>
 
 namespace tally::app {
 

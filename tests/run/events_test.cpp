@@ -30,7 +30,7 @@ class Events : public testing::TestWithParam<std::tuple<std::string, EngineChoic
     std::optional<compile::CachedLibrary> library;
     if (!plan.options.interpreted) library.emplace(compile::generate_source(plan));
     engine::Device device;
-    run::Run run(device, plan, library ? library->path() : "");
+    run::Run run(device, plan, library ? library->path : "");
     Trace trace = record_trace([&] {
       while (run.step()) {
       }

@@ -136,29 +136,29 @@ fs::path cache_folder() {
   return home.empty() ? home : home / ".cache/tally";
 }
 
-CachedLibrary::CachedLibrary(std::string const& source, fs::path const& cache) {
-  fs::path folder = cache;
-  complaint_ = open_cache(folder);
+CachedLibrary::CachedLibrary(std::string const& source) {
+  fs::path folder = cache_folder();
+  complaint = open_cache(folder);
   std::string const key = digest(describe_toolchain() + source);
-  path_ = folder / (key + ".so");
+  path = folder / (key + ".so");
   std::error_code error;
-  was_cached_ = complaint_.empty() && is_whole(path_, key);
-  if (was_cached_) {
-    fs::last_write_time(path_, fs::file_time_type::clock::now(), error);
+  was_cached = complaint.empty() && is_whole(path, key);
+  if (was_cached) {
+    fs::last_write_time(path, fs::file_time_type::clock::now(), error);
     return;
   }
 
-  if (complaint_.empty() && access(folder.c_str(), W_OK | X_OK) != 0) {
-    complaint_ = fmt::format("cannot write to {}: {}", folder.string(), std::strerror(errno));
+  if (complaint.empty() && access(folder.c_str(), W_OK | X_OK) != 0) {
+    complaint = fmt::format("cannot write to {}: {}", folder.string(), std::strerror(errno));
   }
   fs::path const temporary = fs::temp_directory_path(error);
-  workshop_ = make_workshop(complaint_.empty() ? folder : error ? "/tmp" : temporary);
+  workshop_ = make_workshop(complaint.empty() ? folder : error ? "/tmp" : temporary);
   fs::path const library = build_library(source, *workshop_);
-  if (complaint_.empty() && publish(library, path_, key)) {
+  if (complaint.empty() && publish(library, path, key)) {
     workshop_.reset();
     trim(folder);
   } else {
-    path_ = library;
+    path = library;
   }
 }
 

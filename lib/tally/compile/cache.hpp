@@ -13,21 +13,15 @@ std::filesystem::path cache_folder();
 
 /// The shared library for some source. Where the cache cannot be used or trusted, the library is
 /// built elsewhere, and lasts as long as this object. Throws CompileError.
-class CachedLibrary {
- public:
-  explicit CachedLibrary(std::string const& source,
-                         std::filesystem::path const& cache = cache_folder());
+struct CachedLibrary {
+  explicit CachedLibrary(std::string const& source);
 
-  std::filesystem::path const& path() const { return path_; }
-  bool was_cached() const { return was_cached_; }
-  /// Why the cache was not used, or nothing.
-  std::string const& complaint() const { return complaint_; }
+  std::filesystem::path path;
+  bool was_cached = false;
+  std::string complaint;  ///< Why the cache was not used, or nothing.
 
  private:
   std::shared_ptr<std::filesystem::path const> workshop_;
-  std::filesystem::path path_;
-  std::string complaint_;
-  bool was_cached_ = false;
 };
 
 }  // namespace tally::compile

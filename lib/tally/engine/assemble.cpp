@@ -106,9 +106,9 @@ Assembly assemble(plan::Plan const& plan, plan::Sweep const& sweep) {
     return static_cast<int>(assembly.code.size());
   };
   append(0, true);
-  assembly.elements = append(1, true);
-  assembly.epilogue = append(0, false);
-  append(1, false);
+  assembly.script.elements = append(1, true);
+  assembly.script.epilogue = append(0, false);
+  assembly.script.end = append(1, false);
 
   for (int first = 0; first < std::ssize(sweep.totals); first += assembly.totals.back().count) {
     plan::Total const& total = sweep.totals[first];
@@ -119,7 +119,9 @@ Assembly assemble(plan::Plan const& plan, plan::Sweep const& sweep) {
     assembly.deliveries.push_back(
         {table.access, place_of(places[0], table.row), place_of(places[0], table.guard)});
   }
-  assembly.guard = place_of(places[0], sweep.guard);
+  assembly.script.total_runs = static_cast<int>(assembly.totals.size());
+  assembly.script.tables = static_cast<int>(assembly.deliveries.size());
+  assembly.script.guard = place_of(places[0], sweep.guard);
   return assembly;
 }
 

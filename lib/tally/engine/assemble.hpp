@@ -5,13 +5,12 @@
 
 namespace tally::engine {
 
-/// A Script's arrays, on the host.
+/// A Script that points nowhere yet, and its arrays on the host.
 struct Assembly {
+  Script script{};
   std::vector<Bytecode> code;
-  int elements = 0, epilogue = 0;
   std::vector<TotalRun> totals;
   std::vector<Delivery> deliveries;
-  Place guard = plan::none;
   Index scratch_bytes = 0;
 };
 

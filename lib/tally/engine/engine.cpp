@@ -70,7 +70,10 @@ Engine::Engine(Device& device, plan::Plan const& plan, std::vector<std::byte*> b
       passes_.push_back(prepare(std::get<plan::Exchange>(work)));
   }
   for (auto& [buffer, uses] : external_uses_) uses.uploaded = upload(uses.on_device);
-  allocate_workspace();
+  kernels::WorkspaceSize size{1, 1, 1};
+  for (auto const& sweep : sweeps_) size.cover(sweep->geometry, sweep->tables);
+  workspace_views_ = device_.allocate_workspace(size);
+  workspace_ = *workspace_views_;
   // A first launch loads code and sizes Kokkos's scratch. A sweep that repeats no times does no
   // more, but a call cannot be kept from writing its result.
   for (Ready const& pass : passes_) pass.launch({.repeat = 0});
@@ -132,17 +135,11 @@ Engine::Ready Engine::prepare(int pass, plan::Sweep const& sweep, kernels::Launc
   kernels::Policy& policy = bound.geometry.policy;
   policy.scratch += assembly.scratch_bytes / sizeof(kernels::Word);
   if (policy.scratch * sizeof(kernels::Word) > most_fast_scratch) policy.scratch_level = 1;
-  auto const count = [](auto const& values) { return static_cast<int>(values.size()); };
-  Script const script{upload(assembly.code),
-                      assembly.elements,
-                      assembly.epilogue,
-                      count(assembly.code),
-                      upload(assembly.totals),
-                      count(assembly.totals),
-                      upload(assembly.deliveries),
-                      count(assembly.deliveries),
-                      assembly.guard,
-                      operands.device};
+  Script script = assembly.script;
+  script.code = upload(assembly.code);
+  script.totals = upload(assembly.totals);
+  script.deliveries = upload(assembly.deliveries);
+  script.operands = operands.device;
   auto* const interpret = sweep.across ? interpret_across : interpret_along;
   return {[this, &bound, interpret, script](kernels::Moment const& moment) {
             interpret(device_.space(), bound.label, {bound.geometry, workspace_, moment}, script);
@@ -178,13 +175,6 @@ void Engine::rebind(int buffer, std::byte* data) {
   Uses const& uses = external_uses_.at(buffer);
   for (kernels::Access* const access : uses.on_host) access->data = data;
   device_.repoint(uses.uploaded, std::ssize(uses.on_device), data);
-}
-
-void Engine::allocate_workspace() {
-  kernels::WorkspaceSize size{1, 1, 1};
-  for (auto const& sweep : sweeps_) size.cover(sweep->geometry, sweep->tables);
-  workspace_views_ = device_.allocate_workspace(size);
-  workspace_ = *workspace_views_;
 }
 
 void Engine::restart() const {

@@ -66,7 +66,6 @@ class Engine {
   Ready prepare(plan::Exchange const& exchange);
   std::byte* address(plan::Operand const& operand, Index turn) const;
   kernels::Access bind(plan::Access const& access) const;
-  void allocate_workspace();
   template <class T>
   T* upload(std::vector<T> const& values);
 

@@ -21,27 +21,26 @@ unsigned long checksum_of(File const& file, Index count, Index piece_bytes, Inde
   return checksum;
 }
 
-std::string fingerprint_of(std::filesystem::path const& path) {
-  constexpr Index largest_whole = Index{256} << 20;
-  constexpr Index piece_bytes = Index{64} << 10;
-  constexpr Index samples = 256;
-  File const file(path);
-  Index const size = file.size();
-  if (size <= largest_whole) {
-    return fmt::format("{} bytes, crc32 {:08x}", size,
-                       checksum_of(file, size / piece_bytes + 1, piece_bytes, piece_bytes));
-  }
-  struct stat status {};
-  if (::stat(path.c_str(), &status) != 0) fail("{}", system_message());
-  // Whole seconds, since a copy to another file system may keep no more.
-  return fmt::format("{} bytes, modified {}, sampled crc32 {:08x}", size, status.st_mtime,
-                     checksum_of(file, samples, piece_bytes, (size - piece_bytes) / (samples - 1)));
-}
-
 }  // namespace
 
 std::string fingerprint(std::filesystem::path const& path) {
-  return about(path.string(), [&] { return fingerprint_of(path); });
+  return about(path.string(), [&] {
+    constexpr Index largest_whole = Index{256} << 20;
+    constexpr Index piece_bytes = Index{64} << 10;
+    constexpr Index samples = 256;
+    File const file(path);
+    Index const size = file.size();
+    if (size <= largest_whole) {
+      return fmt::format("{} bytes, crc32 {:08x}", size,
+                         checksum_of(file, size / piece_bytes + 1, piece_bytes, piece_bytes));
+    }
+    struct stat status {};
+    if (::stat(path.c_str(), &status) != 0) fail("{}", system_message());
+    // Whole seconds, since a copy to another file system may keep no more.
+    return fmt::format(
+        "{} bytes, modified {}, sampled crc32 {:08x}", size, status.st_mtime,
+        checksum_of(file, samples, piece_bytes, (size - piece_bytes) / (samples - 1)));
+  });
 }
 
 }  // namespace tally::io

@@ -1,4 +1,4 @@
-#include <tally/report/python.hpp>
+#include <tally/report/reports.hpp>
 
 #include <tally/error.hpp>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// What `show`, `export` and `diff` print.
+// What `show`, `export` and `diff` print, and what `plot` needs.
 
 #include <tally/io/results.hpp>
 #include <tally/io/source.hpp>
@@ -36,5 +36,9 @@ struct Tolerance {
 /// bits must match. How the runs were made (parameters, device, engine) is not compared.
 std::vector<std::string> compare(io::Results const& first, io::Results const& second,
                                  std::optional<Tolerance> const& tolerance);
+
+/// A python3 that can run the plotting script: the one on PATH, or else the system's. Throws
+/// InputError saying what to install.
+std::string find_python();
 
 }  // namespace tally::report

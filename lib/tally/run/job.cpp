@@ -56,9 +56,9 @@ std::string Job::start_compiled(std::function<void(std::filesystem::path const&)
       if (communicator.is_first() != first) return;
       try {
         compile::CachedLibrary const library(compile::generate_source(plan_));
-        if (!library.complaint().empty())
-          warnings_.push_back("the kernels are not cached, because " + library.complaint());
-        start(library.path());
+        if (!library.complaint.empty())
+          warnings_.push_back("the kernels are not cached, because " + library.complaint);
+        start(library.path);
       } catch (compile::CompileError const& error) {
         failure = error.what();
       }
