@@ -25,6 +25,11 @@ std::string_view trim(std::string_view text);
 /// Of ASCII and Latin-1 letters.
 std::string lower_case(std::string_view text);
 
+/// Ignoring case and surrounding space.
+inline bool is_same_name(std::string_view a, std::string_view b) {
+  return lower_case(trim(a)) == lower_case(trim(b));
+}
+
 /// Removes and returns the first line, which ends with LF, CRLF or CR.
 std::string_view take_line(std::string_view& text);
 

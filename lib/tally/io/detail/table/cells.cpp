@@ -18,6 +18,7 @@ using x3::char_, x3::lit, x3::repeat;
 /// Two quotes that are further apart are strays, with rows between them.
 constexpr std::size_t longest_quoted_cell = 1 << 16;
 
+auto const digit = char_('0', '9');
 auto const in_quotes =
     ('"' >> *("\"\"" | ~char_('"')) >> '"') | ('\'' >> *("''" | ~char_("'\r\n")) >> '\'');
 
@@ -44,7 +45,6 @@ bool starts_with(std::string_view text, auto const& grammar) {
 /// With thousands in groups, a decimal comma or a typographer's minus.
 std::optional<double> parse_spelled(std::string_view text, char decimal_mark) {
   bool const is_point = decimal_mark == '.';
-  auto const digit = char_('0', '9');
   auto const gap = lit(is_point ? ',' : '.') | ' ' | '\'' | "\u00a0" | "\u202f" | "\u2009" | "’";
   auto const groups = !lit('0') >> repeat(1, 3)[digit] >> +(gap >> repeat(3)[digit]);
   auto const fraction = decimal_mark >> repeat(is_point ? 0 : 1, x3::inf)[digit];
@@ -80,7 +80,8 @@ bool ends_cell(char c, char delimiter) {
 }
 
 void skip_padding(std::string_view& text, char delimiter) {
-  take(text, *(lit(' ') | (delimiter == '\t' ? ' ' : '\t')));
+  while (text.starts_with(' ') || (text.starts_with('\t') && delimiter != '\t'))
+    text.remove_prefix(1);
 }
 
 Cell take_cell(std::string_view& text, char delimiter) {
@@ -93,13 +94,14 @@ Cell take_cell(std::string_view& text, char delimiter) {
       return {trim(quoted.substr(1, quoted.size() - 2)), true};
     }
   }
-  std::size_t end = 0;
-  auto const cell = [&, whole = text] { return Cell{trim(whole.substr(0, end))}; };
   // A `#` after a number and a space starts a comment. In a text cell it does not.
-  for (; end < text.size() && !ends_cell(text[end], delimiter); ++end)
-    if (text[end] == '#' && end > 0 && is_blank(text[end - 1]) && cell().is_number()) break;
-  text.remove_prefix(end);
-  return cell();
+  char const *const begin = text.data(), *end = begin;
+  for (char const* const last = begin + text.size(); end != last && !ends_cell(*end, delimiter);
+       ++end)
+    if (*end == '#' && end != begin && is_blank(end[-1]) && Cell{trim({begin, end})}.is_number())
+      break;
+  text.remove_prefix(end - begin);
+  return {trim({begin, end})};
 }
 
 }  // namespace
@@ -135,6 +137,8 @@ Readings::Readings(std::string_view text) : point(parse_real(text)) {
 
 Kind Cell::kind() const {
   if (text.empty()) return Kind::empty;
+  // Most cells are plainly numbers, which shows without their values.
+  if (starts_with(text, -lit('-') >> +digit >> -('.' >> *digit) >> x3::eoi)) return Kind::number;
   if (Readings const readings(text); readings.point || readings.comma) return Kind::number;
   return is_missing(text) ? Kind::missing : is_typo(text) ? Kind::typo : Kind::text;
 }

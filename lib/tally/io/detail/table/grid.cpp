@@ -200,8 +200,4 @@ bool lies_within(Cells const& cells, std::size_t begin, std::size_t end) {
   return true;
 }
 
-bool is_same_name(std::string_view a, std::string_view b) {
-  return lower_case(trim(a)) == lower_case(trim(b));
-}
-
 }  // namespace tally::io::detail::table

@@ -52,7 +52,4 @@ std::vector<double> read_values(Grid const& grid, std::size_t begin, std::size_t
 /// Whether all that is filled of a row lies in the columns [begin, end).
 bool lies_within(Cells const& cells, std::size_t begin, std::size_t end);
 
-/// Ignoring case and surrounding space.
-bool is_same_name(std::string_view a, std::string_view b);
-
 }  // namespace tally::io::detail::table
