@@ -53,11 +53,10 @@ class ResultsReader {
     for (std::string const& name : names_in_order(file_)) {
       Attributes attributes = attributes_of(name);
       if (!attributes.contains(kind_attribute)) continue;
-      Result result = read_result(name, most_bytes);
+      Result& result = results.results.emplace_back(read_result(name, most_bytes));
       restore_bools(result.array, attributes);
       result.is_record = attributes[kind_attribute] == "record";
       add_axes(result, attributes["coordinates"]);
-      results.results.push_back(std::move(result));
     }
     return results;
   }

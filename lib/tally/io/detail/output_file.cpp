@@ -9,14 +9,10 @@
 #include <tally/io/detail/layout.hpp>
 #include <tally/io/json.hpp>
 
-#include <algorithm>
-
 namespace tally::io::detail {
 namespace {
 
 using namespace hdf5;
-
-constexpr unsigned creation_order = H5P_CRT_ORDER_TRACKED | H5P_CRT_ORDER_INDEXED;
 
 /// An entry of a scale's REFERENCE_LIST.
 struct ScaleUse {
@@ -63,15 +59,6 @@ void write_root_attributes(hid_t file, Results const& results) {
   int const reproducible = results.reproducible ? 1 : 0;
   write_attribute(file, "reproducible", H5T_NATIVE_INT, {}, &reproducible);
   write_attribute(file, "ranks", H5T_NATIVE_INT, {}, &results.ranks);
-}
-
-/// For a file or a group.
-Handle creation_properties(hid_t kind) {
-  Handle creation(H5Pcreate(kind));
-  check(H5Pset_link_creation_order(creation, creation_order));
-  check(H5Pset_attr_creation_order(creation, creation_order));
-  check(H5Pset_obj_track_times(creation, false));
-  return creation;
 }
 
 class VariableWriter {
@@ -156,7 +143,7 @@ class VariableWriter {
 
   hid_t group_;
   Handle link_properties_{H5Pcreate(H5P_LINK_CREATE)};
-  Handle properties_ = dataset_properties();
+  Handle properties_ = creation_properties(H5P_DATASET_CREATE);
   std::vector<hobj_ref_t> references_;
   std::vector<std::vector<ScaleUse>> uses_;
   int& dimension_count_;

@@ -70,11 +70,7 @@ std::vector<ops::Scalar> number_attribute(hid_t object, char const* name) {
 
 Metadata metadata_of(hid_t object) {
   std::vector<std::string> names;
-  auto const collect = [](hid_t, char const* name, H5A_info_t const*, void* data) -> herr_t {
-    static_cast<std::vector<std::string>*>(data)->emplace_back(name);
-    return 0;
-  };
-  check(H5Aiterate2(object, H5_INDEX_NAME, H5_ITER_NATIVE, nullptr, collect, &names));
+  check(H5Aiterate2(object, H5_INDEX_NAME, H5_ITER_NATIVE, nullptr, collect_name, &names));
   Metadata metadata;
   for (std::string const& name : names) {
     if (auto text = text_attribute(object, name.c_str()))
@@ -98,7 +94,8 @@ Handle scale_of(hid_t dataset, int axis) {
   auto const reference = first_reference(Attribute(dataset, "DIMENSION_LIST"), axis);
   if (!reference) return {};
   // Copying a dataset to another file leaves references that lead nowhere. Its data is still good.
-  Handle scale = Handle::if_valid(H5Rdereference2(dataset, H5P_DEFAULT, H5R_OBJECT, &*reference));
+  hid_t const id = H5Rdereference2(dataset, H5P_DEFAULT, H5R_OBJECT, &*reference);
+  Handle scale = id < 0 ? Handle() : Handle(id);
   return scale.is_open() && H5Iget_type(scale) == H5I_DATASET ? std::move(scale) : Handle();
 }
 

@@ -114,7 +114,7 @@ class SlabReader {
     Index const bytes = element_count(overlap.extent) * size;
     std::byte* const data = scratch[0].reserve(bytes);
     std::fill_n(data, bytes, std::byte{0});
-    read_box(array_.dataset, array_.file_type, overlap.start, overlap.extent, data);
+    move_box(H5Dread, array_.dataset, array_.file_type, overlap.start, overlap.extent, data);
     copy_block(overlap.extent, size, data, strides_of(overlap.extent), out, strides_);
   }
 
@@ -194,19 +194,6 @@ class SlabReader {
 };
 
 }  // namespace
-
-void read_box(hid_t dataset, hid_t memory_type, Shape const& start, Shape const& extent,
-              std::byte* out) {
-  Lock const lock;
-  Handle const selection(H5Dget_space(dataset));
-  if (!extent.empty()) {
-    std::vector<hsize_t> const first(start.begin(), start.end());
-    std::vector<hsize_t> const count(extent.begin(), extent.end());
-    check(H5Sselect_hyperslab(selection, H5S_SELECT_SET, first.data(), nullptr, count.data(),
-                              nullptr));
-  }
-  check(H5Dread(dataset, memory_type, make_space(extent), selection, H5P_DEFAULT, out));
-}
 
 void ChunkedArray::read(Slab const& slab, std::byte* out) const {
   SlabReader(*this, slab, out).read();

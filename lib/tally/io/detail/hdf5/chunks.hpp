@@ -6,10 +6,6 @@
 
 namespace tally::io::detail::hdf5 {
 
-/// Has HDF5 read a box of a dataset, row-major. It takes the Lock.
-void read_box(hid_t dataset, hid_t memory_type, Shape const& start, Shape const& extent,
-              std::byte* out);
-
 /// A chunked dataset of a plain type. HDF5 only fetches its chunks; their filters are undone on all
 /// cores, straight into the caller's memory where a chunk is contiguous there.
 struct ChunkedArray {

@@ -9,8 +9,6 @@
 
 #include <fnmatch.h>
 
-#include <algorithm>
-
 namespace tally::io::detail {
 namespace hdf5 {
 namespace {

@@ -33,9 +33,7 @@ class DatasetReader final : public Reader {
       description.encoding =
           read_conventions(metadata_of(dataset_), is_in_netcdf_file(dataset_), type_);
     description.storage = type_.storage;
-    Dependencies dependencies = check_dependencies(dataset_);
-    description.files = std::move(dependencies.files);
-    chunk_ = std::move(dependencies.chunk);
+    chunk_ = check_dependencies(dataset_, description.files);
     Handle const properties(H5Dget_create_plist(dataset_));
     layout_ = check(H5Pget_layout(properties));
     if (is_plain && element_count(description.shape) > 0) choose_fast_path(properties);
@@ -49,7 +47,7 @@ class DatasetReader final : public Reader {
     } else {
       // Where nothing was written and there is no fill value, HDF5 leaves the memory as it was.
       std::fill_n(out, count * type_.size(), std::byte{0});
-      read_box(dataset_, memory_type_, slab.start, slab.extent, out);
+      move_box(H5Dread, dataset_, memory_type_, slab.start, slab.extent, out);
       if (layout_ == H5D_VIRTUAL) close_sources();
     }
     if (!type_.is_swapped && !type_.is_uint64 && type_.storage != Storage::boolean) return;

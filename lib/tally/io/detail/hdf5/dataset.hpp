@@ -17,15 +17,10 @@ Axis read_axis(Handle scale, Index extent);
 /// The group or dataset at a path; empty if there is none. Throws InputError if a link dangles.
 Handle open_object(hid_t file, std::string const& path);
 
-/// What a dataset's values depend on, besides the file that was opened.
-struct Dependencies {
-  std::vector<std::filesystem::path> files;
-  Shape chunk;  ///< Its own chunks' shape or, for a virtual dataset, a source's; empty if none.
-};
-
-/// Throws InputError for a missing filter, virtual source or external file, some of which HDF5
-/// would pass over in silence.
-Dependencies check_dependencies(hid_t dataset);
+/// Lists the `files` that a dataset's values depend on, and returns the shape of its chunks or, if
+/// it is virtual, of a source's; empty if there are none. Throws InputError for a missing filter,
+/// virtual source or external file, some of which HDF5 would pass over in silence.
+Shape check_dependencies(hid_t dataset, std::vector<std::filesystem::path>& files);
 
 /// Whether a group holds `data`, `indices` and `indptr`.
 bool is_sparse_group(hid_t object);

@@ -136,10 +136,11 @@ class Walk {
 
 }  // namespace
 
-Dependencies check_dependencies(hid_t dataset) {
+Shape check_dependencies(hid_t dataset, std::vector<fs::path>& files) {
   Walk walk;
   Shape chunk = walk.visit(dataset, 0);
-  return {{walk.files.begin(), walk.files.end()}, std::move(chunk)};
+  files.assign(walk.files.begin(), walk.files.end());
+  return chunk;
 }
 
 }  // namespace tally::io::detail::hdf5

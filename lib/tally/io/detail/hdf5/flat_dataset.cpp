@@ -23,13 +23,6 @@ Extents chunk_for(Shape const& shape, Index element_bytes) {
 
 }  // namespace
 
-Handle dataset_properties() {
-  Handle properties(H5Pcreate(H5P_DATASET_CREATE));
-  check(H5Pset_attr_creation_order(properties, H5P_CRT_ORDER_TRACKED | H5P_CRT_ORDER_INDEXED));
-  check(H5Pset_obj_track_times(properties, false));
-  return properties;
-}
-
 FlatDataset::FlatDataset(Handle dataset, Storage storage)
     : dataset_(std::move(dataset)), storage_(storage) {
   Lock const lock;
@@ -47,7 +40,8 @@ FlatDataset::FlatDataset(hid_t file, Storage storage, Shape const& shape)
   int const rank = static_cast<int>(shape.size());
 
   // With no fill and no cache, bytes go straight to their place in the file.
-  Handle const creation = dataset_properties(), access(H5Pcreate(H5P_DATASET_ACCESS));
+  Handle const creation = creation_properties(H5P_DATASET_CREATE),
+               access(H5Pcreate(H5P_DATASET_ACCESS));
   check(H5Pset_chunk(creation, rank, chunk.data()));
   check(H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER));
   check(H5Pset_chunk_cache(access, 0, 0, 1));
@@ -55,32 +49,28 @@ FlatDataset::FlatDataset(hid_t file, Storage storage, Shape const& shape)
   dataset_ = Handle(H5Dcreate_anon(file, native_type({storage}), space, creation, access));
 }
 
-template <class F>
-void FlatDataset::for_each_box(Index offset, Index bytes, F const& f) const {
+void FlatDataset::move_bytes(auto transfer, Index offset, auto bytes) const {
   Index const size = size_of(storage_);
   std::vector<Index> const strides = strides_of(shape_);
-  Handle const space(H5Dget_space(dataset_));
-  for (Index next = offset / size, end = (offset + bytes) / size; next < end;) {
+  for (Index next = offset / size, end = (offset + std::ssize(bytes)) / size; next < end;) {
     std::size_t along = 0;
     while (next % strides[along] != 0 || strides[along] > end - next) ++along;
-    Extents start, count;
+    Shape start, count;
     for (std::size_t axis = 0; axis < shape_.size(); ++axis) {
       Index const first = next / strides[axis] % shape_[axis];
       start.push_back(first);
       count.push_back(axis < along ? 1
                                    : std::min(shape_[axis] - first, (end - next) / strides[axis]));
     }
-    check(H5Sselect_hyperslab(space, H5S_SELECT_SET, start.data(), nullptr, count.data(), nullptr));
-    f(make_space({count.begin(), count.end()}), space, next * size - offset);
-    next += static_cast<Index>(count[along]) * strides[along];
+    move_box(transfer, dataset_, native_type({storage_}), start, count,
+             &bytes[next * size - offset]);
+    next += count[along] * strides[along];
   }
 }
 
 void FlatDataset::read(Index offset, std::span<std::byte> out) const {
   Lock const lock;
-  for_each_box(offset, std::ssize(out), [&](hid_t memory, hid_t file, Index from) {
-    check(H5Dread(dataset_, native_type({storage_}), memory, file, H5P_DEFAULT, &out[from]));
-  });
+  move_bytes(H5Dread, offset, out);
 }
 
 void FlatDataset::write(Index offset, std::span<std::byte const> bytes) {
@@ -90,9 +80,7 @@ void FlatDataset::write(Index offset, std::span<std::byte const> bytes) {
     shape_[0] = rows;
     check(H5Dset_extent(dataset_, Extents(shape_.begin(), shape_.end()).data()));
   }
-  for_each_box(offset, std::ssize(bytes), [&](hid_t memory, hid_t file, Index from) {
-    check(H5Dwrite(dataset_, native_type({storage_}), memory, file, H5P_DEFAULT, &bytes[from]));
-  });
+  move_bytes(H5Dwrite, offset, bytes);
 }
 
 }  // namespace tally::io::detail::hdf5

@@ -23,16 +23,12 @@ class FlatDataset : public FileArray {
   void close() { dataset_.close(); }
 
  private:
-  /// Calls `f(memory space, file space, offset)` for each box that some elements make up.
-  template <class F>
-  void for_each_box(Index offset, Index bytes, F const& f) const;
+  /// Calls `move_box` for each box that some elements make up.
+  void move_bytes(auto transfer, Index offset, auto bytes) const;
 
   Handle dataset_;
   Storage storage_;
   Shape shape_;
 };
-
-/// For any dataset of an output.
-Handle dataset_properties();
 
 }  // namespace tally::io::detail::hdf5

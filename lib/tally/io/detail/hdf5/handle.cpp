@@ -77,6 +77,15 @@ Handle::~Handle() {
 
 void Handle::close() { check(H5Idec_ref(std::exchange(id_, H5I_INVALID_HID))); }
 
+Handle creation_properties(hid_t kind) {
+  constexpr unsigned order = H5P_CRT_ORDER_TRACKED | H5P_CRT_ORDER_INDEXED;
+  Handle creation(H5Pcreate(kind));
+  if (kind != H5P_DATASET_CREATE) check(H5Pset_link_creation_order(creation, order));
+  check(H5Pset_attr_creation_order(creation, order));
+  check(H5Pset_obj_track_times(creation, false));
+  return creation;
+}
+
 Handle open_file(std::filesystem::path const& path) {
   return Handle(H5Fopen(path.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT));
 }
@@ -89,11 +98,6 @@ hobj_ref_t reference_to(hid_t object) {
   hobj_ref_t reference{};
   check(H5Rcreate(&reference, object, ".", H5R_OBJECT, H5I_INVALID_HID));
   return reference;
-}
-
-herr_t collect_name(hid_t, char const* name, H5L_info_t const*, void* names) {
-  static_cast<std::vector<std::string>*>(names)->emplace_back(name);
-  return 0;
 }
 
 Handle make_space(Shape const& shape) {

@@ -51,9 +51,6 @@ class Handle {
   }
   ~Handle();
 
-  /// Empty if the call that returned `id` failed.
-  static Handle if_valid(hid_t id) { return id < 0 ? Handle() : Handle(id); }
-
   /// Closes now and reports failure, which a destructor cannot.
   void close();
 
@@ -72,6 +69,9 @@ std::string get_text(Get const& get) {
   return text;
 }
 
+/// For the file, groups and datasets of an output: they keep the order of creation, and no times.
+Handle creation_properties(hid_t kind);
+
 Handle open_file(std::filesystem::path const& path);
 
 /// The file that holds an object: behind an external link, not the one that was opened.
@@ -80,11 +80,27 @@ std::filesystem::path file_of(hid_t object);
 /// An object's address in its file.
 hobj_ref_t reference_to(hid_t object);
 
-/// A callback for iterating over links, which appends each name to a `std::vector<std::string>`.
-herr_t collect_name(hid_t group, char const* name, H5L_info_t const* link, void* names);
+/// A callback for links or attributes, which appends each name to a `std::vector<std::string>`.
+template <class Info>
+herr_t collect_name(hid_t, char const* name, Info const*, void* names) {
+  static_cast<std::vector<std::string>*>(names)->emplace_back(name);
+  return 0;
+}
 
 /// A dataspace; a scalar one for an empty shape.
 Handle make_space(Shape const& shape);
+
+/// Has `transfer`, which is H5Dread or H5Dwrite, move a box of a dataset, row-major in memory. It
+/// takes the Lock.
+void move_box(auto transfer, hid_t dataset, hid_t memory_type, Shape const& start,
+              Shape const& extent, auto* data) {
+  Lock const lock;
+  Handle const box(H5Dget_space(dataset));
+  std::vector<hsize_t> const first(start.begin(), start.end()), count(extent.begin(), extent.end());
+  if (!extent.empty())
+    check(H5Sselect_hyperslab(box, H5S_SELECT_SET, first.data(), nullptr, count.data(), nullptr));
+  check(transfer(dataset, memory_type, make_space(extent), box, H5P_DEFAULT, data));
+}
 
 /// A dataset's shape. A null dataspace reads as (0,).
 Shape shape_of(hid_t dataset);
