@@ -26,7 +26,7 @@ class Events : public testing::TestWithParam<std::tuple<std::string, EngineChoic
     graph::Program program =
         graph::lower_file(TALLY_INPUTS "/" + std::get<0>(GetParam()) + ".tally");
     program.loops.at(0).count = iterations;
-    plan::Plan const plan = compile::plan_for(program, std::get<1>(GetParam()), disabled);
+    plan::Plan const plan = compile::plan_for(program, {std::get<1>(GetParam()), disabled});
     std::optional<compile::CachedLibrary> library;
     if (!plan.options.interpreted) library.emplace(compile::generate_source(plan));
     engine::Device device;
@@ -87,7 +87,8 @@ TEST(Replay, IsOnForAGpuUnlessAToolIsLoaded) {
 
 /// All of a deck's run, with its set-up.
 Trace trace_deck(std::string const& deck) {
-  plan::Plan const plan = compile::plan_for(graph::lower(deck, "deck"), EngineChoice::interpreted);
+  plan::Plan const plan =
+      compile::plan_for(graph::lower(deck, "deck"), {EngineChoice::interpreted});
   engine::Device device;
   return record_trace([&] {
     run::Run run(device, plan);

@@ -23,11 +23,6 @@ struct Request {
 /// work alone, so that the state of the cache never changes a result.
 plan::Plan plan_for(graph::Program const& program, Request const& request);
 
-inline plan::Plan plan_for(graph::Program const& program, EngineChoice engine,
-                           std::set<plan::Optimisation> const& disabled = {}) {
-  return plan_for(program, Request{engine, disabled});
-}
-
 inline char const* engine_name(plan::Plan const& plan) {
   return plan.options.interpreted ? "interpreted" : "compiled";
 }

@@ -26,15 +26,6 @@ kernels::Launcher const* load_launchers(std::filesystem::path const& library) {
   return static_cast<kernels::Launcher const*>(symbol);
 }
 
-kernels::Geometry choose_geometry(plan::Sweep const& sweep, std::span<kernels::Table> tables,
-                                  int processors) {
-  int widest = 0;
-  for (plan::Total const& total : sweep.totals) widest = std::max(widest, total.words());
-  return kernels::choose_geometry({sweep.extents, sweep.kept, sweep.across, sweep.tiling,
-                                   processors, sweep.words(), widest, !sweep.epilogue.empty(),
-                                   tables});
-}
-
 std::string label_of(plan::Plan const& plan, int pass) {
   std::vector<int> const& lines = plan.passes[pass].lines;
   return fmt::format("tally::pass_{}::lines_{}_to_{}", pass + 1, lines.front(), lines.back());
@@ -111,7 +102,11 @@ Engine::Ready Engine::prepare(int pass, plan::Sweep const& sweep, kernels::Launc
   for (ops::Scalar const& constant : sweep.constants) bound.constants.push_back(constant.bits);
   for (plan::Table const& table : sweep.tables)
     bound.tables.push_back(plan::kernel_table(table.binning, table.length));
-  bound.geometry = choose_geometry(sweep, bound.tables, company_.processors);
+  int widest = 0;
+  for (plan::Total const& total : sweep.totals) widest = std::max(widest, total.words());
+  bound.geometry = kernels::choose_geometry({sweep.extents, sweep.kept, sweep.across, sweep.tiling,
+                                             company_.processors, sweep.words(), widest,
+                                             !sweep.epilogue.empty(), bound.tables});
   kernels::Access* const uploaded = upload(bound.accesses);
   for (std::size_t k = 0; k < sweep.accesses.size(); ++k) {
     int const buffer = sweep.accesses[k].buffer;

@@ -20,7 +20,7 @@ bool is_shared(std::exception const& error) {
 }
 
 Communicator::Communicator(std::shared_ptr<Transport const> transport)
-    : transport_(transport->size() > 1 ? std::move(transport) : nullptr) {}
+    : transport_(transport->size > 1 ? std::move(transport) : nullptr) {}
 
 void Communicator::maximum(std::span<Index> values) const {
   if (transport_) transport_->maximum(values);

@@ -18,12 +18,12 @@ using Bytes = std::vector<std::byte>;
 class Transport {
  public:
   virtual ~Transport() = default;
-  virtual int rank() const = 0;
-  virtual int size() const = 0;
   virtual void maximum(std::span<Index> values) const = 0;
   virtual void broadcast(std::span<std::byte> bytes, int from) const = 0;
   /// `all` gets each rank's bytes in turn: on every rank, or on the first alone.
   virtual void gather(std::span<std::byte const> own, std::byte* all, bool everywhere) const = 0;
+
+  int rank = 0, size = 1;
 };
 
 class Communicator {
@@ -32,8 +32,8 @@ class Communicator {
   Communicator() = default;
   explicit Communicator(std::shared_ptr<Transport const> transport);
 
-  int rank() const { return transport_ ? transport_->rank() : 0; }
-  int size() const { return transport_ ? transport_->size() : 1; }
+  int rank() const { return transport_ ? transport_->rank : 0; }
+  int size() const { return transport_ ? transport_->size : 1; }
   bool is_first() const { return rank() == 0; }
 
   /// Replaces each value with the greatest that any rank has.

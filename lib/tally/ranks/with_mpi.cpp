@@ -50,17 +50,14 @@ class MpiTransport final : public Transport {
     if (!is_running()) throw InputError("a communicator needs MPI to be initialised");
     check(MPI_Comm_dup(communicator, &own_));
     check(MPI_Comm_set_errhandler(own_, MPI_ERRORS_RETURN));
-    check(MPI_Comm_rank(own_, &rank_));
-    check(MPI_Comm_size(own_, &size_));
+    check(MPI_Comm_rank(own_, &rank));
+    check(MPI_Comm_size(own_, &size));
   }
   ~MpiTransport() override {
     if (is_running()) MPI_Comm_free(&own_);
   }
   MpiTransport(MpiTransport const&) = delete;
   MpiTransport& operator=(MpiTransport const&) = delete;
-
-  int rank() const override { return rank_; }
-  int size() const override { return size_; }
 
   void maximum(std::span<Index> values) const override {
     check(MPI_Allreduce(MPI_IN_PLACE, values.data(), static_cast<int>(values.size()), MPI_INT64_T,
@@ -85,7 +82,6 @@ class MpiTransport final : public Transport {
 
  private:
   MPI_Comm own_ = MPI_COMM_NULL;
-  int rank_ = 0, size_ = 1;
 };
 
 }  // namespace

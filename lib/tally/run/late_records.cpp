@@ -73,7 +73,7 @@ ranks::Bytes finish_late_record(engine::Device& device, graph::Program const& pr
       {{"value", copies.at(value),
         std::vector<std::shared_ptr<io::Axis const>>(graph[value].shape.size())}});
 
-  plan::Plan const plan = compile::plan_for(rest, compile::EngineChoice::interpreted);
+  plan::Plan const plan = compile::plan_for(rest, {compile::EngineChoice::interpreted});
   Run run(device, plan);
   while (run.step()) {
   }
