@@ -2,7 +2,7 @@
 
 #include "files.hpp"
 
-#include <tally/io/fingerprint.hpp>
+#include <tally/io/source.hpp>
 
 #include <utime.h>
 

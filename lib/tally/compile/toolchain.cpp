@@ -14,10 +14,8 @@ namespace {
 namespace fs = std::filesystem;
 
 std::vector<std::string> command() {
-  std::vector<std::string> words;
-  for (char const* word : this_build().command) {
-    if (*word != 0) words.emplace_back(word);
-  }
+  std::vector<std::string> words(this_build().command.begin(), this_build().command.end());
+  std::erase(words, "");
   words[0] = compiler();
   return words;
 }

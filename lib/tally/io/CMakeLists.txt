@@ -5,8 +5,7 @@ find_package(ZLIB REQUIRED)
 
 tally_add_layer(
   io
-  SOURCES
-          draft.cpp
+  SOURCES draft.cpp
           fingerprint.cpp
           frames.cpp
           json.cpp

@@ -32,6 +32,17 @@ struct Array {
   auto operator<=>(Array const&) const = default;  // NOLINT(modernize-use-nullptr): a false alarm
 };
 
+/// The first NaN or infinity among the bytes of an array. An array of integers has none.
+struct NotFinite {
+  Index offset;  ///< In bytes.
+  bool is_nan;
+};
+
+std::optional<NotFinite> find_not_finite(Storage storage, std::span<std::byte const> bytes);
+
+/// Gives every NaN the same bits. Processors differ in the sign and payload that they give one.
+void unify_nans(Storage storage, std::span<std::byte> bytes);
+
 /// Text attributes, such as `units` and `calendar`.
 using Attributes = std::map<std::string, std::string>;
 

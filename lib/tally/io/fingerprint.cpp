@@ -1,4 +1,4 @@
-#include <tally/io/fingerprint.hpp>
+#include <tally/io/source.hpp>
 
 #include <tally/io/detail/errors.hpp>
 #include <tally/io/detail/file.hpp>

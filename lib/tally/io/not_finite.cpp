@@ -1,4 +1,4 @@
-#include <tally/io/not_finite.hpp>
+#include <tally/io/array.hpp>
 
 #include <tally/ops/functions.hpp>
 

@@ -102,4 +102,9 @@ struct Listing {
 /// What a file holds, for people who are about to write a `load`. It throws as the others do.
 Listing list_file(std::filesystem::path const& path);
 
+/// A short text that changes when the file does. Checkpoints hold it, so its form is fixed for
+/// good. Up to 256 MiB it depends on the content alone; beyond, on samples of it and on the time of
+/// the last change. It guards against accidents, not forgery. Throws InputError.
+std::string fingerprint(std::filesystem::path const& path);
+
 }  // namespace tally::io

@@ -1,6 +1,6 @@
 #include <tally/run/archive.hpp>
 
-#include <tally/io/not_finite.hpp>
+#include <tally/io/array.hpp>
 
 #include <algorithm>
 #include <utility>

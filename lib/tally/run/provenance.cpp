@@ -1,7 +1,7 @@
 #include <tally/run/provenance.hpp>
 
 #include <tally/error.hpp>
-#include <tally/io/fingerprint.hpp>
+#include <tally/io/source.hpp>
 #include <tally/unicode.hpp>
 
 #include <fmt/core.h>

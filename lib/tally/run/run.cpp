@@ -2,7 +2,7 @@
 
 #include <tally/compile/choice.hpp>
 #include <tally/compile/toolchain.hpp>
-#include <tally/io/not_finite.hpp>
+#include <tally/io/array.hpp>
 
 namespace tally::run {
 

@@ -59,11 +59,6 @@ class SlabReader {
     Index in_chunk = 0, in_slab = 0;    ///< Offsets in elements.
   };
 
-  struct Fetched {
-    std::span<std::byte const> bytes;
-    std::uint32_t skipped_filters = 0;
-  };
-
   void locate(Index number, Overlap& overlap) const {
     overlap.in_chunk = overlap.in_slab = 0;
     for (auto axis = grid_.size(); axis-- > 0; number /= grid_[axis]) {
@@ -86,15 +81,14 @@ class SlabReader {
     if (array_.filters.empty() && overlap.extent != array_.chunk &&
         chunk_bytes_ > cached_chunk_bytes && is_run(overlap, chunk_strides_))
       return read_through_hdf5(overlap, target);
-    if (auto const fetched = fetch(overlap, array_.filters.empty() ? direct : nullptr)) {
-      std::byte const* const data = unfilter(*fetched, direct);
-      if (data == target) return;
-      copy_block(overlap.extent, size, data + overlap.in_chunk * size, chunk_strides_, target,
-                 strides_);
-    } else {
-      // HDF5 gives the fill value for a chunk that was never written, or else the real error.
-      read_through_hdf5(overlap, target);
-    }
+    std::uint32_t skipped_filters = 0;
+    auto const stored = fetch(overlap, array_.filters.empty() ? direct : nullptr, skipped_filters);
+    // HDF5 gives the fill value for a chunk that was never written, or else the real error.
+    if (stored.empty()) return read_through_hdf5(overlap, target);
+    std::byte const* const data = unfilter(stored, skipped_filters, direct);
+    if (data == target) return;
+    copy_block(overlap.extent, size, data + overlap.in_chunk * size, chunk_strides_, target,
+               strides_);
   }
 
   /// The number of elements from the overlap's first to its last, in a layout with these strides.
@@ -140,8 +134,10 @@ class SlabReader {
     return true;
   }
 
-  /// The chunk as stored: in `direct` if that is given, and otherwise in the first scratch buffer.
-  std::optional<Fetched> fetch(Overlap const& overlap, std::byte* direct) const {
+  /// The chunk as stored, or nothing: in `direct` if given, and otherwise in the first scratch
+  /// buffer.
+  std::span<std::byte const> fetch(Overlap const& overlap, std::byte* direct,
+                                   std::uint32_t& skipped) const {
     Lock const lock;
     hsize_t stored = 0;
     if (H5Dget_chunk_storage_size(array_.dataset, overlap.corner, &stored) < 0 || stored == 0)
@@ -150,7 +146,6 @@ class SlabReader {
     if (array_.filters.empty()) require_whole(size);
     std::byte* const data =
         direct != nullptr ? direct : scratch[0].reserve(static_cast<Index>(size));
-    std::uint32_t skipped = 0;
 #if H5_VERSION_GE(2, 0, 0)
     herr_t const status =
         H5Dread_chunk2(array_.dataset, H5P_DEFAULT, overlap.corner, &skipped, data, &size);
@@ -159,17 +154,17 @@ class SlabReader {
         H5Dread_chunk(array_.dataset, H5P_DEFAULT, overlap.corner, &skipped, data);
 #endif
     if (status < 0) return {};
-    return Fetched{{data, size}, skipped};
+    return {data, size};
   }
 
   /// The first filter, which is undone last, writes to `direct` if that is given.
-  std::byte const* unfilter(Fetched const& fetched, std::byte* direct) const {
+  std::byte const* unfilter(std::span<std::byte const> data, std::uint32_t skipped,
+                            std::byte* direct) const {
     // Between filters a chunk can be larger than at the end, by a checksum or a codec's overhead.
     Index const capacity = chunk_bytes_ + chunk_bytes_ / 64 + 1024;
-    std::span<std::byte const> data = fetched.bytes;
     int holder = 0;
     for (auto i = array_.filters.size(); i-- > 0;) {
-      if ((fetched.skipped_filters >> i & 1U) != 0) continue;
+      if ((skipped >> i & 1U) != 0) continue;
       holder = 1 - holder;
       auto const out = i == 0 && direct != nullptr
                            ? std::span(direct, chunk_bytes_)
