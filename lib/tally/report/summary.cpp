@@ -85,9 +85,8 @@ char const* bar_for(double value, double least, double greatest) {
 
 /// At most `width` bars. A stretch that has no finite value is a dot.
 std::string sparkline(std::span<double const> values, Index width) {
-  std::vector<double> finite;
-  for (double const value : values)
-    if (std::isfinite(value)) finite.push_back(value);
+  std::vector<double> finite(values.begin(), values.end());
+  std::erase_if(finite, [](double value) { return !std::isfinite(value); });
   if (finite.empty()) return {};
   auto const middle = finite.begin() + std::ssize(finite) / 2;
   std::nth_element(finite.begin(), middle, finite.end());

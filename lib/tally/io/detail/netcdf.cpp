@@ -16,6 +16,17 @@ void check(int status) {
   if (status != NC_NOERR) fail("the netCDF library cannot read it: {}", nc_strerror(status));
 }
 
+/// Nothing for text, and for a number that is no type.
+std::optional<StoredType> stored_type(Index type) {
+  static std::map<Index, StoredType> const types = {
+      {NC_BYTE, {Storage::int8}},     {NC_UBYTE, {Storage::uint8}},
+      {NC_SHORT, {Storage::int16}},   {NC_USHORT, {Storage::uint16}},
+      {NC_INT, {Storage::int32}},     {NC_UINT, {Storage::uint32}},
+      {NC_INT64, {Storage::int64}},   {NC_UINT64, {Storage::int64, false, true}},
+      {NC_FLOAT, {Storage::float32}}, {NC_DOUBLE, {Storage::float64}}};
+  return types.contains(type) ? std::optional(types.at(type)) : std::nullopt;
+}
+
 constexpr Index padded(Index bytes) { return (bytes + 3) / 4 * 4; }
 
 /// Walks a header of version 1, 2 or 5, for the library tells no variable's offset.
@@ -58,10 +69,10 @@ class HeaderWalk {
   }
 
   Index type_size() {
-    constexpr Index sizes[] = {1, 1, 2, 4, 4, 8, 1, 2, 4, 8, 8};
     Index const type = number(4);
-    require(type >= 1 && type <= std::ssize(sizes));
-    return sizes[type - 1];
+    auto const stored = stored_type(type);
+    require(stored || type == NC_CHAR);
+    return stored ? stored->size() : 1;
   }
 
   void skip(Index items, Index size) {
@@ -130,22 +141,6 @@ OpenFile open_library_file(std::filesystem::path const& path) {
             nc_close(*open);
             delete open;
           }};
-}
-
-std::optional<StoredType> stored_type(nc_type type) {
-  switch (type) {
-    case NC_BYTE: return StoredType{Storage::int8};
-    case NC_UBYTE: return StoredType{Storage::uint8};
-    case NC_SHORT: return StoredType{Storage::int16};
-    case NC_USHORT: return StoredType{Storage::uint16};
-    case NC_INT: return StoredType{Storage::int32};
-    case NC_UINT: return StoredType{Storage::uint32};
-    case NC_INT64: return StoredType{Storage::int64};
-    case NC_UINT64: return StoredType{Storage::int64, false, true};
-    case NC_FLOAT: return StoredType{Storage::float32};
-    case NC_DOUBLE: return StoredType{Storage::float64};
-    default: return {};
-  }
 }
 
 struct Variable {

@@ -19,9 +19,8 @@ template <class T>
 std::vector<ops::Scalar> read_numbers(Attribute const& attribute, hid_t memory_type) {
   std::vector<T> values(attribute.count);
   check(H5Aread(attribute.id, memory_type, values.data()));
-  std::vector<ops::Scalar> numbers;
-  numbers.reserve(values.size());
-  for (T const value : values) numbers.push_back(ops::Scalar::of(value));
+  std::vector<ops::Scalar> numbers(values.size());
+  std::ranges::transform(values, numbers.begin(), ops::Scalar::of<T>);
   return numbers;
 }
 
