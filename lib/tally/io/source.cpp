@@ -14,38 +14,26 @@ using namespace detail;
 class ReaderSource final : public Source {
  public:
   ReaderSource(std::unique_ptr<Reader> reader, std::string subject)
-      : reader_(std::move(reader)),
-        subject_(std::move(subject)),
-        description_(reader_->description) {
-    for (int i = 0; i < std::ssize(description_.shape); ++i)
-      description_.axes.push_back(share(reader_->axis(i)));
+      : reader_(std::move(reader)), subject_(std::move(subject)) {
+    for (int i = 0; i < std::ssize(description().shape); ++i)
+      reader_->description.axes.push_back(share(reader_->axis(i)));
   }
 
-  Description const& description() const override { return description_; }
+  Description const& description() const override { return reader_->description; }
 
   void read(std::span<std::byte> out, std::optional<Rows> some) const override {
-    Rows const rows = some.value_or(all_rows(description_.shape));
-    Index const bytes = count_in(description_.shape, rows) * size_of(description_.storage);
+    Rows const rows = some.value_or(all_rows(description().shape));
+    Index const bytes = count_in(description().shape, rows) * size_of(description().storage);
     if (std::ssize(out) < bytes) throw std::length_error("Source::read: the buffer is too small");
     if (bytes == 0) return;
-    Slab const slab = Slab::all_of(description_.shape).cut(0, rows);
+    Slab const slab = Slab::all_of(description().shape).cut(0, rows);
     about(subject_, [&] { reader_->read(slab, out.data()); });
   }
 
  private:
   std::unique_ptr<Reader> reader_;
   std::string subject_;
-  Description description_;
 };
-
-/// What is wrong with a file that is not known to be sparse is for `open_source` to say.
-std::optional<Format> try_format_of(std::filesystem::path const& path) {
-  try {
-    return format_of(path);
-  } catch (InputError const&) {
-    return {};
-  }
-}
 
 }  // namespace
 
@@ -65,14 +53,17 @@ std::shared_ptr<Source> make_source(Array array) {
 }
 
 std::shared_ptr<SparseMatrix> read_sparse(Request const& request) {
-  auto const format = try_format_of(request.path);
-  auto matrix =
-      about(subject_of(request.path, request.dataset), [&]() -> std::optional<SparseMatrix> {
-        if (format == Format::hdf5) return read_hdf5_sparse(request);
-        if (format == Format::matrix_market && !request.dataset)
-          return read_matrix_market(request.path);
-        return {};
-      });
+  Format format{};
+  try {
+    format = format_of(request.path);
+  } catch (InputError const&) {
+    return nullptr;  // What is wrong with such a file is for `open_source` to say.
+  }
+  auto matrix = about(subject_of(request.path, request.dataset), [&] {
+    if (format == Format::hdf5) return read_hdf5_sparse(request);
+    bool const is_market = format == Format::matrix_market && !request.dataset;
+    return is_market ? read_matrix_market(request.path) : std::nullopt;
+  });
   if (!matrix) return nullptr;
   matrix->file = request.path;
   return std::make_shared<SparseMatrix>(std::move(*matrix));

@@ -51,7 +51,7 @@ class Reader {
   /// Read on demand, since a coordinate can be long.
   virtual std::optional<Axis> axis(int /*axis*/) const { return {}; }
 
-  Description description;  ///< Without its axes. Its files need not include the one opened.
+  Description description;  ///< Its owner adds the axes, and the file that was opened.
 };
 
 /// An open file. Its readers may outlive it.
