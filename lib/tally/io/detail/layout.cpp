@@ -1,3 +1,6 @@
+// netCDF has one set of names for a file's variables and dimensions. Results take theirs first, and
+// an axis whose name is taken gets a suffix. Equal axes share one dimension.
+
 #include <tally/io/detail/layout.hpp>
 
 #include <tally/io/detail/errors.hpp>

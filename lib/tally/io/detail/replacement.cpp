@@ -1,3 +1,6 @@
+// The temporary lies beside its target, since a rename is atomic only within one file system. Its
+// name says which process writes it, so that a later one can tell whether it was abandoned.
+
 #include <tally/io/detail/replacement.hpp>
 
 #include <tally/io/detail/errors.hpp>
