@@ -24,7 +24,7 @@ struct alignas(16) Bytecode {
 
 /// Like totals, side by side.
 struct TotalRun {
-  graph::Reducer reducer;
+  kernels::Reduction reducer;
   Type type;
   int word, count;
 };

@@ -138,7 +138,7 @@ class Interpreter {
   TALLY_INLINE bool try_inline(Bytecode const& op, FullTile const& tile) const {
     if (op.code == Code::apply) return registers_.template try_arithmetic<T>(op);
     if (op.code == Code::accumulate) {
-      if (static_cast<graph::Reducer>(op.kind) != graph::Reducer::sum) return false;
+      if (static_cast<kernels::Reduction>(op.kind) != kernels::Reduction::sum) return false;
       add_terms<kernels::Sum<T>>(op, tile);
       return true;
     }
@@ -249,7 +249,7 @@ class Interpreter {
   }
 
   TALLY_OUTLINE void accumulate(Bytecode const& op, Tile const& tile) const {
-    visit_reducer(static_cast<graph::Reducer>(op.kind), type_of(op.storage),
+    visit_reducer(static_cast<kernels::Reduction>(op.kind), type_of(op.storage),
                   [&]<class Reducer>(Reducer) TALLY_INLINED { add_terms<Reducer>(op, tile); });
   }
 
@@ -294,7 +294,7 @@ class Interpreter {
   }
 
   TALLY_INLINE void finish_total(Bytecode const& op, Tile const& tile) const {
-    visit_reducer(static_cast<graph::Reducer>(op.kind), type_of(op.storage),
+    visit_reducer(static_cast<kernels::Reduction>(op.kind), type_of(op.storage),
                   [&]<class Reducer>(Reducer) TALLY_INLINED {
                     auto const* const totals = registers_.template totals<Reducer>(op.slot);
                     registers_.template fill<decltype(Reducer::finish(*totals))>(
@@ -305,7 +305,7 @@ class Interpreter {
   }
 
   TALLY_INLINE void read_total_word(Bytecode const& op, Tile const& tile) const {
-    visit_merger(static_cast<graph::Reducer>(op.kind), type_of(op.storage),
+    visit_merger(static_cast<kernels::Reduction>(op.kind), type_of(op.storage),
                  [&]<class Reducer>(Reducer) TALLY_INLINED {
                    auto const* const totals = registers_.template totals<Reducer>(op.slot);
                    registers_.template fill<Index>(op.result, tile, [&](int, int k) TALLY_INLINED {

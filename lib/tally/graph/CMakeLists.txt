@@ -4,7 +4,6 @@ tally_add_layer(
           graph.cpp
           lower.cpp
           program.cpp
-          queries.cpp
           detail/bounds.cpp
           detail/context.cpp
           detail/value.cpp

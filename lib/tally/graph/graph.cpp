@@ -1,5 +1,7 @@
 #include <tally/graph/graph.hpp>
 
+#include <boost/container_hash/hash.hpp>
+
 #include <algorithm>
 #include <stdexcept>
 
@@ -14,10 +16,7 @@ void require(bool condition, char const* rule) {
 
 std::size_t hash_of(Node const& node) {
   std::size_t hash = node.kind.index();
-  auto const mix = [&](auto word) {
-    hash = (hash ^ static_cast<std::size_t>(word)) * 0x9e3779b97f4a7c15U;
-    hash ^= hash >> 32;
-  };
+  auto const mix = [&](auto word) { boost::hash_combine(hash, word); };
   for (Index const extent : node.shape) mix(extent);
   for (NodeId const operand : node.operands) mix(operand);
   if (auto const* constant = node.as<Constant>()) mix(constant->value.bits);

@@ -3,8 +3,8 @@
 // The typed array graph. It has few kinds of node: everything else in the language is built from
 // them. Nodes never change, operands come before their users, and equal nodes are one node.
 
-#include <tally/graph/reducer.hpp>
 #include <tally/graph/split.hpp>
+#include <tally/kernels/reductions.hpp>
 #include <tally/ops/scalar.hpp>
 #include <tally/ops/shape.hpp>
 
@@ -14,6 +14,7 @@
 
 namespace tally::graph {
 
+using Reducer = kernels::Reduction;
 using NodeId = int;
 inline constexpr NodeId no_node = -1;
 

@@ -2,7 +2,6 @@
 
 #include <tally/deck/limits.hpp>
 #include <tally/graph/detail/python/warnings.hpp>
-#include <tally/graph/detail/statements/parameters.hpp>
 #include <tally/graph/detail/statements/statements.hpp>
 #include <tally/unicode.hpp>
 

@@ -2,7 +2,7 @@
 
 // What an Instruction can do. The interpreter includes this file: keep it light.
 
-#include <tally/graph/reducer.hpp>
+#include <tally/kernels/reductions.hpp>
 #include <tally/ops/table.hpp>
 
 namespace tally::plan {

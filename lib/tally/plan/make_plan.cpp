@@ -18,35 +18,6 @@ struct Phase {
   bool is_needed = false;  ///< Whether it runs even if the optimisation of its name is off.
 };
 
-template <bool (*Rewrite)(graph::Program&)>
-bool on_graph(Draft& draft) {
-  return Rewrite(draft.plan.program);
-}
-
-bool only_if_reproducible(Draft& draft) {
-  if (draft.plan.options.reproducible) make_reproducible(draft.plan.program);
-  return draft.plan.options.reproducible;
-}
-
-bool make_legal(Draft& draft) {
-  legalise(draft.plan.program, draft.plan.options);
-  drop_unused_carries(draft.plan.program);
-  return true;
-}
-
-/// Carries and finals are settled first, so that a checkpoint suits any number of ranks.
-bool share_among_ranks(Draft& draft) {
-  graph::Program& program = draft.plan.program;
-  drop_unused_carries(program);
-  for (NodeId const id : live_nodes(program)) {
-    if (auto const* final = program.graph[id].as<graph::Final>())
-      program.loops[program.owners[final->block - 1]].finals.push_back(
-          {id, std::nullopt, final->is_side});
-  }
-  if (draft.plan.options.rank.count > 1) partition(program, draft.plan.options.rank);
-  return true;
-}
-
 /// A graph of launches cannot hold an exchange, or wait to learn where an inner loop ends.
 bool replay_graphs(Draft& draft) {
   Plan& plan = draft.plan;
@@ -64,12 +35,12 @@ bool replay_graphs(Draft& draft) {
 }
 
 constexpr Phase phases[] = {{"lower", [](Draft&) { return false; }},
-                            {"reproducible", only_if_reproducible},
-                            {"legalise", make_legal},
-                            {"share-across-edge", on_graph<share_across_edge>},
-                            {"pad-reductions", on_graph<pad_reductions>},
-                            {"contract-products", on_graph<contract_products>},
-                            {"partition", share_among_ranks},
+                            {"reproducible", make_reproducible},
+                            {"legalise", legalise},
+                            {"share-across-edge", share_across_edge},
+                            {"pad-reductions", pad_reductions},
+                            {"contract-products", contract_products},
+                            {"partition", partition},
                             {"hoist", hoist},
                             {"fuse-passes", schedule, true},
                             {"fuse-iterations", fuse_iterations},

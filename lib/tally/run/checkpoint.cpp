@@ -134,16 +134,14 @@ io::Checkpoint make_checkpoint(Site const& site, Milestone const& milestone) {
   return checkpoint;
 }
 
-Milestone read_milestone(plan::Plan const& plan, io::Checkpoint const& checkpoint) {
+Milestone open_checkpoint(Site const& site, io::Checkpoint const& checkpoint) {
+  plan::Plan const& plan = site.plan;
   Index const block = find_integers(checkpoint, "stage", 1)[0],
               loops = std::ssize(plan.program.loops);
   if (block < 0 || block > plan.program.last_block()) refuse_checkpoint("stage");
-  return {static_cast<graph::Block>(block), find_integers(checkpoint, "iterations", loops),
-          find_integers(checkpoint, "stops", loops)};
-}
-
-Milestone check_checkpoint(plan::Plan const& plan, io::Checkpoint const& checkpoint) {
-  Milestone milestone = read_milestone(plan, checkpoint);
+  Milestone milestone{static_cast<graph::Block>(block),
+                      find_integers(checkpoint, "iterations", loops),
+                      find_integers(checkpoint, "stops", loops)};
   for (std::size_t k = 0; k < plan.program.loops.size(); ++k) {
     graph::Loop const& loop = plan.program.loops[k];
     bool const is_midway = loop.body.holds(milestone.block) && milestone.block > loop.body.first;
@@ -160,16 +158,13 @@ Milestone check_checkpoint(plan::Plan const& plan, io::Checkpoint const& checkpo
   for (Entry const& entry : entries_of(plan, milestone.block)) {
     if (!is_left_out(checkpoint, entry)) find_array(plan, checkpoint, entry);
   }
+  restore(site, checkpoint, counts_of(plan));
   return milestone;
 }
 
-void restore_loop(Site const& site, io::Checkpoint const& checkpoint, plan::Loop const& loop) {
-  restore(site, checkpoint,
-          entries_of(site.plan, loop, read_milestone(site.plan, checkpoint).block));
-}
-
-void restore_counts(Site const& site, io::Checkpoint const& checkpoint) {
-  restore(site, checkpoint, counts_of(site.plan));
+void restore_loop(Site const& site, io::Checkpoint const& checkpoint, plan::Loop const& loop,
+                  graph::Block block) {
+  restore(site, checkpoint, entries_of(site.plan, loop, block));
 }
 
 }  // namespace tally::run

@@ -17,13 +17,12 @@ struct Milestone {
 
 io::Checkpoint make_checkpoint(Site const& site, Milestone const& milestone);
 
-/// Throws InputError unless the checkpoint has all that the plan needs.
-Milestone check_checkpoint(plan::Plan const& plan, io::Checkpoint const& checkpoint);
-Milestone read_milestone(plan::Plan const& plan, io::Checkpoint const& checkpoint);
+/// Throws InputError unless the checkpoint has all that the plan needs, and gives the device its
+/// counts of rows.
+Milestone open_checkpoint(Site const& site, io::Checkpoint const& checkpoint);
 
-/// Fills the buffers of a loop: with what it left, or if it is not finished, with its state.
-void restore_loop(Site const& site, io::Checkpoint const& checkpoint, plan::Loop const& loop);
-/// Likewise for the rows that the device has counted, in all loops.
-void restore_counts(Site const& site, io::Checkpoint const& checkpoint);
+/// Fills the buffers of a loop: with what it left, or if it holds `block`, with its state.
+void restore_loop(Site const& site, io::Checkpoint const& checkpoint, plan::Loop const& loop,
+                  graph::Block block);
 
 }  // namespace tally::run

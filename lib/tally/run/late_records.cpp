@@ -43,13 +43,13 @@ graph::NodeId add_rows(graph::Program& program, graph::Node const& like, ranks::
 
 }  // namespace
 
-ranks::Bytes finish_late_record(engine::Device& device, graph::Program const& program,
-                                graph::NodeId value, Ingredients const& ingredients, Index rows,
-                                int ranks) {
-  graph::Graph const& graph = program.graph;
+ranks::Bytes finish_late_record(Site const& site, graph::NodeId value,
+                                Ingredients const& ingredients, Index rows) {
+  graph::Graph const& graph = site.plan.program.graph;
+  int const ranks = site.communicator.size();
   if (is_exchange(graph[value])) return combine_rows(graph, graph[value], ingredients, rows, ranks);
 
-  graph::Program rest{.matrices = program.matrices};
+  graph::Program rest{.matrices = site.plan.program.matrices};
   rest.open_loop({.count = rows});
   rest.close_loop();
   auto const is_known = [&](graph::NodeId id) {
@@ -74,7 +74,7 @@ ranks::Bytes finish_late_record(engine::Device& device, graph::Program const& pr
         std::vector<std::shared_ptr<io::Axis const>>(graph[value].shape.size())}});
 
   plan::Plan const plan = compile::plan_for(rest, {compile::EngineChoice::interpreted});
-  Run run(device, plan);
+  Run run(site.device, plan);
   while (run.step()) {
   }
   return std::move(run.take_results().results[0].array.bytes);

@@ -2,9 +2,7 @@
 
 // Finishes a record whose exchanges were left out of the loop.
 
-#include <tally/engine/device.hpp>
-#include <tally/graph/program.hpp>
-#include <tally/ranks/communicator.hpp>
+#include <tally/run/site.hpp>
 
 namespace tally::run {
 
@@ -12,8 +10,7 @@ namespace tally::run {
 using Ingredients = std::map<graph::NodeId, ranks::Bytes>;
 
 /// The rows of `value`.
-ranks::Bytes finish_late_record(engine::Device& device, graph::Program const& program,
-                                graph::NodeId value, Ingredients const& ingredients, Index rows,
-                                int ranks);
+ranks::Bytes finish_late_record(Site const& site, graph::NodeId value,
+                                Ingredients const& ingredients, Index rows);
 
 }  // namespace tally::run

@@ -28,12 +28,6 @@ Pace pace_of(Loop const& loop) {
   return {unit, most, !loop.source.ends_early() ? most : loop.steps.depth == 1 ? unit : 1};
 }
 
-void make_room(Loop& loop, Index iterations) {
-  loop.recorder.make_room(loop.moment.counter, iterations);
-  if (loop.most_batch == 0) return;
-  for (Loop& inner : loop.inner) make_room(inner, iterations * inner.source.count);
-}
-
 }  // namespace
 
 Loop::Loop(Site& site, plan::Loop const& steps, bool is_inlined)
@@ -44,16 +38,6 @@ Loop::Loop(Site& site, plan::Loop const& steps, bool is_inlined)
       feeder(site, steps),
       recorder(site, steps),
       replay(site, steps, is_inlined ? 0 : most_batch),
-      pace(pace_of(*this)) {
-  for (plan::Step const& step : steps.body) {
-    if (auto const* loop = std::get_if<plan::Loop>(&step.work))
-      inner.emplace_back(site, *loop, most_batch > 0);
-  }
-}
-
-void Loop::prepare(Index iterations) {
-  feeder.deliver(moment.counter + iterations);
-  make_room(*this, iterations);
-}
+      pace(pace_of(*this)) {}
 
 }  // namespace tally::run

@@ -5,8 +5,6 @@
 #include <tally/run/recorder.hpp>
 #include <tally/run/replay.hpp>
 
-#include <list>
-
 namespace tally::run {
 
 /// One loop as it runs: how far it has got, and the parts that serve it, none of which knows
@@ -15,15 +13,11 @@ struct Loop {
   /// `is_inlined` says that the loop around it queues it whole.
   Loop(Site& site, plan::Loop const& steps, bool is_inlined);
 
-  /// Before `iterations` more are queued: their frames must be there, and room for their rows.
-  void prepare(Index iterations);
-
   plan::Loop const& steps;
   graph::Loop const& source;
   std::string label;
   /// The most iterations that can be queued whole. It is 0 if the host must follow an inner loop.
   Index most_batch;
-  std::list<Loop> inner;
   Feeder feeder;
   Recorder recorder;
   Replay replay;

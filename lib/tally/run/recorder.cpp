@@ -195,8 +195,7 @@ void Recorder::settle(History& history) const {
   site_.communicator.together([&] {
     if (!site_.communicator.is_first()) return;
     ranks::Bytes added =
-        finish_late_record(site_.device, program_, history.record->value, ingredients,
-                           history.rows - first, site_.communicator.size());
+        finish_late_record(site_, history.record->value, ingredients, history.rows - first);
     history.archive->put(first * history.archive->row_bytes(), added, false);
   });
 }

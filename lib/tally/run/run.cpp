@@ -24,23 +24,22 @@ Run::Run(engine::Device& device, plan::Plan const& plan, std::filesystem::path c
 Run::~Run() { site_.device.fence(); }
 
 void Run::spill_to(io::Draft& draft) {
-  for (Loop* const loop : runner_.loops()) loop->recorder.spill_to(draft);
+  for (Loop& loop : runner_.loops()) loop.recorder.spill_to(draft);
 }
 
 void Run::resume(io::Results earlier) {
-  Milestone const milestone = check_checkpoint(site_.plan, earlier.checkpoint.value());
-  restore_counts(site_, *earlier.checkpoint);
-  for (Loop* const loop : runner_.loops()) {
-    loop->first = loop->finished = milestone.iterations[loop->steps.index];
-    loop->stop = static_cast<int>(milestone.stops[loop->steps.index]);
-    loop->recorder.restore(earlier, loop->first, loop->stop);
+  Milestone const milestone = open_checkpoint(site_, earlier.checkpoint.value());
+  for (Loop& loop : runner_.loops()) {
+    loop.first = loop.finished = milestone.iterations[loop.steps.index];
+    loop.stop = static_cast<int>(milestone.stops[loop.steps.index]);
+    loop.recorder.restore(earlier, loop.first, loop.stop);
   }
   earlier_seconds_ = earlier.loop_seconds;
-  resumed_ = std::move(earlier.checkpoint);
+  resumed_.emplace(milestone, std::move(*earlier.checkpoint));
 }
 
 void Run::return_to_checkpoint() {
-  if (resumed_) runner_.return_to(*resumed_);
+  if (resumed_) runner_.return_to(resumed_->first, resumed_->second);
   resumed_.reset();
 }
 
@@ -78,9 +77,9 @@ io::Results Run::report(graph::Block end, bool keep) {
                       .loop_seconds = earlier_seconds_ + progress().seconds,
                       .reproducible = site_.plan.options.reproducible,
                       .ranks = site_.communicator.size()};
-  for (Loop* const loop : runner_.loops()) {
-    if (loop->steps.depth == 1 && loop->stop != 0) results.status = "stopped";
-    loop->recorder.report(results.results, keep);
+  for (Loop& loop : runner_.loops()) {
+    if (loop.steps.depth == 1 && loop.stop != 0) results.status = "stopped";
+    loop.recorder.report(results.results, keep);
   }
   for (std::size_t k = 0; k < program.saves.size(); ++k) {
     graph::Output const& save = program.saves[k];
@@ -107,8 +106,8 @@ io::Results Run::take_results() {
 }
 
 std::optional<std::string> Run::first_fault() const {
-  for (Loop const* loop : runner_.loops()) {
-    if (auto fault = loop->recorder.first_fault()) return fault;
+  for (Loop const& loop : runner_.loops()) {
+    if (auto fault = loop.recorder.first_fault()) return fault;
   }
   return std::nullopt;
 }

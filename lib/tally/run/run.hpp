@@ -61,7 +61,7 @@ class Run {
   bool interrupted_ = false;
 
   /// Until the run has got as far again, its checkpoint gives the values that loops leave.
-  std::optional<io::Checkpoint> resumed_;
+  std::optional<std::pair<Milestone, io::Checkpoint>> resumed_;
   double earlier_seconds_ = 0;
 };
 

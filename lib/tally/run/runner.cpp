@@ -5,13 +5,6 @@
 namespace tally::run {
 namespace {
 
-void list(std::list<Loop>& loops, std::vector<Loop*>& all) {
-  for (Loop& loop : loops) {
-    all.push_back(&loop);
-    list(loop.inner, all);
-  }
-}
-
 double seconds_since(std::chrono::steady_clock::time_point start) {
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
@@ -19,11 +12,19 @@ double seconds_since(std::chrono::steady_clock::time_point start) {
 }  // namespace
 
 Runner::Runner(Site& site) : site_(site), path_{{nullptr, &site.plan.steps}} {
-  for (plan::Step const& step : site.plan.steps) {
-    if (auto const* loop = std::get_if<plan::Loop>(&step.work))
-      outermost_.emplace_back(site, *loop, false);
+  for (plan::Loop const* loop : plan::all<plan::Loop>(site.plan.steps)) {
+    int const parent = site.plan.source_of(*loop).parent;
+    loops_.emplace_back(site, *loop, parent != graph::no_loop && loops_[parent].most_batch > 0);
   }
-  list(outermost_, loops_);
+}
+
+/// Before more iterations are queued, their frames must be there, and room for their rows.
+void Runner::prepare(Loop& loop, Index iterations) {
+  loop.feeder.deliver(loop.moment.counter + iterations);
+  loop.recorder.make_room(loop.moment.counter, iterations);
+  if (loop.most_batch == 0) return;
+  for (int const inner : loop.source.body.loops)
+    prepare(loops_[inner], iterations * loops_[inner].source.count);
 }
 
 void Runner::step() {
@@ -37,7 +38,7 @@ void Runner::step() {
                                                   : std::min(loop->pace.next(done - loop->first),
                                                              loop->source.count - done);
     if (iterations == 0) return settle();
-    loop->prepare(iterations);
+    prepare(*loop, iterations);
     if (loop->most_batch > 0) {
       loop->replay.iterate(loop->moment, iterations);
       bytes_ += site_.plan.cost_of(loop->steps, iterations).bytes;
@@ -73,7 +74,8 @@ Loop* Runner::run_block() {
   } else {
     run_once(block);
   }
-  return next < steps->size() ? loops_[std::get<plan::Loop>((*steps)[next++].work).index] : nullptr;
+  return next < steps->size() ? &loops_[std::get<plan::Loop>((*steps)[next++].work).index]
+                              : nullptr;
 }
 
 void Runner::enter(Loop& loop, Index first) {
@@ -153,7 +155,7 @@ void Runner::catch_up(Loop& loop) {
   loop.finished = loop.moment.counter;
   loop.feeder.wait();
   loop.recorder.catch_up(loop.finished, loop.stop);
-  for (Loop& inner : loop.inner) catch_up(inner);
+  for (int const inner : loop.source.body.loops) catch_up(loops_[inner]);
 }
 
 void Runner::pause() {
@@ -165,15 +167,14 @@ void Runner::pause() {
   site_.device.fence();
 }
 
-void Runner::return_to(io::Checkpoint const& checkpoint) {
-  Milestone const goal = read_milestone(site_.plan, checkpoint);
+void Runner::return_to(Milestone const& goal, io::Checkpoint const& checkpoint) {
   while (milestone().block < goal.block) {
     if (auto const& [loop, steps, next] = path_.back(); loop != nullptr && next == 0)
-      loop->prepare(1);
+      prepare(*loop, 1);
     Loop& loop = *run_block();
     wait();
     site_.engine.restart();
-    restore_loop(site_, checkpoint, loop.steps);
+    restore_loop(site_, checkpoint, loop.steps, goal.block);
     if (loop.source.body.holds(goal.block))
       enter(loop, goal.iterations[loop.steps.index]);
     else
@@ -185,17 +186,18 @@ Milestone Runner::milestone() const {
   auto const& [loop, steps, next] = path_.back();
   Milestone milestone{is_done() ? site_.plan.program.last_block() + 1
                                 : std::get<plan::Block>((*steps)[next].work).number};
-  for (Loop const* each : loops_) {
-    bool const matters = each->steps.depth == 1 || each->source.body.holds(milestone.block);
-    milestone.iterations.push_back(matters ? each->finished : 0);
-    milestone.stops.push_back(each->steps.depth == 1 ? each->stop : 0);
+  for (Loop const& each : loops_) {
+    bool const matters = each.steps.depth == 1 || each.source.body.holds(milestone.block);
+    milestone.iterations.push_back(matters ? each.finished : 0);
+    milestone.stops.push_back(each.steps.depth == 1 ? each.stop : 0);
   }
   return milestone;
 }
 
 Progress Runner::progress() const {
   Progress sum{0, 0, seconds_ + (running_since_ ? seconds_since(*running_since_) : 0), bytes_};
-  for (Loop const& loop : outermost_) {
+  for (Loop const& loop : loops_) {
+    if (loop.steps.depth > 1) continue;
     sum.iterations += loop.finished - loop.first;
     sum.most_iterations =
         std::min(sum.most_iterations + std::min(loop.source.count, graph::endless) - loop.first,

@@ -28,7 +28,8 @@ class Runner {
   explicit Runner(Site& site);
 
   /// All of them, in the program's order.
-  std::vector<Loop*> const& loops() const { return loops_; }
+  std::deque<Loop>& loops() { return loops_; }
+  std::deque<Loop> const& loops() const { return loops_; }
   /// The outermost that is open, or null.
   Loop* open_loop() const { return path_.size() > 1 ? path_[1].loop : nullptr; }
   bool is_done() const { return path_[0].next == site_.plan.steps.size(); }
@@ -45,7 +46,7 @@ class Runner {
   /// Waits for what is queued, and leaves states in row 0 and histories on the host.
   void pause();
   /// Runs the blocks before a checkpoint's again, and gives loops what they had there.
-  void return_to(io::Checkpoint const& checkpoint);
+  void return_to(Milestone const& goal, io::Checkpoint const& checkpoint);
 
  private:
   using Time = std::chrono::steady_clock;
@@ -58,6 +59,7 @@ class Runner {
 
   /// Returns the loop that follows it in its region, or null.
   Loop* run_block();
+  void prepare(Loop& loop, Index iterations);
   void enter(Loop& loop, Index first);
   void end_batch(Loop& loop, Index iterations, Time::time_point start);
   void wait();
@@ -67,8 +69,7 @@ class Runner {
 
   Site& site_;
   Launcher launcher_{site_};
-  std::list<Loop> outermost_;
-  std::vector<Loop*> loops_;
+  std::deque<Loop> loops_;
   std::vector<Place> path_;
   double bytes_ = 0, seconds_ = 0;
   std::optional<Time::time_point> running_since_;

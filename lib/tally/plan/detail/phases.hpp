@@ -1,9 +1,8 @@
 #pragma once
 
-// The phases that follow the graph's rewrites. Each returns whether it found anything to do.
+// The planner's phases, in order. Each returns whether it found anything to do.
 
 #include <tally/plan/detail/passes/make_passes.hpp>
-#include <tally/plan/detail/rewrites/rewrite.hpp>
 
 namespace tally::plan::detail {
 
@@ -14,6 +13,15 @@ struct Draft {
   std::vector<std::vector<Sink>> sinks;  ///< By block.
 };
 
+/// Puts sums that ignore the order of their terms in place of float sums and variances.
+bool make_reproducible(Draft& draft);
+/// Leaves only what kernels can do: calls on plain buffers, and tables of bins that have a place.
+bool legalise(Draft& draft);
+bool share_across_edge(Draft& draft);
+bool pad_reductions(Draft& draft);
+bool contract_products(Draft& draft);
+/// Turns the program into one rank's share of it. No other rewrite may follow.
+bool partition(Draft& draft);
 /// Chooses the nodes to keep in memory for later blocks.
 bool hoist(Draft& draft);
 /// Makes the buffers, the passes and the tree of steps.

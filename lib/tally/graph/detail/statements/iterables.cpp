@@ -1,4 +1,6 @@
-#include <tally/graph/detail/statements/iterables.hpp>
+// What a `for` runs over: range(), frames(), and enumerate() and zip() of them.
+
+#include <tally/graph/detail/statements/statements.hpp>
 
 #include <tally/graph/detail/builtins/builtins.hpp>
 #include <tally/graph/detail/expressions/arithmetic.hpp>

@@ -10,7 +10,6 @@
 #include <tally/graph/detail/builtins/builtins.hpp>
 #include <tally/graph/detail/expressions/arithmetic.hpp>
 #include <tally/graph/detail/statements/carried.hpp>
-#include <tally/graph/detail/statements/iterables.hpp>
 
 namespace tally::graph::detail {
 namespace {

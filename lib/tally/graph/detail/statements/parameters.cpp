@@ -1,4 +1,6 @@
-#include <tally/graph/detail/statements/parameters.hpp>
+// `name = param(default)`, and the command line's `name=value`.
+
+#include <tally/graph/detail/statements/statements.hpp>
 
 #include <tally/deck/number.hpp>
 #include <tally/graph/detail/builtins/signatures.hpp>

@@ -4,7 +4,6 @@
 #include <tally/graph/detail/expressions/arithmetic.hpp>
 #include <tally/graph/detail/python/alias_references.hpp>
 #include <tally/graph/detail/python/plain_numbers.hpp>
-#include <tally/graph/detail/statements/parameters.hpp>
 #include <tally/io/results.hpp>
 
 #include <algorithm>

@@ -39,6 +39,24 @@ class Statements {
   std::map<std::string, int> output_lines_, parameter_lines_;
 };
 
+/// The head of a loop that has been opened.
+struct Head {
+  Array has_iteration;  ///< A bool scalar.
+  Value item;           ///< That an iteration sees.
+  Array goes_on;        ///< A bool scalar: whether another item follows, within the loop's count.
+};
+
+Head open_for(Context& context, Evaluator& evaluator, deck::Statement const& loop);
+
+bool declares_parameter(deck::Statement const& statement);
+
+/// Throws InputError, listing the deck's parameters, if an override names none of them.
+void check_overrides(deck::Block const& deck, Overrides const& overrides);
+
+/// The parameter's value, never a literal. It is also noted in the program.
+Value declare_parameter(Context& context, std::string const& name, Value const& fallback,
+                        Overrides const& overrides);
+
 /// Appends a `for` or a `while` to the program, and leaves each variable as it is after the loop.
 void lower_loop(Context& context, Evaluator& evaluator, Statements& statements,
                 deck::Statement const& loop);

@@ -1,5 +1,4 @@
 #include <tally/plan/detail/passes/make_passes.hpp>
-#include <tally/plan/detail/rewrites/rewrite.hpp>
 #include <tally/plan/registers.hpp>
 
 namespace tally::plan::detail {

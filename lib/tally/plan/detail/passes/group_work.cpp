@@ -1,7 +1,6 @@
 // List scheduling: each item joins the earliest pass that has its shape and follows what it reads.
 
 #include <tally/plan/detail/passes/make_passes.hpp>
-#include <tally/plan/detail/rewrites/rewrite.hpp>
 
 #include <fmt/core.h>
 

@@ -121,6 +121,11 @@ void arrange_axes(Sweep& sweep, unsigned reduced, Plan const& plan);
 /// The elements that an access touches.
 Index footprint(Sweep const& sweep, Access const& access);
 
+/// Scratch that a table takes in a team of `threads`.
+inline Index table_bytes(graph::Binning binning, Index length, int threads) {
+  return length * bin_bytes(kernel_table(binning, length).placement, threads);
+}
+
 Tiling choose_tiling(Sweep const& sweep, Plan const& plan);
 
 /// All of the above in turn.

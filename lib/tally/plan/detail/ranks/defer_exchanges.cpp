@@ -2,7 +2,6 @@
 // side of it, and the run finishes all the rows at once.
 
 #include <tally/plan/detail/passes/make_passes.hpp>
-#include <tally/plan/detail/rewrites/rewrite.hpp>
 
 #include <algorithm>
 

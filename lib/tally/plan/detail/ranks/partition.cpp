@@ -176,6 +176,17 @@ class Partition {
 
 }  // namespace
 
-void partition(graph::Program& program, Rank const& rank) { Partition(program, rank).run(); }
+// Carries and finals are settled first, so that a checkpoint suits any number of ranks.
+bool partition(Draft& draft) {
+  graph::Program& program = draft.plan.program;
+  drop_unused_carries(program);
+  for (NodeId const id : live_nodes(program)) {
+    auto const* final = program.graph[id].as<graph::Final>();
+    if (final == nullptr) continue;
+    program.loops[program.owners[final->block - 1]].finals.push_back({id, {}, final->is_side});
+  }
+  if (draft.plan.options.rank.count > 1) Partition(program, draft.plan.options.rank).run();
+  return true;
+}
 
 }  // namespace tally::plan::detail

@@ -1,7 +1,6 @@
 #include <tally/formulas/fixed_point.hpp>
 #include <tally/formulas/symbol.hpp>
 #include <tally/plan/detail/rewrites/rewrite.hpp>
-#include <tally/plan/plan.hpp>
 
 namespace tally::plan::detail {
 namespace {
@@ -104,11 +103,8 @@ NodeId legalise_call(graph::Program& program, NodeId id) {
 
 }  // namespace
 
-Index table_bytes(Binning binning, Index length, int threads) {
-  return length * bin_bytes(kernel_table(binning, length).placement, threads);
-}
-
-void legalise(graph::Program& program, Options const& options) {
+bool legalise(Draft& draft) {
+  graph::Program& program = draft.plan.program;
   Graph& graph = program.graph;
   rewrite(program, [&](NodeId, NodeId id) {
     Node const& node = graph[id];
@@ -118,7 +114,7 @@ void legalise(graph::Program& program, Options const& options) {
       return varies ? id : node.operands[0];
     }
     if (node.is<graph::Map>()) return cheapen(graph, id);
-    if (node.is<graph::Bins>()) return legalise_bins(graph, id, options);
+    if (node.is<graph::Bins>()) return legalise_bins(graph, id, draft.plan.options);
     if ((node.is<graph::Reshape>() || node.is<graph::Gather>()) &&
         is_strided(graph[node.operands[0]])) {
       std::vector<NodeId> operands = node.operands;
@@ -127,6 +123,8 @@ void legalise(graph::Program& program, Options const& options) {
     }
     return is_call(node) ? legalise_call(program, id) : id;
   });
+  drop_unused_carries(program);
+  return true;
 }
 
 }  // namespace tally::plan::detail

@@ -45,7 +45,8 @@ NodeId pad(Graph& graph, Node const& reduction, Node const& padding) {
 
 // A stencil assigns `inner` to the interior of an array and reduces some function of it. Over the
 // interior's own shape that would be a second pass; masked, over the array's, it is the same one.
-bool pad_reductions(graph::Program& program) {
+bool pad_reductions(Draft& draft) {
+  graph::Program& program = draft.plan.program;
   Graph& graph = program.graph;
   std::vector<NodeId> const live = live_nodes(program);
   std::unordered_map<NodeId, NodeId> padding;

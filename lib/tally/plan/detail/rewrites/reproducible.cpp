@@ -2,7 +2,6 @@
 #include <tally/formulas/symbol.hpp>
 #include <tally/formulas/variance.hpp>
 #include <tally/plan/detail/rewrites/rewrite.hpp>
-#include <tally/plan/plan.hpp>
 
 #include <fmt/core.h>
 
@@ -50,23 +49,24 @@ std::string unportable_part(Node const& node) {
 
 }  // namespace
 
-void make_reproducible(graph::Program& program) {
+bool make_reproducible(Draft& draft) {
+  graph::Program& program = draft.plan.program;
   Graph& graph = program.graph;
-  rewrite(program, [&](NodeId, NodeId id) {
-    Node const& node = graph[id];
-    auto const* reduce = node.as<graph::Reduce>();
-    if (reduce == nullptr || !needs_binned_sums(reduce->reducer, node.type)) return id;
-    if (element_count(graph[node.operands[0]].shape) /
-            std::max<Index>(element_count(node.shape), 1) >
-        kernels::BinnedSum::most_terms) {
-      throw DeckError(
-          program.diagnostic(node.line, fmt::format("a reproducible sum has a limit of {} terms",
-                                                    kernels::BinnedSum::most_terms)));
-    }
-    return reduce->reducer == graph::Reducer::deviations
-               ? deviations_in_two_passes(graph, node)
-               : sum_in_bins(graph, node.operands[0], reduce->axes);
-  });
+  return draft.plan.options.reproducible && rewrite(program, [&](NodeId, NodeId id) {
+           Node const& node = graph[id];
+           auto const* reduce = node.as<graph::Reduce>();
+           if (reduce == nullptr || !needs_binned_sums(reduce->reducer, node.type)) return id;
+           if (element_count(graph[node.operands[0]].shape) /
+                   std::max<Index>(element_count(node.shape), 1) >
+               kernels::BinnedSum::most_terms) {
+             throw DeckError(program.diagnostic(
+                 node.line, fmt::format("a reproducible sum has a limit of {} terms",
+                                        kernels::BinnedSum::most_terms)));
+           }
+           return reduce->reducer == graph::Reducer::deviations
+                      ? deviations_in_two_passes(graph, node)
+                      : sum_in_bins(graph, node.operands[0], reduce->axes);
+         });
 }
 
 }  // namespace detail

@@ -35,7 +35,8 @@ NodeId neutral_term(Graph& graph, graph::Reducer reducer, Type type, std::size_t
 
 // A product that nothing else wants becomes a sum of two operands. It is decided here, before
 // iterations are fused, so that fusing them alters no bit.
-bool contract_products(graph::Program& program) {
+bool contract_products(Draft& draft) {
+  graph::Program& program = draft.plan.program;
   Graph& graph = program.graph;
   std::vector<int> uses(graph.size());
   for (NodeId const id : live_nodes(program)) {

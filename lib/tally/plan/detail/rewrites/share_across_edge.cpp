@@ -36,7 +36,8 @@ std::optional<Ends> ends_of(Graph& graph, NodeId id, std::unordered_map<NodeId, 
 
 // In `x = f(x, mean(x))` the mean costs a pass of its own. Carried as a variable, it is a
 // by-product of the pass that wrote x. It is done for innermost loops.
-bool share_across_edge(graph::Program& program) {
+bool share_across_edge(Draft& draft) {
+  graph::Program& program = draft.plan.program;
   Graph& graph = program.graph;
   std::unordered_map<NodeId, Ends> ends;
   for (graph::Loop const& loop : program.loops) {
