@@ -1,7 +1,7 @@
 #include <tally/graph/program.hpp>
 
 #include <tally/deck/limits.hpp>
-#include <tally/graph/detail/python/warnings.hpp>
+#include <tally/graph/detail/python/python.hpp>
 #include <tally/graph/detail/statements/statements.hpp>
 #include <tally/unicode.hpp>
 

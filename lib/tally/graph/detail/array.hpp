@@ -12,7 +12,7 @@ class Context;
 using Label = std::shared_ptr<io::Axis const>;
 using Labels = std::vector<Label>;
 
-/// Says that an array sometimes only repeats something smaller: see python/stretched_numbers.hpp.
+/// Says that an array sometimes only repeats something smaller: see python/stretched_numbers.cpp.
 struct Stretch {
   NodeId when;  ///< A bool scalar. It is not followed once it is promised.
   Shape shape;  ///< That Python then has.
@@ -31,7 +31,7 @@ struct Array {
 
   // What Python and NumPy would know of it, and its node does not say.
   std::optional<Type> numpy_type;  ///< Of a plain number that is a scalar of NumPy's.
-  NodeId beyond = no_node;         ///< Of a Python integer: see python/plain_numbers.hpp.
+  NodeId beyond = no_node;         ///< Of a Python integer: see python/plain_numbers.cpp.
   bool is_fractional = false;      ///< Whether the deck itself makes that a float at times.
   std::optional<Stretch> stretch;
   Reference reference;

@@ -3,7 +3,7 @@
 #include <tally/deck/limits.hpp>
 #include <tally/graph/detail/builtins/builtins.hpp>
 #include <tally/graph/detail/expressions/arithmetic.hpp>
-#include <tally/graph/detail/python/plain_numbers.hpp>
+#include <tally/graph/detail/python/python.hpp>
 
 #include <algorithm>
 

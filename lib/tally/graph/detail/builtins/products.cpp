@@ -1,6 +1,6 @@
 #include <tally/graph/detail/builtins/builtins.hpp>
 #include <tally/graph/detail/expressions/arithmetic.hpp>
-#include <tally/graph/detail/python/warnings.hpp>
+#include <tally/graph/detail/python/python.hpp>
 
 #include <array>
 

@@ -1,6 +1,6 @@
 #include <tally/graph/detail/expressions/arithmetic.hpp>
 
-#include <tally/graph/detail/python/plain_numbers.hpp>
+#include <tally/graph/detail/python/python.hpp>
 
 #include <algorithm>
 #include <array>

@@ -3,11 +3,7 @@
 #include <tally/graph/detail/expressions/evaluator.hpp>
 
 #include <tally/deck/limits.hpp>
-#include <tally/graph/detail/python/alias_references.hpp>
-#include <tally/graph/detail/python/plain_numbers.hpp>
-#include <tally/graph/detail/python/result_types.hpp>
-#include <tally/graph/detail/python/stretched_numbers.hpp>
-#include <tally/graph/detail/python/warnings.hpp>
+#include <tally/graph/detail/python/python.hpp>
 
 #include <algorithm>
 #include <utility>

@@ -2,11 +2,7 @@
 
 #include <tally/deck/limits.hpp>
 #include <tally/graph/detail/expressions/arithmetic.hpp>
-#include <tally/graph/detail/expressions/operators.hpp>
-#include <tally/graph/detail/python/alias_references.hpp>
-#include <tally/graph/detail/python/plain_numbers.hpp>
-#include <tally/graph/detail/python/stretched_numbers.hpp>
-#include <tally/graph/detail/python/warnings.hpp>
+#include <tally/graph/detail/python/python.hpp>
 
 #include <algorithm>
 #include <array>

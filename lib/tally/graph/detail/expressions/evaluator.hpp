@@ -11,6 +11,12 @@
 
 namespace tally::graph::detail {
 
+// In operators.cpp.
+Value apply_unary(Context& context, std::string_view symbol, Value const& operand);
+Value apply_binary(Context& context, std::string_view symbol, Value const& left,
+                   Value const& right);
+Value attribute_of(Context& context, Value const& value, std::string_view name);
+
 /// Whether what a built-in function gives depends on which call of it this is.
 bool is_stateful(std::string_view function);
 

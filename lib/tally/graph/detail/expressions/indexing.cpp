@@ -6,8 +6,7 @@
 
 #include <tally/graph/detail/builtins/builtins.hpp>
 #include <tally/graph/detail/expressions/arithmetic.hpp>
-#include <tally/graph/detail/python/alias_references.hpp>
-#include <tally/graph/detail/python/warnings.hpp>
+#include <tally/graph/detail/python/python.hpp>
 
 #include <algorithm>
 #include <array>

@@ -1,11 +1,9 @@
-#include <tally/graph/detail/expressions/operators.hpp>
+// Python's operators and attributes, on every kind of value.
 
 #include <tally/graph/detail/builtins/builtins.hpp>
 #include <tally/graph/detail/expressions/arithmetic.hpp>
-#include <tally/graph/detail/python/alias_references.hpp>
-#include <tally/graph/detail/python/plain_numbers.hpp>
-#include <tally/graph/detail/python/stretched_numbers.hpp>
-#include <tally/graph/detail/python/warnings.hpp>
+#include <tally/graph/detail/expressions/evaluator.hpp>
+#include <tally/graph/detail/python/python.hpp>
 
 #include <array>
 

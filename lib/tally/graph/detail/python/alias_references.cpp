@@ -1,5 +1,6 @@
-#include <tally/graph/detail/python/alias_references.hpp>
+// Tells Aliases what happens to the arrays of a value, inside tuples too.
 
+#include <tally/graph/detail/python/python.hpp>
 #include <tally/graph/detail/statements/variables.hpp>
 
 namespace tally::graph::detail {

@@ -1,6 +1,12 @@
-#include <tally/graph/detail/python/plain_numbers.hpp>
+// Plain numbers as Python has them.
+//
+// Python's integers have no bounds, and a negative power of one is a float. So beside its int64,
+// which wraps, such a number may have a float64 node, Array::beyond: 0 while the int64 is its
+// value, and otherwise that value. Work on floats takes whichever is right, and work on integers
+// fails if it is not the int64. Most integers provably stay in range, and have no such node.
 
 #include <tally/graph/detail/expressions/arithmetic.hpp>
+#include <tally/graph/detail/python/python.hpp>
 
 #include <algorithm>
 #include <array>

@@ -1,8 +1,7 @@
-#include <tally/graph/detail/python/result_types.hpp>
+// What NumPy would know of a result, beyond its node: its own type, and whose memory it has.
 
 #include <tally/graph/detail/expressions/arithmetic.hpp>
-#include <tally/graph/detail/python/alias_references.hpp>
-#include <tally/graph/detail/python/plain_numbers.hpp>
+#include <tally/graph/detail/python/python.hpp>
 #include <tally/graph/detail/statements/variables.hpp>
 
 namespace tally::graph::detail {

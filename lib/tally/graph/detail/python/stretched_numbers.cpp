@@ -1,8 +1,10 @@
-#include <tally/graph/detail/python/stretched_numbers.hpp>
+// A value has one shape in every iteration, so `1.0 if i == 0 else v` is held as an array even when
+// Python has a single number. Elementwise work cannot tell. Work that counts elements can, and is
+// done a second time, on the part that Python has.
 
 #include <tally/graph/detail/builtins/builtins.hpp>
 #include <tally/graph/detail/expressions/arithmetic.hpp>
-#include <tally/graph/detail/python/plain_numbers.hpp>
+#include <tally/graph/detail/python/python.hpp>
 #include <tally/graph/detail/statements/variables.hpp>
 
 #include <algorithm>

@@ -1,8 +1,8 @@
-#include <tally/graph/detail/python/warnings.hpp>
+// Warnings of the places where the manual gives a deck another meaning than NumPy would. Each is
+// tied to a node, and is given only if some result depends on that node.
 
 #include <tally/graph/detail/expressions/arithmetic.hpp>
-#include <tally/graph/detail/python/plain_numbers.hpp>
-#include <tally/graph/detail/python/result_types.hpp>
+#include <tally/graph/detail/python/python.hpp>
 #include <tally/graph/detail/statements/variables.hpp>
 #include <tally/graph/queries.hpp>
 

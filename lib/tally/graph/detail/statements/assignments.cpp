@@ -3,9 +3,7 @@
 #include <tally/graph/detail/expressions/evaluator.hpp>
 
 #include <tally/graph/detail/expressions/arithmetic.hpp>
-#include <tally/graph/detail/expressions/operators.hpp>
-#include <tally/graph/detail/python/alias_references.hpp>
-#include <tally/graph/detail/python/warnings.hpp>
+#include <tally/graph/detail/python/python.hpp>
 
 namespace tally::graph::detail {
 namespace {

@@ -1,7 +1,7 @@
 #include <tally/graph/detail/statements/carried.hpp>
 
 #include <tally/graph/detail/expressions/arithmetic.hpp>
-#include <tally/graph/detail/python/plain_numbers.hpp>
+#include <tally/graph/detail/python/python.hpp>
 
 #include <array>
 

@@ -4,7 +4,7 @@
 
 #include <tally/graph/detail/builtins/builtins.hpp>
 #include <tally/graph/detail/expressions/arithmetic.hpp>
-#include <tally/graph/detail/python/plain_numbers.hpp>
+#include <tally/graph/detail/python/python.hpp>
 
 namespace tally::graph::detail {
 namespace {

@@ -2,8 +2,7 @@
 
 #include <tally/deck/limits.hpp>
 #include <tally/graph/detail/expressions/arithmetic.hpp>
-#include <tally/graph/detail/python/alias_references.hpp>
-#include <tally/graph/detail/python/plain_numbers.hpp>
+#include <tally/graph/detail/python/python.hpp>
 #include <tally/io/results.hpp>
 
 #include <algorithm>

@@ -1,7 +1,7 @@
 #include <tally/graph/detail/statements/variables.hpp>
 
 #include <tally/graph/detail/expressions/arithmetic.hpp>
-#include <tally/graph/detail/python/stretched_numbers.hpp>
+#include <tally/graph/detail/python/python.hpp>
 
 #include <algorithm>
 
