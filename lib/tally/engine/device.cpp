@@ -15,6 +15,9 @@ using Kokkos::view_alloc, Kokkos::WithoutInitializing;
 template <class MemorySpace>
 using Bytes = Kokkos::View<char*, MemorySpace, Kokkos::MemoryUnmanaged>;
 
+template <class T>
+using History = Kokkos::View<T**, Kokkos::LayoutRight, DeviceMemory>;
+
 /// Uninitialised, so that the thread that first writes a page decides where it lies.
 template <class View, class Properties, class... Extents>
 Memory allocate_view(Properties const& properties, Extents... extents) {
@@ -100,11 +103,14 @@ Memory Device::allocate(std::string const& label, Index bytes) const {
 
 Memory Device::allocate_history(std::string const& label, Type type, Index rows,
                                 Index row_size) const {
-  return visit(type, [&]<class T>(T) {
-    using History = Kokkos::View<T**, Kokkos::LayoutRight, DeviceMemory>;
-    return allocate_view<History>(view_alloc(queues_->kernels, label, WithoutInitializing), rows,
-                                  row_size);
-  });
+  auto const properties = view_alloc(queues_->kernels, label, WithoutInitializing);
+  switch (type) {
+    case Type::boolean: return allocate_view<History<bool>>(properties, rows, row_size);
+    case Type::int32: return allocate_view<History<std::int32_t>>(properties, rows, row_size);
+    case Type::int64: return allocate_view<History<std::int64_t>>(properties, rows, row_size);
+    case Type::float32: return allocate_view<History<float>>(properties, rows, row_size);
+    default: return allocate_view<History<double>>(properties, rows, row_size);
+  }
 }
 
 Memory Device::allocate_pinned(std::string const& label, Index bytes) {
