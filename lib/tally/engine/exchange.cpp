@@ -34,7 +34,8 @@ Engine::Ready Engine::prepare(plan::Exchange const& exchange) {
     // Ranks notice the loop's end at different times, but after a fence they all agree on it.
     device_.fence();
     if (status().failure != 0 ||
-        (moment.stoppable && moment.epoch + moment.counter >= status().end))
+        (moment.stoppable &&
+         moment.depth * kernels::time_of_depth + moment.counter >= status().end))
       return;
     std::byte* next = own.get();
     for (plan::Exchange::Item const& item : exchange.items) {

@@ -20,10 +20,8 @@ concept HasForm = requires {
 
 /// Each thread makes its own.
 template <class B, class Space>
-concept IsMadeFromArguments = requires(typename B::Arguments const& arguments,
-                                       Context<TeamOf<Space>> const& context) {
-  B(arguments, context);
-};
+concept IsMadeFromArguments =
+    (std::is_constructible_v<B, typename B::Arguments const&, Context<TeamOf<Space>> const&>);
 
 template <class B>
 concept TakesTiles = requires(B body, ElementTile<B> const elements, OutputTile<B> const outputs) {

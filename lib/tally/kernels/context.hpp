@@ -19,14 +19,15 @@ struct Context {
   Workspace const& workspace;
   Word* scratch;
   int lane, thread, threads;
-  Index counter, turn, epoch;
+  Index counter, turn;
+  int depth;
 
   /// Makes this iteration its loop's last if `which` is positive, and skips the loop that follows
   /// if it is negative.
   TALLY_INLINE void stop(int which) const {
     if (which == 0) return;
     workspace.clock->end = workspace.status->end =
-        epoch + (which > 0 ? counter + 1 : time_of_depth);
+        depth * time_of_depth + (which > 0 ? counter + 1 : time_of_depth);
     workspace.status->stop = which;
   }
 

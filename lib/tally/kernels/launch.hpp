@@ -39,15 +39,16 @@ struct Clock {
   int failure = 0;    ///< Which check failed first, from 1.
 };
 
-/// Which iterations a launch runs.
+/// Which iterations a launch runs. A small kernel waits for all of it before its first load, and is
+/// a tenth slower if it spills into another line of the GPU's constant cache.
 struct Moment {
   Index counter = 0;
   Index turn = 0;          ///< How often the loop's passes have run; it picks the state's buffer.
-  Index epoch = 0;         ///< The time of its loop's first iteration.
   int repeat = 1;          ///< More than one only for a sweep of a single team.
   int iterations = 1;      ///< In each repeat.
   bool relative = false;   ///< Whether to add the Clock's counter.
   bool stoppable = false;  ///< Whether to heed the Clock's end.
+  std::uint8_t depth = 0;  ///< Of its loop.
 };
 
 /// Device memory that sweeps on one execution space instance share.
@@ -103,9 +104,9 @@ struct Division {
   Index units, units_per_line;
   Index chunks, chunks_per_line;  ///< Of one unit.
   Index jobs;
-  int splits;              ///< Teams that share a block.
-  int group, group_shift;  ///< Threads side by side along the innermost axis, and its logarithm.
+  int splits;   ///< Teams that share a block.
   bool shared;  ///< Whether the threads of a team share units; if not, none waits for another.
+  int group, group_shift;  ///< Threads side by side along the innermost axis, and its logarithm.
 };
 
 /// How the totals of threads and teams that share a unit become one.

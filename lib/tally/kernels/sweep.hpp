@@ -37,7 +37,8 @@ class Sweep {
     Context<Team> context = enter(team);
     TALLY_DO_NOT_UNROLL
     for (int repeat = 0; repeat < moment.repeat; ++repeat) {
-      if (moment.stoppable && moment.epoch + context.counter >= launch_.workspace.clock->end)
+      if (moment.stoppable &&
+          moment.depth * time_of_depth + context.counter >= launch_.workspace.clock->end)
         return;
       Body body(arguments_, context);
       if (body.active()) run(context, body);
@@ -76,7 +77,7 @@ class Sweep {
             gpu ? policy().team_size * policy().lanes : 1,
             moment.counter + (moment.relative ? clock->counter : 0),
             moment.turn,
-            moment.epoch};
+            moment.depth};
   }
 
   TALLY_INLINE void run(Context<Team> const& context, Body& body) const {

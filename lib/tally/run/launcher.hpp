@@ -12,7 +12,7 @@ class Launcher {
 
   /// A loop's time before its first iteration.
   static kernels::Moment start_of(plan::Loop const& loop) {
-    return {.epoch = loop.depth * kernels::time_of_depth, .stoppable = loop.stoppable};
+    return {.stoppable = loop.stoppable, .depth = static_cast<std::uint8_t>(loop.depth)};
   }
 
   void visit(plan::Block const& block, kernels::Moment const& moment) const;
