@@ -39,8 +39,7 @@ struct Clock {
   int failure = 0;    ///< Which check failed first, from 1.
 };
 
-/// Which iterations a launch runs. A small kernel waits for all of it before its first load, and is
-/// a tenth slower if it spills into another line of the GPU's constant cache.
+/// Which iterations a launch runs.
 struct Moment {
   Index counter = 0;
   Index turn = 0;          ///< How often the loop's passes have run; it picks the state's buffer.

@@ -28,6 +28,14 @@ TALLY_INLINE T settle(T value) {
   return value;
 }
 
+/// Has the loads above issued together. Short of registers, ptxas would wait for some before it asks
+/// for the rest, and each wait is a trip to device memory.
+TALLY_INLINE void issue_loads() {
+#ifdef __CUDA_ARCH__
+  __syncwarp(__activemask());
+#endif
+}
+
 /// A value that other threads only raise, so that a stale copy from a cache will do.
 TALLY_INLINE Index peek(Index const* value) {
 #ifdef __CUDA_ARCH__

@@ -94,6 +94,7 @@ TALLY_INLINE typename Reducer::State merge_series(Word const* states, int stride
       int const term = first + k * step;
       loaded[k] = term < end ? read_state<Reducer>(states + term * stride) : identity<Reducer>();
     }
+    issue_loads();
     TALLY_UNROLL
     for (int k = 0; k < batch; ++k) Reducer::merge(merged, loaded[k]);
   }
