@@ -8,15 +8,7 @@ namespace tally::run {
 
 Run::Run(engine::Device& device, plan::Plan const& plan, std::filesystem::path const& library,
          engine::Company const& company, Addresses const& externals)
-    : site_{device,
-            plan,
-            company.communicator,
-            Buffers(device, plan, externals),
-            engine::Engine(device, plan, site_.buffers.addresses(), library, company),
-            plan.options.checks_memory ? std::make_unique<MemoryCheck>(device, plan, site_.buffers)
-                                       : nullptr,
-            Drain(device, plan)},
-      runner_(site_) {
+    : site_(device, plan, library, company, externals), runner_(site_) {
   if (!site_.check) site_.buffers.read_inputs();
 }
 

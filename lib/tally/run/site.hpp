@@ -8,6 +8,17 @@ namespace tally::run {
 
 /// What the parts of a run share.
 struct Site {
+  Site(engine::Device& target, plan::Plan const& steps, std::filesystem::path const& library,
+       engine::Company const& company, Addresses const& externals)
+      : device(target),
+        plan(steps),
+        communicator(company.communicator),
+        buffers(device, plan, externals),
+        engine(device, plan, buffers.addresses(), library, company),
+        check(plan.options.checks_memory ? std::make_unique<MemoryCheck>(device, plan, buffers)
+                                         : nullptr),
+        drain(device, plan) {}
+
   engine::Device& device;
   plan::Plan const& plan;
   ranks::Communicator communicator;
