@@ -143,9 +143,7 @@ TEST(Diagnostics, NameTheMistakeAndWhatToWrite) {
       {"break", "outside a loop"},
       {"return 1", "outside a 'def'"},
       {"def f(a):\n def g(b): return b", "cannot be inside another"},
-      {"def f(a):\n b = a", "must end with 'return'"},
-      {"def f(a):\n return a\n b = 1", "nothing may follow 'return'"},
-      {"def f(a):\n if a: return 1", "'return' can only end its 'def'"}};
+      {"def f(a):\n b = a", "must end with 'return'"}};
   for (auto const& [text, message] : cases) EXPECT_THAT(refusal(text), HasSubstr(message)) << text;
 }
 

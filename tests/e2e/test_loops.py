@@ -80,7 +80,44 @@ JUMPS = """
                 record(triangle=total)
     save(x=x, total=total)
 """
-DECKS = {"counted": COUNTED, "solvers": SOLVERS, "jumps": JUMPS}
+RETURNS = """
+    def settle(x, limit):
+        if x[0] % 5 == 0:
+            return x + 1, -1
+        for sweep in range(limit):
+            for j in range(3):
+                x = (x * 3 + j + sum(x)) % 101
+                if x[1] % 11 == 0:
+                    return x, 3 * sweep + j
+                if x[2] % 4 == 0:
+                    break
+            else:
+                record(whole=sum(x))
+                continue
+            record(cut=j)
+        return x * 2, 99
+
+    def halvings(n):
+        count = 0
+        while True:
+            if n % 2 == 1:
+                return count
+            n, count = n // 2, count + 1
+
+    x = arange(6000)
+    for t in range(60):
+        x, steps = settle(x + t, t % 4)
+        record(steps=steps, twos=halvings(sum(x) + 1))
+    n = 0
+    while n < 5:
+        n += 1
+        if min(x) < -n:
+            break
+    else:
+        n = -n
+    save(x=x, n=n)
+"""
+DECKS = {"counted": COUNTED, "solvers": SOLVERS, "jumps": JUMPS, "returns": RETURNS}
 
 
 @pytest.mark.parametrize("name", DECKS)
@@ -175,6 +212,67 @@ def test_a_function_can_record_and_return_nothing(tally):
     tally.compare("def note(x):\n    record(twice=2 * x)\nfor i in range(3):\n    note(i)")
 
 
+def test_nothing_after_a_return_leaves_a_trace(tally, engine):
+    output = tally.compare(
+        """
+        table = arange(4) * 10
+        shape = param(0)
+
+        def look_up(k):
+            if shape == 1:
+                return table.reshape(3, 3)
+            if k >= 4:
+                return -1
+            return table[k]
+            return table.reshape(5)
+
+        def note(k):
+            if table[k % 4] == 20:
+                return
+            record(noted=k)
+
+        for i in range(7):
+            record(found=look_up(i + table[0]))
+            note(i)
+            record(after=i)
+        """,
+        engine,
+    )
+    assert_array_equal(output["found"], [0, 10, 20, 30, -1, -1, -1])
+    assert_array_equal(output["noted"], [0, 1, 3, 4, 5])
+
+
+def test_a_call_that_gets_to_no_return_fails_the_run(tally):
+    deck = """
+        def find(x, wanted):
+            for k in range(len(x)):
+                if x[k] == wanted:
+                    return k
+
+        wanted = param(9)
+        save(place=find(arange(5) ** 2, wanted))
+    """
+    assert tally.run(deck)["place"] == 3
+    assert "find() ends with no 'return'" in tally.fail(deck, "wanted=8", status=1)
+
+
+def test_an_argument_that_is_returned_early_is_an_alias(tally):
+    deck = """
+        def floored(a):
+            if min(a) >= 0:
+                return a
+            return maximum(a, 0)
+
+        x = uniform(4)
+        y = floored(x)
+        y += 1
+        save(x=x, y=y)
+    """
+    assert "warning" in tally.command("check", tally.deck(deck)).stderr
+    clean = tally.deck(deck.replace("return a", "return a.copy()"))
+    assert "warning" not in tally.command("check", clean).stderr
+
+
 def test_export_keeps_the_rows_of_inner_loops_apart(tally):
     path = tally.run("for t in range(2):\n for j in range(2): record(a=j)\n record(b=t)").path
     assert "export 'b' and 'a' apart" in tally.command("export", path).stderr
@@ -254,8 +352,9 @@ def test_a_signal_stops_an_inner_loop_which_other_ranks_can_resume(tally):
 @pytest.mark.parametrize(
     "deck, message",
     [
-        ("for i in range(3):\n    x = 1\nelse:\n    x = 2", "cannot have an 'else'"),
-        ("def f(x):\n    while x > 1:\n        return x\n    return 0", "'return' can only end"),
+        ("def f(x):\n if x[0]: return x\n return x[1:]\nsave(y=f(uniform(3)))", "'f()' is a"),
+        ("def f(x):\n if x: return\n return x\nsave(y=f(uniform(())))", "'f()' is None or"),
+        ("def f(x):\n if x: return\n save(x=x)\nf(uniform(()))", "save() cannot depend on data"),
         ("x = ones(3)\nwhile x > 0:\n    x = x - 1", "any() or all()"),
         ("while uniform(()) < 0.5:\n    x = 1", "cannot be in the condition"),
         ("if uniform(()) < 0.5:\n    save(x=1)", "save() cannot depend on data"),

@@ -45,7 +45,7 @@ class Judge:
         text = (folder / "deck.tally").read_text()
         self.lines, tree = text.splitlines(), ast.parse(text)
         loops = [n for n in ast.walk(tree) if isinstance(n, ast.For | ast.While)]
-        self.loops = {n.lineno: n.end_lineno or 0 for n in loops}
+        self.loops = {n.lineno: n.body[-1].end_lineno or 0 for n in loops}
         self.bodies = {n.lineno: n.body[0].lineno for n in loops}
         self.iterations = dict.fromkeys(self.loops, 0)
         self.random_calls = sorted(

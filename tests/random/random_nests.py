@@ -1,4 +1,4 @@
-"""Random decks with loops in loops, `while`, `continue`, and `if` on data."""
+"""Random decks with loops in loops, `while`, `continue`, `if` on data and early `return`."""
 
 from random_decks import Deck
 
@@ -44,6 +44,20 @@ class Nests(Deck):
         self.emit(self.pick("continue", "continue", "break"))
         self.indent -= 1
 
+    def end_function(self, results, depth):
+        """The judge takes a run's status from the deck's own loops, so these are inside one."""
+        for _ in range(self.pick(0, 1, 1, 2)):
+            known = list(self.known)
+            for _ in range(self.pick(0, 1, 1, 2) * self.in_loop):
+                self.index = self.name("j")
+                self.emit(f"for {self.index} in range({self.pick(0, 2, 3, 5)}):")
+                self.indent += 1
+            self.emit(f"if {self.test()}:")
+            self.indent += 1
+            super().end_function(results, depth)
+            self.indent, self.index, self.known = 1, None, known
+        super().end_function(results, depth)
+
     def inner_head(self, index):
         """The first lines of a loop, and the first value of its index."""
         count, kind = self.pick(0, 1, 2, 3, 3, 4, 5), self.rng.randrange(7)
@@ -78,6 +92,8 @@ class Nests(Deck):
         self.block(head, self.size)
         self.in_loop, self.index, self.known = outer
         self.start, self.count = start, count
+        if self.in_loop and self.chance(0.25):
+            self.block("else:", 1)
         if not self.in_loop:
             self.lines[place:place] = self.before
             for name, rule in self.always:

@@ -167,15 +167,18 @@ class Writes(Reductions):
         self.define(parameters[0].shape, f"{parameters[0].name} * gain + 1")
         for _ in range(self.rng.randint(0, self.size - 1)):
             self.pick(self.define, self.write_in_place)()
-        values = [self.make(v.shape, v.dtype, depth) for v in results]
-        if len(results) > 1:
-            values = [self.own(text, writable=True) for text in values]
-        self.emit(f"return {', '.join(values)}")
+        self.end_function(results, depth)
         head = f"def {name}({', '.join(v.name for v in parameters)}, gain={self.pick(2, 3)}):"
         self.prelude += [head, *self.lines]
         self.lines, self.indent, self.variables, self.known, self.index, self.spans = outer
         self.in_function = False
         return name
+
+    def end_function(self, results, depth):
+        values = [self.make(v.shape, v.dtype, depth) for v in results]
+        if len(results) > 1:
+            values = [self.own(text, writable=True) for text in values]
+        self.emit(f"return {', '.join(values)}")
 
     def invoke(self, results, depth, argument=None):
         """Calls a new function. One that is given `argument` writes to it in place."""

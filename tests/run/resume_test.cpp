@@ -83,6 +83,22 @@ while n < 3:
         if max(u) > 1e9: break
         record(each=u)
 save(u=u, n=n)
+)",
+                                         R"(
+def search(x):
+    for j in range(4):
+        while max(x) < 2 + j:
+            x = x * 1.3
+            if x[j] > 3: return x / 5, j
+        if x[0] < x[j] / 4: break
+    else:
+        x = roll(x, 1)
+    return x / 4, -1
+x = uniform(9)
+for i in range(6):
+    x, where_found = search(roll(x, 4))
+    record(found=where_found)
+save(x=x)
 )"));
 
 }  // namespace

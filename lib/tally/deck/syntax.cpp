@@ -4,7 +4,6 @@
 
 #include <fmt/core.h>
 
-#include <optional>
 #include <utility>
 
 namespace tally::deck {
@@ -35,12 +34,15 @@ class Parser {
       lexer_.fail(at, fmt::format("this '{}' follows no 'if'", lexer_.peek().text));
     }
     if (!sees_compound()) return parse_simple_statements(block);
-    if (returned_) lexer_.fail(at, "nothing may follow 'return'");
     std::string const word = lexer_.take().text;
     if (word == "def") return block.push_back(parse_definition(at));
-    bool const may_return = std::exchange(may_return_, false);
-    block.push_back(word == "if" ? parse_choice(at) : parse_loop(at, word == "while"));
-    may_return_ = may_return;
+    if (word == "if") return block.push_back(parse_choice(at));
+    block.push_back(parse_loop(at, word == "while"));
+    if (!lexer_.sees("else")) return;
+    Statement completion{Kind::completion, lexer_.take().at};
+    completion.body = parse_block();
+    block.push_back({Kind::choice, completion.at});
+    block.back().body.push_back(std::move(completion));
   }
 
   bool sees_compound() {
@@ -82,11 +84,6 @@ class Parser {
     bool const is_inner = std::exchange(in_loop_, true);
     loop.body = parse_block();
     in_loop_ = is_inner;
-    if (lexer_.sees("else")) {
-      lexer_.fail(
-          lexer_.peek().at,
-          "a loop cannot have an 'else': set a flag before its 'break', and test that afterwards");
-    }
     return loop;
   }
 
@@ -117,16 +114,15 @@ class Parser {
       if (!lexer_.sees(")")) lexer_.expect(",");
     }
     if (lexer_.accept("->")) detail::parse_expression(lexer_);
-    in_definition_ = may_return_ = true;
+    in_definition_ = true;
     definition.body = parse_block();
-    in_definition_ = may_return_ = false;
+    in_definition_ = false;
     // What a function writes to its arguments is lost, so with no value it must have an output.
-    bool has_call = false;
-    walk(definition.body,
-         [&](Statement const& inner) { has_call |= inner.kind == Kind::expression; });
-    if (!returned_ && !has_call) lexer_.fail(at, "a 'def' must end with 'return' and a value");
-    definition.value = returned_.value_or(Expression{.at = at});
-    returned_.reset();
+    bool has_effect = false;
+    walk(definition.body, [&](Statement const& inner) {
+      has_effect |= inner.kind == Kind::expression || inner.kind == Kind::leave;
+    });
+    if (!has_effect) lexer_.fail(at, "a 'def' must end with 'return' and a value");
     return definition;
   }
 
@@ -154,7 +150,6 @@ class Parser {
 
   void parse_simple_statement(Block& block) {
     Location const at = lexer_.peek().at;
-    if (returned_) lexer_.fail(at, "nothing may follow 'return'");
     if (lexer_.accept("pass")) return;
     if (lexer_.sees("import") || lexer_.sees("from")) return parse_import();
     if (sees_compound()) lexer_.fail(at, fmt::format("'{}' must start a line", lexer_.peek().text));
@@ -165,12 +160,9 @@ class Parser {
     } else if (lexer_.accept("return")) {
       if (!in_definition_)
         lexer_.fail(at, "'return' is outside a 'def': write a result with save()");
-      if (!may_return_) {
-        lexer_.fail(at,
-                    "'return' can only end its 'def': assign the result to a name, leave a loop "
-                    "with 'break', and return that name");
-      }
-      returned_ = detail::parse_expressions(lexer_);
+      bool const is_bare = lexer_.sees(Token::Kind::newline) || lexer_.sees(";");
+      block.push_back({Kind::leave, at});
+      block.back().value = is_bare ? Expression{.at = at} : detail::parse_expressions(lexer_);
     } else if (Statement statement = parse_assignment();
                statement.kind != Kind::expression ||
                statement.value.kind != Expression::Kind::string) {
@@ -243,8 +235,6 @@ class Parser {
   Lexer lexer_;
   bool in_loop_ = false;
   bool in_definition_ = false;
-  bool may_return_ = false;             ///< Whether this is the outermost block of a `def`.
-  std::optional<Expression> returned_;  ///< By the `def` being parsed.
 };
 
 }  // namespace

@@ -60,9 +60,11 @@ struct Statement {
     repetition,  ///< `while value: body`.
     stop,        ///< `break`.
     skip,        ///< `continue`.
+    leave,       ///< `return value`.
     choice,      ///< `if`, `elif` and `else`: the body is a list of branches.
     branch,      ///< `value` is the condition, `True` for `else`.
-    definition   ///< `def text(targets): body; return value`.
+    completion,  ///< A loop's `else`: the one branch of the choice that follows the loop.
+    definition   ///< `def text(targets): body`.
   };
 
   Kind kind = Kind::expression;

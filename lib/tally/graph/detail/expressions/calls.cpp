@@ -58,6 +58,19 @@ void pack_extents(Context& context, std::vector<Argument>& arguments) {
   arguments[1].value = Tuple(context, std::move(extents));
 }
 
+/// What a call gives, once its body is lowered. The caller's flow was `unskipped` before it.
+Value returned_value(Context& context, Frame const& frame, Array const& unskipped) {
+  bool const has_value = !frame.returns.empty() && !frame.returns[0].variable.value.is<None>();
+  if (has_value && !frame.has_returned)
+    context.check(context.number(true), fmt::format("{} ends with no 'return'", frame.call));
+  context.flow.unskipped = unskipped;
+  if (frame.returns.empty()) return None{};
+  Value const value = select_one(frame.call, frame.returns).value;
+  if (auto const* unusable = value.as<Unusable>())
+    context.source.fail(unusable->at, unusable->reason);
+  return refer_to(context, {frame.number, frame.call}, value);
+}
+
 }  // namespace
 
 bool is_stateful(std::string_view function) {
@@ -160,7 +173,7 @@ Value Evaluator::inline_function(Function& function, std::vector<Argument> argum
     refuse("'{}' calls itself: recursion is not supported, so write a loop", definition.text);
   context_.spend(std::ssize(definition.targets));
   Call const call(context_, definition.text, function.signature, std::move(arguments));
-  Frame frame{++calls_};
+  Frame frame{++calls_, definition.text + "()"};
   Variables& locals = frame.variables;
   for (Expression const& parameter : definition.targets) {
     auto const* argument = call.find(parameter.text);
@@ -174,9 +187,10 @@ Value Evaluator::inline_function(Function& function, std::vector<Argument> argum
   if (!in_function()) context_.caller_line = caller_line;
   Frame* const caller = std::exchange(frame_, &frame);
   function.is_running = true;
+  Array const unskipped = context_.flow.unskipped;
   lower_block_(definition.body);
-  context_.graph.set_line(definition.value.at.line);
-  Value result = evaluate(definition.value);
+  context_.here = definition.at;
+  Value result = returned_value(context_, frame, unskipped);
   function.is_running = false;
   frame_ = caller;
   if (!in_function()) context_.caller_line = 0;

@@ -26,7 +26,7 @@ class LoopLowering {
         frame_(evaluator.frame()),
         variables_(frame_.variables) {}
 
-  void lower() {
+  Array lower() {
     Head const head = is_while() ? open_while() : open_for(context_, evaluator_, loop_);
     std::size_t const earlier_checks = context_.program.checks.size();
     std::size_t const earlier_doubts = context_.doubts.size();
@@ -49,13 +49,18 @@ class LoopLowering {
     end_iteration();
 
     bool const is_empty = nest_.loop().count == 0, is_stepped = nest_.loop().stepped;
+    Array const has_run = is_empty ? context_.number(false) : head.has_iteration;
     if (is_empty)
       forget_messages();
     else
       take_final_values();
+    Array const broke = both(has_run, has_broken());
+    std::optional<Outcome> const returned = is_empty ? std::nullopt : what_returned(has_run);
     nest_.close();
     if (is_stepped) follow_externals();
-    keep_earlier_values(is_empty ? context_.number(false) : head.has_iteration);
+    keep_earlier_values(has_run);
+    if (returned) statements_.leave(*returned);
+    return ~broke;
   }
 
  private:
@@ -106,14 +111,35 @@ class LoopLowering {
       variables_[name] = select_first(name, outcomes, variables_[name], is_usual);
   }
 
+  Variable after_loop(Variable const& last) {
+    auto const after = [&](Array const& array) { return nest_.final_value(array); };
+    return {map_arrays(context_, last.value, after), last.at, after(last.assigned)};
+  }
+
+  Array has_broken() {
+    Array any = context_.number(false);
+    for (Jump const& jump : iteration_.breaks) any = either(any, jump.taken);
+    return nest_.final_value(any);
+  }
+
+  std::optional<Outcome> what_returned(Array const& has_run) {
+    std::span<Outcome const> const returns = iteration_.returns;
+    if (returns.empty()) return std::nullopt;
+    Array any = context_.number(false);
+    for (Outcome const& outcome : returns) any = either(any, outcome.guard);
+    context_.flow.condition = any;  // For the selection's checks.
+    Variable const value = select_one(frame_.call, returns);
+    bool const must_return =
+        is_while() && nest_.loop().goes_on == no_node && iteration_.breaks.empty();
+    return Outcome{must_return ? has_run : both(has_run, nest_.final_value(any)),
+                   after_loop(value)};
+  }
+
   void take_final_values() {
-    auto const after = [&](Array const& last) { return nest_.final_value(last); };
     for (std::string const& name : names_) {
       if (!variables_.contains(name)) continue;
       join(name, iteration_.breaks, false);
-      Variable& variable = variables_[name];
-      variable.value = map_arrays(context_, variable.value, after);
-      variable.assigned = after(variable.assigned);
+      variables_[name] = after_loop(variables_[name]);
     }
   }
 
@@ -237,9 +263,9 @@ class LoopLowering {
 
 }  // namespace
 
-void lower_loop(Context& context, Evaluator& evaluator, Statements& statements,
-                deck::Statement const& loop) {
-  LoopLowering(context, evaluator, statements, loop).lower();
+Array lower_loop(Context& context, Evaluator& evaluator, Statements& statements,
+                 deck::Statement const& loop) {
+  return LoopLowering(context, evaluator, statements, loop).lower();
 }
 
 }  // namespace tally::graph::detail

@@ -33,6 +33,7 @@ Labels output_labels(Array const& array) {
 
 void Statements::lower(deck::Block const& block) {
   for (Statement const& statement : block) {
+    if (evaluator_.frame().has_returned) return;
     lower(statement);
     if (!evaluator_.in_function()) context_.aliases.end_statement();
   }
@@ -51,7 +52,10 @@ void Statements::lower(Statement const& statement) {
   switch (statement.kind) {
     case Statement::Kind::expression: return lower_expression(statement.value);
     case Statement::Kind::loop:
-    case Statement::Kind::repetition: return lower_loop(context_, evaluator_, *this, statement);
+    case Statement::Kind::repetition:
+      completed_ = lower_loop(context_, evaluator_, *this, statement);
+      return;
+    case Statement::Kind::leave: return lower_return(statement);
     case Statement::Kind::stop:
     case Statement::Kind::skip: return lower_jump(statement, context_.flow.condition);
     case Statement::Kind::choice: return lower_choice(statement);
@@ -66,7 +70,7 @@ void Statements::lower(Statement const& statement) {
 }
 
 void Statements::require_certainty(std::string_view what) const {
-  if (!context_.flow.condition.is(true))
+  if (!context_.flow.chosen().is(true))
     refuse("{} cannot depend on data: move it out of the 'if'", what);
 }
 
@@ -125,21 +129,48 @@ Output Statements::make_output(Argument const& argument) {
   return {name, value.id, output_labels(value), argument.at.line};
 }
 
+void Statements::lower_return(Statement const& statement) {
+  Value const value = evaluator_.evaluate(statement.value);
+  Frame const& frame = evaluator_.frame();
+  std::size_t const perhaps = context_.aliases.open(0, 1);
+  bind_to(context_, {frame.number, frame.call}, value);
+  context_.aliases.close(perhaps);
+  Array const always = context_.number(true);
+  leave({always, {value, statement.at, always}});
+}
+
+void Statements::leave(Outcome const& outcome) {
+  Flow& flow = context_.flow;
+  Frame& frame = evaluator_.frame();
+  Array const condition = both(flow.condition, outcome.guard);
+  if (frame.loops.empty()) {
+    frame.returns.push_back({condition, outcome.variable});
+    frame.has_returned = outcome.guard.is(true);
+    flow.unskipped = both(flow.unskipped, ~condition);
+  } else if (Array const taken = both(condition, flow.unskipped); !taken.is(false)) {
+    frame.loops.back()->returns.push_back({both(taken, flow.unbroken), outcome.variable});
+    add_break(taken);
+  }
+}
+
+void Statements::add_break(Array const& taken) {
+  std::vector<NodeId>& conditions = context_.nest.loop().breaks;
+  if (std::ssize(conditions) == deck::max_breaks)
+    refuse("the loop has more breaks than the limit of {}: join them with 'or'", deck::max_breaks);
+  conditions.push_back(taken.id);
+  context_.aliases.leave_loop();
+  context_.flow.unbroken = both(context_.flow.unbroken, ~taken);
+}
+
 void Statements::lower_jump(Statement const& jump, Array const& condition) {
   Flow& flow = context_.flow;
   Array const taken = both(condition, flow.unskipped);
   if (taken.is(false)) return;
   bool const breaks = jump.kind == Statement::Kind::stop;
-  if (breaks) {
-    std::vector<NodeId>& conditions = context_.nest.loop().breaks;
-    if (std::ssize(conditions) == deck::max_breaks)
-      refuse("the loop has more breaks than the limit of {}: join them with 'or'",
-             deck::max_breaks);
-    conditions.push_back(taken.id);
-    context_.aliases.leave_loop();
-  }
-  Array& passed = breaks ? flow.unbroken : flow.unskipped;
-  passed = both(passed, ~taken);
+  if (breaks)
+    add_break(taken);
+  else
+    flow.unskipped = both(flow.unskipped, ~taken);
 
   Frame const& frame = evaluator_.frame();
   Iteration& iteration = *frame.loops.back();
@@ -162,7 +193,9 @@ void Statements::lower_choice(Statement const& choice) {
   for (Statement const& branch : choice.body) {
     context_.flow.condition = remaining;
     context_.graph.set_line(branch.at.line);
-    Array const test = to_truth(evaluator_.evaluate(branch.value), "a condition");
+    Array const test = branch.kind == Statement::Kind::completion
+                           ? completed_
+                           : to_truth(evaluator_.evaluate(branch.value), "a condition");
     if (test.is(false)) continue;
     exhaustive = test.is(true);
     if (exhaustive && guarded == 0) {
@@ -170,8 +203,7 @@ void Statements::lower_choice(Statement const& choice) {
     } else if (only_jumps(branch.body)) {
       // The later branches need no guard against this one: nothing after a jump leaves a trace.
       lower_jump(branch.body[0], both(remaining, test));
-    } else {
-      lower_branch(branch, both(remaining, test), outcomes);
+    } else if (lower_branch(branch, both(remaining, test), outcomes)) {
       remaining = both(remaining, ~test);
       ++guarded;
     }
@@ -182,7 +214,8 @@ void Statements::lower_choice(Statement const& choice) {
 }
 
 /// Notes what the branch assigns, and leaves the variables as they were for the next branch.
-void Statements::lower_branch(Statement const& branch, Array const& guard, Outcomes& outcomes) {
+/// Says whether control can get to its end.
+bool Statements::lower_branch(Statement const& branch, Array const& guard, Outcomes& outcomes) {
   std::set<std::string> names;
   collect_assigned(branch, names);
   context_.spend(std::ssize(names));
@@ -195,11 +228,13 @@ void Statements::lower_branch(Statement const& branch, Array const& guard, Outco
   std::size_t const block = context_.aliases.open(0, 1);
   lower(branch.body);
   context_.aliases.close(block);
+  bool const goes_on = !std::exchange(evaluator_.frame().has_returned, false);
   for (std::string const& name : names) {
-    if (auto const entry = variables.extract(name))
+    if (auto const entry = variables.extract(name); entry && goes_on)
       outcomes[name].push_back({guard, entry.mapped()});
   }
   variables.merge(before);
+  return goes_on;
 }
 
 void Statements::merge(std::string const& name, std::span<Outcome const> outcomes,

@@ -1,7 +1,9 @@
 #pragma once
 
 // A deck's statements, in order. Every branch of an `if` is lowered, unless its condition is known
-// before the run, and each name that they assign becomes a `where` of what they left in it.
+// before the run, and each name that they assign becomes a `where` of what they left in it. A
+// `return` skips the rest of its call as a `continue` skips the rest of an iteration. In a loop it
+// is a `break`, and then a `return` after the loop.
 
 #include <tally/graph/detail/expressions/evaluator.hpp>
 
@@ -19,6 +21,9 @@ class Statements {
   /// Frees the names of the records of the innermost loop, which is to be lowered again.
   void forget_records();
 
+  /// Returns from the innermost call, if control gets here and the outcome's guard holds.
+  void leave(Outcome const& outcome);
+
  private:
   using Outcomes = std::map<std::string, std::vector<Outcome>>;
 
@@ -27,16 +32,19 @@ class Statements {
   void lower_expression(deck::Expression const& expression);
   void lower_outputs(deck::Expression const& call, bool is_record);
   Output make_output(Argument const& argument);
+  void lower_return(deck::Statement const& statement);
   void lower_jump(deck::Statement const& jump, Array const& condition);
+  void add_break(Array const& taken);
   void require_certainty(std::string_view what) const;
   void lower_choice(deck::Statement const& choice);
-  void lower_branch(deck::Statement const& branch, Array const& guard, Outcomes& outcomes);
+  bool lower_branch(deck::Statement const& branch, Array const& guard, Outcomes& outcomes);
   void merge(std::string const& name, std::span<Outcome const> outcomes, bool covers_all);
 
   Context& context_;
   Evaluator evaluator_;
   Overrides const& overrides_;
   std::map<std::string, int> output_lines_, parameter_lines_;
+  Array completed_;  ///< Whether the latest loop ended with no `break`.
 };
 
 /// The head of a loop that has been opened.
@@ -58,7 +66,8 @@ Value declare_parameter(Context& context, std::string const& name, Value const& 
                         Overrides const& overrides);
 
 /// Appends a `for` or a `while` to the program, and leaves each variable as it is after the loop.
-void lower_loop(Context& context, Evaluator& evaluator, Statements& statements,
-                deck::Statement const& loop);
+/// Returns a bool scalar: whether it ended with no `break`.
+Array lower_loop(Context& context, Evaluator& evaluator, Statements& statements,
+                 deck::Statement const& loop);
 
 }  // namespace tally::graph::detail

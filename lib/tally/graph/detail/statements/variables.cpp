@@ -51,6 +51,7 @@ bool same_structure(Value const& a, Value const& b) {
 
 std::optional<Value> select(Array const& condition, Value const& a, Value const& b) {
   if (condition.constant()) return condition.is(true) ? a : b;
+  if (a.is<None>() && b.is<None>()) return a;
   if (!same_structure(a, b)) return std::nullopt;
   std::vector<Array> const left = arrays_in(a), right = arrays_in(b);
   if (!std::equal(left.begin(), left.end(), right.begin(), can_select)) return std::nullopt;

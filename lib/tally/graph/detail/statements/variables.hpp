@@ -15,6 +15,12 @@ struct Variable {
 
 using Variables = std::map<std::string, Variable, std::less<>>;
 
+/// What a name holds, or a call gives, if a bool scalar is true.
+struct Outcome {
+  Array guard;
+  Variable variable;
+};
+
 /// A `break` or a `continue`.
 struct Jump {
   Array taken;
@@ -28,13 +34,17 @@ struct Iteration {
   /// Those that have no value before the loop, yet may keep one from an earlier iteration.
   std::set<std::string> lingering;
   std::vector<Jump> breaks, continues;
+  std::vector<Outcome> returns;
 };
 
 /// The names of the deck, or of one inlined call.
 struct Frame {
   int number = 0;
+  std::string call;  ///< As `f()`: what messages call the result.
   Variables variables;
   std::vector<Iteration*> loops;  ///< Its own that are open, the innermost last.
+  std::vector<Outcome> returns;   ///< Outside those loops.
+  bool has_returned = false;      ///< Whether all that gets into this block has, by now.
 
   /// Notes that a name has a value now only if an earlier iteration gave it one.
   void linger(std::string const& name) const {
@@ -53,16 +63,15 @@ std::optional<Value> select(Array const& condition, Value const& a, Value const&
 Variable select(std::string const& name, Array const& condition, Variable const& a,
                 Variable const& b);
 
-/// What a name holds if a bool scalar is true.
-struct Outcome {
-  Array guard;
-  Variable variable;
-};
-
 /// The first outcome whose guard holds, if any does. The planner can skip the first value of a
 /// selection, so `is_usual` says to make that `otherwise`.
 Variable select_first(std::string const& name, std::span<Outcome const> outcomes,
                       Variable otherwise, bool is_usual = false);
+
+/// The same where the last outcome holds if no other does.
+inline Variable select_one(std::string const& name, std::span<Outcome const> outcomes) {
+  return select_first(name, outcomes.first(outcomes.size() - 1), outcomes.back().variable);
+}
 
 /// The value with `change` applied to each of its arrays, inside tuples too.
 template <class Change>
