@@ -28,8 +28,8 @@ TALLY_INLINE T settle(T value) {
   return value;
 }
 
-/// Has the loads above issued together. Short of registers, ptxas would wait for some before it asks
-/// for the rest, and each wait is a trip to device memory.
+/// Has the loads above issued together. Short of registers, ptxas would wait for some before it
+/// asks for the rest, and each wait is a trip to device memory.
 TALLY_INLINE void issue_loads() {
 #ifdef __CUDA_ARCH__
   __syncwarp(__activemask());
