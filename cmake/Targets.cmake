@@ -5,6 +5,10 @@ set(TALLY_MATH_FLAGS -ffp-contract=off -fno-math-errno -fno-trapping-math)
 function(tally_enable_warnings target)
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wno-missing-field-initializers
                                            $<$<BOOL:${TALLY_WARNINGS_AS_ERRORS}>:-Werror>)
+  # Under the sanitizers, GCC gives this warning falsely, in <regex> for one.
+  if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+    target_compile_options(${target} PRIVATE $<$<CONFIG:Sanitize>:-Wno-maybe-uninitialized>)
+  endif()
 endfunction()
 
 # Only readers and kernels need the best code. The rest builds in half the time without it.
