@@ -188,6 +188,21 @@ def test_a_loop_that_is_not_entered_leaves_no_trace(tally, engine):
     assert "'last' is read before it is assigned" in tally.fail(deck, engine, "limit=2", status=1)
 
 
+def test_skipped_work_leaves_no_trace_in_bools(tally, engine):
+    deck = """
+        x = uniform(5000)
+        high, rare = x > 0.5, x < 0
+        for i in range(4):
+            while max(x) > 2:
+                x = x / 2
+                high = x > mean(x)
+            if i == 2:
+                rare = roll(x > mean(x), 1)[::-1]
+            record(high=sum(~high), rare=sum(~rare))
+    """
+    tally.compare(deck, engine, "--check-memory")
+
+
 @pytest.mark.parametrize(
     "middle, expected",
     [

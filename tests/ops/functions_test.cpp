@@ -5,6 +5,7 @@
 #include <gtest/gtest.h>
 
 #include <array>
+#include <cstring>
 #include <limits>
 
 namespace tally::ops {
@@ -62,6 +63,14 @@ TEST(Types, StoredElementsWiden) {
   EXPECT_TRUE(isnan(widen(Half{0x7e00})));
   EXPECT_EQ(widen(std::uint16_t{3}) - widen(std::uint16_t{5}), -2);
   EXPECT_EQ(widen(UINT32_MAX), 4294967295);
+}
+
+TEST(Types, AnyByteWidensToAValidBool) {
+  for (int byte = 0; byte < 256; ++byte) {
+    bool stored = false;
+    std::memset(&stored, byte, 1);
+    EXPECT_EQ(from_bits<std::uint8_t>(widen(stored)), byte == 0 ? 0 : 1);
+  }
 }
 
 TEST(Table, EveryOperationYieldsTheTypeThatItsRowStates) {

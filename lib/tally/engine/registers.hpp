@@ -119,7 +119,8 @@ class Registers {
     } else {
       T const* from = kernels::row_of<T>(access, row) + tile.first(access, 1);
       for (int p = 0; p < Tile::packs; ++p, from += tile.pack_stride(access, 1))
-        set_vectors(pack<T>(place, p).elements, [&](int k) TALLY_INLINED { return from[k]; });
+        set_vectors(pack<T>(place, p).elements,
+                    [&](int k) TALLY_INLINED { return widen(from[k]); });
     }
   }
 

@@ -112,8 +112,11 @@ TALLY_INLINE To from_bits(From from) {
 
 /// A stored element as the value that a deck sees.
 template <class Stored>
-TALLY_INLINE auto widen(Stored stored) {
-  if constexpr (std::is_same_v<Stored, Half>) {
+TALLY_INLINE auto widen(Stored const& stored) {
+  if constexpr (std::is_same_v<Stored, bool>) {
+    // It may be any byte: a selection also loads the result of work that was skipped.
+    return reinterpret_cast<unsigned char const&>(stored) != 0;
+  } else if constexpr (std::is_same_v<Stored, Half>) {
     std::uint32_t const sign = (stored.bits & 0x8000U) << 16;
     std::uint32_t const shifted = (stored.bits & 0x7fffU) << 13;
     // Multiplying by 2^112 moves the exponent to float32's bias, subnormal numbers included.
@@ -121,7 +124,7 @@ TALLY_INLINE auto widen(Stored stored) {
     return from_bits<float>(sign | (shifted >= 0x0f800000U ? shifted | 0x7f800000U : finite));
   } else if constexpr (std::is_same_v<Stored, std::uint32_t>) {
     return static_cast<std::int64_t>(stored);
-  } else if constexpr (sizeof(Stored) < 4 && !std::is_same_v<Stored, bool>) {
+  } else if constexpr (sizeof(Stored) < 4) {
     return static_cast<std::int32_t>(stored);
   } else {
     return stored;
