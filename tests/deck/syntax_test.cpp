@@ -143,7 +143,7 @@ TEST(Diagnostics, NameTheMistakeAndWhatToWrite) {
       {"break", "outside a loop"},
       {"return 1", "outside a 'def'"},
       {"def f(a):\n def g(b): return b", "cannot be inside another"},
-      {"def f(a):\n b = a", "must end with 'return'"}};
+      {"def f(a):\n b = a", "has no effect"}};
   for (auto const& [text, message] : cases) EXPECT_THAT(refusal(text), HasSubstr(message)) << text;
 }
 

@@ -257,18 +257,82 @@ def test_nothing_after_a_return_leaves_a_trace(tally, engine):
     assert_array_equal(output["noted"], [0, 1, 3, 4, 5])
 
 
-def test_a_call_that_gets_to_no_return_fails_the_run(tally):
-    deck = """
+@pytest.mark.parametrize("end", ["", "return", "return None"])
+def test_a_call_that_gets_to_no_value_fails_the_run(tally, end):
+    deck = f"""
         def find(x, wanted):
             for k in range(len(x)):
                 if x[k] == wanted:
                     return k
+            {end}
 
         wanted = param(9)
         save(place=find(arange(5) ** 2, wanted))
     """
     assert tally.run(deck)["place"] == 3
-    assert "find() ends with no 'return'" in tally.fail(deck, "wanted=8", status=1)
+    assert "find() ends with no value" in tally.fail(deck, "wanted=8", status=1)
+
+
+@pytest.mark.parametrize("limit, status", [(9, "complete"), (3, "complete"), (2, "stopped")])
+def test_a_condition_records_each_time_that_it_is_tested(tally, engine, limit, status):
+    """With a limit of 3, the `break` would hold just when the condition fails."""
+    deck = f"""
+        def noted(x):
+            record(tested=x)
+            return x
+
+        def top(x):
+            return noted(max(x))
+
+        def show(x):
+            record(shown=x[1])
+            return x
+
+        x, n = arange(5.0) * 2, 0
+        while top(x) > 1:
+            if n == {limit}:
+                break
+            x, n = x / 2, n + 1
+            show(x)
+        else:
+            n = -n
+        save(n=n)
+    """
+    output = tally.run(deck, engine)
+    stops = status == "stopped"
+    assert_array_equal(output["tested"], [8, 4, 2] if stops else [8, 4, 2, 1])
+    assert_array_equal(output["shown"], [1, 0.5] if stops else [1, 0.5, 0.25])
+    assert (output["n"], output.attrs["status"]) == (2 if stops else -3, status)
+
+
+def test_a_condition_draws_as_a_break_would(tally, engine):
+    deck = """
+        for trial in range(400):
+            n = 0
+            while {}
+                n += 1
+            record(n=n)
+    """
+    output = tally.run(deck.format("uniform(()) < 0.75:"), engine)
+    spelled = "True:\n                if not uniform(()) < 0.75: break"
+    assert_array_equal(output["n"], tally.run(deck.format(spelled))["n"])
+    assert 2.5 < output["n"].mean() < 3.5
+
+
+def test_an_empty_array_is_indexed_only_if_the_run_gets_there(tally, engine):
+    deck = """
+        extra = param(0)
+        a, total, k = ones((0, 3)), zeros(3), 0
+        for i in range(len(a)):
+            total += a[i]
+            a[i, 1] = 2
+        while k < int(uniform(()) + extra):
+            total += a[k]
+            k += 1
+        save(total=total, a=a)
+    """
+    assert_array_equal(tally.run(deck, engine)["total"], [0, 0, 0])
+    assert "length of 0" in tally.fail(deck, "extra=1", status=1)
 
 
 def test_an_argument_that_is_returned_early_is_an_alias(tally):
@@ -371,7 +435,12 @@ def test_a_signal_stops_an_inner_loop_which_other_ranks_can_resume(tally):
         ("def f(x):\n if x: return\n return x\nsave(y=f(uniform(())))", "'f()' is None or"),
         ("def f(x):\n if x: return\n save(x=x)\nf(uniform(()))", "save() cannot depend on data"),
         ("x = ones(3)\nwhile x > 0:\n    x = x - 1", "any() or all()"),
-        ("while uniform(()) < 0.5:\n    x = 1", "cannot be in the condition"),
+        (
+            "def f(x):\n if x: return x, 'a'\n return x, 'b'\ny, s = f(uniform(()))",
+            "item 1 of 'f()' is a string",
+        ),
+        ("save(y=ones(0)[int(uniform(()))])", "out of range for a length of 0"),
+        ("def f(x):\n return x\nf(1)", "not used"),
         ("if uniform(()) < 0.5:\n    save(x=1)", "save() cannot depend on data"),
         ("continue", "outside a loop"),
         ("x = ones(8)\nwhile sum(x) > 1:\n    x = x[1:]\nsave(x=x)", "one shape throughout"),

@@ -33,6 +33,11 @@ DIFFERENT = {
     "argument": "def f(a):\n    a += 1  # !\n    return a\ny = f(x)\nsave(r=x + y)",
     "returned view": "def f(a):\n    return a[1:]\ny = f(x)\ny += 1  # !\nsave(r=x)",
     "global": "def f():\n    x[0] = 1  # !\n    return 0\ny = f()\nsave(r=x)",
+    "counted calls": "n = 0\ndef f():\n    n += 1  # !\n    return 0\ny = f()\nsave(r=n)",
+    "returned early": "def f(a):\n    for j in range(3):\n        if a[j] > 1: return a\n"
+    "    return a + 1\ny = f(x)\ny += 1  # !\nsave(r=x)",
+    "written, then returned early": "def f(a):\n    if a[1] > 0:\n        a += 1  # !\n"
+    "        return 1\n    return 0\ny = f(x)\nsave(r=x)",
     "default": "def f(a=zeros(3)):\n    a += 1  # !\n    return a * 1\nb = f()\nsave(r=f())",
     "list": "both = [x, x + 1]\nx += 1  # !\nsave(r=both[0])",
     "repeated list": "a, b = [zeros(3)] * 2\na += 1  # !\nsave(r=b)",
@@ -79,6 +84,12 @@ ALIKE = {
     "other columns": "a = m[:, 0]\na += 1\nsave(r=m[:, 1:])",
     "every other": "a, b = x[::2], x[1::2]\na += 1\nsave(r=b)",
     "argument assigned back": "def f(a):\n    a += 1\n    return a\nx = f(x)\nx = f(x)\nsave(r=x)",
+    "written after a return": "def f(a):\n    a = a * 1\n    for j in range(9):\n"
+    "        if a[0] > 3: return a\n        a += 1\n    return a\nsave(r=f(x))",
+    "assigned back after a return": "def f(a, j):\n    if a[j] > 1: return a\n    a[j] = 9\n"
+    "    return a\n" + LOOP + "    x = f(x, i)\nsave(r=x)",
+    "a local of the same name": "def f():\n    for j in range(2):\n        x = j\n"
+    "        x += 1\n    return x\nsave(r=f(), s=x)",
     "two results": "def f(a):\n    return a + 1, a + 2\nu, v = f(x)\nu += 1\nsave(r=v, s=x)",
     "swapped buffers": "y = x + 1\n"
     + LOOP

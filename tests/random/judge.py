@@ -33,6 +33,13 @@ def call_site() -> tuple[Any, Any]:
     return line, column
 
 
+def first_line(loop: ast.For | ast.While) -> int:
+    """Of an iteration. It includes a test that draws, or that records through `noted`."""
+    test = ast.unparse(loop.test) if isinstance(loop, ast.While) else ""
+    has_effects = any(name in test for name in ("uniform", "normal", "running_", "noted"))
+    return loop.lineno if has_effects else loop.body[0].lineno
+
+
 class Judge:
     """Runs the deck.tally of a folder, and holds its `status`, `rows` and `saved` values."""
 
@@ -46,7 +53,7 @@ class Judge:
         self.lines, tree = text.splitlines(), ast.parse(text)
         loops = [n for n in ast.walk(tree) if isinstance(n, ast.For | ast.While)]
         self.loops = {n.lineno: n.body[-1].end_lineno or 0 for n in loops}
-        self.bodies = {n.lineno: n.body[0].lineno for n in loops}
+        self.starts = {n.lineno: first_line(n) for n in loops}
         self.iterations = dict.fromkeys(self.loops, 0)
         self.random_calls = sorted(
             (n.lineno, n.col_offset)
@@ -84,9 +91,10 @@ class Judge:
             self.loop = 0
         if line in self.loops:
             self.loop = self.loop or line
-        if self.bodies.get(self.line) == line:
-            self.iterations[self.line] += 1
-        around = [first for first, last in self.loops.items() if first < line <= last]
+        for head in {self.line, line}:
+            if self.starts.get(head) == line:
+                self.iterations[head] += 1
+        around = [head for head, last in self.loops.items() if self.starts[head] <= line <= last]
         self.tick = self.iterations[max(around)] if around else 0
         self.line = line
         return self.follow

@@ -65,8 +65,12 @@ class Nests(Deck):
             self.emit(f"{index} = 0")
             test = self.test()
             more = self.pick(f" and ({index} == 0 or {test})", f" and ({test})", "")
-            more *= "uniform" not in test
-            return f"while {index} < {count}{more}:\n{'    ' * (self.indent + 1)}{index} += 1", 1
+            holds = f"{index} < {count}{more}"
+            if self.chance(0.3):
+                noted, result = self.name("noted"), self.name("same")
+                self.before.append(f"def {noted}(c, k):\n    record({result}=k)\n    return c")
+                holds = f"{noted}({holds}, {index})"
+            return f"while {holds}:\n{'    ' * (self.indent + 1)}{index} += 1", 1
         if kind == 2:
             return (
                 f"for {index} in range(int({self.pick(self.counter(), self.any_type((), 1))}) % 4):",

@@ -122,7 +122,11 @@ class Parser {
     walk(definition.body, [&](Statement const& inner) {
       has_effect |= inner.kind == Kind::expression || inner.kind == Kind::leave;
     });
-    if (!has_effect) lexer_.fail(at, "a 'def' must end with 'return' and a value");
+    if (!has_effect) lexer_.fail(at, "this 'def' has no effect: 'return' a value, or record one");
+    // Falling off the end is the same, and need not agree with the other returns.
+    if (Statement const& last = definition.body.back();
+        last.kind == Kind::leave && last.value.kind == Expression::Kind::none)
+      definition.body.pop_back();
     return definition;
   }
 

@@ -100,6 +100,7 @@ struct Loop {
   NodeId enters = no_node;     ///< From before the loop: false skips it, and leaves Finals unset.
   std::vector<NodeId> breaks;  ///< In the order of the deck.
   NodeId goes_on = no_node;    ///< After an iteration: whether another follows.
+  int opening_tests = 0;       ///< 1 if the first of the breaks is the condition of a `while`.
 
   std::vector<Carry> carries;
   std::vector<Record> records;

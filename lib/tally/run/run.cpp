@@ -70,7 +70,7 @@ io::Results Run::report(graph::Block end, bool keep) {
                       .reproducible = site_.plan.options.reproducible,
                       .ranks = site_.communicator.size()};
   for (Loop& loop : runner_.loops()) {
-    if (loop.steps.depth == 1 && loop.stop != 0) results.status = "stopped";
+    if (loop.steps.depth == 1 && loop.stop > loop.source.opening_tests) results.status = "stopped";
     loop.recorder.report(results.results, keep);
   }
   for (std::size_t k = 0; k < program.saves.size(); ++k) {

@@ -62,8 +62,10 @@ void pack_extents(Context& context, std::vector<Argument>& arguments) {
 Value returned_value(Context& context, Frame const& frame, Array const& unskipped) {
   bool const has_value = !frame.returns.empty() && !frame.returns[0].variable.value.is<None>();
   if (has_value && !frame.has_returned)
-    context.check(context.number(true), fmt::format("{} ends with no 'return'", frame.call));
+    context.check(context.number(true),
+                  fmt::format("{} ends with no value to 'return'", frame.call));
   context.flow.unskipped = unskipped;
+  context.aliases.end_call(frame.number);
   if (frame.returns.empty()) return None{};
   Value const value = select_one(frame.call, frame.returns).value;
   if (auto const* unusable = value.as<Unusable>())
@@ -75,6 +77,21 @@ Value returned_value(Context& context, Frame const& frame, Array const& unskippe
 
 bool is_stateful(std::string_view function) {
   return is_random(function) || function.starts_with("running_");
+}
+
+bool is_output(std::string_view function) { return function == "record" || function == "save"; }
+
+bool Evaluator::calls(Expression const& expression, bool (*is_wanted)(std::string_view)) const {
+  std::set<std::string_view> names;
+  std::function<void(Expression const&)> const note = [&](Expression const& part) {
+    if (part.kind != Syntax::call || !names.insert(part.operands[0].text).second) return;
+    auto const function = functions_.find(part.operands[0].text);
+    if (function == functions_.end()) return;
+    deck::walk(function->second.definition->body,
+               [&](deck::Statement const& inner) { deck::walk(inner.value, note); });
+  };
+  deck::walk(expression, note);
+  return std::any_of(names.begin(), names.end(), is_wanted);
 }
 
 void Evaluator::define(deck::Statement const& definition) {
@@ -188,6 +205,7 @@ Value Evaluator::inline_function(Function& function, std::vector<Argument> argum
   Frame* const caller = std::exchange(frame_, &frame);
   function.is_running = true;
   Array const unskipped = context_.flow.unskipped;
+  warn_of_globals(context_, definition);
   lower_block_(definition.body);
   context_.here = definition.at;
   Value result = returned_value(context_, frame, unskipped);

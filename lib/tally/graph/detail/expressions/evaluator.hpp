@@ -19,6 +19,7 @@ Value attribute_of(Context& context, Value const& value, std::string_view name);
 
 /// Whether what a built-in function gives depends on which call of it this is.
 bool is_stateful(std::string_view function);
+bool is_output(std::string_view function);
 
 class Evaluator {
  public:
@@ -34,6 +35,8 @@ class Evaluator {
   Value evaluate(deck::Expression const& expression);
   /// The arguments of a call expression.
   std::vector<Argument> evaluate_arguments(deck::Expression const& call);
+  /// Whether an expression calls such a function, itself or through the deck's.
+  bool calls(deck::Expression const& expression, bool (*is_wanted)(std::string_view)) const;
 
   /// An assignment or an update.
   void execute(deck::Statement const& statement);

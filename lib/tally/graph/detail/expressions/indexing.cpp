@@ -153,7 +153,8 @@ void Selection::add_index(Array const& given) {
     choices_.push_back({.start = wrap_constant(known->as<Index>(), extent)});
     return;
   }
-  if (extent == 0 && given.size() > 0) refuse("every index is out of range for a length of 0");
+  if (extent == 0 && given.size() > 0)
+    context_.check(context_.number(true), "every index is out of range for a length of 0");
   Array index = cast(given, Type::int64);
   Array const length = context_.extent(extent);
   if (!index.fact().within(-extent, extent - 1)) {
@@ -193,6 +194,9 @@ void Selection::insert_index_axes(int place) {
     if (choice.target >= place) choice.target += static_cast<int>(index_shape_.size());
   }
 }
+
+/// An index into nothing fails the run, if it gets there.
+bool Selection::is_empty() const { return element_count(shape_) == 0 || whole_.size() == 0; }
 
 bool Selection::is_strided() const {
   return std::none_of(choices_.begin(), choices_.end(),
@@ -240,7 +244,7 @@ Array Selection::flat_indices() const {
 }
 
 Array Selection::read() const {
-  if (element_count(shape_) == 0) return broadcast(cast(context_.number(0), whole_.type()), shape_);
+  if (is_empty()) return broadcast(cast(context_.number(0), whole_.type()), shape_);
   if (!is_strided()) {
     Array const part = gather(whole_, flat_indices());
     Labels merged = labels();
@@ -325,7 +329,7 @@ Array Selection::replace(Array const& given) const {
 }
 
 Array Selection::assign(Array const& values) const {
-  if (element_count(shape_) == 0) return whole_;
+  if (is_empty()) return whole_;
   Array result = index_shape_.empty() ? where(covered(), spread(values), whole_) : scatter(values);
   result.labels = whole_.labels;
   result.narrow = whole_.narrow;

@@ -40,6 +40,7 @@ class Selection {
   void add_mask(Array const& mask);
   void insert_index_axes(int place);
 
+  bool is_empty() const;
   bool is_strided() const;
   Labels labels() const;
   Array flat_indices() const;

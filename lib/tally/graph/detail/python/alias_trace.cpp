@@ -116,6 +116,10 @@ class Aliases::Replay {
 
   void apply(Leave const& /*leave*/) { merge(left_, holdings_); }
 
+  void apply(EndOfCall const& end) {
+    if (auto const returned = returned_.extract(end.frame)) merge(holdings_, returned.mapped());
+  }
+
   /// In another iteration, the same index picks another element.
   void forget_indices() {
     auto const vague = [](Box box) {
@@ -133,6 +137,12 @@ class Aliases::Replay {
   void apply(Block const& block) {
     std::size_t const begin = now_ + 1;
     Holdings top = holdings_;
+    if (block.returns_from) {
+      run(begin, block.end);
+      merge(returned_[*block.returns_from], std::exchange(holdings_, std::move(top)));
+      now_ = block.end - 1;
+      return;
+    }
     Holdings outer = block.least == 0 ? Holdings{} : std::exchange(left_, {});
     for (Index round = 0; round < block.most; ++round) {
       holdings_ = top;
@@ -149,6 +159,7 @@ class Aliases::Replay {
   Aliases const& trace_;
   std::size_t now_ = 0;
   Holdings holdings_, left_;
+  std::map<int, Holdings> returned_;  ///< By frame.
 };
 
 int Aliases::slot_of(int frame, std::string const& name, int item) {
@@ -180,6 +191,11 @@ void Aliases::read(Reference const& part, int line, NodeId result) {
 
 std::size_t Aliases::open(Index least, Index most) {
   events_.emplace_back(Block{least, most});
+  return events_.size() - 1;
+}
+
+std::size_t Aliases::open_return(int frame) {
+  events_.emplace_back(Block{0, 1, frame});
   return events_.size() - 1;
 }
 

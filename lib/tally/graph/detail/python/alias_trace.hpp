@@ -73,6 +73,9 @@ class Aliases {
   void rewind(std::size_t mark) { events_.resize(mark + 1); }
   /// The innermost open loop may end here.
   void leave_loop() { events_.emplace_back(Leave{}); }
+  /// What follows, up to `close`, may run, and then goes straight to the end of a frame's call.
+  std::size_t open_return(int frame);
+  void end_call(int frame) { events_.emplace_back(EndOfCall{frame}); }
 
   std::vector<StaleRead> stale_reads() const;
 
@@ -93,12 +96,16 @@ class Aliases {
   };
   struct Block {
     Index least, most;
+    std::optional<int> returns_from;
     std::size_t end = 0;
   };
   struct Leave {};
+  struct EndOfCall {
+    int frame;
+  };
   class Replay;
 
-  std::vector<std::variant<Leave, Bind, Write, Read, Block>> events_;
+  std::vector<std::variant<Leave, Bind, Write, Read, Block, EndOfCall>> events_;
   std::map<std::tuple<int, std::string, int>, int> slots_;
   std::vector<std::string> names_;
   std::vector<int> temporaries_;

@@ -81,6 +81,9 @@ void warn_of_update(Array const& before, Array const& after);
 /// Of reading a list that `+=` has extended under another name.
 void warn_of_list(Context& context, std::string const& name, Tuple const& list);
 
+/// Of a function that updates a name which is not its own.
+void warn_of_globals(Context& context, deck::Statement const& definition);
+
 /// Of a built-in function that Python or NumPy calls in another way.
 void warn_of_call(deck::Expression const& callee, std::span<Argument const> arguments,
                   Array const& result);

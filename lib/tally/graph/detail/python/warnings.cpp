@@ -109,6 +109,28 @@ void warn_of_list(Context& context, std::string const& name, Tuple const& list) 
       {grown->second, context.number(true).id, changes_too(name, context.here.line)});
 }
 
+void warn_of_globals(Context& context, deck::Statement const& definition) {
+  std::set<std::string> locals;
+  std::vector<deck::Expression const*> updated;
+  for (deck::Expression const& parameter : definition.targets) locals.insert(parameter.text);
+  deck::walk(definition.body, [&](deck::Statement const& statement) {
+    for (deck::Expression const& target : statement.targets) {
+      if (statement.kind != deck::Statement::Kind::update)
+        collect_assigned(target, locals);
+      else if (target.kind == deck::Expression::Kind::name)
+        updated.push_back(&target);
+    }
+  });
+  for (deck::Expression const* name : updated) {
+    if (locals.contains(name->text)) continue;
+    context.here = name->at;
+    context.warn(context.number(true).id,
+                 "Python refuses this, and a deck updates a copy of '{}' that ends with the call: "
+                 "pass it in, and return it",
+                 name->text);
+  }
+}
+
 void warn_of_call(deck::Expression const& callee, std::span<Argument const> arguments,
                   Array const& result) {
   Context& context = *result.context;

@@ -3,7 +3,8 @@
 // Forms only widen, or become unusable, so the trials end: most loops need one or two.
 //
 // A `while` tests its condition once before the loop, and then at the end of each iteration, where
-// the test joins the passes that make what it reads.
+// the test joins the passes that make what it reads. A condition that draws numbers or records
+// cannot be lowered twice, and is instead a `break` at the start of the body.
 
 #include <tally/graph/detail/statements/statements.hpp>
 
@@ -69,18 +70,9 @@ class LoopLowering {
   Array test() { return to_truth(evaluator_.evaluate(loop_.value), "a condition"); }
 
   Head open_while() {
-    // The condition is lowered twice, and these would each be two calls.
-    deck::walk(loop_.value, [&](deck::Expression const& part) {
-      if (part.kind != deck::Expression::Kind::call) return;
-      std::string const& name = part.operands[0].text;
-      context_.here = part.at;
-      if (is_stateful(name))
-        refuse(
-            "{}() cannot be in the condition of a 'while': write 'while True:', and test it with "
-            "'if' and 'break'",
-            name);
-    });
-    Array const holds = test();
+    tests_first_ =
+        evaluator_.calls(loop_.value, is_stateful) || evaluator_.calls(loop_.value, is_output);
+    Array const holds = tests_first_ ? context_.number(true) : test();
     nest_.open({loop_.at.line, endless}, holds);
     return {holds};
   }
@@ -88,12 +80,14 @@ class LoopLowering {
   void lower_iteration(Head const& head) {
     begin_iteration();
     if (!is_while()) evaluator_.assign(loop_.targets[0], head.item);
+    if (tests_first_) statements_.jump(deck::Statement::Kind::stop, ~test());
+    nest_.loop().opening_tests = static_cast<int>(iteration_.breaks.size());
     statements_.lower(loop_.body);
     context_.here = loop_.at;
     context_.graph.set_line(loop_.at.line);
     context_.flow.unskipped = context_.number(true);
     for (std::string const& name : names_) join(name, iteration_.continues, true);
-    Array const goes_on = is_while() ? test() : head.goes_on;
+    Array const goes_on = !is_while() ? head.goes_on : tests_first_ ? head.has_iteration : test();
     nest_.loop().goes_on = goes_on.is(true) ? no_node : goes_on.id;
     context_.here = loop_.at;
     context_.flow.unbroken = context_.number(true);
@@ -119,6 +113,7 @@ class LoopLowering {
   Array has_broken() {
     Array any = context_.number(false);
     for (Jump const& jump : iteration_.breaks) any = either(any, jump.taken);
+    if (nest_.loop().opening_tests > 0) any = both(any, ~iteration_.breaks[0].taken);
     return nest_.final_value(any);
   }
 
@@ -259,6 +254,7 @@ class LoopLowering {
   Variables earlier_;
   std::map<std::string, State> states_;
   Iteration iteration_;
+  bool tests_first_ = false;
 };
 
 }  // namespace

@@ -35,10 +35,10 @@ void Nest::open(Loop loop, Array const& has_iteration) {
   Array const enters = is_short ? both(outer.chosen(), has_iteration) : runs;
   if (runs.is(false)) loop.count = 0;
   if (!enters.constant() && loop.count > 0) loop.enters = enters.id;
+  context_.flow.entered = loop.count > 0 ? both(outer.entered, enters) : ~always;
   context_.program.open_loop(std::move(loop));
   levels_.push_back(
       {context_.program.owners.back(), outer, runs, is_short ? outer.unbroken : always});
-  context_.flow.entered = both(outer.entered, enters);
 }
 
 void Nest::rewind() {

@@ -57,7 +57,7 @@ void Statements::lower(Statement const& statement) {
       return;
     case Statement::Kind::leave: return lower_return(statement);
     case Statement::Kind::stop:
-    case Statement::Kind::skip: return lower_jump(statement, context_.flow.condition);
+    case Statement::Kind::skip: return jump(statement.kind, context_.flow.condition);
     case Statement::Kind::choice: return lower_choice(statement);
     case Statement::Kind::definition:
       require_certainty("a 'def'");
@@ -71,7 +71,7 @@ void Statements::lower(Statement const& statement) {
 
 void Statements::require_certainty(std::string_view what) const {
   if (!context_.flow.chosen().is(true))
-    refuse("{} cannot depend on data: move it out of the 'if'", what);
+    refuse("{} cannot depend on data: move it out of the 'if' or 'else'", what);
 }
 
 void Statements::lower_parameter(Statement const& statement) {
@@ -87,7 +87,9 @@ void Statements::lower_parameter(Statement const& statement) {
 void Statements::lower_expression(deck::Expression const& expression) {
   if (expression.is_call_of("record")) return lower_outputs(expression, true);
   if (expression.is_call_of("save")) return lower_outputs(expression, false);
-  if (evaluator_.evaluate(expression).is<None>() && expression.kind == deck::Expression::Kind::call)
+  bool const has_value = !evaluator_.evaluate(expression).is<None>();
+  if (expression.kind == deck::Expression::Kind::call &&
+      (!has_value || evaluator_.calls(expression, is_output)))
     return;
   refuse("this value is not used: assign it to a name, or write it out with record() or save()");
 }
@@ -132,9 +134,9 @@ Output Statements::make_output(Argument const& argument) {
 void Statements::lower_return(Statement const& statement) {
   Value const value = evaluator_.evaluate(statement.value);
   Frame const& frame = evaluator_.frame();
-  std::size_t const perhaps = context_.aliases.open(0, 1);
+  std::size_t const way_out = context_.aliases.open_return(frame.number);
   bind_to(context_, {frame.number, frame.call}, value);
-  context_.aliases.close(perhaps);
+  context_.aliases.close(way_out);
   Array const always = context_.number(true);
   leave({always, {value, statement.at, always}});
 }
@@ -162,11 +164,11 @@ void Statements::add_break(Array const& taken) {
   context_.flow.unbroken = both(context_.flow.unbroken, ~taken);
 }
 
-void Statements::lower_jump(Statement const& jump, Array const& condition) {
+void Statements::jump(Statement::Kind kind, Array const& condition) {
   Flow& flow = context_.flow;
   Array const taken = both(condition, flow.unskipped);
   if (taken.is(false)) return;
-  bool const breaks = jump.kind == Statement::Kind::stop;
+  bool const breaks = kind == Statement::Kind::stop;
   if (breaks)
     add_break(taken);
   else
@@ -202,7 +204,7 @@ void Statements::lower_choice(Statement const& choice) {
       lower(branch.body);
     } else if (only_jumps(branch.body)) {
       // The later branches need no guard against this one: nothing after a jump leaves a trace.
-      lower_jump(branch.body[0], both(remaining, test));
+      jump(branch.body[0].kind, both(remaining, test));
     } else if (lower_branch(branch, both(remaining, test), outcomes)) {
       remaining = both(remaining, ~test);
       ++guarded;

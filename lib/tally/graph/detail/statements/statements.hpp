@@ -23,6 +23,8 @@ class Statements {
 
   /// Returns from the innermost call, if control gets here and the outcome's guard holds.
   void leave(Outcome const& outcome);
+  /// A `break` or a `continue`, where the condition holds.
+  void jump(deck::Statement::Kind kind, Array const& condition);
 
  private:
   using Outcomes = std::map<std::string, std::vector<Outcome>>;
@@ -33,7 +35,6 @@ class Statements {
   void lower_outputs(deck::Expression const& call, bool is_record);
   Output make_output(Argument const& argument);
   void lower_return(deck::Statement const& statement);
-  void lower_jump(deck::Statement const& jump, Array const& condition);
   void add_break(Array const& taken);
   void require_certainty(std::string_view what) const;
   void lower_choice(deck::Statement const& choice);

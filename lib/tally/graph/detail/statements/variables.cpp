@@ -19,6 +19,26 @@ bool can_select(Array const& a, Array const& b) {
   return a.plain || b.plain || (a.type() == b.type() && a.shape() == b.shape());
 }
 
+bool are_selectable(Value const& a, Value const& b) {
+  std::vector<Array> const left = arrays_in(a), right = arrays_in(b);
+  return same_structure(a, b) && std::equal(left.begin(), left.end(), right.begin(), can_select);
+}
+
+std::string explain_mismatch(std::string const& what, Value const& a, Value const& b) {
+  auto const *left = a.as<Tuple>(), *right = b.as<Tuple>();
+  if (left != nullptr && right != nullptr && left->items().size() == right->items().size()) {
+    auto const& items = left->items();
+    auto const [x, y] =
+        std::mismatch(items.begin(), items.end(), right->items().begin(), are_selectable);
+    return explain_mismatch(fmt::format("item {} of {}", x - items.begin(), what), *x, *y);
+  }
+  std::string const one = describe(a), other = describe(b);
+  return fmt::format(
+      "{} is {} or {}, depending on the iteration: it must be an array or a number of one shape "
+      "and type",
+      what, one, one == other ? "another" : other);
+}
+
 }  // namespace
 
 void collect_assigned(deck::Expression const& target, std::set<std::string>& names) {
@@ -52,9 +72,8 @@ bool same_structure(Value const& a, Value const& b) {
 std::optional<Value> select(Array const& condition, Value const& a, Value const& b) {
   if (condition.constant()) return condition.is(true) ? a : b;
   if (a.is<None>() && b.is<None>()) return a;
-  if (!same_structure(a, b)) return std::nullopt;
-  std::vector<Array> const left = arrays_in(a), right = arrays_in(b);
-  if (!std::equal(left.begin(), left.end(), right.begin(), can_select)) return std::nullopt;
+  if (!are_selectable(a, b)) return std::nullopt;
+  std::vector<Array> const right = arrays_in(b);
   auto other = right.begin();
   return map_arrays(*condition.context, a,
                     [&](Array const& x) { return choose(condition, x, *other++); });
@@ -69,11 +88,7 @@ Variable select(std::string const& name, Array const& condition, Variable const&
   if (auto value = select(condition, a.value, b.value)) {
     result.value = std::move(*value);
   } else {
-    std::string const one = describe(a.value), other = describe(b.value);
-    result.value = Unusable{fmt::format("'{}' is {} or {}, depending on the iteration: it must be "
-                                        "an array or a number of one shape and type",
-                                        name, one, one == other ? "another" : other),
-                            a.at};
+    result.value = Unusable{explain_mismatch("'" + name + "'", a.value, b.value), a.at};
   }
   return result;
 }
