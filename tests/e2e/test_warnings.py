@@ -59,6 +59,12 @@ DIFFERENT = {
     "sum of a list": "save(r=sum([x, x]))  # !",
     "sum of rows": "import numpy as np\nsave(r=sum(m))  # !",
     "inverted bool": LOOP + "    record(r=~(i > 1))  # !",
+    "bools of either kind": "def f(j):\n    if x[j] > 2: return True\n    return x[j] > 0\n"
+    + LOOP
+    + "    record(r=f(i) + (i > 1))  # !",
+    "bool, carried": "a = True\n" + LOOP + "    record(r=~a)  # !\n    a = x[i] > 0",
+    "bool, perhaps assigned": LOOP + "    a = True\n    for j in range(i): a = x[j] > 0\n"
+    "    record(r=a + a)  # !",
     "update of another type": "y = float32(x)\ny += x  # !\nsave(r=y)",
     "narrow integers": "a = load('narrow.npy')\nsave(r=a[1:] - a[:-1])  # !",
     "float16": "a = load('half.npy')\nsave(r=a[::-1] * 1000.0)  # !",
@@ -90,6 +96,11 @@ ALIKE = {
     "    return a\n" + LOOP + "    x = f(x, i)\nsave(r=x)",
     "a local of the same name": "def f():\n    for j in range(2):\n        x = j\n"
     "        x += 1\n    return x\nsave(r=f(), s=x)",
+    "NumPy's bools": "a = False\n" + LOOP + "    a = a | (x[i] > 1)\n"
+    "    record(r=~a, s=a + a)\nsave(u=~a)",
+    "bools, counted": "a = True\n"
+    + LOOP
+    + "    record(r=int(a) + int(a), s=a + 1)\n    a = x[i] > 0",
     "two results": "def f(a):\n    return a + 1, a + 2\nu, v = f(x)\nu += 1\nsave(r=v, s=x)",
     "swapped buffers": "y = x + 1\n"
     + LOOP

@@ -37,7 +37,8 @@ struct Array {
   Reference reference;
   std::optional<Storage> narrow;  ///< The stored type, if a deck reads it as a wider one.
   bool is_table = false;  ///< Whether it is a histogram, which NumPy would return with its edges.
-  bool is_0d_array = false;  ///< Unlike a scalar, it can be changed in place.
+  bool is_0d_array = false;    ///< Unlike a scalar, it can be changed in place.
+  bool is_mixed_bool = false;  ///< Python's bool on some paths, and NumPy's on others.
 
   Graph& graph() const;
   Type type() const { return graph()[id].type; }

@@ -193,6 +193,14 @@ Array apply_to_numpy(Operation operation, Array const& a, Array const& b) {
 
 bool is_python_integer(Array const& x) { return x.plain && !x.numpy_type && !is_float(x.type()); }
 
+bool may_be_python_bool(Array const& x) {
+  return x.type() == Type::boolean && x.rank() == 0 && (x.is_mixed_bool || is_python_integer(x));
+}
+
+bool is_mixed_bool(Array const& result, Array const& a, Array const& b) {
+  return !is_python_integer(result) && (may_be_python_bool(a) || may_be_python_bool(b));
+}
+
 Array apply_operator(Operation operation, Array const& a, Array const& b) {
   if (is_python_integer(a) && is_python_integer(b)) {
     Array result = apply_to_python_integers(operation, a, b);

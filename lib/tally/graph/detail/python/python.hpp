@@ -9,6 +9,9 @@ namespace tally::graph::detail {
 // In plain_numbers.cpp.
 
 bool is_python_integer(Array const& x);
+bool may_be_python_bool(Array const& x);
+/// Whether `result`, which is `a` on some paths and `b` on others, is that kind of bool.
+bool is_mixed_bool(Array const& result, Array const& a, Array const& b);
 
 /// An operator of the deck, `**` included, on operands of any kind.
 Array apply_operator(ops::Operation operation, Array const& a, Array const& b);

@@ -64,8 +64,14 @@ void warn_of_python_int(Value const& argument, Array const& result) {
 
 void warn_of_operator(Operation operation, std::span<Array const> operands, Array& result) {
   Context& context = *result.context;
-  if (operation == Operation::invert && is_python_integer(result) &&
-      result.type() == Type::boolean) {
+  bool const is_on_python_bools = result.type() == Type::boolean &&
+                                  std::all_of(operands.begin(), operands.end(), may_be_python_bool);
+  if (is_on_python_bools && operation == Operation::add) {
+    context.warn(result.id,
+                 "these bools may both be Python's, which '+' counts, but a deck takes them for "
+                 "NumPy's, whose '+' is '|': write int(a) + int(b)");
+  }
+  if (is_on_python_bools && operation == Operation::invert) {
     context.warn(result.id,
                  "Python's '~' makes -1 or -2 of a bool, but a deck's negates it: write "
                  "'not'");

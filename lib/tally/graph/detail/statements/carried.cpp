@@ -12,7 +12,7 @@ bool same_form(Array const& a, Array const& b) {
   auto const form = [](Array const& x) {
     return std::tuple(x.type(), x.shape(), x.plain, x.numpy_type, x.beyond, x.is_fractional,
                       x.stretch.has_value(), x.stretch && x.stretch->is_zero, x.narrow,
-                      x.is_0d_array);
+                      x.is_0d_array, may_be_python_bool(x));
   };
   return form(a) == form(b);
 }
@@ -63,6 +63,7 @@ bool widen_state(Context& context, State& state, Value const& next) {
         wider.stretch = {context.number(true).id, {}, original.is(0), true};
     }
     wider = with_sides_of(wider, end);
+    wider.is_mixed_bool = is_mixed_bool(wider, initial, end);
     changed = changed || !same_form(wider, initial);
     return wider;
   });
