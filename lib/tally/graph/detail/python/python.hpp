@@ -10,7 +10,7 @@ namespace tally::graph::detail {
 
 bool is_python_integer(Array const& x);
 bool may_be_python_bool(Array const& x);
-/// Whether `result`, which is `a` on some paths and `b` on others, is that kind of bool.
+/// Whether `result`, chosen from `a` and `b`, is NumPy's in a deck but may be a bool of Python's.
 bool is_mixed_bool(Array const& result, Array const& a, Array const& b);
 
 /// An operator of the deck, `**` included, on operands of any kind.
