@@ -31,11 +31,6 @@ std::size_t hash_of(Node const& node) {
   return hash;
 }
 
-Shape without_ones(Shape shape) {
-  std::erase(shape, 1);
-  return shape;
-}
-
 Type result_of(Reducer reducer, Type operand) {
   switch (reducer) {
     case Reducer::minimum:
@@ -44,15 +39,6 @@ Type result_of(Reducer reducer, Type operand) {
     case Reducer::argmax: return Type::int64;
     default: return is_float(operand) ? Type::float64 : Type::int64;
   }
-}
-
-ops::Scalar of_nothing(Reducer reducer, Type result) {
-  if (reducer == Reducer::maximum) return ops::least(result);
-  if (reducer == Reducer::minimum || reducer == Reducer::argmin || reducer == Reducer::argmax) {
-    return ops::greatest(result);
-  }
-  auto const value = ops::Scalar::of(reducer == Reducer::product);
-  return ops::evaluate(ops::cast_to(result), {&value, 1});
 }
 
 }  // namespace
@@ -249,8 +235,7 @@ NodeId Graph::reshape(NodeId x, Shape const& shape) {
   if (source.is<View>() && nodes_[source.operands[0]].is_scalar()) {
     return broadcast(source.operands[0], shape);
   }
-  if (without_ones(shape) != without_ones(source.shape))
-    return add(Reshape{}, source.type, shape, {x});
+  if (squeeze(shape) != squeeze(source.shape)) return add(Reshape{}, source.type, shape, {x});
   std::vector<Coordinate> coordinates;
   int axis = 0;
   for (Index const extent : source.shape) {
@@ -263,6 +248,13 @@ NodeId Graph::reshape(NodeId x, Shape const& shape) {
 NodeId Graph::gather(NodeId x, NodeId indices) {
   require(nodes_[indices].type == Type::int64, "indices are not int64");
   return add(Gather{}, nodes_[x].type, nodes_[indices].shape, {x, indices});
+}
+
+NodeId Graph::neutral_term(Reducer reducer, Type type, std::size_t operand) {
+  bool const is_greatest = reducer == Reducer::maximum || reducer == Reducer::argmax;
+  if (is_greatest || reducer == Reducer::minimum || reducer == Reducer::argmin)
+    return constant(is_greatest && operand == 0 ? ops::least(type) : ops::greatest(type));
+  return number(reducer == Reducer::product ? 1 : 0, type);
 }
 
 NodeId Graph::reduce(Reducer reducer, std::vector<NodeId> operands, unsigned axes) {
@@ -280,7 +272,7 @@ NodeId Graph::reduce(Reducer reducer, std::vector<NodeId> operands, unsigned axe
       kept.push_back(shape[axis]);
   }
   Type const type = result_of(reducer, nodes_[operands[0]].type);
-  if (terms == 0) return broadcast(constant(of_nothing(reducer, type)), kept);
+  if (terms == 0) return broadcast(neutral_term(reducer, type, labelled ? 1 : 0), kept);
   if (terms == 1 && reducer != Reducer::deviations)
     return reshape(cast(operands.back(), type), kept);
   return add(Reduce{reducer, axes}, type, std::move(kept), std::move(operands));

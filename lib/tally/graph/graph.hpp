@@ -170,6 +170,7 @@ struct Node {
     return std::holds_alternative<K>(kind);
   }
   bool is_scalar() const { return shape.empty(); }
+  bool rearranges() const { return is<View>() || is<Reshape>(); }
   bool is_map(ops::Operation operation) const {
     return is<Map>() && as<Map>()->operation == operation;
   }
@@ -214,12 +215,18 @@ class Graph {
   NodeId reshape(NodeId x, Shape const& shape);
   NodeId gather(NodeId x, NodeId indices);
 
+  /// The value of a reduction's operand of this number and type that leaves its result unchanged.
+  NodeId neutral_term(Reducer reducer, Type type, std::size_t operand = 0);
   /// These two broadcast their operands together.
   NodeId reduce(Reducer reducer, std::vector<NodeId> operands, unsigned axes);
   NodeId bins(Binning binning, std::vector<NodeId> operands, Index length);
 
   /// The value of a constant node.
   std::optional<ops::Scalar> value_of(NodeId id) const;
+  /// The node that has a view's or a reshape's elements. Any other has its own.
+  NodeId source_of(NodeId id) const {
+    return nodes_[id].rearranges() ? source_of(nodes_[id].operands[0]) : id;
+  }
   /// Whether any element of a view falls outside its operand.
   bool overhangs(Node const& view) const;
 
@@ -234,6 +241,11 @@ class Graph {
 
 /// The shape that NumPy broadcasts these to, if it does.
 std::optional<Shape> broadcast_shapes(Shape const& a, Shape const& b);
+
+inline Shape squeeze(Shape shape) {
+  std::erase(shape, 1);
+  return shape;
+}
 
 /// The bits of every axis of a shape.
 inline unsigned all_axes(Shape const& shape) { return (1U << shape.size()) - 1; }

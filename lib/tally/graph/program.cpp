@@ -60,6 +60,13 @@ std::vector<NodeId> reach(Graph const& graph, std::vector<NodeId> roots,
   return nodes;
 }
 
+std::vector<NodeId> reach_within(Graph const& graph, std::vector<NodeId> roots, Block block) {
+  auto const is_outside = [&](NodeId id) { return graph[id].block != block; };
+  std::vector<NodeId> nodes = reach(graph, std::move(roots), is_outside);
+  std::erase_if(nodes, is_outside);
+  return nodes;
+}
+
 std::vector<NodeId> live_nodes(Program const& program) {
   std::unordered_map<NodeId, Carry const*> carries;
   for (Loop const& loop : program.loops) {

@@ -20,6 +20,8 @@ inline Block block_of_operands(Node const& node) { return node.block - (node.is<
 /// or those that are `known`.
 std::vector<NodeId> reach(Graph const& graph, std::vector<NodeId> roots,
                           std::function<bool(NodeId)> const& known);
+/// Those of them that are in one block.
+std::vector<NodeId> reach_within(Graph const& graph, std::vector<NodeId> roots, Block block);
 
 /// Calls `f(root, block)` on each root that is not part of a carry, with the block that uses it.
 template <class AnyProgram, class F>

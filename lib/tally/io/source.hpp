@@ -41,8 +41,7 @@ class Source {
   virtual ~Source() = default;
   virtual Description const& description() const = 0;
   /// Fills `out` with all elements, or some rows packed, row-major and in native byte order. The
-  /// rest
-  /// of the file is left unread where its format allows. Throws InputError.
+  /// rest of the file is left unread where its format allows. Throws InputError.
   virtual void read(std::span<std::byte> out, std::optional<Rows> rows = {}) const = 0;
 };
 

@@ -2,7 +2,7 @@
 
 #include <tally/compile/choice.hpp>
 #include <tally/compile/toolchain.hpp>
-#include <tally/io/array.hpp>
+#include <tally/graph/queries.hpp>
 
 namespace tally::run {
 
@@ -127,8 +127,7 @@ io::Results Run::results_so_far() {
 
 Index least_result_bytes(graph::Program const& program) {
   auto const bytes_of = [&](graph::Output const& output) {
-    graph::Node const& node = program.graph[output.value];
-    return static_cast<double>(element_count(node.shape) * size_of(node.type));
+    return static_cast<double>(graph::bytes_of(program.graph[output.value]));
   };
   double bytes = 0;
   for (graph::Output const& save : program.saves) bytes += bytes_of(save);

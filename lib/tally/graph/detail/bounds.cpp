@@ -150,7 +150,7 @@ Fact Facts::deduce(Node const& node) const {
     return {0, std::max<Index>(counter->count - 1, 0), ops::Scalar::of(Index{0})};
   }
   if (node.is<Position>()) return {0, std::max<Index>(element_count(node.shape) - 1, 0)};
-  if (node.is<View>() || node.is<Reshape>() || node.is<Gather>() || node.is<Final>()) {
+  if (node.rearranges() || node.is<Gather>() || node.is<Final>()) {
     return {known_[node.operands[0]].low, known_[node.operands[0]].high};
   }
   if (auto const* bins = node.as<Bins>(); bins != nullptr && bins->binning == Binning::count) {

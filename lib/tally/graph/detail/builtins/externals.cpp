@@ -7,24 +7,15 @@
 namespace tally::graph::detail {
 namespace {
 
-/// A node, and all below it down to the first that is not a view.
-std::vector<NodeId> chain_of_views(Graph const& graph, NodeId id) {
-  std::vector<NodeId> chain{id};
-  while (graph[id].is<View>() || graph[id].is<Reshape>())
-    chain.push_back(id = graph[id].operands[0]);
-  return chain;
+NodeId read_again(Graph& graph, NodeId id, Block block) {
+  Node node = graph[id];
+  if (auto* const input = std::get_if<Input>(&node.kind)) input->block = block;
+  for (NodeId& operand : node.operands) operand = read_again(graph, operand, block);
+  return graph.add(node.kind, node.type, node.shape, node.operands);
 }
 
 Array refresh(Array x) {
-  if (!follows_external(x)) return x;
-  Graph& graph = x.graph();
-  std::vector<NodeId> const chain = chain_of_views(graph, x.id);
-  Node const& node = graph[chain.back()];
-  Input input = *node.as<Input>();
-  input.block = x.context->nest.outermost_block();
-  x.id = graph.add(input, node.type, node.shape);
-  for (auto view = chain.rbegin() + 1; view != chain.rend(); ++view)
-    x.id = graph.add(graph[*view].kind, node.type, graph[*view].shape, {x.id});
+  if (follows_external(x)) x.id = read_again(x.graph(), x.id, x.context->nest.outermost_block());
   return x;
 }
 
@@ -54,7 +45,7 @@ Value lower_external(Call const& call) {
 }  // namespace
 
 bool follows_external(Array const& x) {
-  auto const* input = x.graph()[chain_of_views(x.graph(), x.id).back()].as<Input>();
+  auto const* input = x.graph()[x.graph().source_of(x.id)].as<Input>();
   return input != nullptr && x.context->program.inputs[input->input].external != nullptr;
 }
 

@@ -118,8 +118,8 @@ struct Reduction {
     if (term_count(x, axes) == 0) {
       refuse("{}() of no elements has no value: the shape is {}", call.name, to_string(x.shape()));
     }
-    ops::Scalar const worst = least ? ops::greatest(x.type()) : ops::least(x.type());
-    return masked(x, call.context.array(call.context.graph.constant(worst)));
+    Reducer const extreme = least ? Reducer::minimum : Reducer::maximum;
+    return masked(x, call.context.array(x.graph().neutral_term(extreme, x.type())));
   }
 
   Value finish(Array result) const {

@@ -47,8 +47,6 @@ std::map<std::string_view, std::string_view> const advice = {
     {"logical_or", "is not supported: write a | b"},
     {"logical_not", "is not supported: write ~a"}};
 
-bool is_random(std::string_view name) { return name == "uniform" || name == "normal"; }
-
 /// `x.reshape(2, 3)` means `x.reshape((2, 3))`.
 void pack_extents(Context& context, std::vector<Argument>& arguments) {
   if (arguments.size() < 3 || !arguments.back().keyword.empty()) return;
@@ -74,6 +72,8 @@ Value returned_value(Context& context, Frame const& frame, Array const& unskippe
 }
 
 }  // namespace
+
+bool is_random(std::string_view function) { return function == "uniform" || function == "normal"; }
 
 bool is_stateful(std::string_view function) {
   return is_random(function) || function.starts_with("running_");

@@ -46,9 +46,8 @@ Evaluator::Evaluator(Context& context, deck::Block const& deck,
                      std::function<void(deck::Block const&)> lower_block)
     : context_(context), lower_block_(std::move(lower_block)) {
   auto const note_random = [&](Expression const& expression) {
-    if (expression.kind != Syntax::call) return;
-    std::string const& name = expression.operands[0].text;
-    if (name == "uniform" || name == "normal") random_calls_.push_back(expression.at.offset);
+    if (expression.kind == Syntax::call && is_random(expression.operands[0].text))
+      random_calls_.push_back(expression.at.offset);
   };
   deck::walk(deck, [&](deck::Statement const& statement) {
     for (Expression const& target : statement.targets) deck::walk(target, note_random);

@@ -17,6 +17,7 @@ Value apply_binary(Context& context, std::string_view symbol, Value const& left,
                    Value const& right);
 Value attribute_of(Context& context, Value const& value, std::string_view name);
 
+bool is_random(std::string_view function);
 /// Whether what a built-in function gives depends on which call of it this is.
 bool is_stateful(std::string_view function);
 bool is_output(std::string_view function);

@@ -197,8 +197,15 @@ bool may_be_python_bool(Array const& x) {
   return x.type() == Type::boolean && x.rank() == 0 && (x.is_mixed_bool || is_python_integer(x));
 }
 
-bool is_mixed_bool(Array const& result, Array const& a, Array const& b) {
-  return !is_python_integer(result) && (may_be_python_bool(a) || may_be_python_bool(b));
+Array join_traits(Array result, Array const& a, Array const& b) {
+  result.is_0d_array = result.rank() == 0 && (a.is_0d_array || b.is_0d_array);
+  result.is_mixed_bool =
+      !is_python_integer(result) && (may_be_python_bool(a) || may_be_python_bool(b));
+  for (Array const* x : {&a, &b}) {
+    if (!result.narrow && category_of(x->type()) == category_of(result.type()))
+      result.narrow = x->narrow;
+  }
+  return result;
 }
 
 Array apply_operator(Operation operation, Array const& a, Array const& b) {

@@ -10,8 +10,8 @@ namespace tally::graph::detail {
 
 bool is_python_integer(Array const& x);
 bool may_be_python_bool(Array const& x);
-/// Whether `result`, chosen from `a` and `b`, is NumPy's in a deck but may be a bool of Python's.
-bool is_mixed_bool(Array const& result, Array const& a, Array const& b);
+/// `result`, which a branch or a loop makes either `a` or `b`, with what may be true of each.
+Array join_traits(Array result, Array const& a, Array const& b);
 
 /// An operator of the deck, `**` included, on operands of any kind.
 Array apply_operator(ops::Operation operation, Array const& a, Array const& b);

@@ -63,14 +63,8 @@ std::optional<Array> call_if(Array const& condition, std::vector<Argument> argum
 }  // namespace
 
 Array choose(Array const& condition, Array const& a, Array const& b) {
-  Array result = choose_number(condition, a, b);
+  Array result = join_traits(choose_number(condition, a, b), a, b);
   auto const first = stretch_in(a, result.shape()), second = stretch_in(b, result.shape());
-  result.is_0d_array = result.rank() == 0 && (a.is_0d_array || b.is_0d_array);
-  result.is_mixed_bool = is_mixed_bool(result, a, b);
-  for (Array const* x : {&a, &b}) {
-    if (!result.narrow && category_of(x->type()) == category_of(result.type()))
-      result.narrow = x->narrow;
-  }
   if (!first && !second) return result;
   auto const when = [&](std::optional<Stretch> const& stretch) {
     return stretch ? condition.context->plain(stretch->when) : condition.context->number(false);

@@ -13,12 +13,6 @@ namespace {
 
 using ops::Operation;
 
-/// The node that a view's elements come from. The view itself may be merged into a later one.
-NodeId source_of(Graph const& graph, NodeId id) {
-  while (graph[id].is<View>() || graph[id].is<Reshape>()) id = graph[id].operands[0];
-  return id;
-}
-
 std::string changes_too(std::string const& name, int line) {
   return fmt::format(
       "in NumPy this also changes {}, which line {} reads, but a deck's names never "
@@ -176,8 +170,8 @@ std::vector<std::string> finish_warnings(Context& context) {
   std::map<std::pair<int, int>, std::string> by_place;
   std::set<std::pair<int, std::string_view>> said;
   for (auto const& [place, result, message] : context.doubts) {
-    NodeId const id = source_of(context.graph, result);
-    // A constant may have been folded into anything.
+    // A view may have been merged into a later one, and a constant folded into anything.
+    NodeId const id = context.graph.source_of(result);
     if (!context.graph[id].is<Constant>() && !std::binary_search(live.begin(), live.end(), id))
       continue;
     if (!said.emplace(place.at.line, message).second) continue;

@@ -26,9 +26,6 @@ Array with_sides_of(Array initial, Array const& end) {
     initial.beyond = context.number(0.0).id;
   }
   initial.is_fractional = initial.beyond != no_node && (initial.is_fractional || end.is_fractional);
-  initial.is_0d_array = initial.rank() == 0 && (initial.is_0d_array || end.is_0d_array);
-  if (!initial.narrow && category_of(initial.type()) == category_of(end.type()))
-    initial.narrow = end.narrow;
   if (initial.stretch && (end.stretch ? !end.stretch->is_zero : end.plain && !end.is(0)))
     initial.stretch->is_zero = false;
   if (end.stretch && !initial.stretch && end.shape() == initial.shape()) {
@@ -62,8 +59,7 @@ bool widen_state(Context& context, State& state, Value const& next) {
       if (!shape->empty() && !state.before.assigned.is(false))
         wider.stretch = {context.number(true).id, {}, original.is(0), true};
     }
-    wider = with_sides_of(wider, end);
-    wider.is_mixed_bool = is_mixed_bool(wider, initial, end);
+    wider = join_traits(with_sides_of(wider, end), initial, end);
     changed = changed || !same_form(wider, initial);
     return wider;
   });

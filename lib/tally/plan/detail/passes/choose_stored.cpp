@@ -97,7 +97,7 @@ class Analysis {
         facts_[node.operands[k]].stored = true;
       if (is_call(node)) facts_[node.operands[k]].called = true;
     }
-    if (!node.is<graph::View>() && !node.is<graph::Reshape>()) return;
+    if (!node.rearranges()) return;
     Node const& source = graph_[node.operands[0]];
     Facts& below = facts_[node.operands[0]];
     below.last_use = std::max(below.last_use, facts.last_use);
@@ -133,8 +133,7 @@ class Analysis {
       facts.size += is_leaf ? 1 : facts_[operand].size;
       facts.loads += graph_[operand].is_scalar() ? 0 : is_leaf ? 1 : facts_[operand].loads;
     }
-    bool const computes =
-        !node.is_scalar() && !node.is<graph::View>() && !node.is<graph::Reshape>();
+    bool const computes = !node.is_scalar() && !node.rearranges();
     bool const reused = computes && facts.last_use > facts.first_use;
     bool const repeated = computes && facts.views > 1;
     if (!reused && !repeated && !facts.reshaped && facts.size <= most_cone_nodes &&

@@ -44,11 +44,6 @@ bool is_barrier(Node const& node) {
   return node.is<graph::Reduce>() || node.is<graph::Bins>() || is_call(node);
 }
 
-Shape squeeze(Shape shape) {
-  std::erase(shape, 1);
-  return shape;
-}
-
 Shape distinct_shape(Node const& node) {
   auto const* view = node.as<graph::View>();
   if (view == nullptr) return node.shape;

@@ -15,6 +15,7 @@ using graph::Graph;
 using graph::no_node;
 using graph::Node;
 using graph::NodeId;
+using graph::squeeze;
 
 constexpr int random_cost(bool normal) { return normal ? 80 : 30; }
 
@@ -24,7 +25,6 @@ bool is_barrier(Node const& node);
 bool is_call(Node const& node);
 /// Whether a node is an array in memory whose order may not be row-major.
 bool is_strided(Node const& node);
-Shape squeeze(Shape shape);
 /// A node's shape, with extent 1 along the axes that it is a broadcast over.
 Shape distinct_shape(Node const& node);
 /// The distances between a node's elements in its buffer.

@@ -27,7 +27,7 @@ class Deferral {
       values.push_back(record.value);
       urgent_.insert(urgent_.end(), {record.guard, record.rows});
     }
-    body_ = in_loop(values);
+    body_ = reach_within(graph_, values, loop_.body.last);
     for (NodeId const id : body_) {
       auto const& operands = graph_[id].operands;
       if (is_exchange(graph_[id])) urgent_.insert(urgent_.end(), operands.begin(), operands.end());
@@ -53,15 +53,8 @@ class Deferral {
   }
 
  private:
-  std::vector<NodeId> in_loop(std::vector<NodeId> const& roots) const {
-    auto const is_outside = [&](NodeId id) { return graph_[id].block != loop_.body.last; };
-    std::vector<NodeId> nodes = reach(graph_, roots, is_outside);
-    std::erase_if(nodes, is_outside);
-    return nodes;
-  }
-
   void find_late() {
-    std::vector<NodeId> const needed = in_loop(urgent_);
+    std::vector<NodeId> const needed = reach_within(graph_, urgent_, loop_.body.last);
     auto const is_late = [&](NodeId id) { return late_.contains(id); };
     late_.clear();
     for (NodeId const id : body_) {

@@ -131,7 +131,7 @@ Distribution::Facts Distribution::deduce(Node const& node) const {
   if (node.is<graph::Position>()) return {};
   if (node.is<graph::Map>()) return combine(node.operands);
   if (node.is<graph::Gather>()) return facts_[node.operands[1]];
-  if (node.is<graph::View>() || node.is<graph::Reshape>()) {
+  if (node.rearranges()) {
     Facts facts = facts_[node.operands[0]];
     Shape const& source = graph_[node.operands[0]].shape;
     facts.home = node.is<graph::View>() ? through_view(node, source, facts.home)

@@ -1,6 +1,5 @@
 #include <tally/plan/detail/ranks/rank_nodes.hpp>
 
-#include <tally/plan/detail/rewrites/rewrite.hpp>
 #include <tally/plan/plan.hpp>
 
 namespace tally::plan::detail {
@@ -57,7 +56,7 @@ void RankNodes::leave_out_padding(Node const& node, graph::Split const& split,
   for (std::size_t k = 0; k < (reduce != nullptr ? operands.size() : 1); ++k) {
     Type const type = graph_[operands[k]].type;
     operands[k] = graph_.where(is_real, operands[k],
-                               reduce != nullptr ? neutral_term(graph_, reduce->reducer, type, k)
+                               reduce != nullptr ? graph_.neutral_term(reduce->reducer, type, k)
                                                  : graph_.number(-1, type));
   }
 }

@@ -36,7 +36,7 @@ NodeId pad(Graph& graph, Node const& reduction, Node const& padding) {
                        {inside, graph.map(Operation::less, {at, graph.argument(extent - start)})});
   }
   Reducer const reducer = reduction.as<graph::Reduce>()->reducer;
-  NodeId const neutral = neutral_term(graph, reducer, type);
+  NodeId const neutral = graph.neutral_term(reducer, type);
   NodeId const padded = graph.where(inside, graph.view(terms, padding.shape, coordinates), neutral);
   return graph.reduce(reducer, {padded}, graph::all_axes(padding.shape));
 }

@@ -22,17 +22,6 @@ bool rewrite(graph::Program& program, std::function<NodeId(NodeId, NodeId)> cons
   return changed;
 }
 
-NodeId neutral_term(Graph& graph, graph::Reducer reducer, Type type, std::size_t operand) {
-  switch (reducer) {
-    case graph::Reducer::maximum:
-    case graph::Reducer::argmax:
-      return graph.constant(operand == 0 ? ops::least(type) : ops::greatest(type));
-    case graph::Reducer::minimum:
-    case graph::Reducer::argmin: return graph.constant(ops::greatest(type));
-    default: return graph.number(reducer == graph::Reducer::product ? 1 : 0, type);
-  }
-}
-
 // A product that nothing else wants becomes a sum of two operands. It is decided here, before
 // iterations are fused, so that fusing them alters no bit.
 bool contract_products(Draft& draft) {

@@ -80,10 +80,7 @@ int first_guess(Plan const& plan, Loop const& loop) {
 /// The sinks of `iterations` iterations of a loop in a row, given those of one.
 std::vector<Sink> unroll(Graph& graph, graph::Loop const& loop, std::span<Sink const> sinks,
                          int iterations) {
-  auto const is_outside = [&](NodeId id) { return graph[id].block != loop.body.first; };
-  std::vector<NodeId> body = reach(graph, roots_of(sinks), is_outside);
-  std::erase_if(body, is_outside);
-
+  std::vector<NodeId> const body = reach_within(graph, roots_of(sinks), loop.body.first);
   std::vector<Sink> unrolled;
   std::unordered_map<NodeId, NodeId> copies;
   auto const copy_of = [&](NodeId id) { return copies.contains(id) ? copies[id] : id; };

@@ -23,8 +23,7 @@ bool hoist(Draft& draft) {
   auto const use = [&](NodeId id, graph::Block block, bool as_buffer = false) {
     if (graph[id].block >= block) return;
     if (as_buffer) whole.insert(id);
-    while (!as_buffer && (graph[id].is<graph::View>() || graph[id].is<graph::Reshape>()))
-      id = graph[id].operands[0];
+    if (!as_buffer) id = graph.source_of(id);
     if (!is_given(graph[id])) frontier.insert(id);
   };
   for (NodeId const id : live_nodes(program)) {
