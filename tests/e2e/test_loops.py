@@ -171,6 +171,37 @@ def test_only_a_break_of_an_outermost_loop_stops_a_run(tally):
     assert tally.run(inner + "    break").attrs["status"] == "stopped"
 
 
+@pytest.mark.parametrize("sweeps", [0, 2])
+def test_a_name_that_an_empty_loop_assigns_can_be_assigned_later(tally, engine, sweeps):
+    deck = """
+        sweeps = param(0)
+        x = full(4, 0.5)
+        for i in range(3):
+            for k in range(sweeps):
+                r = 1 - x * x
+                x, step = x + 0.1 * r, max(r)
+            if sweeps * i > 0:
+                record(step=step)
+            while max(x) < i + 2:
+                r = 20 - x * x
+                x = x + 0.1 * r
+            for j in range(3, i):
+                x = x + j
+            for j in range(i, 5):
+                x = x - 0.01 * j
+            record(r=r, j=j)
+    """
+    output = tally.compare(deck, engine, f"sweeps={sweeps}")
+    assert len(output["step"]) == sweeps
+
+
+def test_reading_what_only_an_empty_loop_assigns_fails_the_run(tally, engine):
+    deck = "for k in range(0): r = 1.5\nfor i in range(3):\n if uniform(()) < 2: record(r=r)"
+    said = tally.fail(deck, engine, status=1)
+    assert "deck.tally:3" in said
+    assert "the loop on line 1 runs no iteration" in said
+
+
 def test_a_loop_that_is_not_entered_leaves_no_trace(tally, engine):
     deck = """
         x = uniform(5)
@@ -376,6 +407,7 @@ def test_a_signal_stops_an_inner_loop_which_other_ranks_can_resume(tally):
         ("def f(x):\n return x\nf(1)", "not used"),
         ("if uniform(()) < 0.5:\n    save(x=1)", "save() cannot depend on data"),
         ("continue", "outside a loop"),
+        ("while error > 1:\n    error = 0", "give it a value before the loop"),
         ("x = ones(8)\nwhile sum(x) > 1:\n    x = x[1:]\nsave(x=x)", "one shape throughout"),
         ("for i in range(3):\n    for j in range(i / 2):\n        x = 1", "must be an integer"),
         (

@@ -50,10 +50,10 @@ void require_like_rows(io::Result const& a, io::Result const& b) {
     return result.is_record && result.axes[0] ? result.axes[0]->attributes : io::Attributes{};
   };
   if (a.is_record == b.is_record && loop_of(a) == loop_of(b)) return;
-  throw InputError(fmt::format(
-      "{} have different rows: export '{}' and '{}' apart",
-      a.is_record == b.is_record ? "an inner loop and any other" : "records and saved values",
-      a.name, b.name));
+  throw InputError(
+      fmt::format("{} have different rows: export '{}' and '{}' apart",
+                  a.is_record == b.is_record ? "these records' loops" : "records and saved values",
+                  a.name, b.name));
 }
 
 /// Coordinates first, each once, and then the results.

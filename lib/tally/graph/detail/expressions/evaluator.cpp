@@ -176,7 +176,7 @@ Value Evaluator::evaluate_slice(Expression const& slice) {
     if (value.is<Array>() && value.as<Array>()->rank() == 0 && !value.as<Array>()->constant()) {
       refuse(
           "the bounds of a slice must be known before the run: for a moving window, write "
-          "x[start + arange(length)]");
+          "x[start + arange(length)], and for a growing one, where(arange(len(x)) < end, x, 0)");
     }
     return to_integer(value, "a bound of a slice");
   };
@@ -211,7 +211,10 @@ Value Evaluator::read(std::string const& name) {
     context_.source.fail(unusable->at, unusable->reason);
   }
   if (!variable->assigned.is(true)) {
-    context_.check(~variable->assigned, fmt::format("'{}' is read before it is assigned", name));
+    context_.check(~variable->assigned,
+                   variable->assigned.is(false)
+                       ? never_ran(name, variable->at)
+                       : fmt::format("'{}' is read before it is assigned", name));
   }
   if (auto const* list = variable->value.as<Tuple>()) warn_of_list(context_, name, *list);
   return refer_to(context_, {frame_->variables.contains(name) ? frame_->number : 0, name},

@@ -28,6 +28,9 @@ class LoopLowering {
         variables_(frame_.variables) {}
 
   Array lower() {
+    collect_assigned(loop_, names_);
+    iteration_.names = names_;
+    frame_.loops.push_back(&iteration_);
     Head const head = is_while() ? open_while() : open_for(context_, evaluator_, loop_);
     std::size_t const earlier_checks = context_.program.checks.size();
     std::size_t const earlier_doubts = context_.doubts.size();
@@ -36,7 +39,6 @@ class LoopLowering {
       context_.doubts.resize(earlier_doubts);
     };
     find_states();
-    frame_.loops.push_back(&iteration_);
     std::size_t const perhaps = context_.aliases.open(head.has_iteration.is(true) ? 1 : 0, 1);
     std::size_t const body = context_.aliases.open(1, nest_.loop().count);
     do {
@@ -146,7 +148,6 @@ class LoopLowering {
   }
 
   void find_states() {
-    collect_assigned(loop_, names_);
     std::set<std::string> targets;
     for (deck::Expression const& target : loop_.targets) collect_assigned(target, targets);
     for (std::string const& name : names_) {
@@ -227,16 +228,25 @@ class LoopLowering {
     }
   }
 
+  /// Keeps a value's form, for a later loop that may assign it and for reads that are not reached.
+  Variable never_assigned(std::string const& name, Value const& value) {
+    if (!same_structure(value, value))
+      return {Unusable{never_ran(name, loop_.at), loop_.at}, loop_.at, context_.number(false)};
+    auto const like = [&](Array const& array) {
+      Array ones = broadcast(convert(context_.number(true), array.type()), array.shape());
+      ones.plain = array.plain;
+      return ones;
+    };
+    return {map_arrays(context_, value, like), loop_.at, context_.number(false)};
+  }
+
   /// Leaves the names as they were, unless the loop `has_run`.
   void keep_earlier_values(Array const& has_run) {
     for (std::string const& name : names_) {
       if (auto const earlier = earlier_.find(name); earlier != earlier_.end()) {
         variables_[name] = select(name, has_run, variables_[name], earlier->second);
-      } else if (has_run.is(false)) {
-        Unusable const unassigned{
-            fmt::format("'{}' has no value, because this loop runs no iteration", name), loop_.at};
-        variables_[name] = {unassigned, loop_.at, context_.number(true)};
       } else if (auto const own = variables_.find(name); own != variables_.end()) {
+        if (has_run.is(false)) own->second = never_assigned(name, own->second.value);
         own->second.assigned = both(has_run, own->second.assigned);
         if (!own->second.assigned.is(true)) frame_.linger(name);
       }

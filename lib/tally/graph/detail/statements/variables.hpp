@@ -13,6 +13,12 @@ struct Variable {
   Array assigned;     ///< A bool: false while no assignment to the name has run.
 };
 
+/// Why a name whose `assigned` is false throughout cannot be read.
+inline std::string never_ran(std::string const& name, deck::Location const& loop) {
+  return fmt::format("'{}' has no value, because the loop on line {} runs no iteration", name,
+                     loop.line);
+}
+
 using Variables = std::map<std::string, Variable, std::less<>>;
 
 /// What a name holds, or a call gives, if a bool scalar is true.
