@@ -2,6 +2,7 @@
 
 // Moves tiles between arrays and registers.
 
+#include <tally/kernels/detail/hints.hpp>
 #include <tally/kernels/tile.hpp>
 
 namespace tally::kernels {
@@ -114,6 +115,9 @@ TALLY_ON_TILES void load(Tile const& tile, Access const& access, Index row,
   }
   tile.for_each([&](int p, int k)
                     TALLY_INLINED { values[p][k] = widen((first + p * next)[k * inner]); });
+  // As predicates, the two forms' addresses take the registers that keep loads in flight together.
+  if constexpr (Tile::full && Tile::width == 2 && Kind == Stride::unit)
+    detail::pause_if(access.size < 0);
 }
 
 /// A load through a view that overhangs its array. Elements outside get some element's value.

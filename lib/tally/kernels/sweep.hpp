@@ -35,16 +35,17 @@ class Sweep {
     Moment const& moment = launch_.moment;
     if constexpr (detail::is_whole<Body> || Body::across) detail::assume_lanes<warp_lanes>();
     Context<Team> context = enter(team);
+    Index const first = context.counter;
     TALLY_DO_NOT_UNROLL
     for (int repeat = 0; repeat < moment.repeat; ++repeat) {
+      context.counter = first + Index{detail::settle(repeat)} * moment.iterations;
+      context.turn = moment.turn + repeat;
       if (moment.stoppable &&
           moment.depth * time_of_depth + context.counter >= launch_.workspace.clock->end)
         return;
       Body body(arguments_, context);
       if (body.active()) run(context, body);
       if (moment.repeat > 1) team.team_barrier();
-      context.counter += moment.iterations;
-      ++context.turn;
     }
   }
 
@@ -66,7 +67,7 @@ class Sweep {
     int const level = Body::spills ? policy().scratch_level : gpu ? 0 : 1;
     void* const scratch = team.team_scratch(level).get_shmem_aligned(
         policy().scratch * sizeof(Word), scratch_alignment(gpu));
-    detail::await_previous_kernel();
+    detail::await_previous_kernel(*this);
     Clock const* const clock = launch_.workspace.clock;
     return {team,
             launch_.geometry,

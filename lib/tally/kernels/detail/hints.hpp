@@ -4,6 +4,8 @@
 
 #include <tally/ops/types.hpp>
 
+#include <cstddef>
+
 namespace tally::kernels::detail {
 
 /// Promises that the policy's vector length is `Lanes`. A ThreadVectorRange reduction is then five
@@ -28,11 +30,11 @@ TALLY_INLINE T settle(T value) {
   return value;
 }
 
-/// Has the loads above issued together. Short of registers, ptxas would wait for some before it
-/// asks for the rest, and each wait is a trip to device memory.
-TALLY_INLINE void issue_loads() {
+/// A harmless effect that the compiler must keep. So what `condition` reads is read, and a branch
+/// around the call does not become predicates.
+TALLY_INLINE void pause_if([[maybe_unused]] bool condition) {
 #ifdef __CUDA_ARCH__
-  __syncwarp(__activemask());
+  if (condition) __nanosleep(0);
 #endif
 }
 
@@ -46,9 +48,19 @@ TALLY_INLINE Index peek(Index const* value) {
 }
 
 /// In a replayed graph a kernel may start before the one before it ends, which hides its launch.
-/// It must call this before it touches device memory.
-TALLY_INLINE void await_previous_kernel() {
+/// It must call this before it touches device memory. Meanwhile it reads a word of each line of its
+/// `closure`, whose first use would otherwise miss the constant cache after the wait.
+template <class Closure>
+TALLY_INLINE void await_previous_kernel([[maybe_unused]] Closure const& closure) {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+  unsigned mixed = 0;
+#pragma unroll
+  for (std::size_t at = 0; at < sizeof(Closure); at += 64) {
+    unsigned word = 0;
+    memcpy(&word, reinterpret_cast<char const*>(&closure) + at, sizeof(word));
+    mixed ^= word;
+  }
+  pause_if(mixed == 0x9e3779b9);  // Any unlikely number.
   asm volatile("griddepcontrol.wait;\n\tgriddepcontrol.launch_dependents;" ::: "memory");
 #endif
 }

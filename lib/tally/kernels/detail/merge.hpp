@@ -89,12 +89,13 @@ TALLY_INLINE typename Reducer::State merge_series(Word const* states, int stride
   TALLY_DO_NOT_UNROLL
   for (; first < end; first += batch * step) {
     typename Reducer::State loaded[batch];
+    // Addresses computed ahead would take the registers that keep the loads in flight together.
+    int const at = settle(first * stride), hop = step * stride;
     TALLY_UNROLL
     for (int k = 0; k < batch; ++k) {
-      int const term = first + k * step;
-      loaded[k] = term < end ? read_state<Reducer>(states + term * stride) : identity<Reducer>();
+      loaded[k] = first + k * step < end ? read_state<Reducer>(states + (at + k * hop))
+                                         : identity<Reducer>();
     }
-    issue_loads();
     TALLY_UNROLL
     for (int k = 0; k < batch; ++k) Reducer::merge(merged, loaded[k]);
   }
