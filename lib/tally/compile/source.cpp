@@ -13,16 +13,17 @@ namespace {
 using plan::Code;
 using plan::none;
 
-/// How many teams to fit on a multiprocessor, which caps the registers of each thread.
-int resident_teams(plan::Sweep const& sweep) {
+/// How many teams to fit on a multiprocessor, which caps the registers of each thread. They must
+/// hold all of a tile's loads at once, and all the values that its statements keep.
+int resident_teams(plan::Sweep const& sweep, Statements const& elements) {
   plan::Tiling const& tiling = sweep.tiling;
   Index bytes = 0;
   for (plan::Instruction const& instruction : sweep.elements) {
     if (instruction.code == Code::load && !instruction.is_uniform)
       bytes += size_of(instruction.type);
   }
-  Index const registers = (sweep.kept > 0 ? 40 : 28) +
-                          std::max<Index>(bytes, 4) * tiling.packs * tiling.width / 4 +
+  bytes = std::max<Index>({bytes, elements.kept_bytes(), 4});
+  Index const registers = (sweep.kept > 0 ? 40 : 28) + bytes * tiling.packs * tiling.width / 4 +
                           sweep.words() * (sweep.across ? 3 * tiling.width : 2);
 
   // A whole reduction has one team for each slot, so only all or half of them fit evenly.
@@ -30,7 +31,7 @@ int resident_teams(plan::Sweep const& sweep) {
   return std::max(tiling.teams_per_processor * quarters / 4, 1);
 }
 
-std::string print_form(plan::Sweep const& sweep) {
+std::string print_form(plan::Sweep const& sweep, Statements const& elements) {
   plan::Tiling const& tiling = sweep.tiling;
   return fmt::format(
       "  static constexpr int rank = {}, kept = {}, packs = {}, width = {};\n"
@@ -41,7 +42,7 @@ std::string print_form(plan::Sweep const& sweep) {
       "  Arguments const& a;\n"
       "  Context<TeamOf<Space>> const& c;\n",
       sweep.extents.size(), sweep.kept, tiling.packs, tiling.width, tiling.threads,
-      resident_teams(sweep), sweep.across,
+      resident_teams(sweep, elements), sweep.across,
       std::min<Index>(std::ssize(sweep.accesses), closure_operands),
       std::min<Index>(std::ssize(sweep.constants), closure_operands), sweep.tables.size());
 }
@@ -82,7 +83,7 @@ std::string print_tables(plan::Sweep const& sweep, Statements const& elements) {
 std::string print_body(plan::Plan const& plan, plan::Sweep const& sweep) {
   Statements const elements(plan, sweep, sweep.elements, 'u');
   Statements const epilogue(plan, sweep, sweep.epilogue, 'w');
-  return print_form(sweep) + elements.uniforms("  ") + print_totals(sweep) +
+  return print_form(sweep, elements) + elements.uniforms("  ") + print_totals(sweep) +
          print_tables(sweep, elements) +
          fmt::format(
              "  TALLY_INLINE Body(Arguments const& arguments, Context<TeamOf<Space>> const& "

@@ -25,6 +25,8 @@ class Statements {
   std::string uniforms(std::string_view indent) const;
   /// All the rest, given a `tile`.
   std::string tiled() const;
+  /// Of the tiles that those keep, for each element.
+  Index kept_bytes() const { return registers_.bytes(); }
 
   std::string value_or(int id, std::string_view otherwise) const {
     return id == plan::none ? std::string(otherwise) : value(id);

@@ -116,7 +116,7 @@ TALLY_ON_TILES void load(Tile const& tile, Access const& access, Index row,
   tile.for_each([&](int p, int k)
                     TALLY_INLINED { values[p][k] = widen((first + p * next)[k * inner]); });
   // As predicates, the two forms' addresses take the registers that keep loads in flight together.
-  if constexpr (Tile::full && Tile::width == 2 && Kind == Stride::unit)
+  if constexpr (Tile::full && !Tile::across && Tile::width == 2 && Kind == Stride::unit)
     detail::pause_if(access.size < 0);
 }
 
