@@ -90,7 +90,7 @@ def test_decks_and_commands_run(tally, inputs, page):
         )
         assert process.returncode == 0, f"{place}: {command}\n{process.stdout}{process.stderr}"
         if block.language == "console":
-            parts = re.split(r"^\.\.\.\n", block.text.partition("\n")[2], flags=re.MULTILINE)
+            parts = block.text.partition("\n")[2].split("...\n")
             assert re.search(".*".join(map(re.escape, parts)), process.stdout, re.DOTALL), place
 
 
