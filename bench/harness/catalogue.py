@@ -7,7 +7,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from harness.job import Command, Input, Job, Task
 
@@ -24,6 +24,32 @@ DECK_OF = {
     "means": ("means", ("rows", "columns"), "iterations"),
     "row_means": ("means", ("rows", "columns"), "iterations"),
     "monte_carlo": ("option_price", ("paths",), "steps"),
+}
+
+
+class Program(NamedTuple):
+    """A whole simulation or analysis. Its deck takes the first extent as `n`."""
+
+    title: str
+    shape: tuple[int, ...]  # Of its random inputs; 0 repeats the first extent.
+    records: tuple[str, ...]
+    steps: int
+    inputs: int = 1
+
+
+PROGRAMS = {
+    "gray_scott": Program("Gray-Scott, 4096 x 4096", (4096, 0), ("mass",), 2000, 2),
+    "heat3d": Program("heat, 384^3", (384, 0, 0), ("square",), 800),
+    "kmeans": Program("k-means, 2 million points", (2_000_000, 8), ("inertia",), 400),
+    "lorenz96": Program("Lorenz-96, 500,000 rings", (500_000, 40), ("level", "profile"), 800),
+    "nbody": Program("n-body, 8192", (8192, 3), ("kinetic",), 400),
+    "sinkhorn": Program("Sinkhorn, 8192 x 8192", (8192, 0), ("value",), 400),
+    "maxwell": Program("Maxwell, 4096 x 4096", (4096, 0), ("energy",), 1200),
+    "burgers": Program("Burgers, RK3, 2^24", (2**24,), ("energy",), 1600),
+    "regression": Program("logistic regression, 10^6 x 64", (1_000_000, 64), ("error",), 800),
+    "replicator": Program("replicators, 100,000 x 500", (100_000, 500), ("payoff",), 400, 2),
+    "mixture": Program("Gaussian mixture, 8 million", (8_000_000,), ("likelihood",), 800),
+    "particle_filter": Program("particle filter, 100,000", (100_000,), ("spread",), 8000),
 }
 
 
@@ -179,6 +205,18 @@ class Catalogue:
         traffic = 2 * task.count * self.width
         return replace(job, peers=("jax", "torch"), traffic=traffic)
 
+    def programs(self, gpu: bool) -> Iterator[Job]:
+        for kind, program in PROGRAMS.items():
+            n = self.size(program.shape[0], 32)
+            shape = (n, *(extent or n for extent in program.shape[1:]))
+            block = 8 if not gpu or self.quick else 32 if program.steps < 4000 else 512
+            steps = program.steps if gpu and not self.quick else block
+            task = Task(kind, self.dtype, shape, block, tuple(map(Input, range(program.inputs))))
+            command = Command(DECKS / f"{kind}.tally").but(n=n, steps=steps)
+            job = Job(kind, program.title, task, command, peers=("jax",), records=program.records)
+            # JAX multiplies matrices with ten bits of each factor.
+            yield replace(job, tolerance=1e-3)
+
     def solvers(self) -> Iterator[Job]:
         for side, iterations in ((2048, 500), (128, 1500)):
             name, title = f"cg-{side}", f"conjugate gradients, {side} x {side}"
@@ -295,7 +333,7 @@ def all_jobs(folder: Path, gpu: bool, dtypes: list[str], quick: bool) -> list[Jo
             else [*catalogue.cpu_ensembles()]
         )
 
-    jobs = [replace(job, round=0) for job in typed(narrow)]
+    jobs = [*narrow.programs(gpu), *(replace(job, round=0) for job in typed(narrow))]
     if gpu:
         jobs += [each.heat() for each in (narrow, wide) if each.dtype in dtypes]
         jobs += [*narrow.solvers(), *narrow.histories()]

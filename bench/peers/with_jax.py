@@ -15,6 +15,7 @@ from jax import lax
 
 from peers import steps
 from peers.form import Array, Arrays, Form, Forms
+from peers.loops import LOOPS
 from peers.uploads import flat_inputs
 
 jax.config.update("jax_enable_x64", True)
@@ -26,6 +27,7 @@ UNROLLS = {
     "logistic": (8, 32, 64),
     "feedback": (1, 8, 16),
     "lorenz": (1, 4, 8),
+    **dict.fromkeys(LOOPS, (1, 2, 8)),
 }
 PATIENCE_SECONDS = 45
 compiled: dict[tuple[Task, str], Future[Any]] = {}
@@ -112,6 +114,8 @@ def blocks(task: Task) -> dict[str, Block]:
     bodies: dict[str, steps.Step]
     if task.kind == "bins":
         bodies = {"scatter": partial(bins, task)}
+    elif task.kind in LOOPS:
+        bodies = {"scan": lambda state, data, i: LOOPS[task.kind].step(jnp, state, data)}
     elif task.kind == "monte_carlo":
         bodies = {name: partial(monte_carlo, name) for name in ("threefry2x32", "rbg")}
     else:
@@ -128,6 +132,8 @@ def blocks(task: Task) -> dict[str, Block]:
 def start(task: Task, inputs: Arrays) -> tuple[Arrays, Arrays]:
     """Makes fresh arrays of the right shape from flat inputs, since a block uses its state up."""
     inputs = tuple(jnp.copy(flat[: task.count]).reshape(task.shape) for flat in inputs)
+    if task.kind in LOOPS:
+        return LOOPS[task.kind].start(jnp, inputs)
     if task.kind == "heat":
         return (jnp.zeros(task.shape, task.dtype).at[0].set(1),), ()
     if task.kind == "monte_carlo":

@@ -25,6 +25,18 @@ CASES = {
     "power_iteration": ([], 1e-9),
     "sum": (["iterations=5"], 2e-6),
     "twenty": (["n=100003", "iterations=5"], 2e-6),
+    "burgers": (["n=10004", "steps=11"], 2e-6),
+    "gray_scott": (["n=300", "steps=11"], 2e-6),
+    "heat3d": (["n=41", "steps=11"], 2e-6),
+    "kmeans": (["n=20000", "steps=3"], 1e-4),
+    "lorenz96": (["n=1001", "steps=11"], 1e-5),
+    "maxwell": (["n=301", "steps=11"], 2e-6),
+    "mixture": (["n=2003", "steps=5"], 1e-4),
+    "nbody": (["n=301", "steps=5"], 1e-5),
+    "particle_filter": (["n=30001", "steps=11"], 1e-5),
+    "regression": (["n=5003", "steps=11"], 1e-5),
+    "replicator": (["n=301", "steps=5"], 1e-5),
+    "sinkhorn": (["n=301", "steps=5"], 1e-5),
 }
 
 
