@@ -20,6 +20,7 @@ from pathlib import Path
 sys.path.append(str(Path(__file__).resolve().parents[1]))  # For reference_random.
 
 from random_decks import SIZES, Deck, random_case  # noqa: E402
+from random_grids import Grids  # noqa: E402
 from random_nests import Nests  # noqa: E402
 from trial import Outcome, drawn_options, parameters, trial  # noqa: E402
 
@@ -43,6 +44,9 @@ def parse_arguments() -> argparse.Namespace:
         const=Nests,
         default=Deck,
         help="with loops in loops, while and continue",
+    )
+    parser.add_argument(
+        "--grids", dest="kind", action="store_const", const=Grids, help="stencils and rows instead"
     )
     parser.add_argument("--jobs", type=int, default=1, metavar="N", help="decks at a time")
     parser.add_argument("--size", type=int, choices=SIZES, help="by default 3, or 1 if compiled")

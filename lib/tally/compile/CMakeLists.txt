@@ -5,7 +5,7 @@ tally_record_toolchain(build.cpp.in ${CMAKE_CURRENT_BINARY_DIR}/build.cpp)
 
 tally_add_layer(
   compile
-  SOURCES cache.cpp choice.cpp source.cpp statements.cpp toolchain.cpp ${CMAKE_CURRENT_BINARY_DIR}/build.cpp
+  SOURCES cache.cpp choice.cpp patch_statements.cpp source.cpp statements.cpp toolchain.cpp ${CMAKE_CURRENT_BINARY_DIR}/build.cpp
   PUBLIC tally_plan
   PRIVATE OpenSSL::Crypto)
 set_property(SOURCE ${CMAKE_CURRENT_BINARY_DIR}/build.cpp PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)

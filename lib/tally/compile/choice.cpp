@@ -19,7 +19,8 @@ plan::Plan plan_for(graph::Program const& program, Request const& request) {
                         request.disabled,
                         request.reproducible,
                         request.rank,
-                        request.checks_memory};
+                        request.checks_memory,
+                        this_build().has_vendor_products};
   plan::Plan plan = plan::make_plan(program, options);
   if (engine != EngineChoice::automatic || plan.work() < (gpu ? gpu_break_even : cpu_break_even))
     return plan;

@@ -1,6 +1,6 @@
 #include <tally/compile/source.hpp>
 
-#include <tally/compile/statements.hpp>
+#include <tally/compile/patch_statements.hpp>
 
 #include <fmt/core.h>
 
@@ -17,6 +17,7 @@ using plan::none;
 /// hold all of a tile's loads at once, and all the values that its statements keep.
 int resident_teams(plan::Sweep const& sweep, Statements const& elements) {
   plan::Tiling const& tiling = sweep.tiling;
+  if (sweep.patches) return tiling.teams_per_processor;
   Index bytes = 0;
   for (plan::Instruction const& instruction : sweep.elements) {
     if (instruction.code == Code::load && !instruction.is_uniform)
@@ -59,6 +60,17 @@ std::string print_totals(plan::Sweep const& sweep) {
     totals += fmt::format("    t{}.for_each({}, f);\n", first, total.word);
     reducers += fmt::format("    f({}{{}}, {}, {});\n", reducer_name(total), total.word, count);
   }
+  if (sweep.patches && sweep.across) {
+    std::string wholes;
+    for (int k = 0; k < std::ssize(sweep.totals); ++k) {
+      plan::Total const& total = sweep.totals[k];
+      if (total.is_whole)
+        wholes += fmt::format("    f({}{{}}, {}, {});\n", reducer_name(total), total.word,
+                              total_name(sweep, k));
+    }
+    members += fmt::format(
+        "  template <class F> TALLY_INLINE void for_each_whole_total(F&& f) {{\n{}  }}\n", wholes);
+  }
   return fmt::format(
       "{}  template <class F> TALLY_INLINE void for_each_total(F&& f) {{\n{}  }}\n"
       "  template <class F> TALLY_INLINE void for_each_reducer(F&& f) {{\n{}  }}\n",
@@ -83,6 +95,12 @@ std::string print_tables(plan::Sweep const& sweep, Statements const& elements) {
 std::string print_body(plan::Plan const& plan, plan::Sweep const& sweep) {
   Statements const elements(plan, sweep, sweep.elements, 'u');
   Statements const epilogue(plan, sweep, sweep.epilogue, 'w');
+  std::string const work =
+      sweep.patches
+          ? PatchStatements(plan, sweep).members()
+          : fmt::format(
+                "  template <class Tile> TALLY_INLINE void apply(Tile const& tile) {{\n{}  }}\n",
+                elements.tiled());
   return print_form(sweep, elements) + elements.uniforms("  ") + print_totals(sweep) +
          print_tables(sweep, elements) +
          fmt::format(
@@ -90,9 +108,9 @@ std::string print_body(plan::Plan const& plan, plan::Sweep const& sweep) {
              "context)\n"
              "      : a(arguments), c(context) {{}}\n"
              "  TALLY_INLINE bool active() const {{ return {}; }}\n"
-             "  template <class Tile> TALLY_INLINE void apply(Tile const& tile) {{\n{}  }}\n"
+             "{}"
              "  template <class Tile> TALLY_INLINE void finish(Tile const& tile) {{\n{}{}  }}\n",
-             elements.value_or(sweep.guard, "true"), elements.tiled(), epilogue.uniforms("    "),
+             elements.value_or(sweep.guard, "true"), work, epilogue.uniforms("    "),
              epilogue.tiled());
 }
 

@@ -18,7 +18,7 @@ using plan::Code;
 using plan::Instruction;
 using plan::none;
 
-std::string type_name(Storage storage) {
+std::string storage_name(Storage storage) {
   switch (storage) {
     case Storage::boolean: return "bool";
     case Storage::float16: return "Half";
@@ -28,8 +28,6 @@ std::string type_name(Storage storage) {
   }
 }
 
-std::string type_name(Type type) { return type_name(storage_of(type)); }
-
 char const* stride_name(plan::Access const& access) {
   return access.strides.back() == 0 ? "zero" : access.strides.back() == 1 ? "unit" : "any";
 }
@@ -37,7 +35,8 @@ char const* stride_name(plan::Access const& access) {
 /// Whether an instruction can be written as an expression for one element.
 bool is_expression(Code code) {
   return code == Code::apply || code == Code::position || code == Code::gather ||
-         code == Code::total || code == Code::total_word;
+         code == Code::total || code == Code::total_word || code == Code::beside ||
+         code == Code::row_total;
 }
 
 /// Whether tiles use a uniform value that takes work to compute.
@@ -56,17 +55,24 @@ std::vector<bool> find_folded(plan::Routine const& routine, bool gpu) {
   std::vector<int> statement(routine.size(), none);
   std::vector<bool> folded(routine.size());
   for (int k = static_cast<int>(routine.size()) - 1; k >= 0; --k) {
-    folded[k] = !routine[k].is_uniform && is_expression(routine[k].code) && statement[k] >= 0 &&
-                (gpu || routine[statement[k]].has_value());
+    folded[k] =
+        !routine[k].is_uniform && is_expression(routine[k].code) && statement[k] >= 0 &&
+        (gpu || routine[statement[k]].has_value() || routine[statement[k]].code == Code::keep) &&
+        routine[k].is_per_row == routine[statement[k]].is_per_row;
     int const own = folded[k] ? statement[k] : k;
     for (int const operand : routine[k].operands) {
-      statement[operand] = statement[operand] == none || statement[operand] == own ? own : several;
+      // These two take a whole tile of their operand.
+      bool const is_shared = routine[k].code == Code::beside || routine[k].code == Code::publish;
+      statement[operand] =
+          !is_shared && (statement[operand] == none || statement[operand] == own) ? own : several;
     }
   }
   return folded;
 }
 
 }  // namespace
+
+std::string type_name(Type type) { return storage_name(storage_of(type)); }
 
 std::string access_name(int slot) {
   return fmt::format("a.{}accesses[{}]", slot < closure_operands ? "" : "all.", slot);
@@ -79,6 +85,12 @@ std::string reducer_name(plan::Total const& total) {
   std::string name = reducers[static_cast<int>(total.reducer)];
   auto const argument = name.find("<T");
   return argument == name.npos ? name : name.replace(argument + 1, 1, type_name(total.type));
+}
+
+std::string total_name(plan::Sweep const& sweep, int slot) {
+  int first = slot;
+  while (first > 0 && plan::count_like(sweep, first - 1) > 1) --first;
+  return fmt::format("t{}.states[{}]", first, slot - first);
 }
 
 Statements::Statements(plan::Plan const& plan, plan::Sweep const& sweep,
@@ -97,17 +109,12 @@ std::string Statements::place(int id) const {
 std::string Statements::value(int id) const {
   if (routine_[id].code == Code::literal) return expression(id);
   if (routine_[id].is_uniform) return fmt::format("{}{}", prefix_, id);
-  return folded_[id] ? fmt::format("v{}", id) : place(id) + "[p][k]";
-}
-
-std::string Statements::total(int slot) const {
-  int first = slot;
-  while (first > 0 && plan::count_like(sweep_, first - 1) > 1) --first;
-  return fmt::format("t{}.states[{}]", first, slot - first);
+  return folded_[id] ? fmt::format("v{}", id)
+                     : place(id) + (routine_[id].is_per_row ? "[p][0]" : "[p][k]");
 }
 
 std::string Statements::stored_type(Instruction const& instruction) const {
-  return type_name(plan_.buffers[sweep_.accesses[instruction.slot].buffer].storage);
+  return storage_name(plan_.buffers[sweep_.accesses[instruction.slot].buffer].storage);
 }
 
 std::string Statements::expression(int id) const {
@@ -130,8 +137,8 @@ std::string Statements::expression(int id) const {
     case Code::position:
       return instruction.is_uniform
                  ? access_name(slot) + ".offset"
-                 : fmt::format("position<Stride::{}>(tile, {}, p, k)",
-                               stride_name(sweep_.accesses[slot]), access_name(slot));
+                 : fmt::format("position<Stride::{}>({}, {}, p, k)",
+                               stride_name(sweep_.accesses[slot]), tile(id), access_name(slot));
     case Code::uniform:
     case Code::normal:
       return fmt::format("random_at<{}, {}>({{{}, {}, {}}}, {}.offset)", type,
@@ -162,7 +169,7 @@ void Statements::collect_folded(int id, std::set<int>& folded) const {
 std::string Statements::lambda(int id, bool defines) const {
   std::string const type = type_name(routine_[id].type);
   if (routine_[id].is_uniform) return fmt::format("Same<{}>{{{}}}", type, value(id));
-  if (!defines && !folded_[id]) return fmt::format("From<{}, Tile::width>{{{}}}", type, place(id));
+  if (!defines && !folded_[id]) return fmt::format("from({})", place(id));
   std::set<int> folded;
   collect_folded(id, folded);
   std::string text = "[&](int p, int k) TALLY_INLINED {";
@@ -172,37 +179,77 @@ std::string Statements::lambda(int id, bool defines) const {
 }
 
 /// The template arguments and leading arguments of a load or a store.
-std::string Statements::memory_arguments(Instruction const& instruction) const {
+std::string Statements::memory_arguments(int id) const {
+  Instruction const& instruction = routine_[id];
   plan::Access const& access = sweep_.accesses[instruction.slot];
+  plan::Buffer const& buffer = plan_.buffers[access.buffer];
+  // Only in patches does it pay to compile for the alignment of the rows.
+  auto const is_aligned = [&](Index elements) {
+    return sweep_.patches ? elements * size_of(buffer.storage) % 16 == 0 : elements == 0;
+  };
   bool const starts_aligned =
-      plan_.buffers[access.buffer].role != plan::Role::external && access.offset == 0 &&
-      std::count(access.strides.begin(), access.strides.end(), 0) + 1 ==
-          std::ssize(access.strides) &&
-      (instruction.row == none || plan_.buffers[access.buffer].role == plan::Role::state);
+      buffer.role != plan::Role::external && is_aligned(access.offset) &&
+      std::all_of(access.strides.begin(), access.strides.end() - 1, is_aligned) &&
+      (instruction.row == none || buffer.role == plan::Role::state);
   char const* const kind =
       starts_aligned && access.strides.back() == 1 ? "aligned" : stride_name(access);
-  return fmt::format("<{}, Stride::{}>(tile, {}, {}", stored_type(instruction), kind,
+  return fmt::format("<{}, Stride::{}>({}, {}, {}", stored_type(instruction), kind, tile(id),
                      access_name(instruction.slot), value_or(instruction.row, "0"));
+}
+
+std::string Statements::terms(int id) const {
+  std::string text;
+  for (int const operand : routine_[id].operands) text += ", " + lambda(operand);
+  return text;
+}
+
+/// On a GPU, the loads of a row's few components share one address, and may share an instruction.
+std::optional<std::string> Statements::component_load(int id) const {
+  constexpr Index most_components = 32;
+  Instruction const& load = routine_[id];
+  plan::Access const& own = sweep_.accesses[load.slot];
+  plan::Buffer const& buffer = plan_.buffers[own.buffer];
+  if (!plan_.options.machine.gpu || own.overhangs || own.strides.back() == 1) return std::nullopt;
+  int first = load.slot;
+  int siblings = 0;
+  for (int slot = 0; slot < std::ssize(sweep_.accesses); ++slot) {
+    plan::Access const& other = sweep_.accesses[slot];
+    if (other.buffer != own.buffer || other.strides != own.strides || other.overhangs ||
+        std::abs(other.offset - own.offset) >= most_components)
+      continue;
+    ++siblings;
+    if (other.offset < sweep_.accesses[first].offset) first = slot;
+  }
+  if (siblings == 1) return std::nullopt;
+
+  Index const size = size_of(buffer.storage), start = sweep_.accesses[first].offset;
+  bool const rows_are_aligned =
+      buffer.role != plan::Role::external && (load.row == none || buffer.role == plan::Role::state);
+  Index bits = rows_are_aligned ? 16 | start * size | buffer.size * size : size;
+  for (Index const stride : own.strides) bits |= stride * size;
+  return fmt::format("load_component<{}, Stride::{}, {}, {}>({}, {}, {}, {});", stored_type(load),
+                     stride_name(own), bits & -bits, own.offset - start, tile(id),
+                     access_name(first), value_or(load.row, "0"), place(id));
 }
 
 std::string Statements::statement(int id) const {
   Instruction const& instruction = routine_[id];
   if (is_expression(instruction.code))
-    return fmt::format("tile.fill({}, {});", place(id), lambda(id, true));
+    return fmt::format("{}.fill({}, {});", tile(id), place(id), lambda(id, true));
   int const slot = instruction.slot;
-  std::string terms;
-  for (int const operand : instruction.operands) terms += ", " + lambda(operand);
+  std::string const terms = this->terms(id);
   switch (instruction.code) {
     case Code::load:
+      if (auto const joined = component_load(id)) return *joined;
       return fmt::format("load{}{}, {});", sweep_.accesses[slot].overhangs ? "_clamped" : "",
-                         memory_arguments(instruction), place(id));
+                         memory_arguments(id), place(id));
     case Code::uniform:
     case Code::normal:
-      return fmt::format("draw<{}, {}>(tile, {}, {{{}, {}, {}}}, {});", type_name(instruction.type),
-                         instruction.code == Code::normal, access_name(slot),
+      return fmt::format("draw<{}, {}>({}, {}, {{{}, {}, {}}}, {});", type_name(instruction.type),
+                         instruction.code == Code::normal, tile(id), access_name(slot),
                          value(instruction.operands[0]), value(instruction.operands[1]),
                          instruction.value.as<int>(), place(id));
-    case Code::store: return fmt::format("store{}{});", memory_arguments(instruction), terms);
+    case Code::store: return fmt::format("store{}{});", memory_arguments(id), terms);
     case Code::accumulate:
       return fmt::format("accumulate<{}>(tile, {}{});", reducer_name(sweep_.totals[slot]),
                          total(slot), terms);

@@ -26,7 +26,8 @@ struct Build {
   char const* version;
   char const* backend;  ///< Kokkos's default execution space.
   bool gpu;
-  char const* kokkos;  ///< Its version and a hash of its configuration.
+  bool has_vendor_products;  ///< Whether Kokkos Kernels has a BLAS for that space.
+  char const* kokkos;        ///< Its version and a hash of its configuration.
   std::span<char const* const> command;
   std::span<Header const> headers;
 };

@@ -104,9 +104,12 @@ Engine::Ready Engine::prepare(int pass, plan::Sweep const& sweep, kernels::Launc
     bound.tables.push_back(plan::kernel_table(table.binning, table.length));
   int widest = 0;
   for (plan::Total const& total : sweep.totals) widest = std::max(widest, total.words());
-  bound.geometry = kernels::choose_geometry({sweep.extents, sweep.kept, sweep.across, sweep.tiling,
-                                             company_.processors, sweep.words(), widest,
-                                             !sweep.epilogue.empty(), bound.tables});
+  kernels::Demand const demand{
+      sweep.extents,       sweep.kept,    sweep.across, sweep.tiling,
+      company_.processors, sweep.words(), widest,       !sweep.epilogue.empty(),
+      bound.tables};
+  bound.geometry =
+      sweep.patches ? choose_geometry(demand, patch_demand(sweep)) : choose_geometry(demand);
   kernels::Access* const uploaded = upload(bound.accesses);
   for (std::size_t k = 0; k < sweep.accesses.size(); ++k) {
     int const buffer = sweep.accesses[k].buffer;

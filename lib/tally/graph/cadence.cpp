@@ -17,21 +17,25 @@ Cadence::Cadence(Graph const& graph, NodeId guard) {
   }
 }
 
+bool Cadence::holds(Index iteration) const {
+  values_.resize(nodes_.size());
+  for (std::size_t k = 0; k < nodes_.size(); ++k) {
+    Node const* const node = nodes_[k].node;
+    std::vector<std::size_t> const& operands = nodes_[k].operands;
+    std::array<ops::Scalar, 3> given;
+    std::transform(operands.begin(), operands.end(), given.begin(),
+                   [&](std::size_t operand) { return values_[operand]; });
+    values_[k] = node->is<Counter>() ? ops::Scalar::of(iteration)
+                 : node->is<Constant>()
+                     ? node->as<Constant>()->value
+                     : ops::evaluate(node->as<Map>()->operation, {given.data(), operands.size()});
+  }
+  return nodes_.empty() || values_.back().as<bool>();
+}
+
 void Cadence::extend(Index iterations) {
-  std::vector<ops::Scalar> values(nodes_.size());
   for (; !nodes_.empty() && known_ < iterations; ++known_) {
-    for (std::size_t k = 0; k < nodes_.size(); ++k) {
-      Node const* const node = nodes_[k].node;
-      std::vector<std::size_t> const& operands = nodes_[k].operands;
-      std::array<ops::Scalar, 3> given;
-      std::transform(operands.begin(), operands.end(), given.begin(),
-                     [&](std::size_t operand) { return values[operand]; });
-      values[k] = node->is<Counter>() ? ops::Scalar::of(known_)
-                  : node->is<Constant>()
-                      ? node->as<Constant>()->value
-                      : ops::evaluate(node->as<Map>()->operation, {given.data(), operands.size()});
-    }
-    if (values.back().as<bool>()) held_.push_back(known_);
+    if (holds(known_)) held_.push_back(known_);
   }
 }
 

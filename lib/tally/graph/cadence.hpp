@@ -9,6 +9,7 @@ class Cadence {
  public:
   Cadence(Graph const& graph, NodeId guard);
 
+  bool holds(Index iteration) const;
   void extend(Index iterations);
   /// How many of the first `iterations` have a row. The cadence must have been extended that far.
   Index rows(Index iterations) const;
@@ -21,6 +22,7 @@ class Cadence {
   };
 
   std::vector<Step> nodes_;
+  mutable std::vector<ops::Scalar> values_;  ///< Of the nodes, while `holds` works.
   std::vector<Index> held_;
   Index known_ = 0;
 };

@@ -250,11 +250,17 @@ NodeId Graph::gather(NodeId x, NodeId indices) {
   return add(Gather{}, nodes_[x].type, nodes_[indices].shape, {x, indices});
 }
 
-NodeId Graph::neutral_term(Reducer reducer, Type type, std::size_t operand) {
-  bool const is_greatest = reducer == Reducer::maximum || reducer == Reducer::argmax;
+ops::Scalar neutral_value(Reducer reducer, Type type, std::size_t operand) {
+  bool const is_greatest =
+      reducer == Reducer::maximum || reducer == Reducer::argmax || reducer == Reducer::exponentials;
   if (is_greatest || reducer == Reducer::minimum || reducer == Reducer::argmin)
-    return constant(is_greatest && operand == 0 ? ops::least(type) : ops::greatest(type));
-  return number(reducer == Reducer::product ? 1 : 0, type);
+    return is_greatest && operand == 0 ? ops::least(type) : ops::greatest(type);
+  ops::Scalar const number = ops::Scalar::of(reducer == Reducer::product ? 1.0 : 0.0);
+  return ops::evaluate(ops::cast_to(type), {&number, 1});
+}
+
+NodeId Graph::neutral_term(Reducer reducer, Type type, std::size_t operand) {
+  return constant(neutral_value(reducer, type, operand));
 }
 
 NodeId Graph::reduce(Reducer reducer, std::vector<NodeId> operands, unsigned axes) {

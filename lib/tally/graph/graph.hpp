@@ -239,6 +239,9 @@ class Graph {
   int line_ = 0;
 };
 
+/// The value of Graph::neutral_term.
+ops::Scalar neutral_value(Reducer reducer, Type type, std::size_t operand);
+
 /// The shape that NumPy broadcasts these to, if it does.
 std::optional<Shape> broadcast_shapes(Shape const& a, Shape const& b);
 

@@ -74,6 +74,11 @@ std::vector<NodeId> live_nodes(Program const& program) {
   }
   std::vector<NodeId> pending;
   for_each_result(program, [&](NodeId root, Block) { pending.push_back(root); });
+  for (Loop const& loop : program.loops) {
+    if (!program.is_settled) break;
+    for (Carry const& carry : loop.carries) pending.push_back(carry.variable);
+    for (FinalValue const& final : loop.finals) pending.push_back(final.value);
+  }
   std::vector<bool> live(program.graph.size());
   while (!pending.empty()) {
     NodeId const id = pending.back();

@@ -128,6 +128,8 @@ struct Program {
   std::vector<int> owners{no_loop};  ///< The innermost loop around each block.
   std::vector<Output> saves;
   std::vector<Check> checks;
+  /// Whether checkpoints count on the loops' carries and finals, which are then live, read or not.
+  bool is_settled = false;
 
   std::filesystem::path path;  ///< Of the deck.
   std::string text;

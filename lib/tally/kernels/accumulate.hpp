@@ -18,12 +18,12 @@ TALLY_INLINE void halve(T* values, F&& combine) {
   }
 }
 
-template <class Tile, class Terms>
-TALLY_INLINE void accumulate_binned(Tile const& tile, BinnedSum::State* totals,
-                                    Terms const& terms) {
+template <class Reducer, class Tile, class Terms>
+TALLY_INLINE void accumulate_whole(Tile const& tile, typename Reducer::State* totals,
+                                   Terms const& terms) {
   if constexpr (Tile::across) {
     tile.for_pack(0, [&](int, int k) TALLY_INLINED {
-      BinnedSum::add_each(totals[k], [&](auto const& take) TALLY_INLINED {
+      Reducer::add_each(totals[k], [&](auto const& take) TALLY_INLINED {
         TALLY_UNROLL
         for (int p = 0; p < Tile::packs; ++p) {
           if (k < tile.width_of(p)) take(terms(p, k));
@@ -31,7 +31,7 @@ TALLY_INLINE void accumulate_binned(Tile const& tile, BinnedSum::State* totals,
       });
     });
   } else {
-    BinnedSum::add_each(totals[0], [&](auto const& take) TALLY_INLINED {
+    Reducer::add_each(totals[0], [&](auto const& take) TALLY_INLINED {
       tile.for_each([&](int p, int k) TALLY_INLINED { take(terms(p, k)); });
     });
   }
@@ -45,9 +45,8 @@ TALLY_INLINE void accumulate_partials(Tile const& tile, typename Reducer::State*
   constexpr bool in_lanes = Tile::across || (!Tile::unrolled && Reducer::vectorises);
   constexpr int lanes = in_lanes ? Tile::width : 1;
   Partial partials[lanes];
-  if constexpr (in_lanes && Tile::full && !Tile::unrolled) {
+  if constexpr (in_lanes && Tile::full && !Tile::unrolled && Tile::packs == 4) {
     // The same order of terms as below, but each lane's partial stays in a register.
-    static_assert(Tile::packs == 4);
     TALLY_UNROLL_VECTORS
     for (int k = 0; k < lanes; ++k) {
       Partial partial = Reducer::start();
@@ -68,7 +67,7 @@ TALLY_INLINE void accumulate_partials(Tile const& tile, typename Reducer::State*
     tile.for_pack(0, [&](int, int k)
                          TALLY_INLINED { Reducer::merge(totals[k], Reducer::lift(partials[k])); });
   } else if constexpr (in_lanes) {
-    constexpr int left = Tile::packs * Tile::width / 32;
+    constexpr int left = (Tile::packs * Tile::width + 31) / 32;
     detail::halve<lanes, left>(partials, [](Partial& a, Partial b) { Reducer::combine(a, b); });
     State states[left];
     for (int k = 0; k < left; ++k) states[k] = Reducer::lift(partials[k]);
@@ -86,8 +85,8 @@ TALLY_INLINE void accumulate_partials(Tile const& tile, typename Reducer::State*
 template <class Reducer, class Tile, class... Terms>
 TALLY_INLINE void accumulate_inline(Tile const& tile, typename Reducer::State* totals,
                                     Terms const&... terms) {
-  if constexpr (std::is_same_v<Reducer, BinnedSum>)
-    detail::accumulate_binned(tile, totals, terms...);
+  if constexpr (requires { Reducer::takes_whole_tiles; })
+    detail::accumulate_whole<Reducer>(tile, totals, terms...);
   else
     detail::accumulate_partials<Reducer>(tile, totals, terms...);
 }

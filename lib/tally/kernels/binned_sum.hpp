@@ -24,7 +24,7 @@ struct BinnedSum {
     Index sums[bins];  ///< The highest first.
   };
   using Partial = State;
-  static constexpr bool vectorises = true;
+  static constexpr bool vectorises = true, takes_whole_tiles = true;
 
   TALLY_INLINE static Partial start() { return {}; }
   TALLY_INLINE static void add(Partial& partial, double term) {

@@ -34,10 +34,6 @@ TALLY_INLINE T* scratch_of(Context const& context, Table const& table) {
 }
 
 template <class Context>
-inline constexpr bool has_many_threads =
-    is_gpu<typename std::remove_cvref_t<decltype(Context::team)>::execution_space>;
-
-template <class Context>
 TALLY_INLINE void add_on_device(Context const& context, Table const& table, Streak const& streak) {
   if (streak.value == 0) return;
   Index* const bin = context.workspace.bins + table.global + streak.bin;
@@ -57,7 +53,7 @@ TALLY_INLINE void flush(Context const& context, Table const& table, Streak const
   if (streak.value == 0) return;
   auto const value = static_cast<Word>(streak.value);
   Word* const bin = detail::scratch_of<Word>(context, table) + streak.bin;
-  if constexpr (detail::has_many_threads<Context>) {
+  if constexpr (Context::gpu) {
     // Scratch has atomics of 32 bits only. Whoever wraps the low half carries into the high one.
     auto* const halves = reinterpret_cast<unsigned*>(bin);
     auto const low = static_cast<unsigned>(value);
@@ -90,7 +86,7 @@ TALLY_ON_TILES void add_counts(Context const& context, Tile const& tile, Table c
   tile.for_each([&](int p, int k) TALLY_INLINED {
     auto const bin = key(p, k);
     if (!detail::has_bin(table, bin)) return;
-    if constexpr (detail::has_many_threads<Context>) {
+    if constexpr (Context::gpu) {
       Kokkos::atomic_add(counts + bin, 1U);
     } else {
       ++counts[bin];

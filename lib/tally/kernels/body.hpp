@@ -30,6 +30,16 @@ concept TakesTiles = requires(B body, ElementTile<B> const elements, OutputTile<
   body.finish(outputs);  // Uses the merged totals.
 };
 
+/// In place of `apply` it has `advance(cells)`, which calls `cells.phase` for each phase:
+/// patch.hpp.
+template <class B>
+concept TakesPatches = requires(B body, OutputTile<B> const outputs) {
+  typename B::Kept;
+  int{B::lead + B::lag};  // Planes to start before a job's first, and to go on after its last.
+  bool{body.active()};
+  body.finish(outputs);
+};
+
 struct AnyVisitor {
   template <class... Arguments>
   TALLY_INLINE void operator()(Arguments&&... /*arguments*/) const {}
@@ -43,7 +53,7 @@ concept ListsTotalsAndTables = requires(B body, AnyVisitor f) {
 };
 
 template <class B, class Space>
-concept Body =
-    HasForm<B> && IsMadeFromArguments<B, Space> && TakesTiles<B> && ListsTotalsAndTables<B>;
+concept Body = HasForm<B> && IsMadeFromArguments<B, Space> &&
+    (TakesPatches<B> || TakesTiles<B>)&&ListsTotalsAndTables<B>;
 
 }  // namespace tally::kernels

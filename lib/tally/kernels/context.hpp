@@ -14,6 +14,8 @@ using TeamOf = typename Kokkos::TeamPolicy<Space>::member_type;
 /// keeps its own totals between nested ranges. On a CPU a team is one thread of one lane.
 template <class Team>
 struct Context {
+  static constexpr bool gpu = is_gpu<typename Team::execution_space>;
+
   Team const& team;
   Geometry const& geometry;
   Workspace const& workspace;
@@ -27,7 +29,10 @@ struct Context {
   TALLY_INLINE void stop(int which) const {
     if (which == 0) return;
     workspace.clock->end = workspace.status->end =
-        depth * time_of_depth + (which > 0 ? counter + 1 : time_of_depth);
+        depth * time_of_depth + (which == turn_back ? counter
+                                 : which > 0        ? counter + 1
+                                                    : time_of_depth);
+    workspace.status->turn = turn;
     workspace.status->stop = which;
   }
 

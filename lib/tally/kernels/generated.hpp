@@ -30,8 +30,13 @@ struct FixedArguments {
 template <class T, int Width>
 struct From {
   Pack<T, Width> const* packs;
-  TALLY_INLINE T operator()(int p, int k) const { return packs[p][k]; }
+  TALLY_INLINE T operator()(int p, int k) const { return packs[p][Width == 1 ? 0 : k]; }
 };
+
+template <class T, int Width>
+TALLY_INLINE From<T, Width> from(Pack<T, Width> const* packs) {
+  return {packs};
+}
 
 template <class T>
 struct Same {

@@ -10,9 +10,11 @@
 #define TALLY_UNROLL _Pragma("unroll")
 #define TALLY_DO_NOT_UNROLL _Pragma("unroll 1")
 #define TALLY_ON_TILES TALLY_INLINE
+#define TALLY_UNROLL_MARCH _Pragma("unroll 1")
 #else
 #define TALLY_UNROLL
 #define TALLY_DO_NOT_UNROLL
+#define TALLY_UNROLL_MARCH
 /// For functions of a whole tile. A CPU's is large enough to pay for a call, which saves much code.
 #define TALLY_ON_TILES TALLY_OUTLINE
 #endif

@@ -35,9 +35,14 @@ inline constexpr Index time_of_depth = Index{1} << 56;
 struct Clock {
   Index counter = 0;  ///< What a replayed launch adds to its Moment.
   Index end = 0;      ///< Launches from this time on do nothing.
+  Index turn = 0;     ///< Of the launch that stopped.
   int stop = 0;       ///< Which break ended the loop, from 1.
   int failure = 0;    ///< Which check failed first, from 1.
 };
+
+/// In place of a break's number: one of a launch's several iterations would have stopped or failed,
+/// so they must be done again, one at a time.
+inline constexpr int turn_back = 1 << 30;
 
 /// Which iterations a launch runs.
 struct Moment {
@@ -123,12 +128,36 @@ struct Policy {
   Index body_scratch, scratch;  ///< Where the body's own scratch starts, and all of it, in words.
 };
 
+/// How a sweep in patches (patch.hpp) covers a plane. Pairs are for rows and columns, in cells.
+struct Patching {
+  int cells[2];    ///< Of the plane.
+  int span[2];     ///< Of a patch, with its halo on both sides.
+  int halo[2];     ///< None if the patch spans the plane.
+  int patches[2];  ///< In the plane.
+  int pitch;       ///< Between the indices of a cell and of the one below it.
+  int capacity;    ///< More than any such index.
+  int run;         ///< Planes in a job.
+  int jobs;
+};
+
+inline constexpr int longest_shift = 4;  ///< Of a value in a patch, along an axis.
+/// A CPU's packs up to this wide are unrolled, as a GPU's are.
+inline constexpr int narrow_pack = 4;
+inline constexpr int row_margin = 16;  ///< Elements at each end of a published row of wider ones.
+
+/// The elements of a tile that lie within some rows or columns of its sides.
+TALLY_INLINE constexpr int edge_elements(int rows, int columns, int packs, int width) {
+  int const inner_rows = packs - 2 * rows, inner_columns = width - 2 * columns;
+  return packs * width - (inner_rows > 0 && inner_columns > 0 ? inner_rows * inner_columns : 0);
+}
+
 /// How a sweep lies on the machine. geometry.hpp chooses it.
 struct Geometry {
   Axes axes;
   Division division;
   Merging merging;
   Policy policy;
+  Patching patching{};
 };
 
 /// At least as many as a block's tree of merges has nodes.

@@ -59,6 +59,10 @@ TALLY_INLINE bool lies_inside(Tile const& tile, Access const& access) {
          first + (packs > 0 ? packs : 0) + (pack > 0 ? pack : 0) < access.size;
 }
 
+/// The neighbours that one instruction moves, at most.
+template <class Tile>
+inline constexpr int run_of = Tile::width < 4 ? Tile::width : 4;
+
 /// Loads runs of `Run` neighbours with one instruction each. The tile has whole runs only.
 template <int Run, class Stored, class Tile>
 TALLY_INLINE void load_runs(Tile const& tile, Stored const* first, Index next,
@@ -107,9 +111,10 @@ TALLY_ON_TILES void load(Tile const& tile, Access const& access, Index row,
   };
   if constexpr (Tile::unrolled && Tile::width > 1 &&
                 (Kind == Stride::aligned || Kind == Stride::unit)) {
-    if (has_runs(Tile::width, alignof(Pack<Stored, Tile::width>)))
-      return detail::load_runs<Tile::width>(tile, first, next, values);
-    if constexpr (Tile::width == 4 && Kind == Stride::unit && sizeof(Stored) == 4) {
+    constexpr int run = detail::run_of<Tile>;
+    if (has_runs(run, alignof(Pack<Stored, run>)))
+      return detail::load_runs<run>(tile, first, next, values);
+    if constexpr (run == 4 && Kind == Stride::unit && sizeof(Stored) == 4) {
       if (has_runs(2, 8)) return detail::load_runs<2>(tile, first, next, values);
     }
   }
@@ -118,6 +123,22 @@ TALLY_ON_TILES void load(Tile const& tile, Access const& access, Index row,
   // As predicates, the two forms' addresses take the registers that keep loads in flight together.
   if constexpr (Tile::full && !Tile::across && Tile::width == 2 && Kind == Stride::unit)
     detail::pause_if(access.size < 0);
+}
+
+/// Loads one of the few components that lie side by side at each element of an access. Each element
+/// starts on `Alignment` bytes, so that the compiler can join the loads of its components.
+template <class Stored, Stride Kind, int Alignment, int Component, class Tile>
+TALLY_INLINE void load_component(Tile const& tile, Access const& access, Index row,
+                                 Values<Widened<Stored>, Tile>& values) {
+  constexpr int run = Alignment / sizeof(Stored);
+  Stored const* const start = row_of<Stored const>(access, row);
+  tile.fill(values, [&](int p, int k) TALLY_INLINED {
+    if (k >= tile.width_of(p)) return Widened<Stored>{};
+    auto const* const runs =
+        reinterpret_cast<Pack<Stored, run> const*>(start + position<Kind>(tile, access, p, k));
+    auto const own = runs[Component / run];
+    return widen(own[Component % run]);
+  });
 }
 
 /// A load through a view that overhangs its array. Elements outside get some element's value.
@@ -142,16 +163,24 @@ TALLY_ON_TILES void store(Tile const& tile, Access const& access, Index row, F c
   } else {
     Values<T, Tile> values;
     tile.fill(values, value);
-    bool const whole =
-        Tile::width > 1 && (Kind == Stride::aligned || Kind == Stride::unit) &&
-        detail::pack_alignment<Kind, Tile>(start, access) >= alignof(Pack<T, Tile::width>);
+    constexpr int run = detail::run_of<Tile>;
+    bool const in_runs = run > 1 && (Kind == Stride::aligned || Kind == Stride::unit) &&
+                         detail::pack_alignment<Kind, Tile>(start, access) >= alignof(Pack<T, run>);
     TALLY_UNROLL
     for (int p = 0; p < Tile::packs; ++p) {
-      if (whole && tile.width_of(p) == Tile::width) {
-        *reinterpret_cast<Pack<T, Tile::width>*>(first + p * next) = values[p];
-      } else {
-        tile.for_pack(
-            p, [&](int, int k) TALLY_INLINED { first[p * next + k * stride] = values[p][k]; });
+      TALLY_UNROLL
+      for (int from = 0; from < Tile::width; from += run) {
+        Pack<T, run> own;
+        TALLY_UNROLL
+        for (int k = 0; k < run; ++k) own[k] = values[p][from + k];
+        if (in_runs && from + run <= tile.width_of(p)) {
+          *reinterpret_cast<Pack<T, run>*>(first + p * next + from) = own;
+          continue;
+        }
+        TALLY_UNROLL
+        for (int k = 0; k < run; ++k) {
+          if (from + k < tile.width_of(p)) first[p * next + (from + k) * stride] = own[k];
+        }
       }
     }
   }

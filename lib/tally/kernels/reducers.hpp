@@ -2,9 +2,11 @@
 
 // A reducer works in two steps. A cheap Partial takes a few terms of one tile: `start`, `add`, and
 // if it `vectorises`, `combine`. It is then lifted to a State, which threads and teams `merge`
-// in any grouping, and which `finish` turns into the result. They need no Kokkos.
+// in any grouping, and which `finish` turns into the result. One that `takes_whole_tiles` looks
+// at all a tile's terms before it adds any, in `add_each`. They need no Kokkos.
 
 #include <tally/kernels/binned_sum.hpp>
+#include <tally/kernels/exponential_sum.hpp>
 #include <tally/ops/functions.hpp>
 
 namespace tally::kernels {
@@ -62,7 +64,12 @@ template <class T, bool Greatest>
 struct Extreme {
   using Term = T;
   using State = std::conditional_t<sizeof(T) == 8, std::int64_t, std::int32_t>;
-  using Partial = State;
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+  static constexpr bool is_native = std::is_same_v<T, float>;  // One instruction does all that.
+#else
+  static constexpr bool is_native = false;
+#endif
+  using Partial = std::conditional_t<is_native, T, State>;
   static constexpr bool vectorises = true;
 
   TALLY_INLINE static State key(T value) {
@@ -75,11 +82,18 @@ struct Extreme {
   }
 
   TALLY_INLINE static Partial start() {
-    return key(Greatest ? ops::least<T>() : ops::greatest<T>());
+    return partial_of(Greatest ? ops::least<T>() : ops::greatest<T>());
   }
-  TALLY_INLINE static void add(Partial& partial, T term) { merge(partial, key(term)); }
-  TALLY_INLINE static void combine(Partial& partial, Partial other) { merge(partial, other); }
-  TALLY_INLINE static State lift(Partial partial) { return partial; }
+  TALLY_INLINE static void add(Partial& partial, T term) { combine(partial, partial_of(term)); }
+  TALLY_INLINE static void combine(Partial& partial, Partial other) {
+    partial = is_native && !Greatest ? ops::lower(partial, other) : ops::higher(partial, other);
+  }
+  TALLY_INLINE static State lift(Partial partial) {
+    if constexpr (is_native)
+      return key(partial);
+    else
+      return partial;
+  }
   TALLY_INLINE static void merge(State& state, State other) {
     state = other > state ? other : state;
   }
@@ -93,6 +107,13 @@ struct Extreme {
   }
 
  private:
+  TALLY_INLINE static Partial partial_of(T term) {
+    if constexpr (is_native)
+      return term;
+    else
+      return key(term);
+  }
+
   /// Between sign and magnitude, and two's complement. It is its own inverse.
   TALLY_INLINE static State unfold(State bits) {
     return bits ^ ((bits >> (8 * sizeof(State) - 1)) & ops::greatest<State>());
@@ -111,7 +132,9 @@ struct Locate {
   using Partial = State;
   static constexpr bool vectorises = false;
 
-  TALLY_INLINE static Partial start() { return {ops::greatest<Index>(), Keys::start()}; }
+  TALLY_INLINE static Partial start() {
+    return {ops::greatest<Index>(), Keys::lift(Keys::start())};
+  }
   TALLY_INLINE static void add(Partial& partial, T term, Index label) {
     // Adding zero makes -0.0 tie with 0.0.
     merge(partial, {label, Keys::key(ops::add(term, T{0}))});

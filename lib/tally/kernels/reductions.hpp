@@ -9,6 +9,7 @@
 //                      there are any, among the NaNs. Of nothing, the greatest int64.
 //   deviations         Of float64 values and a mask: the sum of squared distances from their mean.
 //   binned_sum         Of float64 values, to the same bits in any order.
+//   exponentials       Of floats: the float64 sum of exp(value - greatest value).
 
 #include <tally/kernels/reducers.hpp>
 
@@ -21,7 +22,8 @@
   X(argmin, Locate<T, false>)   \
   X(argmax, Locate<T, true>)    \
   X(deviations, Deviations)     \
-  X(binned_sum, BinnedSum)
+  X(binned_sum, BinnedSum)      \
+  X(exponentials, Exponentials<T>)
 
 namespace tally::kernels {
 
@@ -45,8 +47,12 @@ constexpr bool needs_binned_sums(Reduction kind, Type terms) {
 
 template <Reduction Kind, class F>
 TALLY_INLINE void visit_reducer(Type terms, F& f) {
-  if constexpr (std::is_same_v<ReducerFor<Kind, bool>, ReducerFor<Kind, double>>)
-    f(ReducerFor<Kind, double>{});
+  using Narrow = ReducerFor<Kind, float>;
+  using Wide = ReducerFor<Kind, double>;
+  if constexpr (std::is_same_v<Narrow, Wide>)
+    f(Wide{});
+  else if constexpr (std::is_same_v<ReducerFor<Kind, bool>, Wide>)
+    terms == Type::float32 ? f(Narrow{}) : f(Wide{});
   else
     visit(terms, [&]<class T>(T) TALLY_INLINED { f(ReducerFor<Kind, T>{}); });
 }
@@ -72,6 +78,7 @@ TALLY_INLINE void visit_merger(Reduction kind, Type terms, F&& f) {
     case Reduction::maximum: return wide ? f(Extreme<Index, true>{}) : f(Extreme<int, true>{});
     case Reduction::deviations: return f(Deviations{});
     case Reduction::binned_sum: return f(BinnedSum{});
+    case Reduction::exponentials: return visit_reducer<Reduction::exponentials>(terms, f);
     default: return wide ? f(Locate<Index, true>{}) : f(Locate<int, true>{});
   }
 }

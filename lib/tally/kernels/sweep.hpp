@@ -17,7 +17,7 @@
 #include <tally/kernels/bins.hpp>
 #include <tally/kernels/body.hpp>
 #include <tally/kernels/detail/merge.hpp>
-#include <tally/kernels/detail/walk.hpp>
+#include <tally/kernels/detail/patch_walk.hpp>
 
 #include <string>
 
@@ -51,7 +51,8 @@ class Sweep {
 
  private:
   static constexpr bool gpu = is_gpu<Space>;
-  using Walk = detail::Walk<Body, gpu, true>;
+  using Walk = std::conditional_t<is_in_patches<Body>, detail::PatchWalk<Body, Context<Team>>,
+                                  detail::Walk<Body, gpu, true>>;
   /// Outputs that each thread holds totals for.
   static constexpr int held = Body::across ? Body::width : 1;
 
@@ -82,7 +83,7 @@ class Sweep {
   }
 
   TALLY_INLINE void run(Context<Team> const& context, Body& body) const {
-    if constexpr (detail::is_whole<Body> && gpu) {
+    if constexpr (is_in_patches<Body> || (detail::is_whole<Body> && gpu)) {
       run_shared(context, body, Walk(context, context.team.league_rank()));
     } else {
       auto const jobs = detail::share<gpu>(division().jobs, context.team.league_rank(),
@@ -168,7 +169,21 @@ class Sweep {
       for (int k = 0; k < held; ++k)
         totals[k] = detail::read_state<Reducer>(first + k * merging().words + word);
     });
+    if constexpr (is_in_patches<Body> && Body::across) merge_columns(context, body, merged);
     return true;
+  }
+
+  /// Beside its columns' totals, a sweep in patches may have some of the whole. So far those have
+  /// been merged as the first column of each cell.
+  TALLY_INLINE void merge_columns(Context<Team> const& context, Body& body, Word* merged) const {
+    body.for_each_whole_total([&]<class Reducer>(Reducer, int word, auto* totals) TALLY_INLINED {
+      detail::fold<Reducer>(context, {merged + word, 0}, {context.scratch + word, 0}, 1,
+                            division().group, held * merging().words);
+      context.team.team_barrier();
+      TALLY_UNROLL
+      for (int k = 0; k < held; ++k)
+        totals[k] = detail::read_state<Reducer>(context.scratch + word);
+    });
   }
 
   TALLY_INLINE void merge_threads(Context<Team> const& context, Body& body, Walk const& walk,

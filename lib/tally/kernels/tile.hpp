@@ -36,7 +36,11 @@ struct Tile {
   static constexpr int rank = Rank, packs = Packs, width = Width;
   static constexpr bool across = Across, full = Full;
   /// Narrow tiles are unrolled into registers, and wide ones are loops for the vectoriser.
-  static constexpr bool unrolled = Width <= 4;
+#ifdef __CUDACC__
+  static constexpr bool unrolled = Width <= warp_lanes;
+#else
+  static constexpr bool unrolled = Width <= narrow_pack;
+#endif
 
   template <class T>
   using Values = Pack<T, Width>[Packs];
@@ -92,7 +96,10 @@ struct Tile {
 
   /// The elements of a pack that get values. Computing some absent ones is cheaper than testing for
   /// them, and spares a vectorised loop its remainder.
-  TALLY_INLINE int padded_width(int p) const { return unrolled ? Width : (width_of(p) + 15) & ~15; }
+  TALLY_INLINE int padded_width(int p) const {
+    constexpr int unit = Width < 16 ? Width : 16;
+    return unrolled || Full ? Width : width_of(p) <= 0 ? 0 : (width_of(p) + unit - 1) & -unit;
+  }
 
   /// Sets `values[p][k] = f(p, k)`.
   template <class T, class F>

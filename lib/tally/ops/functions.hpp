@@ -280,6 +280,30 @@ TALLY_INLINE T maximum(T a, T b) {
   return a > b || isnan(a) ? a : b;
 }
 
+/// These two are what reductions take: they also put -0.0 before 0.0.
+template <class T>
+TALLY_INLINE T higher(T a, T b) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+  if constexpr (std::is_same_v<T, float>) {
+    asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+    return a;
+  }
+#endif
+  if constexpr (is_real<T>) {
+    using Bits = std::conditional_t<sizeof(T) == 8, std::uint64_t, std::uint32_t>;
+    return a == b ? from_bits<T>(from_bits<Bits>(a) & from_bits<Bits>(b)) : maximum(a, b);
+  } else {
+    return maximum(a, b);
+  }
+}
+template <class T>
+TALLY_INLINE T lower(T a, T b) {
+  if constexpr (is_real<T>)
+    return -higher(-a, -b);
+  else
+    return minimum(a, b);
+}
+
 inline constexpr double pi = 3.141592653589793;
 
 template <class T>

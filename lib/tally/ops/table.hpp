@@ -28,6 +28,8 @@
   X(left_shift, 2, integers, same, 1)     \
   X(right_shift, 2, integers, same, 1)    \
   X(where, 3, any, same, 1)               \
+  X(lower, 2, any, same, 1)               \
+  X(higher, 2, any, same, 1)              \
   X(to_bool, 1, any, boolean, 1)          \
   X(to_int32, 1, any, int32, 2)           \
   X(to_int64, 1, any, int64, 2)           \

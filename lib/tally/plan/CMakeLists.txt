@@ -3,6 +3,7 @@ tally_add_layer(
   SOURCES dump.cpp
           explain.cpp
           make_plan.cpp
+          patches.cpp
           plan.cpp
           registers.cpp
           verify.cpp
@@ -16,15 +17,23 @@ tally_add_layer(
           detail/passes/element_work.cpp
           detail/passes/group_work.cpp
           detail/passes/routine_writer.cpp
+          detail/patches/join_in_patches.cpp
+          detail/patches/patch_writer.cpp
+          detail/patches/shape_patches.cpp
+          detail/patches/stage_routine.cpp
           detail/ranks/defer_exchanges.cpp
           detail/ranks/distribution.cpp
           detail/ranks/partition.cpp
           detail/ranks/rank_nodes.cpp
+          detail/rewrites/fuse_products.cpp
+          detail/rewrites/fuse_softmax.cpp
           detail/rewrites/legalise.cpp
           detail/rewrites/pad_reductions.cpp
           detail/rewrites/reproducible.cpp
           detail/rewrites/rewrite.cpp
           detail/rewrites/share_across_edge.cpp
+          detail/rewrites/slicer.cpp
+          detail/rewrites/unroll_short_axes.cpp
           detail/steps/fuse_iterations.cpp
           detail/steps/hoist.cpp
           detail/steps/schedule.cpp

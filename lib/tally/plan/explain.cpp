@@ -43,9 +43,17 @@ std::string describe(Sweep const& sweep) {
                        : sweep.kept > 0 ? " along rows"
                                         : ""));
   }
+  if (sweep.patches && !sweep.patches->row_totals.empty())
+    append(parts,
+           counted(sweep.patches->row_totals.size(), "reduction", "reductions") + " of held rows");
+  if (sweep.patches && sweep.patches->shifts())
+    append(parts, fmt::format("neighbours up to {} away", std::ranges::max(sweep.patches->reach)));
   if (!sweep.tables.empty())
     append(parts, counted(sweep.tables.size(), "table of bins", "tables of bins"));
   if (sweep.guard != none) append(parts, "in some iterations only");
+  if (sweep.patches)
+    return fmt::format("sweep of {} in patches: {}", to_string(graph::squeeze(sweep.extents)),
+                       parts);
   return fmt::format("sweep of {}: {}", to_string(sweep.extents), parts);
 }
 
@@ -102,9 +110,12 @@ struct Outline {
       body += std::visit([&](auto const& work) { return of(work, indent + "  "); }, step.work);
     }
     if (!loop.fused.passes.empty()) {
-      body += fmt::format("{}Fused, {} iterations in {}:\n{}", indent, loop.fused.iterations,
-                          counted(loop.fused.passes.size(), "pass", "passes"),
-                          of(loop.fused, indent + "  "));
+      body +=
+          fmt::format("{}Fused, {} iterations in {}{}{}:\n{}", indent, loop.fused.iterations,
+                      counted(loop.fused.passes.size(), "pass", "passes"),
+                      loop.fused.unless == graph::no_node ? "" : ", between those with more to do",
+                      loop.fused.may_turn_back ? ", done again singly if one stops" : "",
+                      of(loop.fused, indent + "  "));
     }
     std::string const inner =
         loop.is_innermost() ? "" : " and " + counted(loop.body.size() / 2, "loop", "loops");

@@ -15,16 +15,22 @@ enum class Optimisation {
   share_across_edge,  ///< Reduce a variable as it is written, not as the next iteration reads it.
   pad_reductions,     ///< Reduce the interior of an array in the pass that assigns to it.
   contract_products,  ///< Multiply and add into a sum with one rounding, on a GPU.
+  fuse_products,      ///< Make a skinny matrix product a sweep.
+  unroll_short_axes,  ///< Reduce a few terms in registers, and a few results in one sweep.
+  fuse_softmax,       ///< Take a maximum, and the sum of exponentials below it, in one pass.
   fuse_passes,        ///< Do all work over one shape in one pass.
+  fuse_stencils,      ///< Keep on chip what neighbours read of each other, from stage to stage.
+  hold_rows,          ///< Keep a row on chip while it is reduced and then used.
   fuse_iterations,    ///< Do several iterations in one pass, or in one launch.
   update_in_place,    ///< Keep one buffer for a variable, not two.
   reuse_buffers,      ///< Let arrays whose lives do not overlap share memory.
   replay_graphs       ///< Queue many launches with one call.
 };
 
-inline constexpr std::array<std::string_view, 9> optimisation_names{
-    "hoist",           "share-across-edge", "pad-reductions", "contract-products", "fuse-passes",
-    "fuse-iterations", "update-in-place",   "reuse-buffers",  "replay-graphs"};
+inline constexpr auto optimisation_names = std::to_array<std::string_view>(
+    {"hoist", "share-across-edge", "pad-reductions", "contract-products", "fuse-products",
+     "unroll-short-axes", "fuse-softmax", "fuse-passes", "fuse-stencils", "hold-rows",
+     "fuse-iterations", "update-in-place", "reuse-buffers", "replay-graphs"});
 
 inline std::optional<Optimisation> find_optimisation(std::string_view name) {
   for (std::size_t k = 0; k < optimisation_names.size(); ++k) {
@@ -49,6 +55,7 @@ struct Options {
   bool reproducible = false;  ///< Whether sums must not depend on the order of their terms.
   Rank rank;
   bool checks_memory = false;  ///< Whether the run looks for mistakes in the lives of buffers.
+  bool has_vendor_products = false;  ///< Whether Kokkos Kernels hands its products to a BLAS.
 
   bool has(Optimisation optimisation) const { return !disabled.contains(optimisation); }
 };

@@ -3,7 +3,7 @@
 // A pass is one launch: a sweep, a library's call or an exchange between ranks.
 
 #include <tally/graph/program.hpp>
-#include <tally/kernels/tuning.hpp>
+#include <tally/kernels/patch_geometry.hpp>
 #include <tally/plan/code.hpp>
 
 #include <set>
@@ -34,6 +34,11 @@ struct Instruction {
   ops::Scalar value;
   bool is_uniform = false;  ///< Whether it has one value for the whole sweep.
 
+  // In patches.
+  bool is_per_row = false;  ///< Whether it has one value for each row.
+  int lag = 0;
+  std::array<int, 3> offsets{};
+
   bool has_value() const { return code < Code::store; }
 };
 
@@ -41,8 +46,9 @@ using Routine = std::vector<Instruction>;
 
 struct Total {
   graph::Reducer reducer;
-  Type type;  ///< Of its terms.
-  int word;   ///< Where its state lies among an output's.
+  Type type;              ///< Of its terms.
+  int word;               ///< Where its state lies among an output's.
+  bool is_whole = false;  ///< Whether it is of all elements, even if the sweep goes across.
 
   int words() const;
 };
@@ -59,6 +65,31 @@ kernels::Table kernel_table(graph::Binning binning, Index length);
 /// It fixes the order of every sum, so a pass of fused iterations takes that of the plain one.
 using kernels::Tiling;
 
+/// What a sweep in patches (kernels/patch.hpp) has beyond others. Its axes are planes, rows and
+/// columns.
+struct Patches {
+  struct Slot {
+    Type type;
+    bool is_per_row;
+    bool is_old;  ///< Whether it holds an earlier plane, and not an earlier phase.
+  };
+  struct Edge {
+    Type type;
+    int rows = 0, columns = 0;  ///< How far away it is read.
+  };
+
+  std::array<int, 3> reach{};  ///< How far its results depend on other elements.
+  std::array<int, 3> halo{};
+  std::array<bool, 3> is_periodic{};
+  int depth = 1;          ///< The iterations that the halo is wide enough for.
+  int lead = 0, lag = 0;  ///< Planes to start before a job's first, and to go on after its last.
+  std::vector<Slot> slots;
+  std::vector<Edge> edges;
+  std::vector<Total> row_totals;
+
+  bool shifts() const;
+};
+
 /// One kernel over an index space. Its first `kept` axes, and if it goes `across` its last, index
 /// the outputs; the others are reduced.
 struct Sweep {
@@ -73,6 +104,7 @@ struct Sweep {
   std::vector<Total> totals;  ///< Like ones are neighbours.
   std::vector<Table> tables;
   Tiling tiling{};
+  std::optional<Patches> patches;
 
   int words() const;
   /// Machine instructions for each element, roughly.
@@ -81,6 +113,12 @@ struct Sweep {
 
 /// How many totals from `first` on have its reducer and type.
 int count_like(Sweep const& sweep, int first);
+
+/// For a sweep in patches: where each edge, each row total and then their end is in a cell's share
+/// of the scratch; whether a row takes several of a GPU's warps; and what its geometry depends on.
+std::vector<int> scratch_offsets(Sweep const& sweep);
+bool has_long_rows(Sweep const& sweep);
+kernels::PatchDemand patch_demand(Sweep const& sweep);
 
 enum class Turn { fixed, current, next };
 

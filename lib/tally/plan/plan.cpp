@@ -36,6 +36,9 @@ int Sweep::cost() const {
         sum += totals[instruction.slot].words() * totals[instruction.slot].words();
         break;
       case Code::bin: sum += 8; break;
+      case Code::kept:
+      case Code::keep:
+      case Code::meet: break;
       default: ++sum;
     }
   }

@@ -63,6 +63,13 @@ struct Block {
   std::vector<int> passes;
   int iterations = 1;
   int start = 0;  ///< The number of its first pass, or of the next pass if it has none.
+
+  // Of several iterations.
+  /// A bool of the loop's index, for work that it lacks: it cannot run an iteration where that
+  /// holds.
+  graph::NodeId unless = graph::no_node;
+  /// Whether it may find that one of them stops the loop. It then has left the states as they were.
+  bool may_turn_back = false;
 };
 
 /// What each row of a record takes from the device. It is the record's value, unless that needs

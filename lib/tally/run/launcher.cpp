@@ -1,5 +1,7 @@
 #include <tally/run/launcher.hpp>
 
+#include <tally/graph/cadence.hpp>
+
 namespace tally::run {
 
 void Launcher::visit(plan::Block const& block, kernels::Moment const& moment) const {
@@ -16,11 +18,34 @@ void Launcher::visit(plan::Loop const& loop, kernels::Moment const& /*outer*/) c
 }
 
 void Launcher::iterate(plan::Loop const& loop, kernels::Moment& moment, Index iterations) const {
+  iterate_in_stretches(loop, moment, iterations,
+                       [&](Index count) { iterate_freely(loop, moment, count); });
+}
+
+void Launcher::iterate_in_stretches(plan::Loop const& loop, kernels::Moment& moment,
+                                    Index iterations,
+                                    std::function<void(Index)> const& freely) const {
+  if (!loop.prefers_fused || loop.fused.unless == graph::no_node) return freely(iterations);
+  graph::Cadence const exceptions(site_.plan.program.graph, loop.fused.unless);
+  for (Index const end = moment.counter + iterations; moment.counter < end;) {
+    Index next = moment.counter;
+    while (next < end && !exceptions.holds(next)) ++next;
+    freely(next - moment.counter);
+    if (next < end) iterate_singly(loop, moment, 1);
+  }
+}
+
+void Launcher::iterate_singly(plan::Loop const& loop, kernels::Moment& moment,
+                              Index iterations) const {
+  repeat(loop, loop.last_block(), moment, iterations);
+}
+
+void Launcher::iterate_freely(plan::Loop const& loop, kernels::Moment& moment,
+                              Index iterations) const {
   if (loop.is_innermost()) {
     plan::Block const& usual = loop.usual_block();
     repeat(loop, usual, moment, iterations / usual.iterations);
-    repeat(loop, loop.last_block(), moment, iterations % usual.iterations);
-    return;
+    return iterate_singly(loop, moment, iterations % usual.iterations);
   }
   // The device would skip what follows a stop, but a CPU has seen it already.
   Index const end = moment.counter + iterations;

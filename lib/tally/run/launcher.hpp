@@ -20,6 +20,14 @@ class Launcher {
 
   /// Queues some iterations of a loop, and moves its time on.
   void iterate(plan::Loop const& loop, kernels::Moment& moment, Index iterations) const;
+  /// Likewise, with an innermost loop's plain block alone; and with the usual one as far as it
+  /// goes.
+  void iterate_singly(plan::Loop const& loop, kernels::Moment& moment, Index iterations) const;
+  void iterate_freely(plan::Loop const& loop, kernels::Moment& moment, Index iterations) const;
+  /// Likewise, by calling `freely(count)` for each stretch of iterations that the usual block may
+  /// do.
+  void iterate_in_stretches(plan::Loop const& loop, kernels::Moment& moment, Index iterations,
+                            std::function<void(Index)> const& freely) const;
   /// Likewise for what follows the last block of a loop that holds others.
   void end_iteration(plan::Loop const& loop, kernels::Moment& moment) const;
   /// Copies a loop's states to row 0, if this many turns have left them in the other.

@@ -36,16 +36,24 @@ Replay::Replay(Site const& site, plan::Loop const& loop, Index most)
   auto const queue = [&] {
     kernels::Moment moment = Launcher::start_of(loop);
     moment.relative = true;
-    launcher_.iterate(loop, moment, iterations());
+    launcher_.iterate_freely(loop, moment, iterations());
     engine_.advance_clock(iterations());
   };
   graph_ = site.device.capture(queue, only_sweeps(plan, loop));
 }
 
 void Replay::iterate(kernels::Moment& moment, Index count) {
+  Index const doubted = std::min(count, doubted_);
+  if (doubted > 0) launcher_.iterate_singly(loop_, moment, doubted);
+  doubted_ -= doubted;
+  launcher_.iterate_in_stretches(loop_, moment, count - doubted,
+                                 [&](Index stretch) { iterate_freely(moment, stretch); });
+}
+
+void Replay::iterate_freely(kernels::Moment& moment, Index count) {
   Index const end = moment.counter + count;
   if (graph_ && moment.turn % 2 == 1 && count > iterations())
-    launcher_.iterate(loop_, moment, loop_.usual_block().iterations);
+    launcher_.iterate_freely(loop_, moment, loop_.usual_block().iterations);
   while (graph_ && moment.turn % 2 == 0 && end - moment.counter >= iterations()) {
     if (!engine_.has_ended()) {
       if (clock_ != moment.counter) engine_.set_clock(moment.counter);
@@ -55,7 +63,7 @@ void Replay::iterate(kernels::Moment& moment, Index count) {
     moment.counter += iterations();
     if (loop_.is_innermost()) moment.turn += turns_;
   }
-  launcher_.iterate(loop_, moment, end - moment.counter);
+  launcher_.iterate_freely(loop_, moment, end - moment.counter);
 }
 
 }  // namespace tally::run

@@ -14,18 +14,22 @@ class Replay {
 
   /// The iterations of the graph, or without one, of a turn.
   Index iterations() const { return turns_ * loop_.usual_block().iterations; }
-  /// Says that another loop may have used the clock.
-  void forget_clock() { clock_ = -1; }
+  /// Says that the loop begins again, and that another may have used the clock.
+  void restart() { clock_ = -1, doubted_ = 0; }
+  /// Says that the fused block has turned back, so that its iterations are to be done singly.
+  void turn_back() { clock_ = -1, doubted_ = loop_.fused.iterations; }
 
   /// As Launcher::iterate.
   void iterate(kernels::Moment& moment, Index count);
 
  private:
+  void iterate_freely(kernels::Moment& moment, Index count);
+
   engine::Engine const& engine_;
   Launcher launcher_;
   plan::Loop const& loop_;
   std::function<void()> graph_;
-  Index turns_ = 1;
+  Index turns_ = 1, doubted_ = 0;
   Index clock_ = -1;  ///< What the device's will be, once it has done what is queued.
 };
 

@@ -83,7 +83,7 @@ void Runner::enter(Loop& loop, Index first) {
     site_.check->before(loop.steps.start(), loop.steps.end());
   loop.moment = Launcher::start_of(loop.steps);
   loop.moment.counter = loop.first = loop.finished = first;
-  loop.replay.forget_clock();
+  loop.replay.restart();
   loop.feeder.start(first);
   path_.push_back({&loop, &loop.steps.body});
 }
@@ -130,7 +130,13 @@ void Runner::settle() {
       bytes_ -= site_.plan.cost_of(loop.steps, loop.moment.counter - iterations).bytes;
     loop.stop = which > 0 && which <= std::ssize(loop.source.breaks) ? which : 0;
     loop.moment.counter = iterations;
-    if (loop.steps.is_innermost()) loop.moment.turn = iterations - loop.first;
+    if (loop.steps.is_innermost())
+      loop.moment.turn =
+          which < 0 ? 0 : site_.engine.status().turn + (which == kernels::turn_back ? 0 : 1);
+    if (which == kernels::turn_back) {
+      loop.replay.turn_back();
+      return site_.engine.restart();
+    }
     loop.pace.expect(iterations);
     if (loop.source.stepped) return;
     site_.engine.restart();

@@ -38,6 +38,21 @@ TALLY_INLINE void pause_if([[maybe_unused]] bool condition) {
 #endif
 }
 
+/// The value of the lane whose number differs from this one's in the bits of `mask`. Kokkos reduces
+/// over all a policy's lanes or none. A CPU's thread has one lane, and no call for this.
+template <class T>
+TALLY_INLINE T from_other_lane(T const& value, [[maybe_unused]] int mask) {
+  unsigned words[(sizeof(T) + 3) / 4] = {};
+  memcpy(words, &value, sizeof(T));
+#ifdef __CUDA_ARCH__
+#pragma unroll
+  for (unsigned& word : words) word = __shfl_xor_sync(~0U, word, mask);
+#endif
+  T other;
+  memcpy(&other, words, sizeof(T));
+  return other;
+}
+
 /// A value that other threads only raise, so that a stale copy from a cache will do.
 TALLY_INLINE Index peek(Index const* value) {
 #ifdef __CUDA_ARCH__

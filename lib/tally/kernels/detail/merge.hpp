@@ -74,6 +74,21 @@ TALLY_INLINE void reduce_over_some_lanes(Context const& context, typename Reduce
   }
 }
 
+/// Leaves in each lane's total the merge of its run of `Lanes`, with the same bits in all.
+template <class Reducer, int Lanes, class Context>
+TALLY_INLINE void reduce_over_neighbours(Context const& context, typename Reducer::State& total) {
+  TALLY_UNROLL
+  for (int mask = 1; mask < Lanes; mask *= 2) {
+    auto other = from_other_lane(total, mask);
+    if (words_of < Reducer >> 1 && (context.lane & mask) != 0) {
+      Reducer::merge(other, total);
+      total = other;
+    } else {
+      Reducer::merge(total, other);
+    }
+  }
+}
+
 /// States in memory, `stride` words apart.
 struct States {
   Word* first;

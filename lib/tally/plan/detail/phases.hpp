@@ -20,8 +20,11 @@ bool legalise(Draft& draft);
 bool share_across_edge(Draft& draft);
 bool pad_reductions(Draft& draft);
 bool contract_products(Draft& draft);
-/// Turns the program into one rank's share of it. No other rewrite may follow.
+/// Turns the program into one rank's share of it. What checkpoints hold is then settled.
 bool partition(Draft& draft);
+bool fuse_products(Draft& draft);
+bool unroll_short_axes(Draft& draft);
+bool fuse_softmax(Draft& draft);
 /// Chooses the nodes to keep in memory for later blocks.
 bool hoist(Draft& draft);
 /// Makes the buffers, the passes and the tree of steps.

@@ -50,7 +50,12 @@ class Hazards {
                               ? instruction.code == Code::load || routine == &sweep.elements
                               : instruction.code == Code::load &&
                                     store->second == std::pair{routine, instruction.slot};
-        if (!safe) unsafe_.insert(buffer);
+        // A patch's halo reads what others own, and its threads all run the epilogue.
+        bool const is_shared =
+            store != stores.end() && sweep.patches &&
+            (sweep.patches->shifts() || instruction.is_per_row || routine == &sweep.epilogue ||
+             store->second.first == &sweep.epilogue);
+        if (!safe || is_shared) unsafe_.insert(buffer);
       }
     }
     for (auto const& entry : stores) written_.insert(entry.first);
@@ -84,7 +89,7 @@ bool update_in_place(Draft& draft) {
     auto unsafe = Hazards(plan).find(loop->last_block());
     unsafe.merge(Hazards(plan).find(loop->fused));
     for (int const state : loop->states) {
-      if (unsafe.contains(state)) continue;
+      if (unsafe.contains(state) || loop->fused.may_turn_back) continue;
       Buffer& buffer = plan.buffers[state];
       std::tie(buffer.rows, buffer.ring, buffer.row_stride) = std::tuple(1, false, 0);
       any = true;

@@ -21,18 +21,50 @@ void merge_axes(Sweep& sweep, std::vector<bool>& reduced) {
   }
 }
 
-/// The axis along which the most bytes are contiguous.
-int contiguous_axis(Sweep const& sweep, Plan const& plan) {
-  std::vector<double> votes(sweep.extents.size());
+/// The bytes that the elements' loads and stores touch, through the accesses that `counts`.
+template <class Predicate>
+double bytes_where(Sweep const& sweep, Plan const& plan, Predicate const& counts) {
+  double bytes = 0;
   for (Instruction const& instruction : sweep.elements) {
     if (instruction.code != Code::load && instruction.code != Code::store) continue;
     Access const& access = sweep.accesses[instruction.slot];
-    Index const bytes = footprint(sweep, access) * size_of(plan.buffers[access.buffer].storage);
-    for (std::size_t axis = 0; axis < votes.size(); ++axis) {
-      if (std::abs(access.strides[axis]) == 1) votes[axis] += static_cast<double>(bytes);
+    if (counts(access)) {
+      bytes += static_cast<double>(footprint(sweep, access)) *
+               size_of(plan.buffers[access.buffer].storage);
     }
   }
-  return static_cast<int>(votes.rend() - std::max_element(votes.rbegin(), votes.rend())) - 1;
+  return bytes;
+}
+
+/// The axis along which a thread's elements, and a GPU's threads, are to be neighbours.
+int choose_inner(Sweep const& sweep, Plan const& plan, std::vector<int> const& kept,
+                 std::vector<int> const& reduced) {
+  constexpr double cached_bytes = 1 << 20;
+  constexpr Index least_sharers = 4, most_scattered_row = 64;
+  Machine const& machine = plan.options.machine;
+  double const all = bytes_where(sweep, plan, [](Access const&) { return true; });
+  auto const bytes_at = [&](int axis, Index stride) {
+    return bytes_where(sweep, plan, [&](Access const& access) {
+      return std::abs(access.strides[axis]) == stride;
+    });
+  };
+  // Outputs that all read the same large arrays must do so together, as a product's columns do.
+  for (auto axis = kept.rbegin(); axis != kept.rend(); ++axis) {
+    if (all > cached_bytes && bytes_at(*axis, 0) > 0.9 * all &&
+        sweep.extents[*axis] >= (machine.gpu ? least_sharers : 4 * least_sharers))
+      return *axis;
+  }
+  int inner = static_cast<int>(sweep.extents.size()) - 1;
+  for (int axis = inner; axis-- > 0;) {
+    if (bytes_at(axis, 1) > bytes_at(inner, 1)) inner = axis;
+  }
+  if (std::ranges::count(kept, inner) > 0)
+    return !machine.gpu && sweep.extents[inner] < 8 ? reduced.back() : inner;
+  // Too few neighbours leave a tile nearly empty, and then strided loads are the lesser evil.
+  Index const short_row = bytes_at(inner, 1) < all / 2 ? most_scattered_row : machine.short_row;
+  bool const is_short = !kept.empty() && sweep.extents[inner] <= short_row &&
+                        sweep.extents[kept.back()] > sweep.extents[inner];
+  return is_short ? kept.back() : inner;
 }
 
 template <class T>
@@ -66,15 +98,7 @@ void arrange_axes(Sweep& sweep, unsigned reduced_bits, Plan const& plan) {
   std::vector<int> others;
   for (int axis = 0; axis < std::ssize(reduced); ++axis)
     (reduced[axis] ? others : kept).push_back(axis);
-  int inner = contiguous_axis(sweep, plan);
-  // Too few neighbours leave a tile nearly empty, and then strided loads are the lesser evil.
-  Machine const& machine = plan.options.machine;
-  if (reduced[inner] && !kept.empty() && sweep.extents[inner] <= machine.short_row) {
-    if (sweep.extents[kept.back()] > sweep.extents[inner]) inner = kept.back();
-  } else if (!reduced[inner] && !machine.gpu && sweep.extents[inner] < 8) {
-    inner = others.back();
-  }
-
+  int const inner = choose_inner(sweep, plan, kept, others);
   sweep.across = !reduced[inner];
   std::erase(sweep.across ? kept : others, inner);
   sweep.kept = static_cast<int>(kept.size());

@@ -2,7 +2,8 @@
 // elements or into the epilogue; then the instructions are ordered, the axes arranged and the
 // tiling chosen.
 
-#include <tally/plan/detail/passes/routine_writer.hpp>
+#include <tally/plan/detail/patches/patch_writer.hpp>
+#include <tally/plan/detail/patches/patches.hpp>
 
 #include <algorithm>
 
@@ -145,21 +146,37 @@ class SweepBuilder {
         group_(group),
         places_(places),
         reduced_(group.axes.value_or(graph::all_axes(group.domain))),
-        elements_(plan, places, sweep_, graph::all_axes(group.domain), own_),
-        epilogue_(plan, places, sweep_, graph::all_axes(group.domain) & ~reduced_, own_) {}
+        elements_(group.in_patches
+                      ? std::make_unique<PatchWriter>(plan, places, sweep_, group, own_)
+                      : std::make_unique<RoutineWriter>(plan, places, sweep_,
+                                                        graph::all_axes(group.domain), own_)),
+        epilogue_(plan, places, sweep_, graph::all_axes(group.domain) & ~reduced_, own_) {
+    sweep_.extents = group_.domain;
+  }
+
+  std::optional<Sweep> build_in_patches() {
+    sweep_.patches.emplace();
+    sweep_.across = reduced_ != graph::all_axes(group_.domain);
+    try {
+      write_items();
+    } catch (PatchWriter::Unfit const&) {
+      return std::nullopt;
+    }
+    sweep_.elements = elements_->finish();
+    sweep_.epilogue = epilogue_.finish();
+    order(sweep_.epilogue, plan_, sweep_, {});
+    if (!shape_patches(sweep_, plan_, group_.may_deepen)) return std::nullopt;
+    return std::move(sweep_);
+  }
 
   Sweep build() {
-    sweep_.extents = group_.domain;
-    assign_totals();
-    for (bool const late : {false, true}) {
-      for (Item const& item : group_.items) late ? write_epilogue(item) : write_elements(item);
-    }
+    write_items();
     auto const& items = group_.items;
     if (std::all_of(items.begin(), items.end(),
                     [&](Item const& item) { return item.guard == items[0].guard; })) {
-      sweep_.guard = elements_.value(items[0].guard);
+      sweep_.guard = elements_->value(items[0].guard);
     }
-    sweep_.elements = elements_.finish();
+    sweep_.elements = elements_->finish();
     sweep_.epilogue = epilogue_.finish();
 
     std::vector<int*> references{&sweep_.guard};
@@ -173,13 +190,20 @@ class SweepBuilder {
   }
 
  private:
+  void write_items() {
+    assign_totals();
+    for (bool const late : {false, true}) {
+      for (Item const& item : group_.items) late ? write_epilogue(item) : write_elements(item);
+    }
+  }
+
   void assign_totals() {
     std::multimap<std::pair<graph::Reducer, Type>, NodeId> reductions;
     for (Item const& item : group_.items) {
       if (item.sink) continue;
       Node const& node = graph_[item.node];
       own_[item.node] = none;
-      if (auto const* reduce = node.as<graph::Reduce>()) {
+      if (auto const* reduce = node.as<graph::Reduce>(); reduce != nullptr && !item.is_row_total) {
         reductions.insert({{reduce->reducer, graph_[node.operands[0]].type}, item.node});
       }
     }
@@ -196,33 +220,33 @@ class SweepBuilder {
           continue;
         }
       }
-      sweep_.totals.push_back({kind.first, kind.second, sweep_.words()});
+      sweep_.totals.push_back(
+          {kind.first, kind.second, sweep_.words(), element_count(graph_[id].shape) == 1});
     }
   }
 
   void write_elements(Item const& item) {
     Node const& node = graph_[item.node];
     if (item.in_epilogue || (!item.sink && followers_.contains(item.node))) return;
-    if (item.sink || !is_barrier(node)) return write_store(elements_, item);
+    if (item.sink || !is_barrier(node) || item.is_row_total) return write_store(*elements_, item);
+    auto const* bins = node.as<graph::Bins>();
+    if (bins == nullptr) return elements_->accumulate(node, own_[item.node], item.guard);
 
-    Instruction instruction{.code = Code::accumulate, .type = graph_[node.operands[0]].type};
+    Instruction instruction{.code = Code::bin,
+                            .type = graph_[node.operands[0]].type,
+                            .slot = static_cast<int>(sweep_.tables.size())};
     for (NodeId const operand : node.operands)
-      instruction.operands.push_back(elements_.value(operand));
-    instruction.guard = elements_.value(item.guard);
-    instruction.slot = own_[item.node];
-    if (auto const* bins = node.as<graph::Bins>()) {
-      Location const to = places_.locate(item.node);
-      instruction.code = Code::bin;
-      instruction.slot = static_cast<int>(sweep_.tables.size());
-      sweep_.tables.push_back({bins->binning, node.shape[0], elements_.whole(to.buffer),
-                               elements_.row(to), instruction.guard});
-    }
-    elements_.emit(std::move(instruction));
+      instruction.operands.push_back(elements_->value(operand));
+    instruction.guard = elements_->value(item.guard);
+    Location const to = places_.locate(item.node);
+    sweep_.tables.push_back({bins->binning, node.shape[0], elements_->whole(to.buffer),
+                             elements_->row(to), instruction.guard});
+    elements_->emit(std::move(instruction));
   }
 
   void write_epilogue(Item const& item) {
     bool const is_wanted =
-        !item.sink && graph_[item.node].is<graph::Reduce>() && places_.has_home(item.node);
+        !item.sink && !item.is_row_total && graph_[item.node].is<graph::Reduce>();
     if (item.in_epilogue || is_wanted) write_store(epilogue_, item);
   }
 
@@ -232,7 +256,7 @@ class SweepBuilder {
                    .type = graph_[item.node].type,
                    .operands = {writer.value(item.node)},
                    .slot = item.sink->check});
-    } else if (item.sink || places_.has_home(item.node)) {
+    } else if (item.sink || (item.is_stored && places_.has_home(item.node))) {
       writer.store(item.node, item.sink ? item.sink->to : places_.locate(item.node), item.guard);
     }
   }
@@ -245,12 +269,13 @@ class SweepBuilder {
   Sweep sweep_;
   std::unordered_map<NodeId, int> own_;
   std::unordered_set<NodeId> followers_;  ///< Reductions whose total another one feeds.
-  RoutineWriter elements_, epilogue_;
+  std::unique_ptr<RoutineWriter> elements_;
+  RoutineWriter epilogue_;
 };
 
 }  // namespace
 
-Pass build_pass(Plan const& plan, Group const& group, Places& places) {
+std::optional<Pass> build_pass(Plan const& plan, Group const& group, Places& places) {
   Pass pass{.lines = group.lines, .apart = group.apart};
   std::sort(pass.lines.begin(), pass.lines.end());
   pass.lines.erase(std::unique(pass.lines.begin(), pass.lines.end()), pass.lines.end());
@@ -260,8 +285,12 @@ Pass build_pass(Plan const& plan, Group const& group, Places& places) {
     pass.work = build_exchange(plan.program.graph, group, places);
   else if (!first.sink && is_call(plan.program.graph[first.node]))
     pass.work = build_call(plan, first.node, places);
-  else
+  else if (!group.in_patches)
     pass.work = SweepBuilder(plan, group, places).build();
+  else if (auto sweep = SweepBuilder(plan, group, places).build_in_patches())
+    pass.work = std::move(*sweep);
+  else
+    return std::nullopt;
   pass.effects = std::visit([](auto const& work) { return effects_of(work); }, pass.work);
   // A pass that only copies or tests is named for what it writes, or else for what it reads.
   for (std::set<int> const* buffers : {&pass.effects.writes, &pass.effects.reads}) {
@@ -283,9 +312,14 @@ std::vector<Pass> make_passes(Plan& plan, Homes const& earlier, graph::Block blo
     if (!is_known_at_start(plan.program.graph, places, sink.guard)) sink.guard = no_node;
   }
   Stored const stored = choose_stored(plan.program, sinks, places);
+  std::vector<Group> const groups = group_work(plan, sinks, stored, places);
+  if (has_patches(plan.options)) {
+    int const loop = plan.program.owners[block];
+    return join_in_patches(plan, groups, places,
+                           loop != graph::no_loop && plan.program.loops[loop].body.loops.empty());
+  }
   std::vector<Pass> passes;
-  for (Group const& group : group_work(plan, sinks, stored, places))
-    passes.push_back(build_pass(plan, group, places));
+  for (Group const& group : groups) passes.push_back(*build_pass(plan, group, places));
   return passes;
 }
 

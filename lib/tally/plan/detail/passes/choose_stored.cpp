@@ -11,10 +11,7 @@
 namespace tally::plan::detail {
 namespace {
 
-constexpr int most_cone_nodes =
-    400;  ///< In a cone. Bounds compile time, and the planner's recursion.
-constexpr int most_cone_loads = 16;  ///< In a cone. Bounds registers.
-constexpr int recompute_cost = 24;   ///< About what storing an element and loading it again costs.
+constexpr int recompute_cost = 24;  ///< About what storing an element and loading it again costs.
 constexpr int repeat_cost = 8;  ///< Work that may be repeated under a broadcast or in a stencil.
 
 struct Facts {
@@ -148,13 +145,15 @@ class Analysis {
     bool const finishes_reduction =
         std::any_of(cone.leaves.begin(), cone.leaves.end(), [&](Leaf const& leaf) {
           return !graph_[leaf.node].is_scalar() && graph_[leaf.node].is<graph::Reduce>() &&
-                 !places_.is_earlier(leaf.node);
+                 !places_.is_earlier(leaf.node) &&
+                 element_count(graph_[leaf.node].shape) == element_count(node.shape);
         });
     // A kernel can follow an index through a reshape only to arrays that are contiguous.
     return (facts.reshaped && cone.has_view) || cone.size() > most_cone_nodes ||
            cone.loads > most_cone_loads ||
            (reused && (cone.cost > recompute_cost || cone.leaf_bytes > 3 * bytes_of(node))) ||
-           (repeated && (cone.cost > repeat_cost || cone.loads > 2 || finishes_reduction));
+           (repeated && (cone.cost > repeat_cost || cone.loads > 2 || finishes_reduction ||
+                         is_copy(graph_, node)));
   }
 
   graph::Program const& program_;

@@ -12,14 +12,19 @@ constexpr int unrolled_cost = 700;  ///< Of a tile's straight-line code.
 void shape_tile(Sweep const& sweep, Tiling& tiling) {
   Index loaded = 0;
   int wide = 0;
+  double scattered = 0;  // How many more elements lie apart than side by side.
   for (Instruction const& instruction : sweep.elements) {
     bool const moves = instruction.code == Code::load || instruction.code == Code::store;
     if (!moves || instruction.is_uniform || sweep.accesses[instruction.slot].strides.back() == 0)
       continue;
     if (instruction.code == Code::load) loaded += size_of(instruction.type);
     wide += size_of(instruction.type) == 8 ? 1 : -1;
+    Access const& access = sweep.accesses[instruction.slot];
+    scattered += static_cast<double>(footprint(sweep, access)) *
+                 (std::abs(access.strides.back()) > 1 ? 1 : -1);
   }
-  tiling.width = wide > 0 ? 2 : 4;
+  // The wider a pack of scattered elements, the farther apart those of neighbouring threads.
+  tiling.width = scattered > 0 ? 1 : wide > 0 ? 2 : 4;
   // Each total costs a conversion a tile, so many of them on little data want the largest tile.
   bool const is_whole = sweep.kept == 0 && !sweep.across;
   if (is_whole && sweep.words() >= many_words && loaded * tiling.width <= 16 &&

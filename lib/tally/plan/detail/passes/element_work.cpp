@@ -44,6 +44,21 @@ bool is_barrier(Node const& node) {
   return node.is<graph::Reduce>() || node.is<graph::Bins>() || is_call(node);
 }
 
+bool is_copy(Graph const& graph, Node const& node) {
+  return node.is_map(ops::cast_to(node.type)) && graph[node.operands[0]].type == node.type;
+}
+
+bool follows_from_coordinates(Graph const& graph, NodeId id) {
+  constexpr int most_nodes = 64, most_cost = 40;
+  Cone const cone =
+      measure(graph, {&id, 1},
+              [&](NodeId other) {
+                return graph[other].is<graph::Random>() || graph[other].is<graph::Counter>();
+              },
+              {.size = most_nodes});
+  return cone.leaves.empty() && cone.size() <= most_nodes && cone.cost <= most_cost;
+}
+
 Shape distinct_shape(Node const& node) {
   auto const* view = node.as<graph::View>();
   if (view == nullptr) return node.shape;
@@ -83,6 +98,7 @@ Cone measure(Graph const& graph, std::span<NodeId const> roots,
     cone.cost += cost_of(node);
     if (cost_of(node) > 0) cone.lines.push_back(node.line);
     bool const is_view = node.is<graph::View>();
+    if (is_view) cone.views.push_back(id);
     cone.has_view = cone.has_view || (is_view && !graph[node.operands[0]].is_scalar());
     bool moves = node.is<graph::Reshape>() || node.is<graph::Gather>() ||
                  (is_view && !keeps_order(graph, node));

@@ -17,6 +17,10 @@ using graph::Node;
 using graph::NodeId;
 using graph::squeeze;
 
+constexpr int most_cone_nodes = 400;    ///< Bounds compile time, and the planner's recursion.
+constexpr int most_cone_loads = 32;     ///< Bounds registers.
+constexpr int most_words_on_axes = 12;  ///< Of the totals of a pass that has many outputs.
+
 constexpr int random_cost(bool normal) { return normal ? 80 : 30; }
 
 /// Whether a node's elements are known only when a whole kernel has finished.
@@ -25,6 +29,10 @@ bool is_barrier(Node const& node);
 bool is_call(Node const& node);
 /// Whether a node is an array in memory whose order may not be row-major.
 bool is_strided(Node const& node);
+/// Whether a node is there only to give its operand's values a buffer.
+bool is_copy(Graph const& graph, Node const& node);
+/// Whether a node is a short formula of coordinates and constants, such as the mask of a slice.
+bool follows_from_coordinates(Graph const& graph, NodeId id);
 /// A node's shape, with extent 1 along the axes that it is a broadcast over.
 Shape distinct_shape(Node const& node);
 /// The distances between a node's elements in its buffer.
@@ -41,6 +49,7 @@ using Sightings = std::unordered_set<std::uint64_t>;
 struct Cone {
   Sightings sightings;
   std::vector<Leaf> leaves;
+  std::vector<NodeId> views;
   std::vector<int> lines;
   int cost = 0;     ///< Of the work on arrays; that on scalars is done once.
   int loads = 0;    ///< Of arrays.

@@ -12,8 +12,7 @@ namespace {
 // What one pass can hold in registers, and compile in a reasonable time.
 constexpr int most_words = 32;
 constexpr int most_scalars = 24;  ///< Results of scalar work that elements read.
-constexpr int most_words_on_axes = 12;
-constexpr int most_loads = 20;
+constexpr int most_loads = most_cone_loads + 4;
 constexpr int most_nodes = 1000;
 constexpr int most_tables = 8;
 constexpr int most_tries = 16;  ///< Passes that an item is offered to. Keeps planning linear.
@@ -71,10 +70,16 @@ class Grouper {
     }
     Place const place = find_place(wish, cone, earliest);
     join(place, wish);
+    Group& group = groups_[place.group];
     for (Leaf const& leaf : cone.leaves) {
       auto const found = placed_.find(leaf.node);
-      if (found != placed_.end() && found->second.group != place.group) places_.locate(leaf.node);
+      if (found == placed_.end() || found->second.group == place.group) continue;
+      places_.locate(leaf.node);
+      group.reads.insert(leaf.node);
     }
+    group.shapes.insert(group.domain);
+    for (NodeId const view : cone.views)
+      group.shapes.insert(squeeze(graph_[graph_[view].operands[0]].shape));
     if (!item.sink) placed_[item.node] = place;
   }
 
@@ -97,7 +102,8 @@ class Grouper {
       wish.domain = squeeze(shape);
       if (auto const* reduce = node.as<graph::Reduce>()) {
         wish.axes = squeeze_axes(shape, reduce->axes);
-        wish.words = reduce->word < 0 ? Total{reduce->reducer}.words() : 1;
+        wish.words =
+            reduce->word < 0 ? Total{reduce->reducer, graph_[node.operands[0]].type}.words() : 1;
       } else if (auto const* bins = node.as<graph::Bins>()) {
         wish.axes = graph::all_axes(wish.domain);
         wish.tables = 1;

@@ -87,6 +87,9 @@ struct Item {
   std::optional<Sink> sink;
   NodeId guard = no_node;
   bool in_epilogue = false;
+  // In patches.
+  bool is_row_total = false;
+  bool is_stored = true;  ///< False if only its own pass reads it.
 };
 
 /// A pass, before it has instructions.
@@ -96,6 +99,10 @@ struct Group {
   std::vector<Item> items;
   std::vector<int> lines;
   std::string apart;
+  std::set<NodeId> reads;  ///< The stored nodes that its items read.
+  std::set<Shape> shapes;  ///< Of all that they compute and read, without axes of extent one.
+  bool in_patches = false;
+  bool may_deepen = false;  ///< Whether several iterations of it might be one pass.
 };
 
 /// Which of a block's nodes get a kernel's attention of their own, and when they are needed.
@@ -113,7 +120,8 @@ Stored choose_stored(graph::Program const& program, std::span<Sink const> sinks,
 std::vector<Group> group_work(Plan const& plan, std::span<Sink const> sinks, Stored const& stored,
                               Places& places);
 
-Pass build_pass(Plan const& plan, Group const& group, Places& places);
+/// Only a group in patches may turn out not to fit one.
+std::optional<Pass> build_pass(Plan const& plan, Group const& group, Places& places);
 
 /// Merges and orders a sweep's axes for the memory's sake. `reduced` has a bit for each.
 void arrange_axes(Sweep& sweep, unsigned reduced, Plan const& plan);
@@ -128,7 +136,7 @@ inline Index table_bytes(graph::Binning binning, Index length, int threads) {
 
 Tiling choose_tiling(Sweep const& sweep, Plan const& plan);
 
-/// All of the above in turn.
+/// All of the above in turn, and where the engine has them, patches.
 std::vector<Pass> make_passes(Plan& plan, Homes const& earlier, graph::Block block,
                               std::vector<Sink> sinks);
 

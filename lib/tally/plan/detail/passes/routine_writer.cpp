@@ -7,17 +7,6 @@
 #include <algorithm>
 
 namespace tally::plan::detail {
-namespace {
-
-template <class T>
-int intern(std::vector<T>& values, T const& value) {
-  auto const found = std::find(values.begin(), values.end(), value);
-  auto const index = static_cast<int>(found - values.begin());
-  if (found == values.end()) values.push_back(value);
-  return index;
-}
-
-}  // namespace
 
 RoutineWriter::Element RoutineWriter::own_element(Shape const& shape) const {
   Element element{std::vector<Affine>(shape.size(), Affine{})};
@@ -52,6 +41,14 @@ RoutineWriter::Element RoutineWriter::through(graph::View const& view, Element c
   return source;
 }
 
+int RoutineWriter::lone_axis(Affine const& coordinate) {
+  auto const terms = std::span(coordinate).subspan(1);
+  auto const one = std::ranges::find(terms, 1);
+  return one != terms.end() && std::ranges::count(terms, 0) == max_rank - 1
+             ? static_cast<int>(one - terms.begin())
+             : none;
+}
+
 int RoutineWriter::value(NodeId id) {
   return id == no_node ? none : evaluate(id, own_element(graph_[id].shape));
 }
@@ -80,15 +77,24 @@ void RoutineWriter::store(NodeId id, Location const& to, NodeId guard) {
         .guard = value(guard)});
 }
 
+void RoutineWriter::accumulate(Node const& node, int total, NodeId guard) {
+  Instruction instruction{
+      .code = Code::accumulate, .type = graph_[node.operands[0]].type, .slot = total};
+  for (NodeId const operand : node.operands) instruction.operands.push_back(value(operand));
+  instruction.guard = value(guard);
+  emit(std::move(instruction));
+}
+
 int RoutineWriter::emit(Instruction instruction) {
   routine_.push_back(std::move(instruction));
   return static_cast<int>(routine_.size()) - 1;
 }
 
 int RoutineWriter::evaluate(NodeId id, Element const& element) {
-  std::pair key{id, graph_[id].is_scalar() ? Element{} : element};
+  auto key =
+      graph_[id].is_scalar() ? std::tuple(id, Element{}, 0) : std::tuple(id, element, context_);
   if (auto const found = evaluated_.find(key); found != evaluated_.end()) return found->second;
-  int const result = compute(id, key.second);
+  int const result = compute(id, std::get<Element>(key));
   evaluated_.emplace(std::move(key), result);
   return result;
 }

@@ -186,6 +186,7 @@ bool partition(Draft& draft) {
     program.loops[program.owners[final->block - 1]].finals.push_back({id, {}, final->is_side});
   }
   if (draft.plan.options.rank.count > 1) Partition(program, draft.plan.options.rank).run();
+  program.is_settled = true;
   return true;
 }
 

@@ -19,6 +19,9 @@ bool rewrite(graph::Program& program, std::function<NodeId(NodeId, NodeId)> cons
   for_each_root(program, [&](NodeId& root, graph::Block) {
     if (root < std::ssize(renewed) && renewed[root] != no_node) root = renewed[root];
   });
+  for (graph::Loop& loop : program.loops) {
+    for (graph::FinalValue& final : loop.finals) final.value = renewed[final.value];
+  }
   return changed;
 }
 

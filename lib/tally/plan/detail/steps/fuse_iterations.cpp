@@ -1,7 +1,14 @@
 // Fusing iterations is unrolling the graph, and letting the planner fuse what it can. Independent
 // elements then stay in registers for many iterations. Where each iteration waits for a reduction,
-// the passes stay apart, but they recompute the state instead of storing it.
+// the passes stay apart, but they recompute the state instead of storing it. A stencil becomes a
+// longer chain of stages in its patches.
+//
+// Work that only some iterations do, such as a snapshot, need not stand in the way: the host runs
+// those iterations singly. Nor need a `break`, if the fused pass leaves its input as it was: it
+// then only tells the host to turn back.
 
+#include <tally/graph/cadence.hpp>
+#include <tally/plan/detail/patches/patches.hpp>
 #include <tally/plan/detail/phases.hpp>
 
 #include <algorithm>
@@ -36,8 +43,14 @@ bool inherit_tiling(Plan const& plan, Block const& plain, Sweep& fused) {
   int loads = most_fused_loads;
   for (int const pass : plain.passes) {
     Sweep const& sweep = *sweep_of(plan.passes[pass]);
-    if (sweep.extents != fused.extents || sweep.kept != fused.kept || sweep.across != fused.across)
+    if (sweep.extents != fused.extents || sweep.kept != fused.kept ||
+        sweep.across != fused.across || sweep.patches.has_value() != fused.patches.has_value())
       continue;
+    if (sweep.patches) {
+      fused.tiling = sweep.tiling;
+      fused.patches->halo = sweep.patches->halo;
+      return pass == plain.passes[0] && fits_team(fused);
+    }
     if (tiling && *tiling != sweep.tiling) return false;
     tiling = sweep.tiling;
     loads = std::max(loads, count_loads(sweep));
@@ -55,6 +68,13 @@ double total_bytes(std::span<Pass const> passes) {
   return bytes;
 }
 
+Patches const* patches_of(Plan const& plan, Block const& block) {
+  for (int const pass : block.passes) {
+    if (auto const& patches = sweep_of(plan.passes[pass])->patches) return &*patches;
+  }
+  return nullptr;
+}
+
 int first_guess(Plan const& plan, Loop const& loop) {
   int cost = 1;
   Index instructions = 0;
@@ -68,6 +88,10 @@ int first_guess(Plan const& plan, Loop const& loop) {
     row_bytes += plan.buffers[plan.inputs[input]].row_bytes();
   for (Column const& column : loop.columns) row_bytes += plan.buffers[column.buffer].row_bytes();
   int iterations = plan.options.interpreted ? most_interpreted : most_iterations;
+  if (Patches const* const patches = patches_of(plan, loop.last_block())) {
+    iterations = patches->depth;
+    cost = 1;
+  }
   while (iterations > 1 &&
          (cost * iterations > 2 * most_cost || instructions * iterations > most_instructions ||
           row_bytes * iterations > most_row_bytes))
@@ -77,9 +101,54 @@ int first_guess(Plan const& plan, Loop const& loop) {
   return loop.depth > 1 && count < iterations ? static_cast<int>(count) : iterations;
 }
 
-/// The sinks of `iterations` iterations of a loop in a row, given those of one.
-std::vector<Sink> unroll(Graph& graph, graph::Loop const& loop, std::span<Sink const> sinks,
-                         int iterations) {
+/// The guards of a loop's sinks that follow from its index alone.
+std::set<NodeId> index_guards(Graph const& graph, graph::Loop const& loop,
+                              std::span<Sink const> sinks) {
+  std::set<NodeId> guards;
+  for (Sink const& sink : sinks) {
+    if (sink.guard == no_node) continue;
+    auto const nodes = reach(graph, {sink.guard}, [](NodeId) { return false; });
+    if (std::ranges::all_of(nodes, [&](NodeId id) {
+          return id == loop.counter || graph[id].is<graph::Constant>() ||
+                 graph[id].is<graph::Map>();
+        }))
+      guards.insert(sink.guard);
+  }
+  return guards;
+}
+
+/// Whether most iterations, going by the first ones, lie in long enough stretches without any of
+/// the guards.
+bool is_rare(Graph const& graph, graph::Loop const& loop, std::set<NodeId> const& guards,
+             int stretch) {
+  Index const sample = std::min<Index>(loop.count, 1024);
+  Index held = 0;
+  for (NodeId const guard : guards) {
+    graph::Cadence cadence(graph, guard);
+    cadence.extend(sample);
+    held += cadence.rows(sample);
+  }
+  return 2 * stretch * held <= sample;
+}
+
+/// Puts one sink that turns back in place of all that stop or fail.
+void turn_back_instead(Graph& graph, std::vector<Sink>& sinks) {
+  NodeId any = graph.number(0, Type::boolean);
+  for (Sink const& sink : sinks) {
+    if (sink.code != Code::store)
+      any = graph.map(ops::Operation::bitwise_or, {any, graph.cast(sink.value, Type::boolean)});
+  }
+  std::erase_if(sinks, [](Sink const& sink) { return sink.code != Code::store; });
+  sinks.push_back({.code = Code::stop,
+                   .value = graph.where(any, graph.number(kernels::turn_back, Type::int32),
+                                        graph.number(0, Type::int32))});
+}
+
+/// The sinks of `iterations` iterations of a loop in a row, given those of one, if none of the
+/// `idle` guards holds.
+std::vector<Sink> unroll(Graph& graph, graph::Loop const& loop, std::vector<Sink> sinks,
+                         int iterations, std::set<NodeId> const& idle) {
+  std::erase_if(sinks, [&](Sink const& sink) { return idle.contains(sink.guard); });
   std::vector<NodeId> const body = reach_within(graph, roots_of(sinks), loop.body.first);
   std::vector<Sink> unrolled;
   std::unordered_map<NodeId, NodeId> copies;
@@ -91,6 +160,7 @@ std::vector<Sink> unroll(Graph& graph, graph::Loop const& loop, std::span<Sink c
     }
     start[loop.counter] =
         graph.map(ops::Operation::add, {loop.counter, graph.number(iteration, Type::int64)});
+    for (NodeId const guard : idle) start[guard] = graph.number(0, Type::boolean);
     copies = std::move(start);
     for (NodeId const id : body) {
       std::vector<NodeId> operands = graph[id].operands;
@@ -106,45 +176,76 @@ std::vector<Sink> unroll(Graph& graph, graph::Loop const& loop, std::span<Sink c
       unrolled.push_back(sink);
     }
   }
+  if (loop.ends_early()) turn_back_instead(graph, unrolled);
   return unrolled;
 }
 
-void fuse(Draft& draft, Loop& loop) {
+bool try_fusing(Draft& draft, Loop& loop, int iterations, std::set<NodeId> const& idle) {
   Plan& plan = draft.plan;
   Graph& graph = plan.program.graph;
   Block const& plain = loop.last_block();
   graph::Loop const& source = plan.source_of(loop);
-  std::size_t const count = plain.passes.size();
-  if (count == 0 || count > most_passes || source.ends_early() || source.stepped) return;
-  if (!std::all_of(plain.passes.begin(), plain.passes.end(),
-                   [&](int pass) { return sweep_of(plan.passes[pass]) != nullptr; }))
-    return;
-  double const plain_bytes = plan.cost_of(plain).bytes;
-
+  std::vector<Sink> const sinks =
+      unroll(graph, source, draft.sinks[plain.number], iterations, idle);
+  // Without their guards, two iterations might write one row in either order.
   Places const places(plan, draft.homes, plain.number);
-  for (int iterations = first_guess(plan, loop); iterations > 1; iterations /= 2) {
-    std::vector<Sink> const sinks = unroll(graph, source, draft.sinks[plain.number], iterations);
-    // Without their guards, two iterations might write one row in either order.
-    if (!std::all_of(sinks.begin(), sinks.end(), [&](Sink const& sink) {
-          return is_known_at_start(graph, places, sink.guard);
-        }))
-      return;
-    std::size_t const buffers = plan.buffers.size();
-    std::vector<Pass> passes = make_passes(plan, draft.homes, plain.number, sinks);
-    bool const recomputes = iterations == recomputed_iterations && !plan.options.interpreted &&
-                            count == 1 && std::ssize(passes) == iterations &&
-                            total_bytes(passes) < 0.7 * iterations * plain_bytes;
-    auto const inherits = [&](Pass& pass) {
-      return inherit_tiling(plan, plain, std::get<Sweep>(pass.work));
-    };
-    if ((passes.size() <= count || recomputes) &&
-        std::all_of(passes.begin(), passes.end(), inherits)) {
-      // Fusing that keeps the passes apart saves only memory traffic, which a cache absorbs anyway.
-      loop.prefers_fused = passes.size() <= count || plain_bytes >= cached_bytes;
-      loop.fused = {plain.number, {}, iterations};
-      return add_passes(plan, loop.fused, std::move(passes));
-    }
+  if (!std::ranges::all_of(
+          sinks, [&](Sink const& sink) { return is_known_at_start(graph, places, sink.guard); }))
+    return false;
+
+  std::size_t const buffers = plan.buffers.size();
+  std::vector<Pass> passes = make_passes(plan, draft.homes, plain.number, sinks);
+  double const plain_bytes = plan.cost_of(plain).bytes;
+  bool const is_shorter =
+      !passes.empty() &&
+      passes.size() <=
+          (source.ends_early() || patches_of(plan, plain) != nullptr ? 1 : plain.passes.size());
+  bool const recomputes = iterations == recomputed_iterations && !plan.options.interpreted &&
+                          !source.ends_early() && plain.passes.size() == 1 &&
+                          std::ssize(passes) == iterations &&
+                          total_bytes(passes) < 0.7 * iterations * plain_bytes;
+  auto const inherits = [&](Pass& pass) {
+    return inherit_tiling(plan, plain, std::get<Sweep>(pass.work));
+  };
+  if (!(is_shorter || recomputes) || !std::ranges::all_of(passes, inherits)) {
     plan.buffers.resize(buffers);
+    return false;
+  }
+  // Fusing that keeps the passes apart saves only memory traffic, which a cache absorbs anyway.
+  loop.prefers_fused = is_shorter || plain_bytes >= cached_bytes;
+  loop.fused = {
+      .number = plain.number, .iterations = iterations, .may_turn_back = source.ends_early()};
+  for (NodeId const guard : idle) {
+    NodeId& unless = loop.fused.unless;
+    unless = unless == no_node ? guard : graph.map(ops::Operation::bitwise_or, {unless, guard});
+  }
+  add_passes(plan, loop.fused, std::move(passes));
+  return true;
+}
+
+/// Turning back needs a second row of each state, which a stencil has anyway, and a host that has
+/// taken nothing from the iterations that it undoes.
+bool can_turn_back(Plan const& plan, Loop const& loop) {
+  return patches_of(plan, loop.last_block()) != nullptr && plan.source_of(loop).frames.empty() &&
+         std::ranges::all_of(loop.columns,
+                             [](Column const& column) { return column.count == none; });
+}
+
+void fuse(Draft& draft, Loop& loop) {
+  Plan const& plan = draft.plan;
+  Block const& plain = loop.last_block();
+  graph::Loop const& source = plan.source_of(loop);
+  if (plain.passes.empty() || plain.passes.size() > most_passes || source.stepped ||
+      !std::ranges::all_of(plain.passes,
+                           [&](int pass) { return sweep_of(plan.passes[pass]) != nullptr; }) ||
+      (source.ends_early() && !can_turn_back(plan, loop)))
+    return;
+  std::set<NodeId> const idle = index_guards(plan.program.graph, source, draft.sinks[plain.number]);
+  for (int iterations = first_guess(plan, loop); iterations > 1; iterations /= 2) {
+    if (try_fusing(draft, loop, iterations, {})) return;
+    if (!idle.empty() && is_rare(plan.program.graph, source, idle, iterations) &&
+        try_fusing(draft, loop, iterations, idle))
+      return;
   }
 }
 

@@ -2,6 +2,7 @@
 // outside it already. This decides which of those a later block reads from memory. The rest it
 // computes again, which is free if that hides behind the traffic of a pass that it makes anyway.
 
+#include <tally/plan/detail/patches/patches.hpp>
 #include <tally/plan/detail/phases.hpp>
 
 #include <algorithm>
@@ -38,6 +39,10 @@ bool hoist(Draft& draft) {
   std::vector<NodeId>& kept = draft.plan.hoisted;
   auto const is_kept = [&](NodeId id) { return std::binary_search(kept.begin(), kept.end(), id); };
   for (NodeId const id : frontier) {
+    // A patch's cells compare their rows and columns once, and keep no mask from plane to plane.
+    if (has_patches(draft.plan.options) && graph[id].type == Type::boolean && !whole.contains(id) &&
+        follows_from_coordinates(graph, id))
+      continue;
     Cone const cone = measure(graph, {&id, 1}, is_kept, {.size = free_size});
     bool const has_barrier = std::any_of(
         cone.leaves.begin(), cone.leaves.end(),

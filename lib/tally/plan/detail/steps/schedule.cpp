@@ -246,6 +246,12 @@ void number_passes(Plan& plan) {
 bool schedule(Draft& draft) {
   Scheduler(draft).run();
   auto const& passes = draft.plan.passes;
+  for (Pass const& pass : passes) {
+    auto const* sweep = std::get_if<Sweep>(&pass.work);
+    if (sweep == nullptr || !sweep->patches) continue;
+    if (sweep->patches->shifts()) draft.plan.applied.insert(Optimisation::fuse_stencils);
+    if (patch_demand(*sweep).whole_rows) draft.plan.applied.insert(Optimisation::hold_rows);
+  }
   return std::any_of(passes.begin(), passes.end(),
                      [](Pass const& pass) { return pass.lines.size() > 1; });
 }

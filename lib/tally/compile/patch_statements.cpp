@@ -1,0 +1,126 @@
+// Each phase is a lambda on a `cell` and on what it `kept`. Its other values are its own variables.
+
+#include <tally/compile/patch_statements.hpp>
+
+#include <fmt/core.h>
+
+namespace tally::compile {
+
+using plan::Code;
+using plan::Instruction;
+
+std::string PatchStatements::members() const {
+  std::string phases;
+  int first = 0;
+  for (int id = 0; id <= std::ssize(routine_); ++id) {
+    if (id < std::ssize(routine_) && routine_[id].code != Code::meet) continue;
+    phases += phase(first, id);
+    first = id + 1;
+  }
+  return form() + kept() +
+         fmt::format(
+             "  template <class Cells> TALLY_INLINE void advance(Cells& cells) {{\n{}  }}\n",
+             phases);
+}
+
+std::string PatchStatements::form() const {
+  plan::Patches const& patches = *sweep_.patches;
+  plan::Tiling const& tiling = sweep_.tiling;
+  Index const columns = sweep_.extents[2];
+  auto const cells = static_cast<int>((columns + tiling.width - 1) / tiling.width);
+  bool const reduces = !patches.row_totals.empty();
+  return fmt::format(
+      "  static constexpr int lead = {}, lag = {}, row_lanes = {}, kept_bytes = {};\n"
+      "  static constexpr bool marches = {}, ragged = {}, long_rows = {}, shares_scratch = {};\n",
+      patches.lead, patches.lag,
+      reduces ? std::min(kernels::lanes_for(cells), kernels::warp_lanes) : 1,
+      patch_demand(sweep_).kept_bytes, sweep_.extents[0] > 1,
+      sweep_.extents[1] % tiling.packs != 0 || columns % tiling.width != 0,
+      reduces && has_long_rows(sweep_), offsets_.back() > 0);
+}
+
+std::string PatchStatements::kept() const {
+  plan::Patches const& patches = *sweep_.patches;
+  std::string text;
+  for (std::size_t k = 0; k < patches.slots.size(); ++k) {
+    text += fmt::format("    Pack<{}, {}> k{}[packs];\n", type_name(patches.slots[k].type),
+                        patches.slots[k].is_per_row ? "1" : "width", k);
+  }
+  for (std::size_t k = 0; k < patches.row_totals.size(); ++k)
+    text += fmt::format("    {}::State rows{}[packs];\n", reducer_name(patches.row_totals[k]), k);
+  return fmt::format("  struct Kept {{\n{}  }};\n", text);
+}
+
+std::string PatchStatements::phase(int first, int end) const {
+  std::string text;
+  for (int id = first; id < end; ++id) {
+    Instruction const& instruction = routine_[id];
+    if (instruction.is_uniform || is_folded(id) || instruction.code == Code::kept) continue;
+    if (instruction.has_value()) {
+      text += fmt::format("    Pack<{}, {}> {}[packs];\n", type_name(instruction.type),
+                          instruction.is_per_row ? "1" : "width", place(id));
+    }
+    std::string condition;
+    if (instruction.code == Code::store || instruction.code == Code::accumulate) {
+      condition = fmt::format("if (cell.owns{}({}) && {}) ", instruction.is_per_row ? "_row" : "",
+                              instruction.lag, value_or(instruction.guard, "true"));
+    }
+    text += fmt::format("    {}{}\n", condition, statement(id));
+  }
+  return fmt::format(
+      "    cells.phase([&](auto const& cell, Kept& kept) TALLY_INLINED {{\n{}    }});\n", text);
+}
+
+std::string PatchStatements::edge(int slot) const {
+  plan::Patches::Edge const& own = sweep_.patches->edges[slot];
+  return fmt::format("Edge<{}, {}, {}>", offsets_[slot], own.rows, own.columns);
+}
+
+std::string PatchStatements::row_total(int slot) const {
+  plan::Patches const& patches = *sweep_.patches;
+  return fmt::format("<{}, {}>(kept.rows{}", reducer_name(patches.row_totals[slot]),
+                     offsets_[patches.edges.size() + slot], slot);
+}
+
+std::string PatchStatements::place(int id) const {
+  return routine_[id].code == Code::kept ? fmt::format("kept.k{}", routine_[id].slot)
+                                         : fmt::format("r{}", id);
+}
+
+std::string PatchStatements::tile(int id) const {
+  return fmt::format("cell.{}({})", routine_[id].is_per_row ? "row" : "tile", routine_[id].lag);
+}
+
+std::string PatchStatements::expression(int id) const {
+  Instruction const& instruction = routine_[id];
+  if (instruction.code == Code::row_total)
+    return fmt::format("cell.template row_total{}, p)", row_total(instruction.slot));
+  if (instruction.code != Code::beside) return Statements::expression(id);
+  return fmt::format("cell.template beside<{}, {}, {}>({}, p, k)", edge(instruction.slot),
+                     instruction.offsets[1], instruction.offsets[2],
+                     place(instruction.operands[0]));
+}
+
+std::string PatchStatements::statement(int id) const {
+  Instruction const& instruction = routine_[id];
+  int const slot = instruction.slot;
+  switch (instruction.code) {
+    case Code::keep: return fmt::format("{}.fill(kept.k{}{});", tile(id), slot, terms(id));
+    case Code::publish:
+      return fmt::format("cell.template publish<{}>({});", edge(slot),
+                         place(instruction.operands[0]));
+    case Code::add_to_rows:
+      return fmt::format("cell.template add_to_rows{}{});", row_total(slot), terms(id));
+    case Code::accumulate:
+      return fmt::format("accumulate{}<{}>({}, {}{});",
+                         sweep_.totals[slot].is_whole ? "_cell" : "_inline",
+                         reducer_name(sweep_.totals[slot]), tile(id), total(slot), terms(id));
+    case Code::store:
+      if (instruction.operands.size() == 1) break;
+      return fmt::format("store_inside{}{});", memory_arguments(id), terms(id));
+    default: break;
+  }
+  return Statements::statement(id);
+}
+
+}  // namespace tally::compile

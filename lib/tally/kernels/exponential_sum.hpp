@@ -1,0 +1,81 @@
+#pragma once
+
+// The sum of `exp(term - greatest term)`, in one pass. Terms are summed relative to an origin, one
+// of the terms, which moves only when another exceeds it by some margin. Moving it takes a float64
+// `exp`, so it is exact enough however often it happens, and rare enough to cost nothing.
+
+#include <tally/ops/functions.hpp>
+
+#include <cfloat>
+
+namespace tally::kernels {
+
+template <class T>
+struct ExponentialSum {
+  using Term = T;
+  struct State {
+    double sum;
+    T origin, greatest;
+  };
+  using Partial = State;
+  static constexpr bool vectorises = true, takes_whole_tiles = true;
+
+  TALLY_INLINE static Partial start() {
+    return {0, static_cast<T>(sizeof(T) == 4 ? -FLT_MAX : -DBL_MAX), ops::least<T>()};
+  }
+  TALLY_INLINE static void add(Partial& partial, T term) {
+    add_each(partial, [&](auto const& take) TALLY_INLINED { take(term); });
+  }
+  TALLY_INLINE static void combine(Partial& partial, Partial const& other) {
+    merge(partial, other);
+  }
+  TALLY_INLINE static State lift(Partial const& partial) { return partial; }
+
+  /// Adds the terms that `for_each(take)` passes to `take`.
+  template <class ForEach>
+  TALLY_INLINE static void add_each(State& state, ForEach const& for_each) {
+    T greatest = state.greatest;
+    for_each([&](T term) TALLY_INLINED { greatest = ops::higher(greatest, term); });
+    state.greatest = greatest;
+    if (greatest - state.origin > margin) move_origin(state, greatest);
+      // A CPU's tile has too many terms to add in float32.
+#ifdef __CUDA_ARCH__
+    T sum = 0;
+#else
+    double sum = 0;
+#endif
+    for_each([&](T term) TALLY_INLINED { sum += ops::exp(term - state.origin); });
+    state.sum += sum;
+  }
+
+  TALLY_INLINE static void merge(State& state, State other) {
+    bool const leads = state.origin >= other.origin;
+    State behind = leads ? other : state;
+    State const ahead = leads ? state : other;
+    move_origin(behind, ahead.origin);
+    state = {ahead.sum + behind.sum, ahead.origin, ops::higher(state.greatest, other.greatest)};
+  }
+
+  /// NaN if the greatest term is not finite, as the formula is.
+  TALLY_INLINE static double finish(State state) {
+    move_origin(state, state.greatest);
+    return state.sum;
+  }
+
+ private:
+  /// A term that counts is at most this far above the origin, so the difference rounds little.
+  static constexpr int margin = 4;
+
+  TALLY_OUTLINE static double factor(T from, T to) { return ops::exp(double{from} - double{to}); }
+
+  TALLY_INLINE static void move_origin(State& state, T origin) {
+    if (origin != state.origin) state.sum *= factor(state.origin, origin);
+    state.origin = origin;
+  }
+};
+
+/// Other types than the floats have no such sum, but the table of reductions names one for each.
+template <class T>
+using Exponentials = ExponentialSum<std::conditional_t<std::is_same_v<T, float>, float, double>>;
+
+}  // namespace tally::kernels

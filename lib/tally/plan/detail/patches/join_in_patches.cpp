@@ -1,0 +1,160 @@
+#include <tally/plan/detail/patches/patches.hpp>
+
+#include <algorithm>
+
+namespace tally::plan::detail {
+namespace {
+
+constexpr std::size_t most_groups = 64;
+constexpr Index least_columns = 4, most_extent = Index{1} << 30;
+
+/// What a group is to a sweep in patches over some domain.
+enum class Part { apart, scalars, elements, rows, columns, row_values };
+
+class Joiner {
+ public:
+  Joiner(Plan const& plan, std::span<Group const> groups, Places& places, bool repeats)
+      : plan_(plan),
+        graph_(plan.program.graph),
+        groups_(groups),
+        places_(places),
+        repeats_(repeats) {}
+
+  std::vector<Pass> run() {
+    std::vector<Pass> passes;
+    for (std::size_t first = 0; first < groups_.size();) {
+      std::optional<Pass> pass;
+      std::size_t count = longest_run(first);
+      for (; count > 0 && !(pass = try_run(first, first + count)); count -= 1 + count / 8) {
+      }
+      passes.push_back(pass ? std::move(*pass) : *build_pass(plan_, groups_[first], places_));
+      first += std::max<std::size_t>(count, 1);
+    }
+    return passes;
+  }
+
+ private:
+  static bool is_guarded(Group const& group) {
+    return std::ranges::all_of(group.items, [](Item const& item) { return item.guard != no_node; });
+  }
+
+  Part part_of(Group const& group, Shape const& domain) const {
+    for (Item const& item : group.items) {
+      Node const& node = graph_[item.node];
+      if (!item.sink && is_barrier(node) && !node.is<graph::Reduce>()) return Part::apart;
+    }
+    if (group.domain.empty()) return Part::scalars;
+    if (is_guarded(group)) return Part::apart;
+    unsigned const all = graph::all_axes(group.domain);
+    unsigned const axes = group.axes.value_or(all);
+    if (axes == all && is_near(group.domain, domain)) return Part::elements;
+    if (!plan_.options.has(Optimisation::hold_rows) || domain.size() == 1) return Part::apart;
+    if (axes == all && group.domain == Shape(domain.begin(), domain.end() - 1))
+      return Part::row_values;
+    if (group.domain != domain) return Part::apart;
+    return axes == all >> 1 ? Part::columns : axes == all - (all >> 1) ? Part::rows : Part::apart;
+  }
+
+  std::size_t longest_run(std::size_t first) const {
+    Shape const& domain = groups_[first].domain;
+    if (domain.empty() || domain.size() > 3 || domain.back() < least_columns ||
+        std::ranges::max(domain) > most_extent)
+      return 0;
+    std::size_t count = 0;
+    while (count < most_groups && first + count < groups_.size() &&
+           part_of(groups_[first + count], domain) != Part::apart)
+      ++count;
+    return count;
+  }
+
+  /// The least that holds every array of about the first group's shape that a run computes or
+  /// reads.
+  Shape domain_of(std::span<Group const> run) const {
+    Shape domain = run[0].domain;
+    for (Group const& group : run) {
+      for (Shape const& shape : group.shapes) {
+        if (!is_near(shape, run[0].domain)) continue;
+        std::ranges::transform(domain, shape, domain.begin(),
+                               [](Index a, Index b) { return std::max(a, b); });
+      }
+    }
+    return domain;
+  }
+
+  /// Whether a node that a run makes must be in memory afterwards.
+  bool is_wanted(NodeId id, std::size_t end) const {
+    return places_.has_home(id) &&
+           (plan_.buffers[places_.locate(id).buffer].role != Role::temporary ||
+            std::ranges::any_of(groups_.subspan(end),
+                                [&](Group const& later) { return later.reads.contains(id); }));
+  }
+
+  std::optional<Pass> try_run(std::size_t first, std::size_t end) {
+    auto const run = groups_.subspan(first, end - first);
+    Group joined{.domain = domain_of(run), .apart = run[0].apart, .in_patches = true};
+    joined.axes = graph::all_axes(joined.domain);
+    bool has_rows = false;
+    for (Group const& group : run) {
+      Part const part = part_of(group, joined.domain);
+      if (part == Part::apart) return std::nullopt;
+      if (part == Part::columns) joined.axes = group.axes;
+      has_rows = has_rows || part == Part::rows;
+      for (Item item : group.items) {
+        item.is_row_total = part == Part::rows && !item.sink && is_barrier(graph_[item.node]);
+        item.in_epilogue = item.in_epilogue && part != Part::rows;
+        item.is_stored = item.sink || is_wanted(item.node, end);
+        joined.items.push_back(item);
+      }
+      joined.lines.insert(joined.lines.end(), group.lines.begin(), group.lines.end());
+    }
+    if (!has_sound_epilogue(joined)) return std::nullopt;
+    joined.may_deepen =
+        repeats_ && first == 0 && std::ranges::all_of(groups_.subspan(end), is_guarded);
+    std::optional<Pass> pass = build_pass(plan_, joined, places_);
+    if (!pass) return std::nullopt;
+
+    // It pays if it shifts, or if it saves a pass over the whole domain.
+    bool const shifts = std::get<Sweep>(pass->work).patches->shifts();
+    auto const whole = std::ranges::count(run, joined.domain, &Group::domain);
+    bool const pays =
+        shifts ? plan_.options.has(Optimisation::fuse_stencils) : has_rows && whole > 1;
+    return pays ? pass : std::nullopt;
+  }
+
+  /// The epilogue has the totals, but not the elements, and only its own outputs of those.
+  bool has_sound_epilogue(Group const& joined) const {
+    std::unordered_map<NodeId, bool> is_late;
+    for (Item const& item : joined.items) {
+      if (!item.sink)
+        is_late[item.node] =
+            item.in_epilogue || (is_barrier(graph_[item.node]) && !item.is_row_total);
+    }
+    auto const is_made = [&](NodeId id) {
+      return is_late.contains(id) || places_.is_earlier(id) || places_.has_home(id);
+    };
+    for (Item const& item : joined.items) {
+      if (!item.in_epilogue) continue;
+      auto const is_leaf = [&](NodeId id) { return (item.sink || id != item.node) && is_made(id); };
+      for (Leaf const& leaf : measure(graph_, {&item.node, 1}, is_leaf).leaves) {
+        auto const found = is_late.find(leaf.node);
+        if (found != is_late.end() && !(found->second && leaf.aligned)) return false;
+      }
+    }
+    return true;
+  }
+
+  Plan const& plan_;
+  Graph const& graph_;
+  std::span<Group const> groups_;
+  Places& places_;
+  bool repeats_;
+};
+
+}  // namespace
+
+std::vector<Pass> join_in_patches(Plan const& plan, std::span<Group const> groups, Places& places,
+                                  bool repeats) {
+  return Joiner(plan, groups, places, repeats).run();
+}
+
+}  // namespace tally::plan::detail

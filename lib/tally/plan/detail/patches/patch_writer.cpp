@@ -1,0 +1,305 @@
+#include <tally/plan/detail/patches/patch_writer.hpp>
+
+#include <tally/plan/detail/patches/patches.hpp>
+
+#include <algorithm>
+#include <utility>
+
+namespace tally::plan::detail {
+namespace {
+
+using ops::Operation;
+
+constexpr std::size_t longest_routine = 1500;
+
+/// The coordinates along each axis of a bool node, outside which it cannot have some value.
+using Box = std::vector<std::pair<Index, Index>>;
+
+/// The axis whose coordinate a node is, or `none`.
+int axis_of(Graph const& graph, NodeId id) {
+  if (graph[id].is_map(Operation::to_int32)) id = graph[id].operands[0];
+  Node const& source = graph[graph.source_of(id)];
+  if (!source.is<graph::Position>() || source.shape.size() != 1) return none;
+  auto const* view = graph[id].as<graph::View>();
+  if (view == nullptr) return graph[id].is<graph::Position>() ? 0 : none;
+  graph::Coordinate const& own = view->coordinates[0];
+  return view->coordinates.size() == 1 && own.start == 0 && own.step == 1 ? own.axis : none;
+}
+
+void narrow(Graph const& graph, NodeId condition, bool holds, Box& box) {
+  Node const& node = graph[condition];
+  if (node.is_map(Operation::bitwise_and) && holds) {
+    for (NodeId const operand : node.operands) narrow(graph, operand, true, box);
+  }
+  bool const equal = node.is_map(Operation::equal) && holds;
+  if (!equal && !node.is_map(Operation::less)) return;
+  int const axis = axis_of(graph, node.operands[0]);
+  auto const bound = graph.value_of(node.operands[1]);
+  if (axis == none || !bound) return;
+  auto& [low, high] = box[axis];
+  if (equal || !holds) low = std::max(low, bound->as<Index>());
+  if (holds) high = std::min(high, bound->as<Index>() - (equal ? 0 : 1));
+}
+
+}  // namespace
+
+PatchWriter::PatchWriter(Plan const& plan, Places& places, Sweep& sweep, Group const& group,
+                         std::unordered_map<NodeId, int> const& own)
+    : RoutineWriter(plan, places, sweep, graph::all_axes(group.domain), own) {
+  for (Item const& item : group.items) {
+    if (!item.sink && (item.in_epilogue || (is_barrier(graph_[item.node]) && !item.is_row_total)))
+      late_.insert(item.node);
+  }
+}
+
+void PatchWriter::store(NodeId id, Location const& to, NodeId guard) {
+  Node const& node = graph_[id];
+  Element const element = centred(node.shape);
+  std::vector<int> operands{evaluate(id, element)};
+  if (int const mask = inside(node.shape); mask != none) operands.push_back(mask);
+  emit({.code = Code::store,
+        .type = node.type,
+        .operands = std::move(operands),
+        .slot = access(to.buffer, flatten(element, strides_of(node.shape))),
+        .row = row(to),
+        .guard = value(guard),
+        .is_per_row = is_per_row(node.shape)});
+}
+
+void PatchWriter::accumulate(Node const& node, int total, NodeId guard) {
+  Shape const& shape = graph_[node.operands[0]].shape;
+  std::vector<int> operands;
+  for (NodeId const operand : node.operands) {
+    Type const type = graph_[operand].type;
+    int term = evaluate(operand, centred(shape));
+    if (int const mask = inside(shape); mask != none) {
+      auto const neutral =
+          graph::neutral_value(node.as<graph::Reduce>()->reducer, type, operands.size());
+      term = apply(Operation::where, type, {mask, term, constant({neutral, true})});
+    }
+    operands.push_back(term);
+  }
+  emit({.code = Code::accumulate,
+        .type = graph_[node.operands[0]].type,
+        .operands = std::move(operands),
+        .slot = total,
+        .guard = value(guard),
+        .is_per_row = is_per_row(shape)});
+}
+
+int PatchWriter::evaluate(NodeId id, Element const& element) {
+  Node const& node = graph_[id];
+  if (late_.contains(id) || routine_.size() > longest_routine) throw Unfit{};
+  if (node.is_scalar() || node.rearranges()) return RoutineWriter::evaluate(id, element);
+  if (auto const placed = place(id, element))
+    return shift(at_anchor(id, placed->anchor), placed->offsets);
+  if (!own_.contains(id)) return RoutineWriter::evaluate(id, element);
+  // What would have been stored is too much work to do again anywhere else.
+  if (!is_per_row(node.shape) || element != centred(node.shape)) throw Unfit{};
+  return at_anchor(id, element);
+}
+
+int PatchWriter::compute(NodeId id, Element const& element) {
+  Node const& node = graph_[id];
+  bool const is_own = own_.contains(id);
+  if (is_own && node.is<graph::Reduce>()) return reduce_row(id);
+  if (node.is<graph::Gather>() && own_.contains(node.operands[0])) throw Unfit{};
+  if (node.is_map(Operation::where) && !node.is_scalar() && !element.is_flat &&
+      (is_own || (!places_.is_earlier(id) && !places_.has_home(id)))) {
+    auto const rolled = roll(node, element);
+    return rolled ? *rolled : select(node, element);
+  }
+  return RoutineWriter::compute(id, element);
+}
+
+/// In `u[0] = u[1]` the right side matters in row 0 alone, and there it is a shift of `u`.
+int PatchWriter::select(Node const& node, Element const& element) {
+  std::vector<int> operands{evaluate(node.operands[0], element)};
+  for (bool const holds : {true, false}) {
+    Box box;
+    for (Index const extent : node.shape) box.emplace_back(0, extent - 1);
+    narrow(graph_, node.operands[0], holds, box);
+    Pins pins = pins_[context_];
+    for (std::size_t k = 0; k < box.size(); ++k) {
+      int const axis = lone_axis(element.coordinates[k]);
+      if (axis != none && box[k].first == box[k].second)
+        pins[axis] = box[k].first - element.coordinates[k][0];
+    }
+    operands.push_back(pinned(node.operands[holds ? 1 : 2], element, pins));
+  }
+  return apply(Operation::where, node.type, std::move(operands));
+}
+
+/// Two views of an array that lie a whole period apart are never both inside it, so whatever
+/// chooses between them, it is a roll.
+std::optional<int> PatchWriter::roll(Node const& node, Element const& element) {
+  Node const &a = graph_[node.operands[1]], &b = graph_[node.operands[2]];
+  if (!a.is<graph::View>() || !b.is<graph::View>() || a.operands != b.operands) return std::nullopt;
+  NodeId const source = a.operands[0];
+  Element const first = through(*a.as<graph::View>(), element);
+  Element const second = through(*b.as<graph::View>(), element);
+  auto const k =
+      std::ranges::mismatch(first.coordinates, second.coordinates).in1 - first.coordinates.begin();
+  if (k == std::ssize(first.coordinates)) return std::nullopt;
+  int const axis = lone_axis(first.coordinates[k]);
+  Index const period = graph_[source].shape[k];
+  Index const apart = second.coordinates[k][0] - first.coordinates[k][0];
+  Element moved = first;
+  moved.coordinates[k][0] += apart;
+  if (axis == none || period != sweep_.extents[axis] || std::abs(apart) != period ||
+      moved != second)
+    return std::nullopt;
+  bool const is_first = std::abs(first.coordinates[k][0]) <= std::abs(second.coordinates[k][0]);
+  auto const placed = place(source, is_first ? first : second);
+  if (!placed) return std::nullopt;
+  sweep_.patches->is_periodic[axis] = true;
+  return shift(at_anchor(source, placed->anchor), placed->offsets);
+}
+
+int PatchWriter::reduce_row(NodeId id) {
+  Node const& node = graph_[id];
+  graph::Reduce const& reduce = *node.as<graph::Reduce>();
+  if (reduce.word >= 0) throw Unfit{};
+  std::vector<int> operands;
+  for (NodeId const operand : node.operands)
+    operands.push_back(evaluate(operand, centred(graph_[operand].shape)));
+  std::vector<Total>& totals = sweep_.patches->row_totals;
+  totals.push_back({reduce.reducer, graph_[node.operands[0]].type, 0});
+  int const slot = static_cast<int>(totals.size()) - 1;
+  int const added = emit({.code = Code::add_to_rows,
+                          .type = totals.back().type,
+                          .operands = std::move(operands),
+                          .slot = slot});
+  return emit({.code = Code::row_total, .type = node.type, .operands = {added}, .slot = slot});
+}
+
+/// An array has an anchor if it is about as large as the sweep, and each axis of the sweep moves
+/// one of its own. One as long as the sweep's is not offset, so that it wraps with the torus. A
+/// shorter one goes where it is first wanted.
+std::optional<PatchWriter::Placed> PatchWriter::place(NodeId id, Element const& element) {
+  Shape const& shape = graph_[id].shape;
+  if (element.is_flat) return std::nullopt;
+  Element wanted = element;
+  Element form = element;
+  std::array<int, 3> own{none, none, none};
+  std::array<bool, 3> wraps{};
+  bool const may_pin = std::ssize(squeeze(shape)) == rank();
+  for (int k = 0, next = 0; k < std::ssize(shape); ++k) {
+    if (shape[k] == 1) continue;
+    Affine& coordinate = wanted.coordinates[k];
+    int const usual = next++;
+    if (coordinate == Affine{coordinate[0]}) {
+      if (!may_pin || pins_[context_][usual] == none) continue;
+      coordinate[0] -= pins_[context_][usual];
+      coordinate[1 + usual] = 1;
+      // A ghost row that is copied from the far side is beside its source, on the torus.
+      wraps[usual] = shape[k] == sweep_.extents[usual] && 2 * std::abs(coordinate[0]) > shape[k];
+      if (wraps[usual]) coordinate[0] += coordinate[0] > 0 ? -shape[k] : shape[k];
+    }
+    int const axis = lone_axis(coordinate);
+    if (axis == none || std::exchange(own[axis], k) != none) return std::nullopt;
+    form.coordinates[k] = coordinate;
+    form.coordinates[k][0] = 0;
+  }
+
+  Element anchor = form;
+  for (int axis = 0; axis < rank(); ++axis) {
+    if (own[axis] == none) return std::nullopt;
+    Index const slack = sweep_.extents[axis] - shape[own[axis]];
+    if (slack < 0 || slack > 2 * most_slack) return std::nullopt;
+    anchor.coordinates[own[axis]][0] =
+        std::clamp<Index>(wanted.coordinates[own[axis]][0], -slack, 0);
+  }
+  Placed placed{anchors_.try_emplace({id, form}, anchor).first->second, {}};
+  for (int axis = 0; axis < rank(); ++axis) {
+    Index const offset = wanted.coordinates[own[axis]][0] - placed.anchor.coordinates[own[axis]][0];
+    if (std::abs(offset) > kernels::longest_shift || std::abs(offset) >= sweep_.extents[axis])
+      return std::nullopt;
+    placed.offsets[axis] = static_cast<int>(offset);
+  }
+  for (int axis = 0; axis < rank(); ++axis) sweep_.patches->is_periodic[axis] |= wraps[axis];
+  return placed;
+}
+
+/// There it is computed for every element, whatever its first reader wants.
+int PatchWriter::at_anchor(NodeId id, Element const& anchor) {
+  int const outer = std::exchange(context_, 0);
+  int const result = RoutineWriter::evaluate(id, anchor);
+  context_ = outer;
+  return result;
+}
+
+int PatchWriter::pinned(NodeId id, Element const& element, Pins const& pins) {
+  int const outer = std::exchange(context_, intern(pins_, pins));
+  int const result = evaluate(id, element);
+  context_ = outer;
+  return result;
+}
+
+int PatchWriter::shift(int value, Offsets offsets) {
+  if (routine_[value].is_uniform || offsets == Offsets{}) return value;
+  if (routine_[value].code == Code::shift) {
+    Offsets both = offsets;
+    bool is_short = true;
+    for (int axis = 0; axis < rank(); ++axis) {
+      both[axis] += routine_[value].offsets[axis];
+      is_short = is_short && std::abs(both[axis]) <= kernels::longest_shift &&
+                 std::abs(both[axis]) < sweep_.extents[axis];
+    }
+    if (!is_short) throw Unfit{};
+    return shift(routine_[value].operands[0], both);
+  }
+  auto const [entry, is_new] = shifts_.try_emplace({value, offsets});
+  if (is_new) {
+    entry->second = emit({.code = Code::shift,
+                          .type = routine_[value].type,
+                          .operands = {value},
+                          .offsets = offsets});
+  }
+  return entry->second;
+}
+
+PatchWriter::Element PatchWriter::centred(Shape const& shape) const {
+  Element element = own_element(shape);
+  for (std::size_t k = 0; k < shape.size(); ++k) {
+    if (int const axis = lone_axis(element.coordinates[k]); axis != none)
+      element.coordinates[k][0] = -(sweep_.extents[axis] - shape[k]) / 2;
+  }
+  return element;
+}
+
+int PatchWriter::inside(Shape const& shape) {
+  Shape const extents = squeeze(shape);
+  auto const [entry, is_new] = masks_.try_emplace(extents, none);
+  for (std::size_t axis = 0; is_new && axis < extents.size(); ++axis) {
+    Index const slack = sweep_.extents[axis] - extents[axis];
+    if (slack == 0) continue;
+    Affine along{};
+    along[1 + axis] = 1;
+    int const at = apply(Operation::to_int32, Type::int32,
+                         {emit({.code = Code::position, .slot = access(none, along)})});
+    auto const bound = [&](Index value) {
+      return constant({ops::Scalar::of(static_cast<std::int32_t>(value)), false});
+    };
+    auto const require = [&](int low, int high) {
+      int const holds = apply(Operation::less, Type::boolean, {low, high});
+      int& mask = entry->second;
+      mask = mask == none ? holds : apply(Operation::bitwise_and, Type::boolean, {mask, holds});
+    };
+    if (slack > 1) require(bound(slack / 2 - 1), at);
+    require(at, bound(slack / 2 + extents[axis]));
+  }
+  return entry->second;
+}
+
+int PatchWriter::apply(Operation operation, Type type, std::vector<int> operands) {
+  bool const is_uniform =
+      std::ranges::all_of(operands, [&](int operand) { return routine_[operand].is_uniform; });
+  return emit({.code = Code::apply,
+               .type = type,
+               .operands = std::move(operands),
+               .operation = operation,
+               .is_uniform = is_uniform});
+}
+
+}  // namespace tally::plan::detail

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <tally/plan/detail/passes/element_work.hpp>
+
+#include <map>
+
+namespace tally::plan::detail {
+
+/// Takes one index along an axis of a node, by doing the node's work on slices of its operands. So
+/// the slices of `d / norm[:, None]` share `norm`, and those of a stack are its parts.
+class Slicer {
+ public:
+  /// It does not look inside the `whole` nodes, which will be in memory anyway.
+  Slicer(Graph& graph, std::unordered_set<NodeId> whole)
+      : graph_(graph), whole_(std::move(whole)) {}
+
+  /// Whether slices for a user in `block` stop at a node.
+  bool stops_at(NodeId id, graph::Block block) const;
+  /// The result lacks the axis.
+  NodeId slice(NodeId id, int axis, Index index, graph::Block block);
+
+ private:
+  NodeId slice_view(Node const& view, int axis, Index index, graph::Block block);
+
+  Graph& graph_;
+  std::unordered_set<NodeId> whole_;
+  std::map<std::tuple<NodeId, int, Index, graph::Block>, NodeId> made_;
+};
+
+}  // namespace tally::plan::detail
