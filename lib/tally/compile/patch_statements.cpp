@@ -27,13 +27,15 @@ std::string PatchStatements::form() const {
   plan::Patches const& patches = *sweep_.patches;
   plan::Tiling const& tiling = sweep_.tiling;
   Index const columns = sweep_.extents[2];
-  auto const cells = static_cast<int>((columns + tiling.width - 1) / tiling.width);
+  kernels::Patching const grid = cover_plane(sweep_.extents, tiling, patch_demand(sweep_)).value();
   bool const reduces = !patches.row_totals.empty();
   return fmt::format(
-      "  static constexpr int lead = {}, lag = {}, row_lanes = {}, kept_bytes = {};\n"
+      "  static constexpr int lead = {}, lag = {}, least_lag = {}, most_lag = {};\n"
+"  static constexpr bool cuts_rows = {}, cuts_columns = {};\n"
+"  static constexpr int row_lanes = {}, kept_bytes = {};\n"
       "  static constexpr bool marches = {}, ragged = {}, long_rows = {}, shares_scratch = {};\n",
-      patches.lead, patches.lag,
-      reduces ? std::min(kernels::lanes_for(cells), kernels::warp_lanes) : 1,
+      patches.lead, patches.lag, patches.least_lag, patches.most_lag, grid.span[0] < grid.cells[0], grid.span[1] < grid.cells[1],
+      reduces ? std::min(grid.pitch, kernels::warp_lanes) : 1,
       patch_demand(sweep_).kept_bytes, sweep_.extents[0] > 1,
       sweep_.extents[1] % tiling.packs != 0 || columns % tiling.width != 0,
       reduces && has_long_rows(sweep_), offsets_.back() > 0);
@@ -53,8 +55,10 @@ std::string PatchStatements::kept() const {
 
 std::string PatchStatements::phase(int first, int end) const {
   std::string text;
+  bool tests = false;
   for (int id = first; id < end; ++id) {
     Instruction const& instruction = routine_[id];
+    tests = tests || (instruction.code == Code::inside && sweep_.patches->boxes[instruction.slot].usually.has_value());
     if (instruction.is_uniform || is_folded(id) || instruction.code == Code::kept) continue;
     if (instruction.has_value()) {
       text += fmt::format("    Pack<{}, {}> {}[packs];\n", type_name(instruction.type),
@@ -68,7 +72,7 @@ std::string PatchStatements::phase(int first, int end) const {
     text += fmt::format("    {}{}\n", condition, statement(id));
   }
   return fmt::format(
-      "    cells.phase([&](auto const& cell, Kept& kept) TALLY_INLINED {{\n{}    }});\n", text);
+      "    cells.template phase<{}>([&](auto const& cell, Kept& kept) TALLY_INLINED {{\n{}    }});\n", tests, text);
 }
 
 std::string PatchStatements::edge(int slot) const {
@@ -82,19 +86,32 @@ std::string PatchStatements::row_total(int slot) const {
                      offsets_[patches.edges.size() + slot], slot);
 }
 
+std::string PatchStatements::inside(Instruction const& instruction) const {
+  plan::Patches::Box const& box = sweep_.patches->boxes[instruction.slot];
+  std::string test = "true";
+  auto side = instruction.operands.begin();
+  for (int axis = 0; axis < 3; ++axis) {
+    if (!box.sides[axis]) continue;
+    test += fmt::format(" & cell.template within<{}>({}, p, k, {}, {})", axis, instruction.lag, value(side[0]), value(side[1]));
+    side += 2;
+  }
+  return box.usually ? fmt::format("cell.is_interior ? {} : bool({})", *box.usually, test) : fmt::format("bool({})", test);
+}
+
 std::string PatchStatements::place(int id) const {
   return routine_[id].code == Code::kept ? fmt::format("kept.k{}", routine_[id].slot)
                                          : fmt::format("r{}", id);
 }
 
 std::string PatchStatements::tile(int id) const {
-  return fmt::format("cell.{}({})", routine_[id].is_per_row ? "row" : "tile", routine_[id].lag);
+  return fmt::format("cell.{}{}({})", routine_[id].code == Code::store ? "own_" : "", routine_[id].is_per_row ? "row" : "tile", routine_[id].lag);
 }
 
 std::string PatchStatements::expression(int id) const {
   Instruction const& instruction = routine_[id];
   if (instruction.code == Code::row_total)
     return fmt::format("cell.template row_total{}, p)", row_total(instruction.slot));
+  if (instruction.code == Code::inside) return inside(instruction);
   if (instruction.code != Code::beside) return Statements::expression(id);
   return fmt::format("cell.template beside<{}, {}, {}>({}, p, k)", edge(instruction.slot),
                      instruction.offsets[1], instruction.offsets[2],

@@ -18,6 +18,7 @@ class PatchStatements : public Statements {
   std::string kept() const;
   std::string phase(int first, int end) const;
   std::string edge(int slot) const;
+  std::string inside(plan::Instruction const& instruction) const;
   std::string row_total(int slot) const;
 
   std::string place(int id) const override;

@@ -1,6 +1,7 @@
 #include <tally/compile/source.hpp>
 
 #include <tally/compile/patch_statements.hpp>
+#include <tally/compile/resident_statements.hpp>
 
 #include <fmt/core.h>
 
@@ -39,9 +40,7 @@ std::string print_form(plan::Sweep const& sweep, Statements const& elements) {
       "  static constexpr int threads = {}, resident_teams = {};\n"
       "  static constexpr bool across = {}, specialises_full_tiles = is_gpu<Space>, spills = "
       "false;\n"
-      "  using Arguments = FixedArguments<{}, {}, {}>;\n"
-      "  Arguments const& a;\n"
-      "  Context<TeamOf<Space>> const& c;\n",
+      "  using Arguments = FixedArguments<{}, {}, {}>;\n",
       sweep.extents.size(), sweep.kept, tiling.packs, tiling.width, tiling.threads,
       resident_teams(sweep, elements), sweep.across,
       std::min<Index>(std::ssize(sweep.accesses), closure_operands),
@@ -91,6 +90,45 @@ std::string print_tables(plan::Sweep const& sweep, Statements const& elements) {
                      members, calls);
 }
 
+constexpr char const* references = "  Arguments const& a;\n  Context<TeamOf<Space>> const& c;\n";
+
+std::string print_stage(plan::Plan const& plan, plan::Sweep const& stage, std::size_t number) {
+  ResidentStatements const elements(plan, stage, stage.elements, 'u');
+  ResidentStatements const epilogue(plan, stage, stage.epilogue, 'w');
+  return fmt::format(
+      "  struct Stage{0} {{\n  static constexpr int words = {1};\n{2}  Held& held;\n{3}{4}"
+      "  TALLY_INLINE Stage{0}(Arguments const& arguments, Context<TeamOf<Space>> const& context, Held& state)\n"
+      "      : a(arguments), c(context), held(state) {{}}\n"
+      "  TALLY_INLINE bool active() const {{ return {5}; }}\n"
+      "  template <class Tile> TALLY_INLINE void apply(Tile const& tile, int which) {{\n{6}  }}\n"
+      "  template <class Tile> TALLY_INLINE void finish(Tile const& tile) {{\n{7}{8}  }}\n  }};\n",
+      number, stage.words(), references, elements.uniforms("  "), print_totals(stage),
+      elements.value_or(stage.guard, "true"), elements.tiled(), epilogue.uniforms("    "),
+      epilogue.tiled());
+}
+
+/// The inside of a Loop, as kernels/resident.hpp describes it.
+std::string print_loop(plan::Plan const& plan, plan::Sweep const& sweep) {
+  auto const& [stages, slots, tiles] = *sweep.residence;
+  std::string text = print_form(sweep, {plan, sweep, sweep.elements, 'u'}) +
+                     fmt::format("  static constexpr int tiles = {};\n  struct Held {{\n    int stop;\n", tiles);
+  for (std::size_t k = 0; k < slots.size(); ++k) {
+    text += slots[k].is_scalar ? fmt::format("    {} k{};\n", type_name(slots[k].type), k)
+                               : fmt::format("    Pack<{}, width> k{}[tiles][packs];\n", type_name(slots[k].type), k);
+  }
+  text += "  };\n";
+  for (std::size_t k = 0; k < stages.size(); ++k) text += print_stage(plan, stages[k], k);
+  auto const function = [&](char const* name, std::size_t first, std::size_t end) {
+    text += fmt::format("  template <class F> TALLY_INLINE static void {}(F const& run) {{\n", name);
+    for (; first < end; ++first) text += fmt::format("    run(std::type_identity<Stage{}>{{}});\n", first);
+    text += "  }\n";
+  };
+  function("enter", 0, 1);
+  function("iterate", 1, stages.size() - 1);
+  function("leave", stages.size() - 1, stages.size());
+  return text;
+}
+
 /// The inside of a Body, as kernels/body.hpp describes it.
 std::string print_body(plan::Plan const& plan, plan::Sweep const& sweep) {
   Statements const elements(plan, sweep, sweep.elements, 'u');
@@ -101,7 +139,7 @@ std::string print_body(plan::Plan const& plan, plan::Sweep const& sweep) {
           : fmt::format(
                 "  template <class Tile> TALLY_INLINE void apply(Tile const& tile) {{\n{}  }}\n",
                 elements.tiled());
-  return print_form(sweep, elements) + elements.uniforms("  ") + print_totals(sweep) +
+  return print_form(sweep, elements) + references + elements.uniforms("  ") + print_totals(sweep) +
          print_tables(sweep, elements) +
          fmt::format(
              "  TALLY_INLINE Body(Arguments const& arguments, Context<TeamOf<Space>> const& "
@@ -128,7 +166,7 @@ std::string generate_source(plan::Plan const& plan) {
       launchers += "  nullptr,\n";
       continue;
     }
-    auto const [entry, is_new] = bodies.emplace(print_body(plan, *sweep), bodies.size());
+    auto const [entry, is_new] = bodies.emplace((sweep->residence ? print_loop : print_body)(plan, *sweep), bodies.size());
     if (is_new)
       source += fmt::format("\nnamespace sweep{} {{\nstruct Body {{\n{}}};\n}}\n", entry->second,
                             entry->first);

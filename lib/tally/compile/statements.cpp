@@ -36,7 +36,13 @@ char const* stride_name(plan::Access const& access) {
 bool is_expression(Code code) {
   return code == Code::apply || code == Code::position || code == Code::gather ||
          code == Code::total || code == Code::total_word || code == Code::beside ||
-         code == Code::row_total;
+         code == Code::row_total || code == Code::inside;
+}
+
+/// Whether a GPU does an operation faster to a whole tile: see kernels/quotients.hpp.
+bool is_quotient(Instruction const& instruction, bool gpu) {
+  return gpu && instruction.code == Code::apply && instruction.type == Type::float32 &&
+         (instruction.operation == ops::Operation::divide || instruction.operation == ops::Operation::sqrt);
 }
 
 /// Whether tiles use a uniform value that takes work to compute.
@@ -56,13 +62,13 @@ std::vector<bool> find_folded(plan::Routine const& routine, bool gpu) {
   std::vector<bool> folded(routine.size());
   for (int k = static_cast<int>(routine.size()) - 1; k >= 0; --k) {
     folded[k] =
-        !routine[k].is_uniform && is_expression(routine[k].code) && statement[k] >= 0 &&
+        !routine[k].is_uniform && is_expression(routine[k].code) && !is_quotient(routine[k], gpu) && statement[k] >= 0 &&
         (gpu || routine[statement[k]].has_value() || routine[statement[k]].code == Code::keep) &&
         routine[k].is_per_row == routine[statement[k]].is_per_row;
     int const own = folded[k] ? statement[k] : k;
     for (int const operand : routine[k].operands) {
-      // These two take a whole tile of their operand.
-      bool const is_shared = routine[k].code == Code::beside || routine[k].code == Code::publish;
+      // These take a whole tile of their operands.
+ bool const is_shared = routine[k].code == Code::beside || routine[k].code == Code::publish || is_quotient(routine[k], gpu);
       statement[operand] =
           !is_shared && (statement[operand] == none || statement[operand] == own) ? own : several;
     }
@@ -234,6 +240,9 @@ std::optional<std::string> Statements::component_load(int id) const {
 
 std::string Statements::statement(int id) const {
   Instruction const& instruction = routine_[id];
+  if (is_quotient(instruction, plan_.options.machine.gpu)) {
+    return fmt::format("{}({}, {}{});", instruction.operands.size() == 2 ? "divide" : "square_root", tile(id), place(id), terms(id));
+  }
   if (is_expression(instruction.code))
     return fmt::format("{}.fill({}, {});", tile(id), place(id), lambda(id, true));
   int const slot = instruction.slot;

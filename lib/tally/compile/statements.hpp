@@ -43,6 +43,8 @@ class Statements {
   virtual std::string expression(int id) const;
   virtual std::string statement(int id) const;
 
+  std::string value(int id) const;
+  std::string lambda(int id, bool defines = false) const;
   bool is_folded(int id) const { return folded_[id]; }
   std::string total(int slot) const { return total_name(sweep_, slot); }
   /// An instruction's operands as functions of an element, each after a comma.
@@ -54,8 +56,6 @@ class Statements {
   plan::Routine const& routine_;
 
  private:
-  std::string value(int id) const;
-  std::string lambda(int id, bool defines = false) const;
   void collect_folded(int id, std::set<int>& folded) const;
   std::optional<std::string> component_load(int id) const;
   std::string stored_type(plan::Instruction const& instruction) const;

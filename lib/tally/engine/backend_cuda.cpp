@@ -34,6 +34,20 @@ void let_kernels_start_early([[maybe_unused]] cudaGraph_t graph) {
 #endif
 }
 
+std::unique_ptr<CUgraph_st, cudaError_t (*)(cudaGraph_t)> record(Space const& space, std::function<void()> const& queue) {
+  backend::select(space);
+  cudaGraph_t captured = nullptr;
+  check(cudaStreamBeginCapture(space.cuda_stream(), cudaStreamCaptureModeThreadLocal), "begin a graph");
+  try {
+    queue();
+  } catch (...) {
+    cudaStreamEndCapture(space.cuda_stream(), &captured);
+    throw;
+  }
+  check(cudaStreamEndCapture(space.cuda_stream(), &captured), "capture a graph");
+  return {captured, cudaGraphDestroy};
+}
+
 }  // namespace
 
 void backend::require_device() {
@@ -105,19 +119,8 @@ std::function<void()> Device::mark() const {
 }
 
 std::function<void()> Device::capture(std::function<void()> const& queue, bool overlap) const {
-  backend::select(instance(space()));
   cudaStream_t const stream = instance(space()).cuda_stream();
-  cudaGraph_t captured = nullptr;
-  check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal), "begin a graph");
-  try {
-    queue();
-  } catch (...) {
-    cudaStreamEndCapture(stream, &captured);
-    throw;
-  }
-  check(cudaStreamEndCapture(stream, &captured), "capture a graph");
-  std::unique_ptr<CUgraph_st, cudaError_t (*)(cudaGraph_t)> const graph(captured, cudaGraphDestroy);
-
+  auto const graph = record(instance(space()), queue);
   if (overlap && instance(space()).cuda_device_prop().major >= 9)
     let_kernels_start_early(graph.get());
 
@@ -126,6 +129,23 @@ std::function<void()> Device::capture(std::function<void()> const& queue, bool o
   std::shared_ptr<CUgraphExec_st> const ready(instantiated, cudaGraphExecDestroy);
   check(cudaGraphUpload(ready.get(), stream), "upload a graph");
   return [ready, stream] { check(cudaGraphLaunch(ready.get(), stream), "launch a graph"); };
+}
+
+// Kokkos has no cooperative launch, so its own is recorded, and then made again as one.
+bool Device::launch_together(std::function<void()> const& queue) const {
+  auto const graph = record(instance(space()), queue);
+  cudaGraphNode_t node = nullptr;
+  std::size_t count = 1;
+  check(cudaGraphGetNodes(graph.get(), &node, &count), "read a graph");
+  cudaKernelNodeParams kernel{};
+  check(cudaGraphKernelNodeGetParams(node, &kernel), "read a graph");
+  cudaError_t const status =
+      cudaLaunchCooperativeKernel(kernel.func, kernel.gridDim, kernel.blockDim, kernel.kernelParams,
+                                  kernel.sharedMemBytes, instance(space()).cuda_stream());
+  if (status != cudaErrorCooperativeLaunchTooLarge && status != cudaErrorNotSupported)
+    check(status, "launch a resident loop");
+  cudaGetLastError();
+  return status == cudaSuccess;
 }
 
 }  // namespace tally::engine

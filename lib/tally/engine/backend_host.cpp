@@ -77,4 +77,6 @@ std::function<void()> Device::capture(std::function<void()> const& queue, bool /
   return queue;
 }
 
+bool Device::launch_together(std::function<void()> const& /*queue*/) const { return false; }
+
 }  // namespace tally::engine

@@ -98,6 +98,10 @@ class Device {
   /// With `overlap`, all but the last must be sweeps, each of which may then start early.
   std::function<void()> capture(std::function<void()> const& queue, bool overlap) const;
 
+  /// Queues the one kernel that `queue` launches, such that all its teams are resident at once.
+  /// Returns false, and queues nothing, if the device cannot guarantee that.
+  bool launch_together(std::function<void()> const& queue) const;
+
  private:
   struct Queues;
   std::unique_ptr<Queues> queues_;

@@ -3,6 +3,7 @@
 #include <tally/compile/source.hpp>
 #include <tally/compile/toolchain.hpp>
 #include <tally/engine/assemble.hpp>
+#include <tally/error.hpp>
 #include <tally/kernels/geometry.hpp>
 
 #include <fmt/core.h>
@@ -24,6 +25,11 @@ kernels::Launcher const* load_launchers(std::filesystem::path const& library) {
   if (symbol == nullptr)
     throw compile::CompileError(fmt::format("cannot load the compiled kernels: {}", dlerror()));
   return static_cast<kernels::Launcher const*>(symbol);
+}
+
+Index mail_words(kernels::Geometry const& geometry) {
+  int const teams = geometry.policy.league;
+  return Index{2} * kernels::mailboxes(teams) * kernels::mailbox_words(teams, geometry.merging.words);
 }
 
 std::string label_of(plan::Plan const& plan, int pass) {
@@ -63,11 +69,21 @@ Engine::Engine(Device& device, plan::Plan const& plan, std::vector<std::byte*> b
   for (auto& [buffer, uses] : external_uses_) uses.uploaded = upload(uses.on_device);
   kernels::WorkspaceSize size{1, 1, 1};
   for (auto const& sweep : sweeps_) size.cover(sweep->geometry, sweep->tables);
+  auto const resident_of = [&](std::size_t pass) {
+    auto const* sweep = std::get_if<plan::Sweep>(&plan.passes[pass].work);
+    return sweep != nullptr && sweep->residence ? sweep : nullptr;
+  };
+  for (std::size_t pass = 0; pass < passes_.size(); ++pass) {
+    if (resident_of(pass) != nullptr) size.partials = std::max(size.partials, mail_words(*passes_[pass].geometry));
+  }
   workspace_views_ = device_.allocate_workspace(size);
   workspace_ = *workspace_views_;
   // A first launch loads code and sizes Kokkos's scratch. A sweep that repeats no times does no
   // more, but a call cannot be kept from writing its result.
   for (Ready const& pass : passes_) pass.launch({.repeat = 0});
+  for (std::size_t pass = 0; pass < passes_.size(); ++pass) {
+    if (auto const* sweep = resident_of(pass)) settle_in(passes_[pass], *sweep->residence);
+  }
   restart();
   device_.fence();
 }
@@ -109,7 +125,7 @@ Engine::Ready Engine::prepare(int pass, plan::Sweep const& sweep, kernels::Launc
       company_.processors, sweep.words(), widest,       !sweep.epilogue.empty(),
       bound.tables};
   bound.geometry =
-      sweep.patches ? choose_geometry(demand, patch_demand(sweep)) : choose_geometry(demand);
+      sweep.patches ? choose_geometry(demand, patch_demand(sweep)) : sweep.residence ? resident_geometry(demand) : choose_geometry(demand);
   kernels::Access* const uploaded = upload(bound.accesses);
   for (std::size_t k = 0; k < sweep.accesses.size(); ++k) {
     int const buffer = sweep.accesses[k].buffer;
@@ -125,8 +141,8 @@ Engine::Ready Engine::prepare(int pass, plan::Sweep const& sweep, kernels::Launc
     return {
         [this, &bound, launcher, operands](kernels::Moment const& moment) {
           launcher(device_.space(), bound.label, {bound.geometry, workspace_, moment}, operands);
-        },
-        is_one_team};
+ },
+ is_one_team, &bound.geometry};
   }
 
   Assembly const assembly = assemble(plan_, sweep);
@@ -143,6 +159,21 @@ Engine::Ready Engine::prepare(int pass, plan::Sweep const& sweep, kernels::Launc
             interpret(device_.space(), bound.label, {bound.geometry, workspace_, moment}, script);
           },
           is_one_team};
+}
+
+/// Several teams of a resident loop wait for each other, so they may only be launched together.
+void Engine::settle_in(Ready& pass, plan::Residence const& residence) {
+  auto const launch = std::exchange(pass.launch, nullptr);
+  if (tiles_per_thread(*pass.geometry) > residence.tiles) return;
+  if (pass.is_one_team) {
+    pass.launch = launch;
+  } else if (Device::can_replay() && device_.launch_together([&] { launch({.repeat = 0}); })) {
+    pass.launch = [this, launch, words = mail_words(*pass.geometry)](kernels::Moment const& moment) {
+      device_.fill(workspace_.partials, words * Index{sizeof(kernels::Word)}, std::byte{});
+      if (!device_.launch_together([&] { launch(moment); }))
+        throw RunError("the GPU has no more room for a resident loop: try --disable reside-loops");
+    };
+  }
 }
 
 Engine::Ready Engine::prepare(std::string const& label, plan::Call const& call) {

@@ -37,6 +37,9 @@ class Engine {
   /// Whether a pass is one team's work, so that one launch can repeat it.
   bool is_one_team(int pass) const { return passes_[pass].is_one_team; }
 
+  /// False for a resident pass for which the device has no room.
+  bool can_launch(int pass) const { return passes_[pass].launch != nullptr; }
+
   /// These queue a change of the counter that relative launches add to their own.
   void set_clock(Index counter) const { device_.wind(&workspace_.clock->counter, counter, false); }
   void advance_clock(Index iterations) const {
@@ -53,6 +56,7 @@ class Engine {
   struct Ready {
     std::function<void(kernels::Moment const&)> launch;
     bool is_one_team = false;
+    kernels::Geometry const* geometry = nullptr;  ///< Of a compiled sweep.
   };
   struct BoundSweep;
   /// The accesses to an external buffer.
@@ -62,6 +66,7 @@ class Engine {
   };
 
   Ready prepare(int pass, plan::Sweep const& sweep, kernels::Launcher launcher);
+  void settle_in(Ready& pass, plan::Residence const& residence);
   Ready prepare(std::string const& label, plan::Call const& call);
   Ready prepare(plan::Exchange const& exchange);
   std::byte* address(plan::Operand const& operand, Index turn) const;

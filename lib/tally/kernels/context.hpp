@@ -24,6 +24,10 @@ struct Context {
   Index counter, turn;
   int depth;
 
+  TALLY_INLINE bool is_past_end() const { return depth * time_of_depth + counter >= workspace.clock->end; }
+  /// Whether this is the first thread of all.
+  TALLY_INLINE bool leads() const { return thread == 0 && team.league_rank() == 0; }
+
   /// Makes this iteration its loop's last if `which` is positive, and skips the loop that follows
   /// if it is negative.
   TALLY_INLINE void stop(int which) const {

@@ -3,8 +3,9 @@
 // All that a generated kernel includes.
 
 #include <tally/kernels/plugin.hpp>
+#include <tally/kernels/quotients.hpp>
 #include <tally/kernels/random.hpp>
-#include <tally/kernels/sweep.hpp>
+#include <tally/kernels/resident.hpp>
 
 namespace tally::kernels {
 
@@ -59,7 +60,11 @@ struct Totals {
 template <class Body>
 void launch_generated(void const* space, std::string const& label, Launch const& launch,
                       Operands const& operands) {
-  sweep<Body>(*static_cast<Space const*>(space), label, launch, typename Body::Arguments(operands));
+  Space const& instance = *static_cast<Space const*>(space);
+  if constexpr (requires { typename Body::Held; })
+    queue<Resident, Body>(instance, label, launch, typename Body::Arguments(operands));
+  else
+    sweep<Body>(instance, label, launch, typename Body::Arguments(operands));
 }
 
 }  // namespace tally::kernels

@@ -35,8 +35,6 @@ struct Demand {
 
 namespace detail {
 
-/// Up to here, merging costs more than it saves.
-inline constexpr Index single_team_elements = 16384;
 inline constexpr Index most_team_elements = Index{1} << 30;  ///< Keeps a team's counts in 32 bits.
 inline constexpr int teams_per_slot = 16;  ///< Short teams let the hardware even out the load.
 
@@ -57,7 +55,7 @@ inline Index product(std::span<Index const> extents) {
 
 inline int choose_splits(Demand const& demand, Index blocks, Index most) {
   Index const elements = product(demand.extents);
-  if (elements <= single_team_elements) return 1;
+  if (elements <= demand.tiling.lone_elements) return 1;
   // With nothing to merge, more teams cost nothing, and their loads and stores mix better.
   bool const merges = demand.words > 0 || !demand.tables.empty();
   Index const teams =
@@ -150,12 +148,27 @@ inline Geometry choose_geometry(Demand const& demand) {
 
   Index const slots =
       std::max<Index>(demand.teams() * (gpu ? detail::teams_per_slot : 1), division.splits);
-  bool const small = detail::product(demand.extents) <= detail::single_team_elements;
+  bool const small = detail::product(demand.extents) <= demand.tiling.lone_elements;
   policy.league = static_cast<int>(small && !gpu ? 1 : std::min(division.jobs, slots));
   policy.team_size = threads / policy.lanes;
   Index const unit = scratch_alignment(gpu) / Index{sizeof(Word)};
   policy.body_scratch = policy.scratch = detail::divide_up(policy.scratch, unit) * unit;
   return {axes, division, merging, policy};
+}
+
+/// For a resident loop (resident.hpp), whose stages have up to `demand.words`. It divides the
+/// elements as a sweep does, and its scratch has the totals of its threads twice, and of all teams.
+inline Geometry resident_geometry(Demand const& demand) {
+  Geometry geometry = choose_geometry(demand);
+  Policy& policy = geometry.policy;
+  policy.scratch = Index{2 * policy.team_size + policy.league} * demand.words;
+  return geometry;
+}
+
+inline int tiles_per_thread(Geometry const& geometry) {
+  Division const& division = geometry.division;
+  Index const groups = geometry.policy.team_size * geometry.policy.lanes / division.group;
+  return static_cast<int>(detail::divide_up(division.chunks, division.splits * groups));
 }
 
 /// The sizes that a Workspace needs for a sweep.

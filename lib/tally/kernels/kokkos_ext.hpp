@@ -10,7 +10,13 @@
 #define TALLY_UNROLL _Pragma("unroll")
 #define TALLY_DO_NOT_UNROLL _Pragma("unroll 1")
 #define TALLY_ON_TILES TALLY_INLINE
+#if MARCH == 2
+#define TALLY_UNROLL_MARCH _Pragma("unroll 2")
+#elif MARCH == 3
+#define TALLY_UNROLL_MARCH _Pragma("unroll 3")
+#else
 #define TALLY_UNROLL_MARCH _Pragma("unroll 1")
+#endif
 #else
 #define TALLY_UNROLL
 #define TALLY_DO_NOT_UNROLL

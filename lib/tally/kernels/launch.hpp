@@ -128,6 +128,12 @@ struct Policy {
   Index body_scratch, scratch;  ///< Where the body's own scratch starts, and all of it, in words.
 };
 
+struct Interval {
+  int first, end;
+
+  bool operator==(Interval const&) const = default;
+};
+
 /// How a sweep in patches (patch.hpp) covers a plane. Pairs are for rows and columns, in cells.
 struct Patching {
   int cells[2];    ///< Of the plane.
@@ -138,6 +144,7 @@ struct Patching {
   int capacity;    ///< More than any such index.
   int run;         ///< Planes in a job.
   int jobs;
+  Interval interior[3];  ///< The elements that need no test for a boundary, along each axis.
 };
 
 inline constexpr int longest_shift = 4;  ///< Of a value in a patch, along an axis.
@@ -164,6 +171,11 @@ struct Geometry {
 TALLY_INLINE constexpr Index tickets_per_block(Geometry const& geometry) {
   return 2 * (geometry.division.splits >> geometry.merging.fan_shift) + 8;
 }
+
+/// How the teams of a resident loop reach each other: detail/mail.hpp.
+inline constexpr int teams_per_mailbox = 8;
+TALLY_INLINE constexpr int mailboxes(int teams) { return (teams - 1) / teams_per_mailbox + 1; }
+TALLY_INLINE constexpr int mailbox_words(int teams, int words) { return (2 * teams * words + 15) & -16; }
 
 struct Launch {
   Geometry geometry;

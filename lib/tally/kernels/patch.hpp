@@ -57,31 +57,52 @@ struct Seat {
   int within[2];  ///< Its patch, in cells.
   int at[2];      ///< The space, in elements.
   bool exists;    ///< Whether it is part of the patch at all.
+  bool is_interior;
   bool is_owned;  ///< Whether it is not in the halo, or past the end.
+};
+
+/// Parts of the indices of the cells around one: of the rows, and of the columns.
+struct Neighbours {
+  int parts[2][2 * longest_shift + 1];
+
+  TALLY_INLINE int index(int down, int right) const {
+    return parts[0][longest_shift + down] + parts[1][longest_shift + right];
+  }
 };
 
 /// How far a team has got through its planes.
 struct March {
   int plane;         ///< Of the stages that have no lag.
-  int step, planes;  ///< That plane among the job's, and their number.
+  int step;  ///< That plane, counted from the job's first.
+  int first, planes;  ///< Of the job.
 };
 
 }  // namespace detail
 
-/// What a phase of a Body works on.
-template <class Body, class Context>
+/// What a phase of a Body works on. An `Interior` one is known to be far from any boundary.
+template <class Body, class Context, bool Interior>
 class Cell {
  public:
+  static constexpr bool is_interior = Interior;
   static constexpr int packs = Body::packs, width = Body::width;
-  using Tile = kernels::Tile<3, true, packs, width, !Body::ragged>;
+  using Tile = kernels::Tile<3, true, packs, width, Interior || !Body::ragged>;
   /// For values that are the same all along a row.
-  using RowTile = kernels::Tile<3, true, packs, 1, !Body::ragged>;
+  using RowTile = kernels::Tile<3, true, packs, 1, Interior || !Body::ragged>;
 
-  TALLY_INLINE Cell(Context const& context, detail::Seat const& seat, detail::March const& march)
-      : context_(context), seat_(seat), march_(march) {}
+  TALLY_INLINE Cell(Context const& context, detail::Seat const& seat, detail::Neighbours const& neighbours, detail::March const& march) : context_(context), seat_(seat), neighbours_(neighbours), march_(march) {}
 
-  TALLY_INLINE Tile tile(int lag = 0) const { return place<Tile>(lag); }
-  TALLY_INLINE RowTile row(int lag = 0) const { return place<RowTile>(lag); }
+  TALLY_INLINE Tile tile(int lag = 0) const { return place<Tile>(plane(lag)); }
+  TALLY_INLINE RowTile row(int lag = 0) const { return place<RowTile>(plane(lag)); }
+  /// The same, and cheaper, if the cell `owns` it.
+  TALLY_INLINE Tile own_tile(int lag) const { return place<Tile>(march_.first + march_.step - lag); }
+  TALLY_INLINE RowTile own_row(int lag) const { return place<RowTile>(march_.first + march_.step - lag); }
+
+  /// Whether the coordinate of element k of pack p along an axis is among `count` from `first`.
+  template <int Axis>
+  TALLY_INLINE bool within(int lag, int p, int k, int first, int count) const {
+    int const at = Axis == 0 ? plane(lag) : Axis == 1 ? seat_.at[0] + p : seat_.at[1] + k;
+    return static_cast<unsigned>(at - first) < static_cast<unsigned>(count);
+  }
 
   /// Whether results are this cell's to store and to count.
   TALLY_INLINE bool owns(int lag) const {
@@ -94,7 +115,7 @@ class Cell {
   template <class Form, class T>
   TALLY_INLINE void publish(Pack<T, width> const (&values)[packs]) const {
     if constexpr (Tile::unrolled) {
-      T* const own = region<T>(Form::offset) + index_of(0, 0);
+      T* const own = region<T>(Form::offset) + neighbours_.index(0, 0);
       TALLY_UNROLL
       for (int p = 0; p < packs; ++p) {
         TALLY_UNROLL
@@ -128,7 +149,7 @@ class Cell {
       k += Columns - right * width;
       if (down == 0 && right == 0) return values[p][k];
       return region<T>(
-          Form::offset)[Form::slot(p, k, packs, width) * capacity() + index_of(down, right)];
+          Form::offset)[Form::slot(p, k, packs, width) * capacity() + neighbours_.index(down, right)];
     } else {
       return line<T>(Form::offset, down, p)[k + Columns];
     }
@@ -140,7 +161,7 @@ class Cell {
                                 Terms const&... terms) const {
     TALLY_UNROLL
     for (int p = 0; p < packs; ++p) {
-      kernels::Tile<1, false, 1, width, !Body::ragged> const pack{
+      kernels::Tile<1, false, 1, width, Interior || !Body::ragged> const pack{
           {}, 0, {1, tile().width_of(p), 0}};
       auto* const shared = row_states<Reducer>(Offset, p);
       totals[p] = gpu || seat_.within[1] == 0 ? identity<Reducer>() : *shared;
@@ -176,12 +197,17 @@ class Cell {
     return static_cast<int>(context_.geometry.axes.extents[max_rank - 3 + axis]);
   }
 
+  TALLY_INLINE int plane(int lag) const {
+    int const plane = march_.plane - lag;
+    return lag > 0 && plane < 0 ? plane + extent(0) : lag < 0 && plane >= extent(0) ? plane - extent(0) : plane;
+  }
+
   template <class Shape>
-  TALLY_INLINE Shape place(int lag) const {
+  TALLY_INLINE Shape place(int plane) const {
     int const rows = extent(1) - seat_.at[0];
     int const columns = extent(2) - seat_.at[1];
-    return {{lag == 0 ? march_.plane : detail::wrap(march_.plane - lag, extent(0)), seat_.at[0],
-             seat_.at[1]},
+    // As unsigned numbers, they multiply a stride in fewer instructions.
+    return {{static_cast<unsigned>(plane), static_cast<unsigned>(seat_.at[0]), static_cast<unsigned>(seat_.at[1])},
             1,
             {rows < packs ? rows : packs, columns < Shape::width ? columns : Shape::width, 0}};
   }
@@ -191,14 +217,6 @@ class Cell {
   template <class T>
   TALLY_INLINE T* region(int offset) const {
     return reinterpret_cast<T*>(reinterpret_cast<char*>(context_.scratch) + offset * capacity());
-  }
-  /// Of the cell that is some cells down and to the right. One that does not exist has none beside.
-  TALLY_INLINE int index_of(int down, int right) const {
-    int const row = seat_.within[0], column = seat_.within[1];
-    return seat_.exists
-               ? (down == 0 ? row : detail::wrap(row + down, grid().span[0])) * grid().pitch +
-                     (right == 0 ? column : detail::wrap(column + right, grid().span[1]))
-               : row * grid().pitch + column;
   }
   /// Wide cells publish whole rows, between margins, so that a shift is one unaligned vector load.
   template <class T>
@@ -216,6 +234,7 @@ class Cell {
 
   Context const& context_;
   detail::Seat const& seat_;
+  detail::Neighbours const& neighbours_;
   detail::March const& march_;
 };
 

@@ -17,6 +17,7 @@ struct PatchDemand {
   bool reduces_rows = false;
   int shared_bytes = 0;  ///< Scratch through which a cell's values reach others.
   int kept_bytes = 0;    ///< On a CPU, room for all else of a cell.
+  std::array<Interval, 3> interior{};
 };
 
 /// The most cells in a patch.
@@ -79,8 +80,9 @@ inline Geometry choose_geometry(Demand const& demand, PatchDemand const& patches
   Tiling const& tiling = demand.tiling;
   bool const gpu = tiling.threads > 1;
   Patching grid = cover_plane(demand.extents, tiling, patches).value();
+  std::ranges::copy(patches.interior, grid.interior);
   int const threads = gpu ? grid.capacity : 1;
-  bool const is_small = detail::product(demand.extents) <= detail::single_team_elements;
+  bool const is_small = detail::product(demand.extents) <= tiling.lone_elements;
   Index const slots = is_small ? 1 : Index{demand.teams()} * tiling.threads / threads;
 
   // Each run of planes starts with a halo's worth, and the teams should end together.

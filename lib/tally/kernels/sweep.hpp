@@ -23,6 +23,29 @@
 
 namespace tally::kernels {
 
+/// What a kernel does first. Its `closure` holds the launch.
+template <class Body, class Team, class Closure>
+TALLY_INLINE Context<Team> enter_team(Team const& team, Launch const& launch, Closure const& closure) {
+  constexpr bool gpu = Context<Team>::gpu;
+  Moment const& moment = launch.moment;
+  Policy const& policy = launch.geometry.policy;
+  int lane = 0;
+  Kokkos::parallel_for(Kokkos::ThreadVectorRange(team, policy.lanes), [&](int own) { lane = own; });
+  int const level = Body::spills ? policy.scratch_level : gpu ? 0 : 1;
+  void* const scratch = team.team_scratch(level).get_shmem_aligned(policy.scratch * sizeof(Word), scratch_alignment(gpu));
+  detail::await_previous_kernel(closure);
+  return {team,
+          launch.geometry,
+          launch.workspace,
+          static_cast<Word*>(scratch),
+          lane,
+          gpu ? team.team_rank() * policy.lanes + lane : 0,
+          gpu ? policy.team_size * policy.lanes : 1,
+          moment.counter + (moment.relative ? launch.workspace.clock->counter : 0),
+          moment.turn,
+          moment.depth};
+}
+
 template <class Space, class Body>
 class Sweep {
  public:
@@ -34,15 +57,13 @@ class Sweep {
   TALLY_INLINE void operator()(Team const& team) const {
     Moment const& moment = launch_.moment;
     if constexpr (detail::is_whole<Body> || Body::across) detail::assume_lanes<warp_lanes>();
-    Context<Team> context = enter(team);
+    Context<Team> context = enter_team<Body>(team, launch_, *this);
     Index const first = context.counter;
     TALLY_DO_NOT_UNROLL
     for (int repeat = 0; repeat < moment.repeat; ++repeat) {
       context.counter = first + Index{detail::settle(repeat)} * moment.iterations;
       context.turn = moment.turn + repeat;
-      if (moment.stoppable &&
-          moment.depth * time_of_depth + context.counter >= launch_.workspace.clock->end)
-        return;
+      if (moment.stoppable && context.is_past_end()) return;
       Body body(arguments_, context);
       if (body.active()) run(context, body);
       if (moment.repeat > 1) team.team_barrier();
@@ -59,28 +80,6 @@ class Sweep {
   TALLY_INLINE Division const& division() const { return launch_.geometry.division; }
   TALLY_INLINE Merging const& merging() const { return launch_.geometry.merging; }
   TALLY_INLINE Policy const& policy() const { return launch_.geometry.policy; }
-
-  TALLY_INLINE Context<Team> enter(Team const& team) const {
-    Moment const& moment = launch_.moment;
-    int lane = 0;
-    Kokkos::parallel_for(Kokkos::ThreadVectorRange(team, policy().lanes),
-                         [&](int own) { lane = own; });
-    int const level = Body::spills ? policy().scratch_level : gpu ? 0 : 1;
-    void* const scratch = team.team_scratch(level).get_shmem_aligned(
-        policy().scratch * sizeof(Word), scratch_alignment(gpu));
-    detail::await_previous_kernel(*this);
-    Clock const* const clock = launch_.workspace.clock;
-    return {team,
-            launch_.geometry,
-            launch_.workspace,
-            static_cast<Word*>(scratch),
-            lane,
-            gpu ? team.team_rank() * policy().lanes + lane : 0,
-            gpu ? policy().team_size * policy().lanes : 1,
-            moment.counter + (moment.relative ? clock->counter : 0),
-            moment.turn,
-            moment.depth};
-  }
 
   TALLY_INLINE void run(Context<Team> const& context, Body& body) const {
     if constexpr (is_in_patches<Body> || (detail::is_whole<Body> && gpu)) {
@@ -257,10 +256,9 @@ class Sweep {
   typename Body::Arguments arguments_;
 };
 
-/// Queues a sweep. Nothing is allocated, copied or waited for.
-template <class B, class Space>
-requires Body<B, Space>
-void sweep(Space const& space, std::string const& label, Launch const& launch,
+/// Queues a Kernel of this Body's form. Nothing is allocated, copied or waited for.
+template <template <class, class> class Kernel, class B, class Space>
+void queue(Space const& space, std::string const& label, Launch const& launch,
            typename B::Arguments const& arguments) {
   Policy const& sizes = launch.geometry.policy;
   constexpr int alignment_slack = 2 * scratch_alignment(is_gpu<Space>);
@@ -272,7 +270,14 @@ void sweep(Space const& space, std::string const& label, Launch const& launch,
   Kokkos::parallel_for(label,
                        Kokkos::Experimental::require(
                            policy, Kokkos::Experimental::WorkItemProperty::HintLightWeight),
-                       Sweep<Space, B>(launch, arguments));
+                       Kernel<Space, B>(launch, arguments));
+}
+
+template <class B, class Space>
+requires Body<B, Space>
+void sweep(Space const& space, std::string const& label, Launch const& launch,
+           typename B::Arguments const& arguments) {
+  queue<Sweep, B>(space, label, launch, arguments);
 }
 
 }  // namespace tally::kernels

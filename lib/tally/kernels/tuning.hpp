@@ -15,6 +15,7 @@ struct Tiling {
   int packs, width;  ///< The shape of a tile.
   int threads;       ///< In a team: a multiple of 32 on a GPU, 1 on a CPU.
   int teams_per_processor;
+  Index lone_elements = 16384;  ///< Up to here, merging teams costs more than it saves.
 
   bool operator==(Tiling const&) const = default;
 };
@@ -35,7 +36,7 @@ inline constexpr Machine machine_of = Gpu ? gpu_machine : cpu_machine;
 
 /// The same threads on a processor, in twice as many teams.
 constexpr Tiling halve_teams(Tiling tiling) {
-  return {tiling.packs, tiling.width, tiling.threads / 2, tiling.teams_per_processor * 2};
+  return {tiling.packs, tiling.width, tiling.threads / 2, tiling.teams_per_processor * 2, tiling.lone_elements};
 }
 
 /// Halves a GPU's teams until the scratch of one, `bytes(threads)`, is within a budget. Then it

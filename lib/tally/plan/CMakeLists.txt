@@ -17,6 +17,7 @@ tally_add_layer(
           detail/passes/element_work.cpp
           detail/passes/group_work.cpp
           detail/passes/routine_writer.cpp
+          detail/patches/boxes.cpp
           detail/patches/join_in_patches.cpp
           detail/patches/patch_writer.cpp
           detail/patches/shape_patches.cpp
@@ -36,5 +37,6 @@ tally_add_layer(
           detail/rewrites/unroll_short_axes.cpp
           detail/steps/fuse_iterations.cpp
           detail/steps/hoist.cpp
+          detail/steps/reside_loops.cpp
           detail/steps/schedule.cpp
   PUBLIC tally_graph)

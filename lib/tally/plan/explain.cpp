@@ -27,6 +27,7 @@ std::string ranges(std::vector<int> const& lines) {
 }
 
 std::string describe(Sweep const& sweep) {
+  if (sweep.residence) return fmt::format("the whole loop over {}, with its state in registers", to_string(sweep.extents));
   if (element_count(sweep.extents) == 1 && sweep.tables.empty()) return "scalars";
   auto const count = [&](Code code) {
     return std::count_if(sweep.elements.begin(), sweep.elements.end(),
@@ -109,7 +110,9 @@ struct Outline {
       if (auto const* block = std::get_if<Block>(&step.work)) passes += block->passes.size();
       body += std::visit([&](auto const& work) { return of(work, indent + "  "); }, step.work);
     }
-    if (!loop.fused.passes.empty()) {
+    if (loop.is_resident) {
+      body += fmt::format("{}Resident, if the device has room for all its teams:\n{}", indent, of(loop.fused, indent + "  "));
+    } else if (!loop.fused.passes.empty()) {
       body +=
           fmt::format("{}Fused, {} iterations in {}{}{}:\n{}", indent, loop.fused.iterations,
                       counted(loop.fused.passes.size(), "pass", "passes"),

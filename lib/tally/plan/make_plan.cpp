@@ -18,7 +18,13 @@ struct Phase {
   bool is_needed = false;  ///< Whether it runs even if the optimisation of its name is off.
 };
 
-/// A graph of launches cannot hold an exchange, or wait to learn where an inner loop ends.
+bool meets_in_kernel(Plan const& plan, Loop const& loop) {
+  if (!loop.is_resident) return false;
+  auto const& sweep = std::get<Sweep>(plan.passes[loop.fused.passes[0]].work);
+  return element_count(sweep.extents) > sweep.tiling.lone_elements;
+}
+
+/// A graph of launches cannot hold an exchange or teams that wait for each other, nor wait to learn where an inner loop ends.
 bool replay_graphs(Draft& draft) {
   Plan& plan = draft.plan;
   bool any = false;
@@ -27,7 +33,7 @@ bool replay_graphs(Draft& draft) {
         plan.options.machine.gpu && !plan.source_of(*loop).stepped && loop->start() < loop->end();
     for (Pass const& pass : plan.passes_in(*loop))
       may = may && !std::holds_alternative<Exchange>(pass.work);
-    for (Loop const* inner : all<Loop>(loop->body)) may = may && !plan.source_of(*inner).may_stop();
+    for (Loop const* inner : all<Loop>(loop->body)) may = may && !plan.source_of(*inner).may_stop() && !meets_in_kernel(plan, *inner);
     loop->may_replay = may;
     any = any || loop->may_replay;
   }
@@ -48,7 +54,8 @@ constexpr Phase phases[] = {{"lower", [](Draft&) { return false; }},
                             {"fuse-passes", schedule, true},
                             {"fuse-iterations", fuse_iterations},
                             {"update-in-place", update_in_place},
-                            {"allocate", allocate},
+                            {"reside-loops", reside_loops},
+{"allocate", allocate},
                             {"reuse-buffers", reuse_buffers},
                             {"replay-graphs", replay_graphs}};
 

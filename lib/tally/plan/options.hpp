@@ -23,6 +23,7 @@ enum class Optimisation {
   hold_rows,          ///< Keep a row on chip while it is reduced and then used.
   fuse_iterations,    ///< Do several iterations in one pass, or in one launch.
   update_in_place,    ///< Keep one buffer for a variable, not two.
+  reside_loops,       ///< Run a whole loop in one kernel, with its state in registers.
   reuse_buffers,      ///< Let arrays whose lives do not overlap share memory.
   replay_graphs       ///< Queue many launches with one call.
 };
@@ -30,7 +31,7 @@ enum class Optimisation {
 inline constexpr auto optimisation_names = std::to_array<std::string_view>(
     {"hoist", "share-across-edge", "pad-reductions", "contract-products", "fuse-products",
      "unroll-short-axes", "fuse-softmax", "fuse-passes", "fuse-stencils", "hold-rows",
-     "fuse-iterations", "update-in-place", "reuse-buffers", "replay-graphs"});
+     "fuse-iterations", "update-in-place", "reside-loops", "reuse-buffers", "replay-graphs"});
 
 inline std::optional<Optimisation> find_optimisation(std::string_view name) {
   for (std::size_t k = 0; k < optimisation_names.size(); ++k) {

@@ -78,16 +78,42 @@ struct Patches {
     int rows = 0, columns = 0;  ///< How far away it is read.
   };
 
+  struct Box {
+    std::array<std::optional<kernels::Interval>, 3> sides;  ///< None where it spans the axis.
+    std::optional<bool> usually;  ///< Whether it holds the interior, unless it cuts through that.
+
+    bool operator==(Box const&) const = default;
+  };
+
   std::array<int, 3> reach{};  ///< How far its results depend on other elements.
   std::array<int, 3> halo{};
   std::array<bool, 3> is_periodic{};
   int depth = 1;          ///< The iterations that the halo is wide enough for.
   int lead = 0, lag = 0;  ///< Planes to start before a job's first, and to go on after its last.
+  int least_lag = 0, most_lag = 0;  ///< Of any instruction.
   std::vector<Slot> slots;
   std::vector<Edge> edges;
   std::vector<Total> row_totals;
+  std::vector<Box> boxes;
+  std::array<kernels::Interval, 3> interior{};
 
   bool shifts() const;
+};
+
+struct Sweep;
+
+/// What makes a sweep a whole loop (kernels/resident.hpp). It has no routines of its own.
+struct Residence {
+  struct Slot {
+    Type type;
+    bool is_scalar;
+  };
+
+  /// One that loads the states; the loop's passes; one that ends an iteration; and one that stores
+  /// the states. They use the whole's accesses and constants.
+  std::vector<Sweep> stages;
+  std::vector<Slot> slots;
+  int tiles;  ///< The most that a thread has room for.
 };
 
 /// One kernel over an index space. Its first `kept` axes, and if it goes `across` its last, index
@@ -105,6 +131,7 @@ struct Sweep {
   std::vector<Table> tables;
   Tiling tiling{};
   std::optional<Patches> patches;
+  std::optional<Residence> residence;
 
   int words() const;
   /// Machine instructions for each element, roughly.

@@ -37,7 +37,7 @@ kernels::PatchDemand patch_demand(Sweep const& sweep) {
     return static_cast<int>(bytes / kernels::cache_line +
                             (bytes % kernels::cache_line != 0 ? 1 : 0));
   };
-  int kept = 2;  // Lines, each of which may start a member.
+  int kept = 4;  // Lines, each of which may start a member.
   for (Patches::Slot const& slot : patches.slots)
     kept +=
         lines(size_of(slot.type) * sweep.tiling.packs * (slot.is_per_row ? 1 : sweep.tiling.width));
@@ -45,7 +45,7 @@ kernels::PatchDemand patch_demand(Sweep const& sweep) {
     kept += lines(8 * total.words() * sweep.tiling.packs);
   bool const reduces_rows = !patches.row_totals.empty();
   return {patches.halo, reduces_rows || sweep.across, reduces_rows, scratch_offsets(sweep).back(),
-          kept * kernels::cache_line};
+          kept * kernels::cache_line, patches.interior};
 }
 
 }  // namespace tally::plan

@@ -22,7 +22,12 @@ kernels::Table kernel_table(graph::Binning binning, Index length) {
   return {length, 0, 0, placement, binning == graph::Binning::greatest};
 }
 
-int Sweep::words() const { return totals.empty() ? 0 : totals.back().word + totals.back().words(); }
+int Sweep::words() const {
+  int words = totals.empty() ? 0 : totals.back().word + totals.back().words();
+  if (!residence) return words;
+  for (Sweep const& stage : residence->stages) words = std::max(words, stage.words());
+  return words;
+}
 
 int Sweep::cost() const {
   int sum = 0;
@@ -36,6 +41,7 @@ int Sweep::cost() const {
         sum += totals[instruction.slot].words() * totals[instruction.slot].words();
         break;
       case Code::bin: sum += 8; break;
+      case Code::inside:
       case Code::kept:
       case Code::keep:
       case Code::meet: break;

@@ -43,7 +43,7 @@ void Launcher::iterate_singly(plan::Loop const& loop, kernels::Moment& moment,
 void Launcher::iterate_freely(plan::Loop const& loop, kernels::Moment& moment,
                               Index iterations) const {
   if (loop.is_innermost()) {
-    plan::Block const& usual = loop.usual_block();
+    plan::Block const& usual = usual_block(loop);
     repeat(loop, usual, moment, iterations / usual.iterations);
     return iterate_singly(loop, moment, iterations % usual.iterations);
   }
@@ -94,7 +94,13 @@ void Launcher::leave(plan::Loop const& loop, Index turns) const {
   if (site_.check != nullptr) site_.check->after(loop);
 }
 
+plan::Block const& Launcher::usual_block(plan::Loop const& loop) const {
+  bool const is_refused = loop.is_resident && !site_.engine.can_launch(loop.fused.passes[0]);
+  return is_refused ? loop.last_block() : loop.usual_block();
+}
+
 bool Launcher::repeats_in_kernel(plan::Loop const& loop, plan::Block const& block) const {
+  if (loop.is_resident && &block == &loop.fused) return true;
   return loop.may_repeat && block.passes.size() == 1 && site_.engine.is_one_team(block.passes[0]);
 }
 

@@ -35,7 +35,9 @@ class Launcher {
   /// Queues what follows a loop's last iteration.
   void leave(plan::Loop const& loop, Index turns) const;
 
-  /// Whether a block is one team's work, which can loop inside its kernel.
+  /// The plan's, unless that is resident and the device has no room for it.
+  plan::Block const& usual_block(plan::Loop const& loop) const;
+  /// Whether a block is resident or one team's work, and so can loop inside its kernel.
   bool repeats_in_kernel(plan::Loop const& loop, plan::Block const& block) const;
 
  private:

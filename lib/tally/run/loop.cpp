@@ -5,6 +5,7 @@ namespace {
 
 /// An iteration with more is too long a time to be deaf to signals, and gains nothing by a graph.
 constexpr double most_inlined_launches = 256;
+constexpr Index least_in_kernel = 256;  ///< Iterations of a first batch that is one launch.
 
 /// Inner loops can be queued with the iteration around them if they are short, need nothing from
 /// the host, and leave their rings enough room.
@@ -25,6 +26,7 @@ Index most_batch_of(plan::Plan const& plan, plan::Loop const& loop) {
 Pace pace_of(Loop const& loop) {
   Index const most = std::max<Index>(loop.most_batch, 1), unit = loop.replay.iterations();
   if (!loop.source.frames.empty()) return {most, most, most};
+  if (loop.replay.is_in_kernel()) return {std::max(unit, least_in_kernel), most, most};
   return {unit, most, !loop.source.ends_early() ? most : loop.steps.depth == 1 ? unit : 1};
 }
 

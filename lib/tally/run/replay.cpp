@@ -26,7 +26,7 @@ Replay::Replay(Site const& site, plan::Loop const& loop, Index most)
   // turns.
   Index const most_turns = std::min(most, plan.source_of(loop).count / 2) / iterations();
   if (!loop.may_replay || !engine::Device::can_replay() || most_turns < 2 ||
-      launcher_.repeats_in_kernel(loop, loop.usual_block())) {
+      launcher_.repeats_in_kernel(loop, launcher_.usual_block(loop))) {
     return;
   }
   for (turns_ = 2; 2 * turns_ <= most_turns; turns_ *= 2) {

@@ -53,6 +53,35 @@ TALLY_INLINE T from_other_lane(T const& value, [[maybe_unused]] int mask) {
   return other;
 }
 
+TALLY_INLINE bool in_all_lanes(bool holds) {
+#ifdef __CUDA_ARCH__
+  return __all_sync(~0U, holds) != 0;
+#else
+  return holds;
+#endif
+}
+
+/// The estimates from which a GPU's division and square root start.
+#ifdef __CUDA_ARCH__
+inline constexpr bool has_estimates = true;
+#else
+inline constexpr bool has_estimates = false;
+#endif
+
+TALLY_INLINE float estimate_reciprocal(float value) {
+#ifdef __CUDA_ARCH__
+  asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(value));
+#endif
+  return value;
+}
+
+TALLY_INLINE float estimate_inverse_root(float value) {
+#ifdef __CUDA_ARCH__
+  asm("rsqrt.approx.ftz.f32 %0, %0;" : "+f"(value));
+#endif
+  return value;
+}
+
 /// A value that other threads only raise, so that a stale copy from a cache will do.
 TALLY_INLINE Index peek(Index const* value) {
 #ifdef __CUDA_ARCH__

@@ -29,6 +29,12 @@ TALLY_INLINE int at_most(Index value, int limit) {
   return value < limit ? static_cast<int>(value) : limit;
 }
 
+template <class Tile>
+struct Placed {
+  Tile tile;
+  bool is_full;
+};
+
 /// Whether a body is known, when it is compiled, to have a single output.
 template <class Body>
 inline constexpr bool is_whole = Body::kept == 0 && !Body::across;
@@ -87,10 +93,7 @@ class Walk {
   }
 
   TALLY_INLINE void visit(Body& body) const {
-    Share const chunks =
-        !Shared  ? Share{0, division_.chunks, 1}
-        : across ? share<Gpu>(division_.chunks, split, division_.splits)
-                 : share<Gpu>(division_.chunks, split * groups + below, division_.splits * groups);
+    Share const chunks = own_chunks();
     TALLY_DO_NOT_UNROLL
     for (Index chunk = chunks.first; chunk < chunks.end; chunk += chunks.stride) {
       ElementTile<Body> tile;
@@ -103,6 +106,17 @@ class Walk {
     }
   }
 
+  /// The tiles that `visit` would go through, and then empty ones.
+  template <int Count>
+  TALLY_INLINE void list(Placed<ElementTile<Body>> (&tiles)[Count]) const {
+    Share const chunks = own_chunks();
+    TALLY_UNROLL
+    for (int k = 0; k < Count; ++k) {
+      Index const chunk = chunks.first + k * chunks.stride;
+      if (chunk < chunks.end) tiles[k].is_full = place(tiles[k].tile, chunk);
+    }
+  }
+
  private:
   static constexpr int skipped = max_rank - rank;
   static constexpr int walked = across ? rank - 2 : rank - 1;  ///< The axis that packs follow.
@@ -111,6 +125,12 @@ class Walk {
   TALLY_INLINE int first_axis() const { return Body::kept < 0 ? axes_.first - skipped : 0; }
   TALLY_INLINE int first_reduced() const {
     return Body::kept < 0 ? axes_.first_reduced - skipped : Body::kept;
+  }
+
+  TALLY_INLINE Share own_chunks() const {
+    return !Shared  ? Share{0, division_.chunks, 1}
+           : across ? share<Gpu>(division_.chunks, split, division_.splits)
+                    : share<Gpu>(division_.chunks, split * groups + below, division_.splits * groups);
   }
 
   TALLY_INLINE void unravel(Index (&at)[rank], Index index, int first, int end) const {

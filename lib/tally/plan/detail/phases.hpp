@@ -33,10 +33,15 @@ bool schedule(Draft& draft);
 bool fuse_iterations(Draft& draft);
 /// Leaves one row to each state that is never read after it has been written.
 bool update_in_place(Draft& draft);
+/// Gives each loop that may reside, and whose iterations do not fuse, a pass that is the whole loop.
+bool reside_loops(Draft& draft);
 /// Gives each ring its size, and each buffer its life and memory of its own.
 bool allocate(Draft& draft);
 bool reuse_buffers(Draft& draft);
 
+/// Gives the passes of each loop that may reside one tiling. It is part of `schedule`, so that sums
+/// have the same order however the loop then runs.
+void tile_for_residence(Plan& plan);
 void add_passes(Plan& plan, Block& block, std::vector<Pass> passes);
 /// Puts the passes in the order of the tree, and tells each block where it starts.
 void number_passes(Plan& plan);

@@ -32,6 +32,9 @@ void shape_tile(Sweep const& sweep, Tiling& tiling) {
     tiling.packs = 8;
     return;
   }
+  while (!sweep.across && tiling.packs > 1 && sweep.extents.size() > 1 &&
+         tiling.packs * tiling.width >= 2 * sweep.extents.back())
+    tiling.packs /= 2;
   while (tiling.packs > 1 && (loaded * tiling.width * tiling.packs > loaded_bytes ||
                               sweep.cost() * tiling.width * tiling.packs > unrolled_cost)) {
     tiling.packs /= 2;

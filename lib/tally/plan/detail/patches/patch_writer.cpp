@@ -1,5 +1,6 @@
 #include <tally/plan/detail/patches/patch_writer.hpp>
 
+#include <tally/plan/detail/patches/boxes.hpp>
 #include <tally/plan/detail/patches/patches.hpp>
 
 #include <algorithm>
@@ -11,35 +12,6 @@ namespace {
 using ops::Operation;
 
 constexpr std::size_t longest_routine = 1500;
-
-/// The coordinates along each axis of a bool node, outside which it cannot have some value.
-using Box = std::vector<std::pair<Index, Index>>;
-
-/// The axis whose coordinate a node is, or `none`.
-int axis_of(Graph const& graph, NodeId id) {
-  if (graph[id].is_map(Operation::to_int32)) id = graph[id].operands[0];
-  Node const& source = graph[graph.source_of(id)];
-  if (!source.is<graph::Position>() || source.shape.size() != 1) return none;
-  auto const* view = graph[id].as<graph::View>();
-  if (view == nullptr) return graph[id].is<graph::Position>() ? 0 : none;
-  graph::Coordinate const& own = view->coordinates[0];
-  return view->coordinates.size() == 1 && own.start == 0 && own.step == 1 ? own.axis : none;
-}
-
-void narrow(Graph const& graph, NodeId condition, bool holds, Box& box) {
-  Node const& node = graph[condition];
-  if (node.is_map(Operation::bitwise_and) && holds) {
-    for (NodeId const operand : node.operands) narrow(graph, operand, true, box);
-  }
-  bool const equal = node.is_map(Operation::equal) && holds;
-  if (!equal && !node.is_map(Operation::less)) return;
-  int const axis = axis_of(graph, node.operands[0]);
-  auto const bound = graph.value_of(node.operands[1]);
-  if (axis == none || !bound) return;
-  auto& [low, high] = box[axis];
-  if (equal || !holds) low = std::max(low, bound->as<Index>());
-  if (holds) high = std::min(high, bound->as<Index>() - (equal ? 0 : 1));
-}
 
 }  // namespace
 
@@ -104,6 +76,9 @@ int PatchWriter::compute(NodeId id, Element const& element) {
   bool const is_own = own_.contains(id);
   if (is_own && node.is<graph::Reduce>()) return reduce_row(id);
   if (node.is<graph::Gather>() && own_.contains(node.operands[0])) throw Unfit{};
+  if (node.type == Type::boolean && !node.is_scalar() && !element.is_flat) {
+    if (auto const box = box_of(id, element)) return test(*box);
+  }
   if (node.is_map(Operation::where) && !node.is_scalar() && !element.is_flat &&
       (is_own || (!places_.is_earlier(id) && !places_.has_home(id)))) {
     auto const rolled = roll(node, element);
@@ -116,14 +91,12 @@ int PatchWriter::compute(NodeId id, Element const& element) {
 int PatchWriter::select(Node const& node, Element const& element) {
   std::vector<int> operands{evaluate(node.operands[0], element)};
   for (bool const holds : {true, false}) {
-    Box box;
-    for (Index const extent : node.shape) box.emplace_back(0, extent - 1);
-    narrow(graph_, node.operands[0], holds, box);
+    auto const intervals = bounds_of(graph_, node.operands[0], holds).intervals;
     Pins pins = pins_[context_];
-    for (std::size_t k = 0; k < box.size(); ++k) {
+    for (std::size_t k = 0; k < intervals.size(); ++k) {
       int const axis = lone_axis(element.coordinates[k]);
-      if (axis != none && box[k].first == box[k].second)
-        pins[axis] = box[k].first - element.coordinates[k][0];
+      if (axis != none && intervals[k].end == intervals[k].first + 1)
+        pins[axis] = intervals[k].first - element.coordinates[k][0];
     }
     operands.push_back(pinned(node.operands[holds ? 1 : 2], element, pins));
   }
@@ -270,26 +243,40 @@ PatchWriter::Element PatchWriter::centred(Shape const& shape) const {
 
 int PatchWriter::inside(Shape const& shape) {
   Shape const extents = squeeze(shape);
-  auto const [entry, is_new] = masks_.try_emplace(extents, none);
-  for (std::size_t axis = 0; is_new && axis < extents.size(); ++axis) {
-    Index const slack = sweep_.extents[axis] - extents[axis];
-    if (slack == 0) continue;
-    Affine along{};
-    along[1 + axis] = 1;
-    int const at = apply(Operation::to_int32, Type::int32,
-                         {emit({.code = Code::position, .slot = access(none, along)})});
-    auto const bound = [&](Index value) {
-      return constant({ops::Scalar::of(static_cast<std::int32_t>(value)), false});
-    };
-    auto const require = [&](int low, int high) {
-      int const holds = apply(Operation::less, Type::boolean, {low, high});
-      int& mask = entry->second;
-      mask = mask == none ? holds : apply(Operation::bitwise_and, Type::boolean, {mask, holds});
-    };
-    if (slack > 1) require(bound(slack / 2 - 1), at);
-    require(at, bound(slack / 2 + extents[axis]));
+  Patches::Box box;
+  for (std::size_t axis = 0; axis < extents.size(); ++axis) {
+    auto const slack = static_cast<int>(sweep_.extents[axis] - extents[axis]);
+    if (slack > 0) box.sides[axis] = {slack / 2, slack / 2 + static_cast<int>(extents[axis])};
   }
-  return entry->second;
+  return box == Patches::Box{} ? none : test(box);
+}
+
+std::optional<Patches::Box> PatchWriter::box_of(NodeId mask, Element const& element) const {
+  Bounds const bounds = bounds_of(graph_, mask, true);
+  if (!bounds.is_exact) return std::nullopt;
+  Patches::Box box;
+  for (std::size_t k = 0; k < bounds.intervals.size(); ++k) {
+    auto const [first, end] = bounds.intervals[k];
+    if (first == 0 && end == graph_[mask].shape[k]) continue;
+    int const axis = lone_axis(element.coordinates[k]);
+    Index const offset = element.coordinates[k][0];
+    if (axis == none || box.sides[axis] || std::abs(offset) > 2 * most_slack) return std::nullopt;
+    box.sides[axis] = {first - static_cast<int>(offset), std::max(first, end) - static_cast<int>(offset)};
+  }
+  return box;
+}
+
+int PatchWriter::test(Patches::Box const& box) {
+  auto const slot = static_cast<std::size_t>(intern(sweep_.patches->boxes, box));
+  if (slot < tests_.size()) return tests_[slot];
+  // Its sides are arguments, so that other sizes need no other code.
+  Instruction inside{.code = Code::inside, .type = Type::boolean, .slot = static_cast<int>(slot)};
+  for (auto const& side : box.sides) {
+    if (!side) continue;
+    for (std::int32_t const number : {side->first, side->end - side->first})
+      inside.operands.push_back(constant({ops::Scalar::of(number), false}));
+  }
+  return tests_.emplace_back(emit(std::move(inside)));
 }
 
 int PatchWriter::apply(Operation operation, Type type, std::vector<int> operands) {

@@ -41,6 +41,8 @@ class PatchWriter : public RoutineWriter {
   /// Where the elements of a stored or reduced array are, and a bool that is true there, or `none`.
   Element centred(Shape const& shape) const;
   int inside(Shape const& shape);
+  std::optional<Patches::Box> box_of(NodeId mask, Element const& element) const;
+  int test(Patches::Box const& box);
   int apply(ops::Operation operation, Type type, std::vector<int> operands);
 
   int rank() const { return static_cast<int>(sweep_.extents.size()); }
@@ -49,7 +51,7 @@ class PatchWriter : public RoutineWriter {
   std::unordered_set<NodeId> late_;  ///< What only the epilogue has.
   std::map<std::pair<NodeId, Element>, Element> anchors_;
   std::map<std::pair<int, Offsets>, int> shifts_;
-  std::map<Shape, int> masks_;
+  std::vector<int> tests_;  ///< Of each box.
   std::vector<Pins> pins_{{none, none, none}};  ///< By `context_`.
 };
 

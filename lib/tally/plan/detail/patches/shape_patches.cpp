@@ -3,7 +3,10 @@
 
 #include <tally/plan/detail/patches/patches.hpp>
 
+#include <tally/plan/detail/patches/boxes.hpp>
+
 #include <algorithm>
+#include <cstdlib>
 
 namespace tally::plan::detail {
 namespace {
@@ -37,6 +40,7 @@ void insert_axis(Sweep& sweep, int axis) {
   for (Access& access : sweep.accesses) access.strides.insert(access.strides.begin() + axis, 0);
   for (Instruction& instruction : sweep.elements) insert(instruction.offsets);
   insert(sweep.patches->is_periodic);
+  for (Patches::Box& box : sweep.patches->boxes) insert(box.sides);
 }
 
 /// In words of four bytes, for each thread.
@@ -122,10 +126,12 @@ bool shape_patches(Sweep& sweep, Plan const& plan, bool may_deepen) {
       sweep.extents[1] >= (machine.gpu ? 128 : 16) && sweep.extents[0] >= 32;
   while (sweep.extents.size() < 3) insert_axis(sweep, marches ? 1 : 0);
   patches.reach = reach_of(sweep.elements);
+  find_interior(sweep);
   stage_routine(sweep, machine.gpu && sweep.extents[0] > 1);
 
   // Results that other passes finish, or that the next iteration waits for, end the fusing.
-  int const deepest = may_deepen && patches.shifts() && !sweep.across ? most_depth : 1;
+  int deepest = may_deepen && patches.shifts() && !sweep.across ? most_depth : 1;
+  if (getenv("DEEP") && deepest > 1) deepest = atoi(getenv("DEEP"));
   std::vector<Tiling> const tilings = tilings_for(sweep, machine);
   for (patches.depth = deepest; patches.depth > 0; patches.depth /= 2) {
     if (patches.depth > 1 && (patches.depth * sweep.cost() > most_deep_cost ||
@@ -143,11 +149,12 @@ bool shape_patches(Sweep& sweep, Plan const& plan, bool may_deepen) {
         int const registers = count_registers(sweep, patches.depth);
         sweep.tiling.teams_per_processor =
             std::min(processor_registers / registers / tiling.threads, 4);
-      }
-      return true;
-    }
-  }
-  return false;
+      if (getenv("TPP")) sweep.tiling.teams_per_processor = atoi(getenv("TPP"));
+}
+ return true;
+ }
+ }
+ return false;
 }
 
 }  // namespace tally::plan::detail

@@ -95,12 +95,13 @@ class Stager {
       bool const applies = own.code == Code::apply;
       bool const is_read = own.code == Code::load || own.code == Code::position;
       auto const stride = [&](int axis) { return sweep_.accesses[own.slot].strides[axis]; };
-      own.is_per_row = own.code == Code::row_total || (is_read && stride(2) == 0) ||
+      bool const tests = own.code == Code::inside;
+ own.is_per_row = own.code == Code::row_total || (tests && !patches_.boxes[own.slot].sides[2]) || (is_read && stride(2) == 0) ||
                        (applies && all([&](int k) { return given_[k].is_per_row; }));
       bool const is_broadcast =
           is_read && (stride(2) == 0 || (stride(0) == 0 && stride(1) == 0 &&
                                          sweep_.extents[0] * sweep_.extents[1] > 1));
-      values_[id].is_free = own.code == Code::position || is_broadcast ||
+      values_[id].is_free = own.code == Code::position || tests || is_broadcast ||
                             (applies && ops::signature(own.operation).cost < ops::library_cost &&
                              all([&](int k) { return values_[k].is_free; }));
     }
@@ -125,6 +126,8 @@ class Stager {
     for (int id = 0; id < std::ssize(given_); ++id) {
       if (!is_staged(id)) continue;
       if (prefetches && given_[id].code == Code::load) --values_[id].lag;
+      patches_.least_lag = std::min(patches_.least_lag, values_[id].lag);
+      patches_.most_lag = std::max(patches_.most_lag, values_[id].lag);
       patches_.lead = std::max(patches_.lead, -(earliest[id] + values_[id].lag));
     }
   }

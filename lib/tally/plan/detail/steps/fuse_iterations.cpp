@@ -57,7 +57,7 @@ bool inherit_tiling(Plan const& plan, Block const& plain, Sweep& fused) {
   }
   if (!tiling) return false;
   // The fused sweep's own choice says whether its scratch fits a team of the inherited size.
-  bool const fits = fused.tiling.threads >= tiling->threads;
+  bool const fits = fused.tiling.threads >= std::min(tiling->threads, plan.options.machine.usual.threads);
   fused.tiling = *tiling;
   return fits && fused.cost() <= most_cost && count_loads(fused) <= loads;
 }
@@ -201,7 +201,7 @@ bool try_fusing(Draft& draft, Loop& loop, int iterations, std::set<NodeId> const
       passes.size() <=
           (source.ends_early() || patches_of(plan, plain) != nullptr ? 1 : plain.passes.size());
   bool const recomputes = iterations == recomputed_iterations && !plan.options.interpreted &&
-                          !source.ends_early() && plain.passes.size() == 1 &&
+                          !source.ends_early() && !(loop.may_reside && plan.options.has(Optimisation::reside_loops)) && plain.passes.size() == 1 &&
                           std::ssize(passes) == iterations &&
                           total_bytes(passes) < 0.7 * iterations * plain_bytes;
   auto const inherits = [&](Pass& pass) {

@@ -1,0 +1,85 @@
+#pragma once
+
+// Gives every thread of a resident loop the merge of all threads' totals.
+//
+// A team posts its totals to each of a few mailboxes in device memory, and waits until one of those
+// has a letter from every team. A letter is one word: half of a word of the totals, and the number
+// of the round. So it needs no fence, no atomic and no barrier across teams, and a round takes one
+// store and one load. Rounds alternate between two sets of boxes: no team can post for the round
+// after next until all have read this one.
+
+#include <tally/kernels/detail/merge.hpp>
+
+namespace tally::kernels::detail {
+
+template <class Context>
+class Mail {
+ public:
+  /// The workspace's partials are the mailboxes, and must be zero.
+  TALLY_INLINE Mail(Context const& context) : context_(context) {}
+
+  template <class Stage>
+  TALLY_INLINE void merge(Stage& stage) {
+    constexpr int words = Stage::words;
+    int const warps = context_.geometry.policy.team_size, teams = context_.team.league_size();
+    int const most = context_.geometry.merging.words;
+    ++round_;
+    Word* const staged = context_.scratch + (round_ & 1) * warps * most;
+    stage.for_each_total([&]<class Reducer>(Reducer, int word, auto* total) TALLY_INLINED {
+      reduce_over_lanes<Reducer, warp_lanes>(context_, *total);
+      if (context_.lane == 0)
+        write_state<Reducer>(staged + context_.team.team_rank() * words + word, *total);
+    });
+    context_.team.team_barrier();
+    stage.for_each_total([&]<class Reducer>(Reducer, int word, auto* total) TALLY_INLINED {
+      if (teams == 1) {
+        *total = merge_series<Reducer>(staged + word, words, 0, 1, warps);
+      } else if ((word & (warps - 1)) == context_.team.team_rank() && context_.lane < mailboxes(teams)) {
+        post<Reducer>(box(context_.lane) + 2 * (context_.team.league_rank() * words + word),
+                      merge_series<Reducer>(staged + word, words, 0, 1, warps));
+      }
+    });
+    if (teams == 1) return;
+
+    Word* const received = context_.scratch + 2 * warps * most;
+    Word const volatile* const own = box(context_.team.league_rank() / teams_per_mailbox);
+    TALLY_DO_NOT_UNROLL
+    for (int k = context_.thread; k < teams * words; k += context_.threads)
+      received[k] = await(own + 2 * k);
+    context_.team.team_barrier();
+    stage.for_each_total([&]<class Reducer>(Reducer, int word, auto* total) TALLY_INLINED {
+      bool const is_few = teams <= warp_lanes;
+      *total = merge_series<Reducer>(received + word, words, is_few ? 0 : context_.lane,
+                                     is_few ? 1 : warp_lanes, teams);
+      if (!is_few) reduce_over_lanes<Reducer, warp_lanes>(context_, *total);
+    });
+  }
+
+ private:
+  TALLY_INLINE Word volatile* box(int which) const {
+    int const teams = context_.team.league_size();
+    return context_.workspace.partials +
+           ((round_ & 1) * mailboxes(teams) + which) * mailbox_words(teams, context_.geometry.merging.words);
+  }
+
+  template <class Reducer>
+  TALLY_INLINE void post(Word volatile* letters, typename Reducer::State const& state) const {
+    Word words[words_of<Reducer>];
+    write_state<Reducer>(words, state);
+    TALLY_UNROLL
+    for (int k = 0; k < 2 * words_of<Reducer>; ++k)
+      letters[k] = Word{round_} << 32 | static_cast<unsigned>(words[k / 2] >> (k % 2 * 32));
+  }
+
+  TALLY_INLINE Word await(Word const volatile* letters) const {
+    for (;;) {
+      Word const low = letters[0], high = letters[1];
+      if (low >> 32 == round_ && high >> 32 == round_) return high << 32 | static_cast<unsigned>(low);
+    }
+  }
+
+  Context const& context_;
+  unsigned round_ = 0;
+};
+
+}  // namespace tally::kernels::detail
