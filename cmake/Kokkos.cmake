@@ -32,7 +32,7 @@ if(TALLY_REQUIRE_CUDA AND NOT TALLY_GPU)
 endif()
 message(STATUS "tally uses the ${TALLY_BACKEND} back end of the Kokkos in ${found_in}")
 if(NOT TARGET tally::kokkoskernels)
-  message(STATUS "Kokkos Kernels was not found: decks that multiply matrices will be refused")
+  message(STATUS "Kokkos Kernels was not found: decks that multiply by sparse matrices will be refused")
 endif()
 
 if(TARGET trilinos_kokkoscore)

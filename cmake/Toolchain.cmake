@@ -25,23 +25,6 @@ function(tally_record_toolchain template output)
       string(APPEND kokkos " ${configuration}")
     endif()
   endforeach()
-
-  set(vendor false)
-  if(TARGET tally::kokkoskernels)
-    set(blas BLAS)
-    if(TALLY_GPU)
-      set(blas CUBLAS)
-    endif()
-    find_file(TALLY_KERNELS_CONFIG KokkosKernels_config.h PATHS ${TALLY_KOKKOS_INCLUDES}
-              ${KokkosKernels_DIR}/../../../include NO_DEFAULT_PATH)
-    if(TALLY_KERNELS_CONFIG)
-      file(STRINGS ${TALLY_KERNELS_CONFIG} found REGEX "^#define KOKKOSKERNELS_ENABLE_TPL_${blas}$")
-      if(found)
-        set(vendor true)
-      endif()
-    endif()
-  endif()
-
   list(JOIN command ")word\", R\"word(" command)
 
   set(root ${PROJECT_SOURCE_DIR}/lib)

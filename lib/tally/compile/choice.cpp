@@ -19,8 +19,7 @@ plan::Plan plan_for(graph::Program const& program, Request const& request) {
                         request.disabled,
                         request.reproducible,
                         request.rank,
-                        request.checks_memory,
-                        this_build().has_vendor_products};
+                        request.checks_memory};
   plan::Plan plan = plan::make_plan(program, options);
   if (engine != EngineChoice::automatic || plan.work() < (gpu ? gpu_break_even : cpu_break_even))
     return plan;

@@ -31,13 +31,13 @@ std::string PatchStatements::form() const {
   bool const reduces = !patches.row_totals.empty();
   return fmt::format(
       "  static constexpr int lead = {}, lag = {}, least_lag = {}, most_lag = {};\n"
-"  static constexpr bool cuts_rows = {}, cuts_columns = {};\n"
-"  static constexpr int row_lanes = {}, kept_bytes = {};\n"
+      "  static constexpr bool cuts_rows = {}, cuts_columns = {}, unrolls = {};\n"
+      "  static constexpr int row_lanes = {}, kept_bytes = {};\n"
       "  static constexpr bool marches = {}, ragged = {}, long_rows = {}, shares_scratch = {};\n",
-      patches.lead, patches.lag, patches.least_lag, patches.most_lag, grid.span[0] < grid.cells[0], grid.span[1] < grid.cells[1],
-      reduces ? std::min(grid.pitch, kernels::warp_lanes) : 1,
-      patch_demand(sweep_).kept_bytes, sweep_.extents[0] > 1,
-      sweep_.extents[1] % tiling.packs != 0 || columns % tiling.width != 0,
+      patches.lead, patches.lag, patches.least_lag, patches.most_lag, grid.span[0] < grid.cells[0],
+      grid.span[1] < grid.cells[1], patches.unrolls && patches.reach == patches.halo,
+      reduces ? std::min(grid.pitch, kernels::warp_lanes) : 1, patch_demand(sweep_).kept_bytes,
+      sweep_.extents[0] > 1, sweep_.extents[1] % tiling.packs != 0 || columns % tiling.width != 0,
       reduces && has_long_rows(sweep_), offsets_.back() > 0);
 }
 
@@ -58,7 +58,8 @@ std::string PatchStatements::phase(int first, int end) const {
   bool tests = false;
   for (int id = first; id < end; ++id) {
     Instruction const& instruction = routine_[id];
-    tests = tests || (instruction.code == Code::inside && sweep_.patches->boxes[instruction.slot].usually.has_value());
+    tests = tests || (instruction.box != plan::none &&
+                      sweep_.patches->boxes[instruction.box].usually.has_value());
     if (instruction.is_uniform || is_folded(id) || instruction.code == Code::kept) continue;
     if (instruction.has_value()) {
       text += fmt::format("    Pack<{}, {}> {}[packs];\n", type_name(instruction.type),
@@ -72,7 +73,9 @@ std::string PatchStatements::phase(int first, int end) const {
     text += fmt::format("    {}{}\n", condition, statement(id));
   }
   return fmt::format(
-      "    cells.template phase<{}>([&](auto const& cell, Kept& kept) TALLY_INLINED {{\n{}    }});\n", tests, text);
+      "    cells.template phase<{}>([&](auto const& cell, Kept& kept) TALLY_INLINED {{\n{}    "
+      "}});\n",
+      tests, text);
 }
 
 std::string PatchStatements::edge(int slot) const {
@@ -87,15 +90,30 @@ std::string PatchStatements::row_total(int slot) const {
 }
 
 std::string PatchStatements::inside(Instruction const& instruction) const {
-  plan::Patches::Box const& box = sweep_.patches->boxes[instruction.slot];
+  plan::Patches::Box const& box = sweep_.patches->boxes[instruction.box];
   std::string test = "true";
   auto side = instruction.operands.begin();
   for (int axis = 0; axis < 3; ++axis) {
     if (!box.sides[axis]) continue;
-    test += fmt::format(" & cell.template within<{}>({}, p, k, {}, {})", axis, instruction.lag, value(side[0]), value(side[1]));
+    test += fmt::format(" & cell.template within<{}>({}, p, k, {}, {})", axis, instruction.lag,
+                        value(side[0]), value(side[1]));
     side += 2;
   }
-  return box.usually ? fmt::format("cell.is_interior ? {} : bool({})", *box.usually, test) : fmt::format("bool({})", test);
+  return box.usually ? fmt::format("cell.is_interior ? {} : bool({})", *box.usually, test)
+                     : fmt::format("bool({})", test);
+}
+
+/// Whether a GPU marches through an array, from more memory than its cache holds. Of several loads
+/// of one array's components, only the first counts.
+bool PatchStatements::is_streamed(Instruction const& load) const {
+  constexpr Index cached_bytes = 4 << 20;
+  plan::Access const& own = sweep_.accesses[load.slot];
+  auto const first = std::ranges::find_if(sweep_.accesses, [&](plan::Access const& other) {
+    return other.buffer == own.buffer && other.strides == own.strides &&
+           std::abs(other.offset - own.offset) < 8;
+  });
+  return plan_.options.machine.gpu && own.strides[0] != 0 && *first == own &&
+         plan_.buffers[own.buffer].row_bytes() > cached_bytes;
 }
 
 std::string PatchStatements::place(int id) const {
@@ -104,7 +122,8 @@ std::string PatchStatements::place(int id) const {
 }
 
 std::string PatchStatements::tile(int id) const {
-  return fmt::format("cell.{}{}({})", routine_[id].code == Code::store ? "own_" : "", routine_[id].is_per_row ? "row" : "tile", routine_[id].lag);
+  return fmt::format("cell.{}{}({})", routine_[id].code == Code::store ? "own_" : "",
+                     routine_[id].is_per_row ? "row" : "tile", routine_[id].lag);
 }
 
 std::string PatchStatements::expression(int id) const {
@@ -122,6 +141,15 @@ std::string PatchStatements::statement(int id) const {
   Instruction const& instruction = routine_[id];
   int const slot = instruction.slot;
   switch (instruction.code) {
+    case Code::load: {
+      std::string text = Statements::statement(id);
+      if (instruction.box != plan::none && sweep_.patches->boxes[instruction.box].usually == true)
+        text = fmt::format("if (cell.is_interior) load{}, {}); else {}", memory_arguments(id),
+                           place(id), text);
+      if (is_streamed(instruction))
+        text += fmt::format("\n    cell.template prefetch{});", memory_arguments(id));
+      return text;
+    }
     case Code::keep: return fmt::format("{}.fill(kept.k{}{});", tile(id), slot, terms(id));
     case Code::publish:
       return fmt::format("cell.template publish<{}>({});", edge(slot),

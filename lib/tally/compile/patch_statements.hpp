@@ -19,6 +19,7 @@ class PatchStatements : public Statements {
   std::string phase(int first, int end) const;
   std::string edge(int slot) const;
   std::string inside(plan::Instruction const& instruction) const;
+  bool is_streamed(plan::Instruction const& load) const;
   std::string row_total(int slot) const;
 
   std::string place(int id) const override;

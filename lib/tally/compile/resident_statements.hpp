@@ -26,12 +26,14 @@ class ResidentStatements : public Statements {
         return fmt::format("tile.fill({}, from(held.k{}[which]));", place(id), instruction.slot);
       case plan::Code::keep:
         return is_epilogue
-                   ? fmt::format("held.k{} = {}(0, 0);", instruction.slot, lambda(instruction.operands[0]))
+                   ? fmt::format("held.k{} = {}(0, 0);", instruction.slot,
+                                 lambda(instruction.operands[0]))
                    : fmt::format("tile.fill(held.k{}[which]{});", instruction.slot, terms(id));
       case plan::Code::stop:
         return fmt::format("held.stop = {}(0, 0);", lambda(instruction.operands[0]));
       default:
-        return (is_epilogue && !instruction.has_value() ? "if (c.leads()) " : "") + Statements::statement(id);
+        return (is_epilogue && !instruction.has_value() ? "if (c.leads()) " : "") +
+               Statements::statement(id);
     }
   }
 };

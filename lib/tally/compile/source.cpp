@@ -40,9 +40,12 @@ std::string print_form(plan::Sweep const& sweep, Statements const& elements) {
       "  static constexpr int threads = {}, resident_teams = {};\n"
       "  static constexpr bool across = {}, specialises_full_tiles = is_gpu<Space>, spills = "
       "false;\n"
+      "  static constexpr bool fills_warps = {};\n"
       "  using Arguments = FixedArguments<{}, {}, {}>;\n",
       sweep.extents.size(), sweep.kept, tiling.packs, tiling.width, tiling.threads,
       resident_teams(sweep, elements), sweep.across,
+      !sweep.patches && !sweep.across &&
+          kernels::detail::group_along(sweep.extents, tiling) == kernels::warp_lanes,
       std::min<Index>(std::ssize(sweep.accesses), closure_operands),
       std::min<Index>(std::ssize(sweep.constants), closure_operands), sweep.tables.size());
 }
@@ -97,7 +100,8 @@ std::string print_stage(plan::Plan const& plan, plan::Sweep const& stage, std::s
   ResidentStatements const epilogue(plan, stage, stage.epilogue, 'w');
   return fmt::format(
       "  struct Stage{0} {{\n  static constexpr int words = {1};\n{2}  Held& held;\n{3}{4}"
-      "  TALLY_INLINE Stage{0}(Arguments const& arguments, Context<TeamOf<Space>> const& context, Held& state)\n"
+      "  TALLY_INLINE Stage{0}(Arguments const& arguments, Context<TeamOf<Space>> const& context, "
+      "Held& state)\n"
       "      : a(arguments), c(context), held(state) {{}}\n"
       "  TALLY_INLINE bool active() const {{ return {5}; }}\n"
       "  template <class Tile> TALLY_INLINE void apply(Tile const& tile, int which) {{\n{6}  }}\n"
@@ -110,17 +114,21 @@ std::string print_stage(plan::Plan const& plan, plan::Sweep const& stage, std::s
 /// The inside of a Loop, as kernels/resident.hpp describes it.
 std::string print_loop(plan::Plan const& plan, plan::Sweep const& sweep) {
   auto const& [stages, slots, tiles] = *sweep.residence;
-  std::string text = print_form(sweep, {plan, sweep, sweep.elements, 'u'}) +
-                     fmt::format("  static constexpr int tiles = {};\n  struct Held {{\n    int stop;\n", tiles);
+  std::string text =
+      print_form(sweep, {plan, sweep, sweep.elements, 'u'}) +
+      fmt::format("  static constexpr int tiles = {};\n  struct Held {{\n    int stop;\n", tiles);
   for (std::size_t k = 0; k < slots.size(); ++k) {
     text += slots[k].is_scalar ? fmt::format("    {} k{};\n", type_name(slots[k].type), k)
-                               : fmt::format("    Pack<{}, width> k{}[tiles][packs];\n", type_name(slots[k].type), k);
+                               : fmt::format("    Pack<{}, width> k{}[tiles][packs];\n",
+                                             type_name(slots[k].type), k);
   }
   text += "  };\n";
   for (std::size_t k = 0; k < stages.size(); ++k) text += print_stage(plan, stages[k], k);
   auto const function = [&](char const* name, std::size_t first, std::size_t end) {
-    text += fmt::format("  template <class F> TALLY_INLINE static void {}(F const& run) {{\n", name);
-    for (; first < end; ++first) text += fmt::format("    run(std::type_identity<Stage{}>{{}});\n", first);
+    text +=
+        fmt::format("  template <class F> TALLY_INLINE static void {}(F const& run) {{\n", name);
+    for (; first < end; ++first)
+      text += fmt::format("    run(std::type_identity<Stage{}>{{}});\n", first);
     text += "  }\n";
   };
   function("enter", 0, 1);
@@ -166,7 +174,8 @@ std::string generate_source(plan::Plan const& plan) {
       launchers += "  nullptr,\n";
       continue;
     }
-    auto const [entry, is_new] = bodies.emplace((sweep->residence ? print_loop : print_body)(plan, *sweep), bodies.size());
+    auto const [entry, is_new] =
+        bodies.emplace((sweep->residence ? print_loop : print_body)(plan, *sweep), bodies.size());
     if (is_new)
       source += fmt::format("\nnamespace sweep{} {{\nstruct Body {{\n{}}};\n}}\n", entry->second,
                             entry->first);

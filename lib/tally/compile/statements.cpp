@@ -42,7 +42,15 @@ bool is_expression(Code code) {
 /// Whether a GPU does an operation faster to a whole tile: see kernels/quotients.hpp.
 bool is_quotient(Instruction const& instruction, bool gpu) {
   return gpu && instruction.code == Code::apply && instruction.type == Type::float32 &&
-         (instruction.operation == ops::Operation::divide || instruction.operation == ops::Operation::sqrt);
+         (instruction.operation == ops::Operation::divide ||
+          instruction.operation == ops::Operation::sqrt);
+}
+
+/// Where a table lies does not depend on the number of processors.
+std::vector<kernels::Table> placed_tables(plan::Sweep const& sweep) {
+  std::vector<kernels::Table> tables = kernel_tables(sweep);
+  choose_geometry(demand_of(sweep, 1, tables));
+  return tables;
 }
 
 /// Whether tiles use a uniform value that takes work to compute.
@@ -55,20 +63,27 @@ bool is_read_by_tiles(plan::Routine const& routine, int id) {
 }
 
 /// Expressions that only one statement needs. On a CPU they stay out of stores and reductions,
-/// which are then calls to shared code.
-std::vector<bool> find_folded(plan::Routine const& routine, bool gpu) {
+/// which are then calls to shared code. What only rare tables need is folded into each.
+std::vector<bool> find_folded(plan::Sweep const& sweep, plan::Routine const& routine, bool gpu) {
   constexpr int several = -2;
+  int const rare = static_cast<int>(routine.size());  // Stands for all terms of rare tables.
   std::vector<int> statement(routine.size(), none);
   std::vector<bool> folded(routine.size());
   for (int k = static_cast<int>(routine.size()) - 1; k >= 0; --k) {
     folded[k] =
-        !routine[k].is_uniform && is_expression(routine[k].code) && !is_quotient(routine[k], gpu) && statement[k] >= 0 &&
-        (gpu || routine[statement[k]].has_value() || routine[statement[k]].code == Code::keep) &&
-        routine[k].is_per_row == routine[statement[k]].is_per_row;
-    int const own = folded[k] ? statement[k] : k;
+        !routine[k].is_uniform && is_expression(routine[k].code) && !is_quotient(routine[k], gpu) &&
+        statement[k] >= 0 &&
+        (statement[k] == rare ||
+         ((gpu || routine[statement[k]].has_value() || routine[statement[k]].code == Code::keep) &&
+          routine[k].is_per_row == routine[statement[k]].is_per_row));
+    bool const is_rare = routine[k].code == Code::bin && sweep.tables[routine[k].slot].is_rare;
     for (int const operand : routine[k].operands) {
+      int const own = folded[k]                                      ? statement[k]
+                      : is_rare && operand != routine[k].operands[0] ? rare
+                                                                     : k;
       // These take a whole tile of their operands.
- bool const is_shared = routine[k].code == Code::beside || routine[k].code == Code::publish || is_quotient(routine[k], gpu);
+      bool const is_shared = routine[k].code == Code::beside || routine[k].code == Code::publish ||
+                             is_quotient(routine[k], gpu);
       statement[operand] =
           !is_shared && (statement[operand] == none || statement[operand] == own) ? own : several;
     }
@@ -105,7 +120,7 @@ Statements::Statements(plan::Plan const& plan, plan::Sweep const& sweep,
       sweep_(sweep),
       routine_(routine),
       prefix_(prefix),
-      folded_(find_folded(routine, plan.options.machine.gpu)),
+      folded_(find_folded(sweep, routine, plan.options.machine.gpu)),
       registers_(plan::allocate_registers(routine, folded_)) {}
 
 std::string Statements::place(int id) const {
@@ -233,15 +248,17 @@ std::optional<std::string> Statements::component_load(int id) const {
       buffer.role != plan::Role::external && (load.row == none || buffer.role == plan::Role::state);
   Index bits = rows_are_aligned ? 16 | start * size | buffer.size * size : size;
   for (Index const stride : own.strides) bits |= stride * size;
-  return fmt::format("load_component<{}, Stride::{}, {}, {}>({}, {}, {}, {});", stored_type(load),
-                     stride_name(own), bits & -bits, own.offset - start, tile(id),
-                     access_name(first), value_or(load.row, "0"), place(id));
+  return fmt::format("load_component<{}, {}, {}, {}>({}, {}, {}, {});", stored_type(load),
+                     own.strides.back() <= most_components ? own.strides.back() : -1, bits & -bits,
+                     own.offset - start, tile(id), access_name(first), value_or(load.row, "0"),
+                     place(id));
 }
 
 std::string Statements::statement(int id) const {
   Instruction const& instruction = routine_[id];
   if (is_quotient(instruction, plan_.options.machine.gpu)) {
-    return fmt::format("{}({}, {}{});", instruction.operands.size() == 2 ? "divide" : "square_root", tile(id), place(id), terms(id));
+    return fmt::format("{}({}, {}{});", instruction.operands.size() == 2 ? "divide" : "square_root",
+                       tile(id), place(id), terms(id));
   }
   if (is_expression(instruction.code))
     return fmt::format("{}.fill({}, {});", tile(id), place(id), lambda(id, true));
@@ -272,7 +289,13 @@ std::string Statements::statement(int id) const {
       return fmt::format("add_counts(c, tile, a.tables[{}]{});", slot, terms);
     case graph::Binning::weights:
       return fmt::format("add_weights(c, tile, a.tables[{}]{});", slot, terms);
-    default: return fmt::format("add_integers(c, tile, a.tables[{0}], s{0}{1});", slot, terms);
+    default: {
+      kernels::Table const table = placed_tables(sweep_)[slot];
+      return fmt::format(
+          "add_integers(c, tile, known<Placement::{0}, {1}, {2}>(a.tables[{3}]), s{3}{4});",
+          table.placement == kernels::Placement::staged ? "staged" : "device", table.greatest,
+          table.is_rare, slot, terms);
+    }
   }
 }
 

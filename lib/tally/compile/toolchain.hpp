@@ -26,8 +26,7 @@ struct Build {
   char const* version;
   char const* backend;  ///< Kokkos's default execution space.
   bool gpu;
-  bool has_vendor_products;  ///< Whether Kokkos Kernels has a BLAS for that space.
-  char const* kokkos;        ///< Its version and a hash of its configuration.
+  char const* kokkos;  ///< Its version and a hash of its configuration.
   std::span<char const* const> command;
   std::span<Header const> headers;
 };

@@ -34,10 +34,12 @@ void let_kernels_start_early([[maybe_unused]] cudaGraph_t graph) {
 #endif
 }
 
-std::unique_ptr<CUgraph_st, cudaError_t (*)(cudaGraph_t)> record(Space const& space, std::function<void()> const& queue) {
+std::unique_ptr<CUgraph_st, cudaError_t (*)(cudaGraph_t)> record(
+    Space const& space, std::function<void()> const& queue) {
   backend::select(space);
   cudaGraph_t captured = nullptr;
-  check(cudaStreamBeginCapture(space.cuda_stream(), cudaStreamCaptureModeThreadLocal), "begin a graph");
+  check(cudaStreamBeginCapture(space.cuda_stream(), cudaStreamCaptureModeThreadLocal),
+        "begin a graph");
   try {
     queue();
   } catch (...) {

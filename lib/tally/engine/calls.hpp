@@ -12,6 +12,8 @@ namespace tally::engine {
 struct CallShape {
   Type type;
   Index m, k, n;
+  bool transposes_left = false,
+       transposes_right = false;  ///< Whether a factor lies as its transpose.
 };
 
 struct DeviceMatrix {
@@ -26,9 +28,11 @@ using Call = std::function<void(void const* left, void const* right, void* resul
 
 Call make_scan(void const* space, std::string const& label, CallShape const& shape);
 
-/// These throw InputError in a build without Kokkos Kernels.
-Call make_dense_product(void const* space, CallShape const& shape);
-/// The dense operand and the result of this one are column-major.
+/// tally's own, for where Kokkos Kernels is absent, or on a GPU has no vendor's library.
+Call make_tiled_product(void const* space, std::string const& label, CallShape const& shape);
+Call make_dense_product(void const* space, std::string const& label, CallShape const& shape);
+/// The dense operand and the result are column-major. It throws InputError in a build without
+/// Kernels.
 Call make_sparse_product(void const* space, CallShape const& shape, DeviceMatrix const& matrix);
 
 }  // namespace tally::engine

@@ -29,7 +29,8 @@ kernels::Launcher const* load_launchers(std::filesystem::path const& library) {
 
 Index mail_words(kernels::Geometry const& geometry) {
   int const teams = geometry.policy.league;
-  return Index{2} * kernels::mailboxes(teams) * kernels::mailbox_words(teams, geometry.merging.words);
+  return Index{2} * kernels::mailboxes(teams) *
+         kernels::mailbox_words(teams, geometry.merging.words);
 }
 
 std::string label_of(plan::Plan const& plan, int pass) {
@@ -74,7 +75,8 @@ Engine::Engine(Device& device, plan::Plan const& plan, std::vector<std::byte*> b
     return sweep != nullptr && sweep->residence ? sweep : nullptr;
   };
   for (std::size_t pass = 0; pass < passes_.size(); ++pass) {
-    if (resident_of(pass) != nullptr) size.partials = std::max(size.partials, mail_words(*passes_[pass].geometry));
+    if (resident_of(pass) != nullptr)
+      size.partials = std::max(size.partials, mail_words(*passes_[pass].geometry));
   }
   workspace_views_ = device_.allocate_workspace(size);
   workspace_ = *workspace_views_;
@@ -116,16 +118,15 @@ Engine::Ready Engine::prepare(int pass, plan::Sweep const& sweep, kernels::Launc
   bound.label = label_of(plan_, pass);
   for (plan::Access const& access : sweep.accesses) bound.accesses.push_back(bind(access));
   for (ops::Scalar const& constant : sweep.constants) bound.constants.push_back(constant.bits);
-  for (plan::Table const& table : sweep.tables)
-    bound.tables.push_back(plan::kernel_table(table.binning, table.length));
-  int widest = 0;
-  for (plan::Total const& total : sweep.totals) widest = std::max(widest, total.words());
-  kernels::Demand const demand{
-      sweep.extents,       sweep.kept,    sweep.across, sweep.tiling,
-      company_.processors, sweep.words(), widest,       !sweep.epilogue.empty(),
-      bound.tables};
-  bound.geometry =
-      sweep.patches ? choose_geometry(demand, patch_demand(sweep)) : sweep.residence ? resident_geometry(demand) : choose_geometry(demand);
+  bound.tables = kernel_tables(sweep);
+  for (std::size_t k = 0; k < sweep.tables.size(); ++k) {
+    if (sweep.tables[k].is_in_place)
+      bound.tables[k].target = static_cast<Index*>(bound.accesses[sweep.tables[k].access].data);
+  }
+  kernels::Demand const demand = demand_of(sweep, company_.processors, bound.tables);
+  bound.geometry = sweep.patches     ? choose_geometry(demand, patch_demand(sweep))
+                   : sweep.residence ? resident_geometry(demand)
+                                     : choose_geometry(demand);
   kernels::Access* const uploaded = upload(bound.accesses);
   for (std::size_t k = 0; k < sweep.accesses.size(); ++k) {
     int const buffer = sweep.accesses[k].buffer;
@@ -141,8 +142,8 @@ Engine::Ready Engine::prepare(int pass, plan::Sweep const& sweep, kernels::Launc
     return {
         [this, &bound, launcher, operands](kernels::Moment const& moment) {
           launcher(device_.space(), bound.label, {bound.geometry, workspace_, moment}, operands);
- },
- is_one_team, &bound.geometry};
+        },
+        is_one_team, &bound.geometry};
   }
 
   Assembly const assembly = assemble(plan_, sweep);
@@ -168,7 +169,8 @@ void Engine::settle_in(Ready& pass, plan::Residence const& residence) {
   if (pass.is_one_team) {
     pass.launch = launch;
   } else if (Device::can_replay() && device_.launch_together([&] { launch({.repeat = 0}); })) {
-    pass.launch = [this, launch, words = mail_words(*pass.geometry)](kernels::Moment const& moment) {
+    pass.launch = [this, launch,
+                   words = mail_words(*pass.geometry)](kernels::Moment const& moment) {
       device_.fill(workspace_.partials, words * Index{sizeof(kernels::Word)}, std::byte{});
       if (!device_.launch_together([&] { launch(moment); }))
         throw RunError("the GPU has no more room for a resident loop: try --disable reside-loops");
@@ -178,10 +180,11 @@ void Engine::settle_in(Ready& pass, plan::Residence const& residence) {
 
 Engine::Ready Engine::prepare(std::string const& label, plan::Call const& call) {
   using Kind = plan::Call::Kind;
-  CallShape const shape{call.type, call.m, call.k, call.n};
+  CallShape const shape{
+      call.type, call.m, call.k, call.n, call.transposes_left, call.transposes_right};
   Call const function = call.kind == Kind::scan ? make_scan(device_.space(), label, shape)
                         : call.kind == Kind::dense_product
-                            ? make_dense_product(device_.space(), shape)
+                            ? make_dense_product(device_.space(), label, shape)
                             : make_sparse_product(device_.space(), shape, matrices_[call.matrix]);
   return {[this, label, call, function](kernels::Moment const& moment) {
     Region const region(label);  // Kokkos Kernels labels its launches as it likes.

@@ -5,15 +5,15 @@
 
 namespace tally::engine {
 
-Call make_dense_product(void const* /*space*/, CallShape const& /*shape*/) {
-  throw InputError(
-      "the deck multiplies matrices, but this build has no Kokkos Kernels: rebuild with "
-      "KokkosKernels_ROOT set");
+Call make_dense_product(void const* space, std::string const& label, CallShape const& shape) {
+  return make_tiled_product(space, label, shape);
 }
 
-Call make_sparse_product(void const* space, CallShape const& shape,
+Call make_sparse_product(void const* /*space*/, CallShape const& /*shape*/,
                          DeviceMatrix const& /*matrix*/) {
-  return make_dense_product(space, shape);
+  throw InputError(
+      "the deck multiplies by a sparse matrix, but this build has no Kokkos Kernels: rebuild with "
+      "KokkosKernels_ROOT set");
 }
 
 }  // namespace tally::engine

@@ -121,6 +121,7 @@ enum class Binning : std::uint8_t {
 /// A vector of bins. The first operand, int32 or int64, is each element's bin, or out of range.
 struct Bins {
   Binning binning;
+  bool is_rare = false;  ///< Whether few elements are expected to have a bin.
   bool operator==(Bins const&) const = default;
 };
 
@@ -134,6 +135,7 @@ struct Scan {
 /// Program::matrices, the only operand is the float64 right-hand side.
 struct Product {
   int sparse = -1;
+  bool transposes_left = false, transposes_right = false;  ///< Whether an operand is to be turned.
   bool operator==(Product const&) const = default;
 };
 

@@ -6,7 +6,7 @@
 // A team clears its part of a table in scratch, and its body adds terms by the function for the
 // table's Placement. The team then publishes that part, to its record or to the device's table. The
 // last team to arrive delivers the whole, and leaves zeros behind, so that no launch needs a fill
-// before it.
+// before it. Only a very large table, which one team would be slow to deliver, is filled in place.
 
 #include <tally/kernels/context.hpp>
 #include <tally/kernels/detail/hints.hpp>
@@ -36,7 +36,8 @@ TALLY_INLINE T* scratch_of(Context const& context, Table const& table) {
 template <class Context>
 TALLY_INLINE void add_on_device(Context const& context, Table const& table, Streak const& streak) {
   if (streak.value == 0) return;
-  Index* const bin = context.workspace.bins + table.global + streak.bin;
+  Index* const bin =
+      (table.target != nullptr ? table.target : context.workspace.bins + table.global) + streak.bin;
   if (!table.greatest)
     Kokkos::atomic_add(reinterpret_cast<Word*>(bin), static_cast<Word>(streak.value));
   else if (peek(bin) < streak.value)
@@ -59,8 +60,8 @@ TALLY_INLINE void flush(Context const& context, Table const& table, Streak const
     auto const low = static_cast<unsigned>(value);
     if (table.greatest) return atomic_max(halves, low);
     unsigned const high = static_cast<unsigned>(value >> 32) +
-                          (Kokkos::atomic_fetch_add(halves, low) + low < low ? 1 : 0);
-    if (high != 0) Kokkos::atomic_add(halves + 1, high);
+                          (detail::add_in_scratch(halves, low) + low < low ? 1 : 0);
+    if (high != 0) detail::add_in_scratch(halves + 1, high);
   } else {
     *bin = table.greatest ? ops::maximum(*bin, value) : *bin + value;
   }
@@ -87,7 +88,7 @@ TALLY_ON_TILES void add_counts(Context const& context, Tile const& tile, Table c
     auto const bin = key(p, k);
     if (!detail::has_bin(table, bin)) return;
     if constexpr (Context::gpu) {
-      Kokkos::atomic_add(counts + bin, 1U);
+      detail::add_in_scratch(counts + bin, 1U);
     } else {
       ++counts[bin];
     }
@@ -98,9 +99,16 @@ TALLY_ON_TILES void add_counts(Context const& context, Tile const& tile, Table c
 template <class Context, class Tile, class Keys, class Terms>
 TALLY_ON_TILES void add_integers(Context const& context, Tile const& tile, Table const& table,
                                  Streak& streak, Keys const key, Terms const term) {
+  if (table.is_rare) {
+    bool any = false;
+    tile.for_each([&](int p, int k) TALLY_INLINED { any |= detail::has_bin(table, key(p, k)); });
+    if (!any) return;
+  }
   tile.for_each([&](int p, int k) TALLY_INLINED {
     auto const bin = key(p, k);
     if (!detail::has_bin(table, bin)) return;
+    // Scratch takes even equal keys faster than a thread could gather them.
+    if (table.placement == Placement::staged) return flush(context, table, {bin, term(p, k)});
     if (bin != streak.bin) {
       flush(context, table, streak);
       streak = {bin, 0};
@@ -144,6 +152,7 @@ TALLY_INLINE void publish_table(Context const& context, Table const& table, Word
 template <class Context>
 TALLY_INLINE void deliver_table(Context const& context, Table const& table, Word* record,
                                 Word* out) {
+  if (table.target != nullptr) return;
   Word* const bins = table.global + (table.placement == Placement::thread
                                          ? record
                                          : reinterpret_cast<Word*>(context.workspace.bins));

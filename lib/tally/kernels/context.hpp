@@ -24,7 +24,9 @@ struct Context {
   Index counter, turn;
   int depth;
 
-  TALLY_INLINE bool is_past_end() const { return depth * time_of_depth + counter >= workspace.clock->end; }
+  TALLY_INLINE bool is_past_end() const {
+    return depth * time_of_depth + counter >= workspace.clock->end;
+  }
   /// Whether this is the first thread of all.
   TALLY_INLINE bool leads() const { return thread == 0 && team.league_rank() == 0; }
 

@@ -1,8 +1,8 @@
 #pragma once
 
 // The sum of `exp(term - greatest term)`, in one pass. Terms are summed relative to an origin, one
-// of the terms, which moves only when another exceeds it by some margin. Moving it takes a float64
-// `exp`, so it is exact enough however often it happens, and rare enough to cost nothing.
+// of the terms, which moves only when another exceeds it by some margin. Each move shrinks what has
+// been summed, and its error with it, so the error does not grow with the number of moves.
 
 #include <tally/ops/functions.hpp>
 
@@ -49,11 +49,10 @@ struct ExponentialSum {
   }
 
   TALLY_INLINE static void merge(State& state, State other) {
-    bool const leads = state.origin >= other.origin;
-    State behind = leads ? other : state;
-    State const ahead = leads ? state : other;
-    move_origin(behind, ahead.origin);
-    state = {ahead.sum + behind.sum, ahead.origin, ops::higher(state.greatest, other.greatest)};
+    if (other.origin - state.origin > margin) move_origin(state, other.origin);
+    move_origin(other, state.origin);
+    state.sum += other.sum;
+    state.greatest = ops::higher(state.greatest, other.greatest);
   }
 
   /// NaN if the greatest term is not finite, as the formula is.
@@ -66,10 +65,8 @@ struct ExponentialSum {
   /// A term that counts is at most this far above the origin, so the difference rounds little.
   static constexpr int margin = 4;
 
-  TALLY_OUTLINE static double factor(T from, T to) { return ops::exp(double{from} - double{to}); }
-
   TALLY_INLINE static void move_origin(State& state, T origin) {
-    if (origin != state.origin) state.sum *= factor(state.origin, origin);
+    state.sum *= ops::exp(state.origin - origin);
     state.origin = origin;
   }
 };

@@ -45,6 +45,15 @@ struct Same {
   TALLY_INLINE T operator()(int /*p*/, int /*k*/) const { return value; }
 };
 
+/// A table of integers, with what the compiler may take for granted.
+template <Placement Where, bool Greatest, bool Rare>
+TALLY_INLINE Table known(Table table) {
+  table.placement = Where;
+  table.greatest = Greatest;
+  table.is_rare = Rare;
+  return table;
+}
+
 /// A run of totals with one reducer, `Held` outputs each.
 template <class Reducer, int Count, int Held>
 struct Totals {

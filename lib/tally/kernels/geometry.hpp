@@ -64,18 +64,28 @@ inline int choose_splits(Demand const& demand, Index blocks, Index most) {
   return static_cast<int>(std::clamp<Index>(wanted, 1, most));
 }
 
+/// The threads that lie side by side along a row.
+inline int group_along(std::span<Index const> extents, Tiling const& tiling) {
+  int const lanes = std::min(tiling.threads, warp_lanes);
+  return extents.size() == 1
+             ? lanes
+             : power_of_two(divide_up(extents.back(), Index{tiling.packs} * tiling.width), lanes);
+}
+
 inline void divide_along(Demand const& demand, Division& division, Policy& policy) {
   Tiling const& tiling = demand.tiling;
   Index const inner = demand.extents.back();
   Index const tile = tiling.packs * tiling.width;
   division.units = product(demand.extents.first(demand.kept));
-  division.group = power_of_two(divide_up(inner, tile), policy.lanes);
+  division.group = group_along(demand.extents, tiling);
   division.chunks_per_line = divide_up(inner, division.group * tile);
   division.chunks = division.chunks_per_line * (product(demand.extents) / division.units / inner);
 
   int const groups = tiling.threads / division.group;
   Index const blocks = divide_up(division.units, groups);
-  division.shared = demand.kept == 0 || (blocks < 2 * demand.teams() && division.chunks > 4);
+  // The more there is to merge, the sooner a few lanes for each output beat a team.
+  Index const enough = Index{demand.words > 1 ? 1 : 2} * demand.teams();
+  division.shared = demand.kept == 0 || (blocks < enough && division.chunks > 4);
   if (division.shared) {
     division.splits = choose_splits(demand, division.units, divide_up(division.chunks, groups));
     policy.scratch = (tiling.threads / policy.lanes + 1) * demand.words;
@@ -113,9 +123,9 @@ inline void place_tables(std::span<Table> tables, int threads, Index& record, In
   for (Table& table : tables) {
     Index& global = table.placement == Placement::thread ? record : bins;
     table.global = global;
-    global += table.length;
+    if (table.target == nullptr) global += table.length;
     table.scratch = scratch;
-    if (table.placement == Placement::device && table.length <= room) {
+    if (table.placement == Placement::device && !table.is_rare && table.length <= room) {
       table.placement = Placement::staged;
       room -= table.length;
     }
@@ -181,7 +191,8 @@ struct WorkspaceSize {
     partials = std::max(partials, division.jobs * geometry.merging.record);
     tickets = std::max(tickets, division.jobs / division.splits * tickets_per_block(geometry));
     for (Table const& table : tables) {
-      if (table.placement != Placement::thread) bins = std::max(bins, table.global + table.length);
+      if (table.placement != Placement::thread && table.target == nullptr)
+        bins = std::max(bins, table.global + table.length);
     }
   }
 };

@@ -7,20 +7,15 @@
 #include <tally/ops/types.hpp>
 
 #if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__)
+#define TALLY_PRAGMA(text) _Pragma(#text)
 #define TALLY_UNROLL _Pragma("unroll")
 #define TALLY_DO_NOT_UNROLL _Pragma("unroll 1")
 #define TALLY_ON_TILES TALLY_INLINE
-#if MARCH == 2
-#define TALLY_UNROLL_MARCH _Pragma("unroll 2")
-#elif MARCH == 3
-#define TALLY_UNROLL_MARCH _Pragma("unroll 3")
-#else
-#define TALLY_UNROLL_MARCH _Pragma("unroll 1")
-#endif
+#define TALLY_UNROLL_BY(count) TALLY_PRAGMA(unroll count)
 #else
 #define TALLY_UNROLL
 #define TALLY_DO_NOT_UNROLL
-#define TALLY_UNROLL_MARCH
+#define TALLY_UNROLL_BY(count)
 /// For functions of a whole tile. A CPU's is large enough to pay for a call, which saves much code.
 #define TALLY_ON_TILES TALLY_OUTLINE
 #endif

@@ -78,6 +78,9 @@ struct Table {
   Index global;   ///< Offset in a team's record (Placement::thread) or in Workspace::bins.
   Placement placement;
   bool greatest;
+  bool is_rare = false;  ///< Whether it takes too few terms to be worth staging.
+  Index* target =
+      nullptr;  ///< If set, zeros that take the place of Workspace::bins, and the result.
 };
 
 /// The scratch that each bin takes in a team of `threads`.
@@ -175,7 +178,9 @@ TALLY_INLINE constexpr Index tickets_per_block(Geometry const& geometry) {
 /// How the teams of a resident loop reach each other: detail/mail.hpp.
 inline constexpr int teams_per_mailbox = 8;
 TALLY_INLINE constexpr int mailboxes(int teams) { return (teams - 1) / teams_per_mailbox + 1; }
-TALLY_INLINE constexpr int mailbox_words(int teams, int words) { return (2 * teams * words + 15) & -16; }
+TALLY_INLINE constexpr int mailbox_words(int teams, int words) {
+  return (2 * teams * words + 15) & -16;
+}
 
 struct Launch {
   Geometry geometry;

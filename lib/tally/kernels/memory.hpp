@@ -126,16 +126,18 @@ TALLY_ON_TILES void load(Tile const& tile, Access const& access, Index row,
 }
 
 /// Loads one of the few components that lie side by side at each element of an access. Each element
-/// starts on `Alignment` bytes, so that the compiler can join the loads of its components.
-template <class Stored, Stride Kind, int Alignment, int Component, class Tile>
+/// starts on `Alignment` bytes, so that the compiler can join the loads of its components. The
+/// innermost stride is `Apart`, unless that is negative.
+template <class Stored, int Apart, int Alignment, int Component, class Tile>
 TALLY_INLINE void load_component(Tile const& tile, Access const& access, Index row,
                                  Values<Widened<Stored>, Tile>& values) {
   constexpr int run = Alignment / sizeof(Stored);
-  Stored const* const start = row_of<Stored const>(access, row);
+  Index const inner = Apart < 0 ? access.strides[max_rank - 1] : Apart;
+  Stored const* const first = row_of<Stored const>(access, row) + tile.first(access, inner);
   tile.fill(values, [&](int p, int k) TALLY_INLINED {
     if (k >= tile.width_of(p)) return Widened<Stored>{};
-    auto const* const runs =
-        reinterpret_cast<Pack<Stored, run> const*>(start + position<Kind>(tile, access, p, k));
+    auto const* const runs = reinterpret_cast<Pack<Stored, run> const*>(
+        first + p * tile.pack_stride(access, inner) + k * inner);
     auto const own = runs[Component / run];
     return widen(own[Component % run]);
   });

@@ -72,8 +72,8 @@ struct Neighbours {
 
 /// How far a team has got through its planes.
 struct March {
-  int plane;         ///< Of the stages that have no lag.
-  int step;  ///< That plane, counted from the job's first.
+  int plane;          ///< Of the stages that have no lag.
+  int step;           ///< That plane, counted from the job's first.
   int first, planes;  ///< Of the job.
 };
 
@@ -89,13 +89,19 @@ class Cell {
   /// For values that are the same all along a row.
   using RowTile = kernels::Tile<3, true, packs, 1, Interior || !Body::ragged>;
 
-  TALLY_INLINE Cell(Context const& context, detail::Seat const& seat, detail::Neighbours const& neighbours, detail::March const& march) : context_(context), seat_(seat), neighbours_(neighbours), march_(march) {}
+  TALLY_INLINE Cell(Context const& context, detail::Seat const& seat,
+                    detail::Neighbours const& neighbours, detail::March const& march)
+      : context_(context), seat_(seat), neighbours_(neighbours), march_(march) {}
 
   TALLY_INLINE Tile tile(int lag = 0) const { return place<Tile>(plane(lag)); }
   TALLY_INLINE RowTile row(int lag = 0) const { return place<RowTile>(plane(lag)); }
   /// The same, and cheaper, if the cell `owns` it.
-  TALLY_INLINE Tile own_tile(int lag) const { return place<Tile>(march_.first + march_.step - lag); }
-  TALLY_INLINE RowTile own_row(int lag) const { return place<RowTile>(march_.first + march_.step - lag); }
+  TALLY_INLINE Tile own_tile(int lag) const {
+    return place<Tile>(march_.first + march_.step - lag);
+  }
+  TALLY_INLINE RowTile own_row(int lag) const {
+    return place<RowTile>(march_.first + march_.step - lag);
+  }
 
   /// Whether the coordinate of element k of pack p along an axis is among `count` from `first`.
   template <int Axis>
@@ -110,6 +116,20 @@ class Cell {
            static_cast<unsigned>(march_.step - lag) < static_cast<unsigned>(march_.planes);
   }
   TALLY_INLINE bool owns_row(int lag) const { return owns(lag) && seat_.within[1] == 0; }
+
+  /// Starts on its way what the cell will load a few planes after `tile`. A team has few loads in
+  /// flight, and none while it waits at a barrier.
+  template <class Stored, Stride Kind, class AnyTile>
+  TALLY_INLINE void prefetch(AnyTile const& tile, Access const& access, Index row) const {
+    Index const inner = detail::inner_stride<Kind>(access);
+    constexpr int planes_ahead = 3;
+    Index const ahead = planes_ahead * access.strides[max_rank - 3];
+    auto const first =
+        reinterpret_cast<std::uintptr_t>(row_of<Stored>(access, row) + tile.first(access, inner));
+    TALLY_UNROLL
+    for (int p = 0; p < packs; ++p)
+      detail::prefetch(first + (ahead + p * tile.pack_stride(access, inner)) * sizeof(Stored));
+  }
 
   /// Lets other cells read a value in the next phase.
   template <class Form, class T>
@@ -148,8 +168,8 @@ class Cell {
       int const right = (k + Columns + longest_shift * width) / width - longest_shift;
       k += Columns - right * width;
       if (down == 0 && right == 0) return values[p][k];
-      return region<T>(
-          Form::offset)[Form::slot(p, k, packs, width) * capacity() + neighbours_.index(down, right)];
+      return region<T>(Form::offset)[Form::slot(p, k, packs, width) * capacity() +
+                                     neighbours_.index(down, right)];
     } else {
       return line<T>(Form::offset, down, p)[k + Columns];
     }
@@ -199,7 +219,9 @@ class Cell {
 
   TALLY_INLINE int plane(int lag) const {
     int const plane = march_.plane - lag;
-    return lag > 0 && plane < 0 ? plane + extent(0) : lag < 0 && plane >= extent(0) ? plane - extent(0) : plane;
+    return lag > 0 && plane < 0            ? plane + extent(0)
+           : lag < 0 && plane >= extent(0) ? plane - extent(0)
+                                           : plane;
   }
 
   template <class Shape>
@@ -207,7 +229,8 @@ class Cell {
     int const rows = extent(1) - seat_.at[0];
     int const columns = extent(2) - seat_.at[1];
     // As unsigned numbers, they multiply a stride in fewer instructions.
-    return {{static_cast<unsigned>(plane), static_cast<unsigned>(seat_.at[0]), static_cast<unsigned>(seat_.at[1])},
+    return {{static_cast<unsigned>(plane), static_cast<unsigned>(seat_.at[0]),
+             static_cast<unsigned>(seat_.at[1])},
             1,
             {rows < packs ? rows : packs, columns < Shape::width ? columns : Shape::width, 0}};
   }

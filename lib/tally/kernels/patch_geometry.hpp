@@ -83,7 +83,9 @@ inline Geometry choose_geometry(Demand const& demand, PatchDemand const& patches
   std::ranges::copy(patches.interior, grid.interior);
   int const threads = gpu ? grid.capacity : 1;
   bool const is_small = detail::product(demand.extents) <= tiling.lone_elements;
-  Index const slots = is_small ? 1 : Index{demand.teams()} * tiling.threads / threads;
+  Index const slots = is_small ? 1
+                               : Index{demand.teams()} / tiling.teams_per_processor *
+                                     (tiling.teams_per_processor * tiling.threads / threads);
 
   // Each run of planes starts with a halo's worth, and the teams should end together.
   Index const planes = demand.extents[0], in_plane = Index{grid.patches[0]} * grid.patches[1];

@@ -11,18 +11,18 @@
 namespace tally::kernels {
 namespace detail {
 
-/// Whether some numbers are all so moderate that no step on the way overflows or loses bits.
-class Moderation {
- public:
-  TALLY_INLINE void note(float magnitude) {
-    least_ = fminf(least_, magnitude);
-    greatest_ = ops::higher(greatest_, magnitude);
-  }
-  TALLY_INLINE bool holds() const { return least_ >= 0x1p-60F && greatest_ <= 0x1p60F; }
-
- private:
-  float least_ = 1, greatest_ = 1;
-};
+/// Whether a tile's numbers are so moderate that no step on the way overflows or loses bits.
+template <bool MayBeNegative, class Tile, class F>
+TALLY_INLINE bool are_moderate(Tile const& tile, F const& numbers) {
+  float least = 1;
+  float sum = 0;  // It bounds the greatest, takes up a NaN, and is faster to compute.
+  tile.for_each([&](int p, int k) TALLY_INLINED {
+    if (requires { numbers.value; } && p + k > 0) return;  // They are all the same.
+    least = fminf(least, MayBeNegative ? ops::abs(numbers(p, k)) : numbers(p, k));
+    sum += ops::abs(numbers(p, k));
+  });
+  return has_estimates & (least >= 0x1p-60F) & (sum <= 0x1p60F);
+}
 
 }  // namespace detail
 
@@ -30,18 +30,13 @@ template <class Tile, class Numerators, class Divisors>
 TALLY_INLINE void divide(Tile const& tile, Values<float, Tile>& quotients, Numerators const& a,
                          Divisors const& b) {
   Values<float, Tile> results;
-  detail::Moderation moderation;
   tile.fill(results, [&](int p, int k) TALLY_INLINED {
     float const rough = detail::estimate_reciprocal(b(p, k));
     float const reciprocal = fmaf(rough, fmaf(-b(p, k), rough, 1), rough);
     float const quotient = a(p, k) * reciprocal;
     return fmaf(reciprocal, fmaf(-b(p, k), quotient, a(p, k)), quotient);
   });
-  tile.for_each([&](int p, int k) TALLY_INLINED {
-    moderation.note(ops::abs(a(p, k)));
-    moderation.note(ops::abs(b(p, k)));
-  });
-  if (!detail::has_estimates || !moderation.holds())
+  if (!(detail::are_moderate<true>(tile, a) & detail::are_moderate<true>(tile, b)))
     tile.fill(results, [&](int p, int k) TALLY_INLINED { return a(p, k) / b(p, k); });
   tile.fill(quotients, [&](int p, int k) TALLY_INLINED { return results[p][k]; });
 }
@@ -49,14 +44,12 @@ TALLY_INLINE void divide(Tile const& tile, Values<float, Tile>& quotients, Numer
 template <class Tile, class Squares>
 TALLY_INLINE void square_root(Tile const& tile, Values<float, Tile>& roots, Squares const& a) {
   Values<float, Tile> results;
-  detail::Moderation moderation;
   tile.fill(results, [&](int p, int k) TALLY_INLINED {
     float const inverse = detail::estimate_inverse_root(a(p, k));
     float const root = a(p, k) * inverse;
     return fmaf(fmaf(-root, root, a(p, k)), 0.5F * inverse, root);
   });
-  tile.for_each([&](int p, int k) TALLY_INLINED { moderation.note(a(p, k)); });
-  if (!detail::has_estimates || !moderation.holds())
+  if (!detail::are_moderate<false>(tile, a))
     tile.fill(results, [&](int p, int k) TALLY_INLINED { return ops::sqrt(a(p, k)); });
   tile.fill(roots, [&](int p, int k) TALLY_INLINED { return results[p][k]; });
 }

@@ -1,10 +1,10 @@
 #pragma once
 
 // A loop that lives inside one kernel, with its state in registers from the first iteration to the
-// last. Each of its passes is a *stage*: a Body over the same elements, of which each thread has the
-// same few tiles throughout. So all that threads need of each other is their totals. Every thread
-// gets all of those, in the order in which a sweep merges them, and runs every epilogue on its own
-// copy of the scalars. The bits are therefore those of the passes launched one by one.
+// last. Each of its passes is a *stage*: a Body over the same elements, of which each thread has
+// the same few tiles throughout. So all that threads need of each other is their totals. Every
+// thread gets all of those, in the order in which a sweep merges them, and runs every epilogue on
+// its own copy of the scalars. The bits are therefore those of the passes launched one by one.
 //
 // Teams wait for each other (detail/mail.hpp), so the launch must guarantee that all are resident.
 
@@ -67,7 +67,7 @@ class Resident {
         stage.apply(tile, k);
       }
     }
-    if constexpr (Stage::words > 0 && gpu) thread.mail.merge(stage);
+    if constexpr (Stage::words > 0 && gpu) thread.mail.template merge<Loop::threads>(stage);
     stage.finish(OutputTile<Loop>{{}, 0, {1, 1, 0}});
   }
 

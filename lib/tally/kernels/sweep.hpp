@@ -25,14 +25,16 @@ namespace tally::kernels {
 
 /// What a kernel does first. Its `closure` holds the launch.
 template <class Body, class Team, class Closure>
-TALLY_INLINE Context<Team> enter_team(Team const& team, Launch const& launch, Closure const& closure) {
+TALLY_INLINE Context<Team> enter_team(Team const& team, Launch const& launch,
+                                      Closure const& closure) {
   constexpr bool gpu = Context<Team>::gpu;
   Moment const& moment = launch.moment;
   Policy const& policy = launch.geometry.policy;
   int lane = 0;
   Kokkos::parallel_for(Kokkos::ThreadVectorRange(team, policy.lanes), [&](int own) { lane = own; });
   int const level = Body::spills ? policy.scratch_level : gpu ? 0 : 1;
-  void* const scratch = team.team_scratch(level).get_shmem_aligned(policy.scratch * sizeof(Word), scratch_alignment(gpu));
+  void* const scratch = team.team_scratch(level).get_shmem_aligned(policy.scratch * sizeof(Word),
+                                                                   scratch_alignment(gpu));
   detail::await_previous_kernel(closure);
   return {team,
           launch.geometry,
@@ -237,8 +239,9 @@ class Sweep {
       body.for_each_reducer([&]<class Reducer>(Reducer, int word, int like) TALLY_INLINED {
         int const apart = Body::across ? merging().words : words_of<Reducer>;
         for (int k = 0; k < (Body::across ? like : 1); ++k, word += words_of<Reducer>) {
-          detail::fold<Reducer>(context, {from + word, apart}, {to + word, apart},
-                                Body::across ? division().group * held : like, terms, stride);
+          detail::fold<Reducer, Body::across ? warp_lanes : detail::few_teams>(
+              context, {from + word, apart}, {to + word, apart},
+              Body::across ? division().group * held : like, terms, stride);
         }
       });
       body.for_each_table([&](Table const& table, Streak&, Word*) TALLY_INLINED {

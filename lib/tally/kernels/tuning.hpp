@@ -36,7 +36,8 @@ inline constexpr Machine machine_of = Gpu ? gpu_machine : cpu_machine;
 
 /// The same threads on a processor, in twice as many teams.
 constexpr Tiling halve_teams(Tiling tiling) {
-  return {tiling.packs, tiling.width, tiling.threads / 2, tiling.teams_per_processor * 2, tiling.lone_elements};
+  return {tiling.packs, tiling.width, tiling.threads / 2, tiling.teams_per_processor * 2,
+          tiling.lone_elements};
 }
 
 /// Halves a GPU's teams until the scratch of one, `bytes(threads)`, is within a budget. Then it

@@ -35,6 +35,7 @@ tally_add_layer(
           detail/rewrites/share_across_edge.cpp
           detail/rewrites/slicer.cpp
           detail/rewrites/unroll_short_axes.cpp
+          detail/rewrites/weighted_bins.cpp
           detail/steps/fuse_iterations.cpp
           detail/steps/hoist.cpp
           detail/steps/reside_loops.cpp

@@ -25,7 +25,7 @@ enum class Code : std::uint8_t {
   shift,        ///< The operand, `offsets` away. Staging turns it into the next two.
   kept,         ///< What a cell has in `slot`.
   beside,       ///< The operand, `offsets` away in its plane, through the edge `slot`.
-  inside,      ///< Whether it is in the box `slot`. Operands: the start and length of each side.
+  inside,       ///< Whether it is in its `box`. Operands: the start and length of each side.
   row_total,    ///< The finished total `slot` of each row.
   store,        ///< The operand, to access `slot`, in `row`. A second operand is a mask.
   accumulate,   ///< The operands, into total `slot`. A sum multiplies two operands.

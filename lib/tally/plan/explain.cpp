@@ -27,7 +27,9 @@ std::string ranges(std::vector<int> const& lines) {
 }
 
 std::string describe(Sweep const& sweep) {
-  if (sweep.residence) return fmt::format("the whole loop over {}, with its state in registers", to_string(sweep.extents));
+  if (sweep.residence)
+    return fmt::format("the whole loop over {}, with its state in registers",
+                       to_string(sweep.extents));
   if (element_count(sweep.extents) == 1 && sweep.tables.empty()) return "scalars";
   auto const count = [&](Code code) {
     return std::count_if(sweep.elements.begin(), sweep.elements.end(),
@@ -111,7 +113,8 @@ struct Outline {
       body += std::visit([&](auto const& work) { return of(work, indent + "  "); }, step.work);
     }
     if (loop.is_resident) {
-      body += fmt::format("{}Resident, if the device has room for all its teams:\n{}", indent, of(loop.fused, indent + "  "));
+      body += fmt::format("{}Resident, if the device has room for all its teams:\n{}", indent,
+                          of(loop.fused, indent + "  "));
     } else if (!loop.fused.passes.empty()) {
       body +=
           fmt::format("{}Fused, {} iterations in {}{}{}:\n{}", indent, loop.fused.iterations,

@@ -24,7 +24,8 @@ bool meets_in_kernel(Plan const& plan, Loop const& loop) {
   return element_count(sweep.extents) > sweep.tiling.lone_elements;
 }
 
-/// A graph of launches cannot hold an exchange or teams that wait for each other, nor wait to learn where an inner loop ends.
+/// A graph of launches cannot hold an exchange or teams that wait for each other, nor wait to learn
+/// where an inner loop ends.
 bool replay_graphs(Draft& draft) {
   Plan& plan = draft.plan;
   bool any = false;
@@ -33,7 +34,8 @@ bool replay_graphs(Draft& draft) {
         plan.options.machine.gpu && !plan.source_of(*loop).stepped && loop->start() < loop->end();
     for (Pass const& pass : plan.passes_in(*loop))
       may = may && !std::holds_alternative<Exchange>(pass.work);
-    for (Loop const* inner : all<Loop>(loop->body)) may = may && !plan.source_of(*inner).may_stop() && !meets_in_kernel(plan, *inner);
+    for (Loop const* inner : all<Loop>(loop->body))
+      may = may && !plan.source_of(*inner).may_stop() && !meets_in_kernel(plan, *inner);
     loop->may_replay = may;
     any = any || loop->may_replay;
   }
@@ -55,7 +57,7 @@ constexpr Phase phases[] = {{"lower", [](Draft&) { return false; }},
                             {"fuse-iterations", fuse_iterations},
                             {"update-in-place", update_in_place},
                             {"reside-loops", reside_loops},
-{"allocate", allocate},
+                            {"allocate", allocate},
                             {"reuse-buffers", reuse_buffers},
                             {"replay-graphs", replay_graphs}};
 

@@ -12,6 +12,7 @@ namespace tally::plan {
 /// None of these alters an elementwise result. Each can be switched off, for tests and timings.
 enum class Optimisation {
   hoist,              ///< Compute before a loop what it does not change.
+  sample_weights,     ///< Sum a large table of weighted bins on one scale, as far as that is exact.
   share_across_edge,  ///< Reduce a variable as it is written, not as the next iteration reads it.
   pad_reductions,     ///< Reduce the interior of an array in the pass that assigns to it.
   contract_products,  ///< Multiply and add into a sum with one rounding, on a GPU.
@@ -29,9 +30,10 @@ enum class Optimisation {
 };
 
 inline constexpr auto optimisation_names = std::to_array<std::string_view>(
-    {"hoist", "share-across-edge", "pad-reductions", "contract-products", "fuse-products",
-     "unroll-short-axes", "fuse-softmax", "fuse-passes", "fuse-stencils", "hold-rows",
-     "fuse-iterations", "update-in-place", "reside-loops", "reuse-buffers", "replay-graphs"});
+    {"hoist", "sample-weights", "share-across-edge", "pad-reductions", "contract-products",
+     "fuse-products", "unroll-short-axes", "fuse-softmax", "fuse-passes", "fuse-stencils",
+     "hold-rows", "fuse-iterations", "update-in-place", "reside-loops", "reuse-buffers",
+     "replay-graphs"});
 
 inline std::optional<Optimisation> find_optimisation(std::string_view name) {
   for (std::size_t k = 0; k < optimisation_names.size(); ++k) {
@@ -56,7 +58,6 @@ struct Options {
   bool reproducible = false;  ///< Whether sums must not depend on the order of their terms.
   Rank rank;
   bool checks_memory = false;  ///< Whether the run looks for mistakes in the lives of buffers.
-  bool has_vendor_products = false;  ///< Whether Kokkos Kernels hands its products to a BLAS.
 
   bool has(Optimisation optimisation) const { return !disabled.contains(optimisation); }
 };

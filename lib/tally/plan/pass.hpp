@@ -36,6 +36,7 @@ struct Instruction {
 
   // In patches.
   bool is_per_row = false;  ///< Whether it has one value for each row.
+  int box = none;           ///< That it tests for, or in which a load that overhangs does not.
   int lag = 0;
   std::array<int, 3> offsets{};
 
@@ -57,6 +58,9 @@ struct Table {
   graph::Binning binning;
   Index length;
   int access, row, guard;  ///< Where it is delivered, and whether; in the element routine's terms.
+  bool is_rare;
+  bool
+      is_in_place;  ///< Whether it is summed where it is wanted, which the pass before has cleared.
 };
 
 /// A table as the kernels take it, before it has its offsets.
@@ -91,6 +95,8 @@ struct Patches {
   int depth = 1;          ///< The iterations that the halo is wide enough for.
   int lead = 0, lag = 0;  ///< Planes to start before a job's first, and to go on after its last.
   int least_lag = 0, most_lag = 0;  ///< Of any instruction.
+  bool unrolls =
+      false;  ///< Whether a GPU has the registers to take a few planes in one stretch of code.
   std::vector<Slot> slots;
   std::vector<Edge> edges;
   std::vector<Total> row_totals;
@@ -138,6 +144,9 @@ struct Sweep {
   int cost() const;
 };
 
+std::vector<kernels::Table> kernel_tables(Sweep const& sweep);
+kernels::Demand demand_of(Sweep const& sweep, int processors, std::span<kernels::Table> tables);
+
 /// How many totals from `first` on have its reducer and type.
 int count_like(Sweep const& sweep, int first);
 
@@ -163,6 +172,7 @@ struct Call {
   Index m, k, n;
   Operand left, right, result;  ///< Only a dense product has a left operand.
   int matrix = none;
+  bool transposes_left = false, transposes_right = false;
 };
 
 /// One collective, which computes some Merge and Join nodes on every rank.

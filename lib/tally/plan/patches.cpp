@@ -44,8 +44,12 @@ kernels::PatchDemand patch_demand(Sweep const& sweep) {
   for (Total const& total : patches.row_totals)
     kept += lines(8 * total.words() * sweep.tiling.packs);
   bool const reduces_rows = !patches.row_totals.empty();
-  return {patches.halo, reduces_rows || sweep.across, reduces_rows, scratch_offsets(sweep).back(),
-          kept * kernels::cache_line, patches.interior};
+  return {patches.halo,
+          reduces_rows || sweep.across,
+          reduces_rows,
+          scratch_offsets(sweep).back(),
+          kept * kernels::cache_line,
+          patches.interior};
 }
 
 }  // namespace tally::plan

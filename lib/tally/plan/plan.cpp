@@ -22,6 +22,21 @@ kernels::Table kernel_table(graph::Binning binning, Index length) {
   return {length, 0, 0, placement, binning == graph::Binning::greatest};
 }
 
+std::vector<kernels::Table> kernel_tables(Sweep const& sweep) {
+  std::vector<kernels::Table> tables;
+  for (Table const& table : sweep.tables)
+    tables.emplace_back(kernel_table(table.binning, table.length)).is_rare = table.is_rare;
+  return tables;
+}
+
+kernels::Demand demand_of(Sweep const& sweep, int processors, std::span<kernels::Table> tables) {
+  int widest = 0;
+  for (Total const& total : sweep.totals) widest = std::max(widest, total.words());
+  return {sweep.extents, sweep.kept,    sweep.across, sweep.tiling,
+          processors,    sweep.words(), widest,       !sweep.epilogue.empty(),
+          tables};
+}
+
 int Sweep::words() const {
   int words = totals.empty() ? 0 : totals.back().word + totals.back().words();
   if (!residence) return words;

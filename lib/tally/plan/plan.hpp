@@ -98,11 +98,11 @@ struct Loop {
   // How it runs.
   Block fused;  ///< Several iterations at once. It has no passes if they do not fuse.
   bool prefers_fused = false;
-  bool may_reside = false;  ///< Whether its passes suit one kernel, and have the tiling for it.
+  bool may_reside = false;   ///< Whether its passes suit one kernel, and have the tiling for it.
   bool is_resident = false;  ///< Whether `fused` is that kernel, which a device may turn down.
-  bool may_repeat = false;  ///< In one launch, if it is one pass that turns out to be one team's.
-  bool may_replay = false;  ///< As a graph of launches, if the device can.
-  Index batch = 0;          ///< The most iterations to queue at once; at most a quarter of a ring.
+  bool may_repeat = false;   ///< In one launch, if it is one pass that turns out to be one team's.
+  bool may_replay = false;   ///< As a graph of launches, if the device can.
+  Index batch = 0;           ///< The most iterations to queue at once; at most a quarter of a ring.
 
   bool is_innermost() const;
   /// The block that ends an iteration: of an innermost loop, the only one.

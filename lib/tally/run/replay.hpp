@@ -15,7 +15,9 @@ class Replay {
   /// The iterations of the graph, or without one, of a turn.
   Index iterations() const { return turns_ * loop_.usual_block().iterations; }
   /// Whether a launch does any number of iterations, and none past a stop.
-  bool is_in_kernel() const { return launcher_.repeats_in_kernel(loop_, launcher_.usual_block(loop_)); }
+  bool is_in_kernel() const {
+    return launcher_.repeats_in_kernel(loop_, launcher_.usual_block(loop_));
+  }
   /// Says that the loop begins again, and that another may have used the clock.
   void restart() { clock_ = -1, doubted_ = 0; }
   /// Says that the fused block has turned back, so that its iterations are to be done singly.

@@ -53,6 +53,23 @@ TALLY_INLINE T from_other_lane(T const& value, [[maybe_unused]] int mask) {
   return other;
 }
 
+/// Returns the word as it was. Kokkos's atomics test at run time which memory a word is in, and
+/// then take the general way to scratch, which is slower.
+TALLY_INLINE unsigned add_in_scratch(unsigned* word, unsigned value) {
+#ifdef __CUDA_ARCH__
+  return atomicAdd(word, value);
+#else
+  return __atomic_fetch_add(word, value, __ATOMIC_RELAXED);
+#endif
+}
+
+/// Asks for memory that may lie outside any array.
+TALLY_INLINE void prefetch([[maybe_unused]] std::uintptr_t address) {
+#ifdef __CUDA_ARCH__
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+#endif
+}
+
 TALLY_INLINE bool in_all_lanes(bool holds) {
 #ifdef __CUDA_ARCH__
   return __all_sync(~0U, holds) != 0;

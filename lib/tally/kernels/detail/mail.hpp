@@ -18,10 +18,10 @@ class Mail {
   /// The workspace's partials are the mailboxes, and must be zero.
   TALLY_INLINE Mail(Context const& context) : context_(context) {}
 
-  template <class Stage>
+  template <int Threads, class Stage>
   TALLY_INLINE void merge(Stage& stage) {
-    constexpr int words = Stage::words;
-    int const warps = context_.geometry.policy.team_size, teams = context_.team.league_size();
+    constexpr int words = Stage::words, warps = Threads / warp_lanes;
+    int const teams = context_.team.league_size();
     int const most = context_.geometry.merging.words;
     ++round_;
     Word* const staged = context_.scratch + (round_ & 1) * warps * most;
@@ -34,7 +34,8 @@ class Mail {
     stage.for_each_total([&]<class Reducer>(Reducer, int word, auto* total) TALLY_INLINED {
       if (teams == 1) {
         *total = merge_series<Reducer>(staged + word, words, 0, 1, warps);
-      } else if ((word & (warps - 1)) == context_.team.team_rank() && context_.lane < mailboxes(teams)) {
+      } else if ((word & (warps - 1)) == context_.team.team_rank() &&
+                 context_.lane < mailboxes(teams)) {
         post<Reducer>(box(context_.lane) + 2 * (context_.team.league_rank() * words + word),
                       merge_series<Reducer>(staged + word, words, 0, 1, warps));
       }
@@ -44,11 +45,10 @@ class Mail {
     Word* const received = context_.scratch + 2 * warps * most;
     Word const volatile* const own = box(context_.team.league_rank() / teams_per_mailbox);
     TALLY_DO_NOT_UNROLL
-    for (int k = context_.thread; k < teams * words; k += context_.threads)
-      received[k] = await(own + 2 * k);
+    for (int k = context_.thread; k < teams * words; k += Threads) received[k] = await(own + 2 * k);
     context_.team.team_barrier();
     stage.for_each_total([&]<class Reducer>(Reducer, int word, auto* total) TALLY_INLINED {
-      bool const is_few = teams <= warp_lanes;
+      bool const is_few = teams <= few_teams;
       *total = merge_series<Reducer>(received + word, words, is_few ? 0 : context_.lane,
                                      is_few ? 1 : warp_lanes, teams);
       if (!is_few) reduce_over_lanes<Reducer, warp_lanes>(context_, *total);
@@ -58,8 +58,8 @@ class Mail {
  private:
   TALLY_INLINE Word volatile* box(int which) const {
     int const teams = context_.team.league_size();
-    return context_.workspace.partials +
-           ((round_ & 1) * mailboxes(teams) + which) * mailbox_words(teams, context_.geometry.merging.words);
+    return context_.workspace.partials + ((round_ & 1) * mailboxes(teams) + which) *
+                                             mailbox_words(teams, context_.geometry.merging.words);
   }
 
   template <class Reducer>
@@ -74,7 +74,8 @@ class Mail {
   TALLY_INLINE Word await(Word const volatile* letters) const {
     for (;;) {
       Word const low = letters[0], high = letters[1];
-      if (low >> 32 == round_ && high >> 32 == round_) return high << 32 | static_cast<unsigned>(low);
+      if (low >> 32 == round_ && high >> 32 == round_)
+        return high << 32 | static_cast<unsigned>(low);
     }
   }
 

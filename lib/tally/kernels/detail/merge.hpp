@@ -129,12 +129,15 @@ TALLY_INLINE void fold_few(Context const& context, States from, States to, int c
   }
 }
 
-/// Likewise for any number of terms.
-template <class Reducer, class Context>
+/// The most teams whose totals of a single output one thread merges.
+inline constexpr int few_teams = 8;
+
+/// Likewise for any number of terms: a warp to each, if there are more than `Few`.
+template <class Reducer, int Few = warp_lanes, class Context>
 TALLY_INLINE void fold(Context const& context, States from, States to, int count, int terms,
                        int term_stride) {
   // The choice must not depend on `count`, or fusing iterations would alter bits.
-  if (terms <= warp_lanes || context.geometry.policy.lanes == 1)
+  if (terms <= Few || context.geometry.policy.lanes == 1)
     return fold_few<Reducer>(context, from, to, count, terms, term_stride);
   TALLY_DO_NOT_UNROLL
   for (int item = context.team.team_rank(); item < count;

@@ -34,24 +34,25 @@ class PatchWalk {
 
   TALLY_INLINE void visit(Body& body) const {
     Cells cells(context_);
-    for_each_cell(cells, [&](Occupant& cell, int row, int column) TALLY_INLINED {
- cell.neighbours = neighbours_of(row, column); });
+    for_each_cell(cells, [&](Occupant& cell, int row, int column)
+                             TALLY_INLINED { cell.neighbours = neighbours_of(row, column); });
     Share const jobs = share<gpu>(grid().jobs, split, context_.geometry.division.splits);
     TALLY_DO_NOT_UNROLL
     for (auto job = static_cast<int>(jobs.first); job < jobs.end;
          job += static_cast<int>(jobs.stride)) {
       int patch[2];
       int const first = unravel(job, patch) * grid().run;
-      for_each_cell(cells, [&](Occupant& cell, int row, int column) TALLY_INLINED {
- cell.seat = seat_of(patch, row, column); });
+      for_each_cell(cells, [&](Occupant& cell, int row, int column)
+                               TALLY_INLINED { cell.seat = seat_of(patch, row, column); });
       March& march = cells.march;
       if constexpr (!Body::marches) {
         march = {0, 0, 0, 1};
         body.advance(cells);
       } else {
         auto const planes = static_cast<int>(extent(0));
-        march = {wrap(first - Body::lead, planes), -Body::lead, first, at_most(planes - first, grid().run)};
-        TALLY_UNROLL_MARCH
+        march = {wrap(first - Body::lead, planes), -Body::lead, first,
+                 at_most(planes - first, grid().run)};
+        TALLY_UNROLL_BY(unrolled_planes)
         for (; march.step < march.planes + Body::lag; ++march.step) {
           body.advance(cells);
           march.plane = march.plane + 1 == planes ? 0 : march.plane + 1;
@@ -62,6 +63,9 @@ class PatchWalk {
 
  private:
   static constexpr bool gpu = Context::gpu;
+
+  /// As many as the usual ring has, which then turns without a move.
+  static constexpr int unrolled_planes = Body::unrolls ? 3 : 1;
 
   struct Occupant {
     typename Body::Kept kept;
@@ -122,12 +126,15 @@ class PatchWalk {
   TALLY_INLINE void for_each_cell(Cells& cells, F const& f) const {
     if constexpr (gpu) return f(cells.occupant(0), below, beside);
     for (int row = 0, cell = 0; row < grid().span[0]; ++row) {
-      for (int column = 0; column < grid().span[1]; ++column) f(cells.occupant(cell++), row, column);
+      for (int column = 0; column < grid().span[1]; ++column)
+        f(cells.occupant(cell++), row, column);
     }
   }
 
   /// Whether a plane takes several patches along an axis.
-  TALLY_INLINE static constexpr bool is_cut(int axis) { return axis == 0 ? Body::cuts_rows : Body::cuts_columns; }
+  TALLY_INLINE static constexpr bool is_cut(int axis) {
+    return axis == 0 ? Body::cuts_rows : Body::cuts_columns;
+  }
 
   /// Finds a job's patch, and returns its run of planes.
   TALLY_INLINE int unravel(int job, int (&patch)[2]) const {
@@ -152,8 +159,10 @@ class PatchWalk {
     for (int k = 0; k <= 2 * longest_shift; ++k) {
       // A thread that is no cell has itself all around.
       bool const moves = k != longest_shift && exists(row, column);
-      neighbours.parts[0][k] = settle(grid().pitch * (moves ? wrap(row + k - longest_shift, grid().span[0]) : row));
-      neighbours.parts[1][k] = settle(moves ? wrap(column + k - longest_shift, grid().span[1]) : column);
+      neighbours.parts[0][k] =
+          settle(grid().pitch * (moves ? wrap(row + k - longest_shift, grid().span[0]) : row));
+      neighbours.parts[1][k] =
+          settle(moves ? wrap(column + k - longest_shift, grid().span[1]) : column);
     }
     return neighbours;
   }
@@ -172,7 +181,8 @@ class PatchWalk {
       }
       seat.at[axis] = is_cell ? cell * side : 0;
       Interval const interior = grid().interior[1 + axis];
-      seat.is_interior = seat.is_interior && seat.at[axis] >= interior.first && seat.at[axis] + side <= interior.end;
+      seat.is_interior = seat.is_interior && seat.at[axis] >= interior.first &&
+                         seat.at[axis] + side <= interior.end;
     }
     // A warp that took both forms of a phase would be slower than in either.
     seat.is_interior = in_all_lanes(seat.is_interior || !is_cell);

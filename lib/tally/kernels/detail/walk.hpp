@@ -39,6 +39,12 @@ struct Placed {
 template <class Body>
 inline constexpr bool is_whole = Body::kept == 0 && !Body::across;
 
+/// Whether it is known likewise to have a whole warp along each row.
+template <class Body>
+inline constexpr bool fills_warps = requires {
+  requires Body::fills_warps;
+};
+
 /// `Shared` is the Division's. Short rows make a job of a few elements, so it must cost few
 /// instructions.
 template <class Body, bool Gpu, bool Shared>
@@ -128,9 +134,10 @@ class Walk {
   }
 
   TALLY_INLINE Share own_chunks() const {
-    return !Shared  ? Share{0, division_.chunks, 1}
-           : across ? share<Gpu>(division_.chunks, split, division_.splits)
-                    : share<Gpu>(division_.chunks, split * groups + below, division_.splits * groups);
+    return !Shared ? Share{0, division_.chunks, 1}
+           : across
+               ? share<Gpu>(division_.chunks, split, division_.splits)
+               : share<Gpu>(division_.chunks, split * groups + below, division_.splits * groups);
   }
 
   TALLY_INLINE void unravel(Index (&at)[rank], Index index, int first, int end) const {
@@ -149,7 +156,10 @@ class Walk {
     for (int axis = 0; axis < rank; ++axis) tile.at[axis] = at_[axis];
     Index const line = first_reduced() == walked ? 0 : chunk / division_.chunks_per_line;
     unravel(tile.at, line, first_reduced(), walked);
-    tile.step = across ? groups : Gpu ? settle(division_.group * width) : width;
+    tile.step = across              ? groups
+                : !Gpu              ? width
+                : fills_warps<Body> ? warp_lanes * width
+                                    : settle(division_.group * width);
     int const span = tile.step * packs;
     Index const start = (chunk - line * division_.chunks_per_line) * span;
     int const own = across ? below : beside * width;

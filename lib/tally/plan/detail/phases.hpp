@@ -33,7 +33,8 @@ bool schedule(Draft& draft);
 bool fuse_iterations(Draft& draft);
 /// Leaves one row to each state that is never read after it has been written.
 bool update_in_place(Draft& draft);
-/// Gives each loop that may reside, and whose iterations do not fuse, a pass that is the whole loop.
+/// Gives each loop that may reside, and whose iterations do not fuse, a pass that is the whole
+/// loop.
 bool reside_loops(Draft& draft);
 /// Gives each ring its size, and each buffer its life and memory of its own.
 bool allocate(Draft& draft);

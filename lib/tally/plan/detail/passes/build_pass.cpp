@@ -6,6 +6,7 @@
 #include <tally/plan/detail/patches/patches.hpp>
 
 #include <algorithm>
+#include <utility>
 
 namespace tally::plan::detail {
 namespace {
@@ -39,10 +40,13 @@ Call build_call(Plan const& plan, NodeId id, Places& places) {
     call.m = element_count(right) / call.k / call.n;
     return call;
   }
-  call.matrix = node.as<graph::Product>()->sparse;
+  graph::Product const& product = *node.as<graph::Product>();
+  call.matrix = product.sparse;
+  call.transposes_left = product.transposes_left;
+  call.transposes_right = product.transposes_right;
   call.kind = call.matrix == none ? Call::Kind::dense_product : Call::Kind::sparse_product;
   if (call.matrix == none) call.left = operand(node.operands[0]);
-  call.k = call.matrix == none ? right[0] : right.back();
+  call.k = call.matrix == none && !call.transposes_right ? right[0] : right.back();
   call.n = element_count(right) / call.k;
   call.m = element_count(node.shape) / call.n;
   return call;
@@ -240,7 +244,8 @@ class SweepBuilder {
     instruction.guard = elements_->value(item.guard);
     Location const to = places_.locate(item.node);
     sweep_.tables.push_back({bins->binning, node.shape[0], elements_->whole(to.buffer),
-                             elements_->row(to), instruction.guard});
+                             elements_->row(to), instruction.guard, bins->is_rare,
+                             is_summed_in_place(node)});
     elements_->emit(std::move(instruction));
   }
 
@@ -272,6 +277,30 @@ class SweepBuilder {
   std::unique_ptr<RoutineWriter> elements_;
   RoutineWriter epilogue_;
 };
+
+/// The passes that zero the tables which a pass sums in place, one for each length.
+std::vector<Pass> clearings_for(Plan const& plan, Pass& pass) {
+  auto const* sweep = std::get_if<Sweep>(&pass.work);
+  std::map<Index, Sweep> clearings;
+  for (Table const& table : sweep != nullptr ? sweep->tables : std::vector<Table>{}) {
+    if (!table.is_in_place) continue;
+    Sweep const blank{
+        .extents = {table.length},
+        .elements = {
+            {.code = Code::literal, .value = ops::Scalar::of(Index{0}), .is_uniform = true}}};
+    Sweep& own = clearings.try_emplace(table.length, blank).first->second;
+    own.elements.push_back(
+        {.code = Code::store, .operands = {0}, .slot = static_cast<int>(own.accesses.size())});
+    own.accesses.push_back({sweep->accesses[table.access].buffer, 0, {1}});
+  }
+  std::vector<Pass> passes;
+  for (auto& [length, own] : clearings) {
+    own.tiling = choose_tiling(own, plan);
+    passes.push_back({own, pass.lines, std::exchange(pass.apart, "its bins must be clear first"),
+                      bytes_moved(plan, own), effects_of(own)});
+  }
+  return passes;
+}
 
 }  // namespace
 
@@ -313,13 +342,13 @@ std::vector<Pass> make_passes(Plan& plan, Homes const& earlier, graph::Block blo
   }
   Stored const stored = choose_stored(plan.program, sinks, places);
   std::vector<Group> const groups = group_work(plan, sinks, stored, places);
-  if (has_patches(plan.options)) {
-    int const loop = plan.program.owners[block];
-    return join_in_patches(plan, groups, places,
-                           loop != graph::no_loop && plan.program.loops[loop].body.loops.empty());
-  }
+  int const loop = plan.program.owners[block];
+  bool const repeats = loop != graph::no_loop && plan.program.loops[loop].body.loops.empty();
   std::vector<Pass> passes;
-  for (Group const& group : groups) passes.push_back(*build_pass(plan, group, places));
+  for (Pass& pass : join_in_patches(plan, groups, places, repeats)) {
+    for (Pass& clearing : clearings_for(plan, pass)) passes.push_back(std::move(clearing));
+    passes.push_back(std::move(pass));
+  }
   return passes;
 }
 

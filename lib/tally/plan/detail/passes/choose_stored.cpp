@@ -116,7 +116,7 @@ class Analysis {
     bool const fits = sink.to.row != no_node        ? node.is<graph::Bins>() && !facts.called
                       : sink.to.turn != Turn::fixed ? !is_barrier(node)
                                                     : true;
-    if (!fits) return;
+    if (!fits || is_summed_in_place(node)) return;
     places_.set_home(sink.value, sink.to);
     facts.stored = true;
   }

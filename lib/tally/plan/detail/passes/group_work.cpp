@@ -109,6 +109,11 @@ class Grouper {
         wish.tables = 1;
         wish.table_bytes =
             table_bytes(bins->binning, node.shape[0], plan_.options.machine.least_threads);
+        // Atomics on a short table in device memory queue up, so another pass is the lesser evil.
+        if (Index const staged = 8 * node.shape[0]; bins->binning == graph::Binning::integers &&
+                                                    !bins->is_rare &&
+                                                    staged < plan_.options.machine.table_bytes)
+          wish.table_bytes = staged;
       }
     }
     for (NodeId const id : {item.guard, item.sink ? item.sink->to.row : no_node}) {

@@ -89,6 +89,7 @@ struct Item {
   bool in_epilogue = false;
   // In patches.
   bool is_row_total = false;
+  bool is_slice = false;  ///< Whether it stores a part of an array, from the cells that have that.
   bool is_stored = true;  ///< False if only its own pass reads it.
 };
 
@@ -132,6 +133,14 @@ Index footprint(Sweep const& sweep, Access const& access);
 /// Scratch that a table takes in a team of `threads`.
 inline Index table_bytes(graph::Binning binning, Index length, int threads) {
   return length * bin_bytes(kernel_table(binning, length).placement, threads);
+}
+
+/// Whether a node is a table too long for one team to deliver.
+inline bool is_summed_in_place(Node const& node) {
+  constexpr Index most_delivered = 16384;
+  auto const* bins = node.as<graph::Bins>();
+  return bins != nullptr && node.shape[0] > most_delivered &&
+         kernel_table(bins->binning, node.shape[0]).placement == kernels::Placement::device;
 }
 
 Tiling choose_tiling(Sweep const& sweep, Plan const& plan);

@@ -66,7 +66,8 @@ void find_interior(Sweep& sweep) {
     auto within = interior;
     for (int axis = 0; axis < 3; ++axis) {
       if (auto const& side = box.sides[axis])
-        within[axis] = {std::max(within[axis].first, side->first), std::min(within[axis].end, side->end)};
+        within[axis] = {std::max(within[axis].first, side->first),
+                        std::min(within[axis].end, side->end)};
     }
     std::vector<std::pair<std::array<Interval, 3>, bool>> choices{{within, true}};
     for (int axis = 0; axis < 3; ++axis) {
@@ -79,7 +80,8 @@ void find_interior(Sweep& sweep) {
       return length(choice.first[0]) * length(choice.first[1]) * length(choice.first[2]);
     };
     auto const best = std::ranges::max(choices, {}, volume);
-    if (2 * volume(best) > volume(std::pair(interior, true))) std::tie(interior, box.usually) = best;
+    if (3 * volume(best) > 2 * volume(std::pair(interior, true)))
+      std::tie(interior, box.usually) = best;
   }
 }
 

@@ -9,7 +9,7 @@ constexpr std::size_t most_groups = 64;
 constexpr Index least_columns = 4, most_extent = Index{1} << 30;
 
 /// What a group is to a sweep in patches over some domain.
-enum class Part { apart, scalars, elements, rows, columns, row_values };
+enum class Part { apart, scalars, slices, elements, rows, columns, row_values };
 
 class Joiner {
  public:
@@ -38,6 +38,20 @@ class Joiner {
     return std::ranges::all_of(group.items, [](Item const& item) { return item.guard != no_node; });
   }
 
+  /// Whether an item stores a point, a line or a window of an array that a run may compute.
+  bool is_slice(Item const& item, Shape const& domain) const {
+    Node const& node = graph_[item.node];
+    auto const* view = node.as<graph::View>();
+    if (!item.sink || item.sink->code != Code::store || view == nullptr || graph_.overhangs(node) ||
+        distinct_shape(node) != node.shape || is_near(squeeze(node.shape), domain))
+      return false;
+    Node const& source = graph_[node.operands[0]];
+    return source.is<graph::Map>() && !places_.is_earlier(node.operands[0]) &&
+           is_near(squeeze(source.shape), domain) &&
+           std::ranges::all_of(view->coordinates,
+                               [](auto const& own) { return own.axis < 0 || own.step == 1; });
+  }
+
   Part part_of(Group const& group, Shape const& domain) const {
     for (Item const& item : group.items) {
       Node const& node = graph_[item.node];
@@ -45,6 +59,8 @@ class Joiner {
     }
     if (group.domain.empty()) return Part::scalars;
     if (is_guarded(group)) return Part::apart;
+    if (std::ranges::all_of(group.items, [&](Item const& item) { return is_slice(item, domain); }))
+      return Part::slices;
     unsigned const all = graph::all_axes(group.domain);
     unsigned const axes = group.axes.value_or(all);
     if (axes == all && is_near(group.domain, domain)) return Part::elements;
@@ -57,8 +73,8 @@ class Joiner {
 
   std::size_t longest_run(std::size_t first) const {
     Shape const& domain = groups_[first].domain;
-    if (domain.empty() || domain.size() > 3 || domain.back() < least_columns ||
-        std::ranges::max(domain) > most_extent)
+    if (!has_patches(plan_.options) || domain.empty() || domain.size() > 3 ||
+        domain.back() < least_columns || std::ranges::max(domain) > most_extent)
       return 0;
     std::size_t count = 0;
     while (count < most_groups && first + count < groups_.size() &&
@@ -101,7 +117,8 @@ class Joiner {
       has_rows = has_rows || part == Part::rows;
       for (Item item : group.items) {
         item.is_row_total = part == Part::rows && !item.sink && is_barrier(graph_[item.node]);
-        item.in_epilogue = item.in_epilogue && part != Part::rows;
+        item.is_slice = is_slice(item, joined.domain);
+        item.in_epilogue = item.in_epilogue && part != Part::rows && !item.is_slice;
         item.is_stored = item.sink || is_wanted(item.node, end);
         joined.items.push_back(item);
       }

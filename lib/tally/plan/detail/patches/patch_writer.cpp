@@ -21,11 +21,13 @@ PatchWriter::PatchWriter(Plan const& plan, Places& places, Sweep& sweep, Group c
   for (Item const& item : group.items) {
     if (!item.sink && (item.in_epilogue || (is_barrier(graph_[item.node]) && !item.is_row_total)))
       late_.insert(item.node);
+    if (item.is_slice) slices_.insert(item.node);
   }
 }
 
 void PatchWriter::store(NodeId id, Location const& to, NodeId guard) {
   Node const& node = graph_[id];
+  if (slices_.contains(id)) return store_slice(node, to, guard);
   Element const element = centred(node.shape);
   std::vector<int> operands{evaluate(id, element)};
   if (int const mask = inside(node.shape); mask != none) operands.push_back(mask);
@@ -36,6 +38,28 @@ void PatchWriter::store(NodeId id, Location const& to, NodeId guard) {
         .row = row(to),
         .guard = value(guard),
         .is_per_row = is_per_row(node.shape)});
+}
+
+void PatchWriter::store_slice(Node const& view, Location const& to, NodeId guard) {
+  Element const element = centred(graph_[view.operands[0]].shape);
+  std::vector<Index> const strides = strides_of(view.shape);
+  Patches::Box box;
+  Affine index{};
+  for (std::size_t k = 0; k < element.coordinates.size(); ++k) {
+    int const axis = lone_axis(element.coordinates[k]);
+    if (axis == none) continue;
+    auto const [own, start, step] = view.as<graph::View>()->coordinates[k];
+    auto const first = static_cast<int>(start - element.coordinates[k][0]);
+    box.sides[axis] = {first, first + static_cast<int>(own < 0 ? 1 : view.shape[own])};
+    index[1 + axis] = own < 0 ? 0 : strides[own];
+    index[0] -= first * index[1 + axis];
+  }
+  emit({.code = Code::store,
+        .type = view.type,
+        .operands = {evaluate(view.operands[0], element), test(box)},
+        .slot = access(to.buffer, index),
+        .row = row(to),
+        .guard = value(guard)});
 }
 
 void PatchWriter::accumulate(Node const& node, int total, NodeId guard) {
@@ -84,7 +108,26 @@ int PatchWriter::compute(NodeId id, Element const& element) {
     auto const rolled = roll(node, element);
     return rolled ? *rolled : select(node, element);
   }
-  return RoutineWriter::compute(id, element);
+  int const made = RoutineWriter::compute(id, element);
+  if (routine_[made].code == Code::load && !node.rearranges() &&
+      sweep_.accesses[routine_[made].slot].overhangs)
+    routine_[made].box = note_extent(node.shape, element);
+  return made;
+}
+
+/// The box in which an array has elements, or `none`.
+int PatchWriter::note_extent(Shape const& shape, Element const& element) {
+  Patches::Box box;
+  for (std::size_t k = 0; k < shape.size(); ++k) {
+    int const axis = element.is_flat ? none : lone_axis(element.coordinates[k]);
+    if (axis == none || box.sides[axis] || std::abs(element.coordinates[k][0]) > 2 * most_slack)
+      return none;
+    auto const first = static_cast<int>(-element.coordinates[k][0]);
+    if (first != 0 || shape[k] < sweep_.extents[axis])
+      box.sides[axis] = {
+          first, first + static_cast<int>(std::min(shape[k], sweep_.extents[axis] - first))};
+  }
+  return intern(sweep_.patches->boxes, box);
 }
 
 /// In `u[0] = u[1]` the right side matters in row 0 alone, and there it is a shift of `u`.
@@ -261,22 +304,23 @@ std::optional<Patches::Box> PatchWriter::box_of(NodeId mask, Element const& elem
     int const axis = lone_axis(element.coordinates[k]);
     Index const offset = element.coordinates[k][0];
     if (axis == none || box.sides[axis] || std::abs(offset) > 2 * most_slack) return std::nullopt;
-    box.sides[axis] = {first - static_cast<int>(offset), std::max(first, end) - static_cast<int>(offset)};
+    box.sides[axis] = {first - static_cast<int>(offset),
+                       std::max(first, end) - static_cast<int>(offset)};
   }
   return box;
 }
 
 int PatchWriter::test(Patches::Box const& box) {
-  auto const slot = static_cast<std::size_t>(intern(sweep_.patches->boxes, box));
-  if (slot < tests_.size()) return tests_[slot];
+  int const slot = intern(sweep_.patches->boxes, box);
+  if (tests_.contains(slot)) return tests_[slot];
   // Its sides are arguments, so that other sizes need no other code.
-  Instruction inside{.code = Code::inside, .type = Type::boolean, .slot = static_cast<int>(slot)};
+  Instruction inside{.code = Code::inside, .type = Type::boolean, .box = slot};
   for (auto const& side : box.sides) {
     if (!side) continue;
     for (std::int32_t const number : {side->first, side->end - side->first})
       inside.operands.push_back(constant({ops::Scalar::of(number), false}));
   }
-  return tests_.emplace_back(emit(std::move(inside)));
+  return tests_[slot] = emit(std::move(inside));
 }
 
 int PatchWriter::apply(Operation operation, Type type, std::vector<int> operands) {

@@ -29,6 +29,7 @@ class PatchWriter : public RoutineWriter {
 
   int evaluate(NodeId id, Element const& element) override;
   int compute(NodeId id, Element const& element) override;
+  void store_slice(Node const& view, Location const& to, NodeId guard);
   int select(Node const& node, Element const& element);
   std::optional<int> roll(Node const& node, Element const& element);
   int reduce_row(NodeId id);
@@ -42,6 +43,7 @@ class PatchWriter : public RoutineWriter {
   Element centred(Shape const& shape) const;
   int inside(Shape const& shape);
   std::optional<Patches::Box> box_of(NodeId mask, Element const& element) const;
+  int note_extent(Shape const& shape, Element const& element);
   int test(Patches::Box const& box);
   int apply(ops::Operation operation, Type type, std::vector<int> operands);
 
@@ -49,9 +51,10 @@ class PatchWriter : public RoutineWriter {
   bool is_per_row(Shape const& shape) const { return std::ssize(squeeze(shape)) < rank(); }
 
   std::unordered_set<NodeId> late_;  ///< What only the epilogue has.
+  std::unordered_set<NodeId> slices_;
   std::map<std::pair<NodeId, Element>, Element> anchors_;
   std::map<std::pair<int, Offsets>, int> shifts_;
-  std::vector<int> tests_;  ///< Of each box.
+  std::map<int, int> tests_;                    ///< Of each box.
   std::vector<Pins> pins_{{none, none, none}};  ///< By `context_`.
 };
 

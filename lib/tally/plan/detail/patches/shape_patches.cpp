@@ -6,7 +6,6 @@
 #include <tally/plan/detail/patches/boxes.hpp>
 
 #include <algorithm>
-#include <cstdlib>
 
 namespace tally::plan::detail {
 namespace {
@@ -74,12 +73,21 @@ bool fits(Sweep const& sweep, int depth) {
       (patches.is_periodic[2] && sweep.extents[2] % tiling.width != 0))
     return false;
   if (tiling.threads == 1) return !sweep.across || grid->pitch == 1;
-  int widest = 0;
-  for (Total const& total : sweep.totals) widest = std::max(widest, total.words());
+  int const widest = demand_of(sweep, 1, {}).widest_total;
   int const scratch =
       std::max(demand.shared_bytes * depth, sweep.across ? 8 * tiling.width * widest : 0);
   return scratch * tiling.threads <= gpu_machine.table_bytes &&
          count_registers(sweep, depth) <= most_registers;
+}
+
+/// Fits as many teams on a multiprocessor as will not spill. A march takes about a third more
+/// registers than its values, for its addresses, and a single plane a quarter fewer.
+void share_processor(Sweep& sweep) {
+  int const counted = count_registers(sweep, sweep.patches->depth);
+  int const registers = sweep.extents[0] > 1 ? counted * 4 / 3 : counted * 3 / 4;
+  sweep.tiling.teams_per_processor =
+      std::clamp(processor_registers / registers / sweep.tiling.threads, 2, 4);
+  sweep.patches->unrolls = sweep.patches->depth > 1 && registers <= most_registers;
 }
 
 /// The tiles to try, the best first.
@@ -130,8 +138,8 @@ bool shape_patches(Sweep& sweep, Plan const& plan, bool may_deepen) {
   stage_routine(sweep, machine.gpu && sweep.extents[0] > 1);
 
   // Results that other passes finish, or that the next iteration waits for, end the fusing.
-  int deepest = may_deepen && patches.shifts() && !sweep.across ? most_depth : 1;
-  if (getenv("DEEP") && deepest > 1) deepest = atoi(getenv("DEEP"));
+  int const deepest = may_deepen && patches.shifts() && !sweep.across ? most_depth : 1;
+
   std::vector<Tiling> const tilings = tilings_for(sweep, machine);
   for (patches.depth = deepest; patches.depth > 0; patches.depth /= 2) {
     if (patches.depth > 1 && (patches.depth * sweep.cost() > most_deep_cost ||
@@ -145,16 +153,11 @@ bool shape_patches(Sweep& sweep, Plan const& plan, bool may_deepen) {
         break;
       sweep.tiling = tiling;
       if (!fits(sweep, patches.depth)) continue;
-      if (machine.gpu) {
-        int const registers = count_registers(sweep, patches.depth);
-        sweep.tiling.teams_per_processor =
-            std::min(processor_registers / registers / tiling.threads, 4);
-      if (getenv("TPP")) sweep.tiling.teams_per_processor = atoi(getenv("TPP"));
-}
- return true;
- }
- }
- return false;
+      if (machine.gpu) share_processor(sweep);
+      return true;
+    }
+  }
+  return false;
 }
 
 }  // namespace tally::plan::detail

@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 namespace tally::plan::detail {
 namespace {
@@ -96,7 +97,9 @@ class Stager {
       bool const is_read = own.code == Code::load || own.code == Code::position;
       auto const stride = [&](int axis) { return sweep_.accesses[own.slot].strides[axis]; };
       bool const tests = own.code == Code::inside;
- own.is_per_row = own.code == Code::row_total || (tests && !patches_.boxes[own.slot].sides[2]) || (is_read && stride(2) == 0) ||
+      own.is_per_row = own.code == Code::row_total ||
+                       (tests && !patches_.boxes[own.box].sides[2]) ||
+                       (is_read && stride(2) == 0) ||
                        (applies && all([&](int k) { return given_[k].is_per_row; }));
       bool const is_broadcast =
           is_read && (stride(2) == 0 || (stride(0) == 0 && stride(1) == 0 &&

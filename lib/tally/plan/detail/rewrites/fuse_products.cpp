@@ -10,12 +10,41 @@ namespace tally::plan::detail {
 namespace {
 
 constexpr Index skinny = 16;
-/// Kokkos Kernels' own product gives each team a block of the result, so it needs a large one.
-constexpr Index least_side = 128, least_outputs = Index{1} << 18;
+constexpr Index few_columns = 2;
 
-bool suits_library(Index m, Index k, Index n, Options const& options) {
-  if (std::min({m, k, n}) <= skinny) return false;
-  return options.has_vendor_products || (std::min(m, n) >= least_side && m * n >= least_outputs);
+bool is_transpose(Graph const& graph, Node const& node) {
+  auto const* view = node.as<graph::View>();
+  return view != nullptr &&
+         view->coordinates == std::vector<graph::Coordinate>{{1, 0, 1}, {0, 0, 1}} &&
+         Shape{node.shape[1], node.shape[0]} == graph[node.operands[0]].shape;
+}
+
+/// A sweep has each load serve only a few terms, so with more than a few columns it pays only if it
+/// spares memory an array: a result of short sums, or a factor that is cheap to compute.
+bool suits_sweep(Graph const& graph, Node const& product, Options const& options) {
+  Index const m = product.shape[0], n = element_count(product.shape) / m;
+  Index const k = graph[product.operands[0]].shape[1];
+  if (std::min(m, n) == 1) return true;
+  if (options.interpreted) return false;
+  Node const& large = graph[graph.source_of(product.operands[m > n ? 0 : 1])];
+  bool const is_computed = large.is<graph::Map>() && large.block == product.block;
+  return k <= skinny ||
+         std::min(m, n) <= (is_computed || !options.machine.gpu ? skinny : few_columns);
+}
+
+/// A library reads a transpose where it lies, if that is a plain buffer.
+NodeId without_transposes(graph::Program& program, NodeId id) {
+  Graph& graph = program.graph;
+  Node const& node = graph[id];
+  graph::Product kind;
+  std::vector<NodeId> operands = node.operands;
+  for (int k = 0; k < 2; ++k) {
+    Node const& operand = graph[operands[k]];
+    if (!is_transpose(graph, operand) || !suits_call(program, graph[operand.operands[0]])) continue;
+    operands[k] = operand.operands[0];
+    (k == 0 ? kind.transposes_left : kind.transposes_right) = true;
+  }
+  return graph.add(kind, node.type, node.shape, std::move(operands));
 }
 
 /// Its first two axes are those of the left factor before any transpose, so that it can share a
@@ -24,9 +53,7 @@ NodeId sum_of_products(Graph& graph, Node const& product, bool contracts) {
   NodeId left = product.operands[0];
   NodeId right = product.operands[1];
   Index const m = graph[left].shape[0], k = graph[left].shape[1];
-  auto const* view = graph[left].as<graph::View>();
-  bool const is_transposed =
-      view != nullptr && view->coordinates.size() == 2 && view->coordinates[0].axis == 1;
+  bool const is_transposed = is_transpose(graph, graph[left]);
   int const summed = is_transposed ? 0 : 1;
   Shape shape = is_transposed ? Shape{k, m} : Shape{m, k};
   std::vector<graph::Coordinate> of_right{{summed, 0, 1}};
@@ -59,8 +86,7 @@ bool fuse_products(Draft& draft) {
   return rewrite(draft.plan.program, [&](NodeId, NodeId id) {
     Node const& node = graph[id];
     if (!node.is<graph::Product>() || node.operands.size() != 2) return id;
-    Shape const& left = graph[node.operands[0]].shape;
-    if (suits_library(left[0], left[1], element_count(node.shape) / left[0], options)) return id;
+    if (!suits_sweep(graph, node, options)) return without_transposes(draft.plan.program, id);
     return sum_of_products(graph, node, options.has(Optimisation::contract_products));
   });
 }

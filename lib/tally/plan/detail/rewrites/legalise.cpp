@@ -1,5 +1,3 @@
-#include <tally/formulas/fixed_point.hpp>
-#include <tally/formulas/symbol.hpp>
 #include <tally/plan/detail/rewrites/rewrite.hpp>
 
 namespace tally::plan::detail {
@@ -8,34 +6,16 @@ namespace {
 using graph::Binning;
 using ops::Operation;
 
-NodeId sum_bins_in_fixed_point(Graph& graph, Node const& bins) {
-  using Symbol = formulas::Symbol<Graph>;
-  using FixedPoint = formulas::FixedPoint<Symbol>;
-  NodeId const key = bins.operands[0];
-  auto const table = [&](Binning binning, Symbol terms) {
-    return Symbol{graph, graph.bins(binning, {key, terms.id}, bins.shape[0])};
-  };
-  Symbol const weight = Symbol{graph, bins.operands[1]}.as(Type::float64);
-  Symbol const scales = table(Binning::greatest, FixedPoint::scale_of(weight));
-  Symbol const bits{graph,
-                    graph.argument(formulas::fixed_point_bits(element_count(graph[key].shape)))};
-  FixedPoint const format(bits.as(Type::float64));
-  Symbol const scale{graph, graph.gather(scales.id, graph.cast(key, Type::int64))};
-  auto const words = format.split(weight, scale), pulls = FixedPoint::pulls(weight);
-  Symbol const is_spoilt = FixedPoint::is_spoilt(scale);
-  Symbol const highs = table(Binning::integers, where(is_spoilt, pulls.high, words.high));
-  Symbol const lows = table(Binning::integers, where(is_spoilt, pulls.low, words.low));
-  return format.join({highs, lows}, scales).id;
-}
-
-NodeId legalise_bins(Graph& graph, NodeId id, Options const& options) {
+NodeId legalise_bins(Plan& plan, NodeId id) {
+  Graph& graph = plan.program.graph;
+  Options const& options = plan.options;
   Machine const& machine = options.machine;
   Node const& node = graph[id];
   Binning const binning = node.as<graph::Bins>()->binning;
   bool const fits =
       table_bytes(binning, node.shape[0], machine.least_threads) <= machine.table_bytes;
   if (binning == Binning::weights && (options.reproducible || !fits))
-    return sum_bins_in_fixed_point(graph, node);
+    return sum_bins_in_fixed_point(plan, node);
   if (fits) return id;
   return graph.bins(Binning::integers, {node.operands[0], graph.number(1, Type::int64)},
                     node.shape[0]);
@@ -75,7 +55,6 @@ NodeId cheapen(Graph& graph, NodeId id) {
   return graph.cast(graph.map(Operation::multiply, {sum, reciprocal}), Type::float32);
 }
 
-/// Libraries take whole buffers of the operand's own type, not narrow ones or rows of a ring.
 NodeId legalise_call(graph::Program& program, NodeId id) {
   Graph& graph = program.graph;
   std::vector<NodeId> operands = graph[id].operands;
@@ -84,11 +63,7 @@ NodeId legalise_call(graph::Program& program, NodeId id) {
     if (element_count(node.shape) == 0 || element_count(graph[id].shape) == 0) {
       return graph.broadcast(graph.number(0, graph[id].type), graph[id].shape);
     }
-    auto const* input = node.as<graph::Input>();
-    bool const unfit =
-        input != nullptr &&
-        (!node.operands.empty() || program.inputs[input->input].storage() != storage_of(node.type));
-    if (unfit || is_strided(node)) operand = graph.copy(operand);
+    if (!suits_call(program, node)) operand = graph.copy(operand);
   }
   Node const& node = graph[id];
   if (!node.is<graph::Product>() || operands.size() == 2 || node.shape.size() == 1)
@@ -103,6 +78,12 @@ NodeId legalise_call(graph::Program& program, NodeId id) {
 
 }  // namespace
 
+bool suits_call(graph::Program const& program, Node const& node) {
+  auto const* input = node.as<graph::Input>();
+  return input == nullptr || (node.operands.empty() && !is_strided(node) &&
+                              program.inputs[input->input].storage() == storage_of(node.type));
+}
+
 bool legalise(Draft& draft) {
   graph::Program& program = draft.plan.program;
   Graph& graph = program.graph;
@@ -114,7 +95,7 @@ bool legalise(Draft& draft) {
       return varies ? id : node.operands[0];
     }
     if (node.is<graph::Map>()) return cheapen(graph, id);
-    if (node.is<graph::Bins>()) return legalise_bins(graph, id, draft.plan.options);
+    if (node.is<graph::Bins>()) return legalise_bins(draft.plan, id);
     if ((node.is<graph::Reshape>() || node.is<graph::Gather>()) &&
         is_strided(graph[node.operands[0]])) {
       std::vector<NodeId> operands = node.operands;

@@ -10,6 +10,12 @@ namespace tally::plan::detail {
 /// Returns whether that ever differed from the rebuilt node.
 bool rewrite(graph::Program& program, std::function<NodeId(NodeId, NodeId)> const& replace);
 
+/// Libraries take whole buffers of the operand's own type, not narrow ones or rows of a ring.
+bool suits_call(graph::Program const& program, Node const& node);
+
+/// What takes the place of a node of Binning::weights.
+NodeId sum_bins_in_fixed_point(Plan& plan, Node const& bins);
+
 void drop_unused_carries(graph::Program& program);
 
 }  // namespace tally::plan::detail

@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <bit>
 #include <set>
+#include <utility>
 
 namespace tally::plan::detail {
 namespace {
@@ -116,7 +117,8 @@ class Unroller {
                                                          : Operation::higher;
     Type const given = graph_[terms[0]].type;
     Type const type = reducer == Reducer::sum && is_float(given) ? given : node.type;
-    NodeId result = reducer == Reducer::sum ? graph_.number(0, type) : no_node;
+    // Only a sum of squares cannot be -0.0.
+    NodeId result = reducer == Reducer::sum && terms != factors ? graph_.number(0, type) : no_node;
     for (std::size_t k = 0; k < terms.size(); ++k) {
       NodeId const term = graph_.cast(
           factors.empty() ? terms[k] : graph_.map(Operation::multiply, {terms[k], factors[k]}),

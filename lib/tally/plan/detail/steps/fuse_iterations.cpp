@@ -49,6 +49,7 @@ bool inherit_tiling(Plan const& plan, Block const& plain, Sweep& fused) {
     if (sweep.patches) {
       fused.tiling = sweep.tiling;
       fused.patches->halo = sweep.patches->halo;
+      fused.patches->unrolls = sweep.patches->unrolls;
       return pass == plain.passes[0] && fits_team(fused);
     }
     if (tiling && *tiling != sweep.tiling) return false;
@@ -57,7 +58,8 @@ bool inherit_tiling(Plan const& plan, Block const& plain, Sweep& fused) {
   }
   if (!tiling) return false;
   // The fused sweep's own choice says whether its scratch fits a team of the inherited size.
-  bool const fits = fused.tiling.threads >= std::min(tiling->threads, plan.options.machine.usual.threads);
+  bool const fits =
+      fused.tiling.threads >= std::min(tiling->threads, plan.options.machine.usual.threads);
   fused.tiling = *tiling;
   return fits && fused.cost() <= most_cost && count_loads(fused) <= loads;
 }
@@ -201,8 +203,9 @@ bool try_fusing(Draft& draft, Loop& loop, int iterations, std::set<NodeId> const
       passes.size() <=
           (source.ends_early() || patches_of(plan, plain) != nullptr ? 1 : plain.passes.size());
   bool const recomputes = iterations == recomputed_iterations && !plan.options.interpreted &&
-                          !source.ends_early() && !(loop.may_reside && plan.options.has(Optimisation::reside_loops)) && plain.passes.size() == 1 &&
-                          std::ssize(passes) == iterations &&
+                          !source.ends_early() &&
+                          !(loop.may_reside && plan.options.has(Optimisation::reside_loops)) &&
+                          plain.passes.size() == 1 && std::ssize(passes) == iterations &&
                           total_bytes(passes) < 0.7 * iterations * plain_bytes;
   auto const inherits = [&](Pass& pass) {
     return inherit_tiling(plan, plain, std::get<Sweep>(pass.work));

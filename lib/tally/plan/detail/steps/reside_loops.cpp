@@ -1,6 +1,7 @@
-// A loop can live inside one kernel (kernels/resident.hpp) if its passes are all whole sweeps of one
-// shape, or scalar work, and if of what they write they read only scalars and their own elements.
-// Its resident pass has their routines as stages, with registers in place of those buffers.
+// A loop can live inside one kernel (kernels/resident.hpp) if its passes are all whole sweeps of
+// one shape, or scalar work, and if of what they write they read only scalars and their own
+// elements. Its resident pass has their routines as stages, with registers in place of those
+// buffers.
 
 #include <tally/plan/detail/passes/routine_writer.hpp>
 #include <tally/plan/detail/phases.hpp>
@@ -18,7 +19,8 @@ constexpr Index most_if_fusable = Index{1} << 21, most_resident = Index{1} << 22
 constexpr int most_gpu_tiles = 8, most_cpu_tiles = 64, most_stages = 8;
 constexpr int most_unrolled_cost = 6000, most_mailed_words = 24, most_operands = 32;
 constexpr Index least_iterations = 16;  ///< That pay for a launch which cannot be replayed.
-constexpr Index lone_team_cost = 100'000;  ///< The work that one team does while several would meet.
+constexpr Index lone_team_cost =
+    100'000;  ///< The work that one team does while several would meet.
 
 bool is_scalar_work(Sweep const& sweep) { return element_count(sweep.extents) == 1; }
 
@@ -36,7 +38,8 @@ void for_each_move(AnySweep& sweep, F const& f) {
 /// A loop's passes, as they bear on residence.
 class Survey {
  public:
-  Survey(Plan const& plan, Loop const& loop) : plan_(plan), waits_(plan.source_of(loop).ends_early()) {
+  Survey(Plan const& plan, Loop const& loop)
+      : plan_(plan), waits_(plan.source_of(loop).ends_early()) {
     graph::Loop const& source = plan.source_of(loop);
     is_fit_ = !plan.options.interpreted && loop.is_innermost() && !source.stepped &&
               source.count >= least_iterations && loop.last_block().passes.size() <= most_stages;
@@ -73,7 +76,8 @@ class Survey {
     tiling.threads = gpu_machine.usual.threads;
     // Iterations that wait for each other gain from more teams, with less to do in each.
     if (waits_) tiling.lone_elements = std::min(tiling.lone_elements, lone_team_cost / cost);
-    while (waits_ && tiling.packs > 1 && elements * 8 <= Index{usual_processors} * tiling.threads * tiling.packs * tiling.width)
+    while (waits_ && tiling.packs > 1 &&
+           elements * 8 <= Index{usual_processors} * tiling.threads * tiling.packs * tiling.width)
       tiling.packs /= 2;
     if (tiles(tiling) > 1) tiling.threads *= 2;
     Index const each = Index{tiles(tiling)} * tiling.packs * tiling.width;
@@ -108,31 +112,36 @@ class Survey {
       wide_ = &sweep;
     }
     for (Access const& access : sweep.accesses) intern(accesses_, access);
-    for_each_move(sweep, [&](Instruction const& move, Routine const& routine, Access const& access) {
-      Buffer const& buffer = plan_.buffers[access.buffer];
-      if (!writes_.contains(access.buffer) || (!reads_.contains(access.buffer) && !is_held(access.buffer)))
-        return;
-      bool const by_elements = &routine == &sweep.elements;
-      auto const [first, is_new] = own_.try_emplace(access.buffer, access);
-      if (buffer.size == 1) {
-        is_fit_ = is_fit_ && move.code != Code::gather && buffer.role != Role::history && (move.is_uniform || !by_elements);
-        if (by_elements) broadcast_.insert(access.buffer);
-        return;
-      }
-      is_fit_ = is_fit_ && move.code != Code::gather && by_elements && !is_scalar_work(sweep) &&
-                first->second == access && buffer.size == element_count(sweep.extents) &&
-                access == Access{access.buffer, 0, strides_of(sweep.extents)};
-      if (is_new && is_held(access.buffer)) held_bytes_ += size_of(buffer.storage);
-    });
+    for_each_move(
+        sweep, [&](Instruction const& move, Routine const& routine, Access const& access) {
+          Buffer const& buffer = plan_.buffers[access.buffer];
+          if (!writes_.contains(access.buffer) ||
+              (!reads_.contains(access.buffer) && !is_held(access.buffer)))
+            return;
+          bool const by_elements = &routine == &sweep.elements;
+          auto const [first, is_new] = own_.try_emplace(access.buffer, access);
+          if (buffer.size == 1) {
+            is_fit_ = is_fit_ && move.code != Code::gather && buffer.role != Role::history &&
+                      (move.is_uniform || !by_elements);
+            if (by_elements) broadcast_.insert(access.buffer);
+            return;
+          }
+          is_fit_ = is_fit_ && move.code != Code::gather && by_elements && !is_scalar_work(sweep) &&
+                    first->second == access && buffer.size == element_count(sweep.extents) &&
+                    access == Access{access.buffer, 0, strides_of(sweep.extents)};
+          if (is_new && is_held(access.buffer)) held_bytes_ += size_of(buffer.storage);
+        });
   }
 
   /// Whether elements read a scalar that comes of this sweep's totals.
   bool feeds_back(Sweep const& sweep) const {
     std::vector<bool> is_of_totals;
     for (Instruction const& own : sweep.epilogue) {
-      is_of_totals.push_back(own.code == Code::total ||
-                             std::ranges::any_of(own.operands, [&](int k) { return bool{is_of_totals[k]}; }));
-      if (own.code == Code::store && is_of_totals.back() && broadcast_.contains(sweep.accesses[own.slot].buffer))
+      is_of_totals.push_back(
+          own.code == Code::total ||
+          std::ranges::any_of(own.operands, [&](int k) { return bool{is_of_totals[k]}; }));
+      if (own.code == Code::store && is_of_totals.back() &&
+          broadcast_.contains(sweep.accesses[own.slot].buffer))
         return true;
     }
     return false;
@@ -165,10 +174,13 @@ class ResidentWriter {
       auto const [id, is_next] = key;
       if (plan_.buffers[id].role != Role::state) continue;
       int const current = slot_of(id, false);
-      if (is_next) move(swap, id, {.code = Code::kept, .slot = slot}, {.code = Code::keep, .slot = current});
+      if (is_next)
+        move(swap, id, {.code = Code::kept, .slot = slot}, {.code = Code::keep, .slot = current});
       if (is_next && slots_before_.contains({id, false})) continue;
-      move(enter, id, {.code = Code::load, .slot = access_to(id)}, {.code = Code::keep, .slot = current});
-      move(leave, id, {.code = Code::kept, .slot = current}, {.code = Code::store, .slot = access_to(id)});
+      move(enter, id, {.code = Code::load, .slot = access_to(id)},
+           {.code = Code::keep, .slot = current});
+      move(leave, id, {.code = Code::kept, .slot = current},
+           {.code = Code::store, .slot = access_to(id)});
     }
     for (Sweep& stage : stages) {
       stage.accesses = whole_.accesses;
@@ -186,7 +198,8 @@ class ResidentWriter {
     for (Routine* const routine : {&stage.elements, &stage.epilogue}) {
       Routine stores;  // Of held scalars that others may read after the loop.
       for (Instruction& own : *routine) {
-        if (own.code == Code::argument) own.slot = intern(whole_.constants, stage.constants[own.slot]);
+        if (own.code == Code::argument)
+          own.slot = intern(whole_.constants, stage.constants[own.slot]);
         if (!has_access(own.code)) continue;
         Access access = stage.accesses[own.slot];
         access.strides.resize(whole_.extents.size());
@@ -195,7 +208,8 @@ class ResidentWriter {
         Buffer const& buffer = plan_.buffers[access.buffer];
         if (own.code == Code::store && buffer.role != Role::state && buffer.role != Role::temporary)
           stores.push_back(own);
-        own.slot = slot_of(access.buffer, own.row != none && (*routine)[own.row].code != Code::turn);
+        own.slot =
+            slot_of(access.buffer, own.row != none && (*routine)[own.row].code != Code::turn);
         own.code = own.code == Code::load ? Code::kept : Code::keep;
         own.row = none;
       }
@@ -212,12 +226,15 @@ class ResidentWriter {
 
   int slot_of(int buffer, bool is_next) {
     auto const [entry, is_new] = slots_.try_emplace({buffer, is_next}, held_.size());
-    if (is_new) held_.push_back({type_of(plan_.buffers[buffer].storage), plan_.buffers[buffer].size == 1});
+    if (is_new)
+      held_.push_back({type_of(plan_.buffers[buffer].storage), plan_.buffers[buffer].size == 1});
     return entry->second;
   }
 
   int access_to(int id) {
-    return intern(whole_.accesses, {id, 0, plan_.buffers[id].size == 1 ? Shape(whole_.extents.size()) : strides_of(whole_.extents)});
+    return intern(whole_.accesses, {id, 0,
+                                    plan_.buffers[id].size == 1 ? Shape(whole_.extents.size())
+                                                                : strides_of(whole_.extents)});
   }
 
   /// Adds a copy of a state from one place to another.
@@ -237,7 +254,8 @@ class ResidentWriter {
   Survey const& survey_;
   Sweep whole_;
   std::vector<Residence::Slot> held_;
-  std::map<std::pair<int, bool>, int> slots_, slots_before_;  ///< By buffer, and whether its next row.
+  std::map<std::pair<int, bool>, int> slots_,
+      slots_before_;  ///< By buffer, and whether its next row.
 };
 
 }  // namespace
