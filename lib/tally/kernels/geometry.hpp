@@ -59,7 +59,7 @@ inline int choose_splits(Demand const& demand, Index blocks, Index most) {
   // With nothing to merge, more teams cost nothing, and their loads and stores mix better.
   bool const merges = demand.words > 0 || !demand.tables.empty();
   Index const teams =
-      demand.teams() * (merges || demand.tiling.threads == 1 ? 1 : teams_per_slot / 2);
+      demand.teams() * (merges || demand.tiling.threads == 1 ? 1 : 4 * teams_per_slot);
   Index const wanted = std::max(teams / blocks, elements / blocks / most_team_elements + 1);
   return static_cast<int>(std::clamp<Index>(wanted, 1, most));
 }

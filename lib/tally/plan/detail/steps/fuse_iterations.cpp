@@ -19,7 +19,7 @@ namespace {
 constexpr int most_iterations = 32;
 constexpr int most_interpreted =
     4;  ///< Its totals take scratch, and it is bound by dispatch anyway.
-constexpr int recomputed_iterations = 4;
+
 constexpr int most_cost = 300;  ///< Past this a pass is bound by arithmetic, and slow to compile.
 constexpr int most_fused_loads = 8;
 constexpr double cached_bytes = 32e6;
@@ -75,6 +75,12 @@ Patches const* patches_of(Plan const& plan, Block const& block) {
     if (auto const& patches = sweep_of(plan.passes[pass])->patches) return &*patches;
   }
   return nullptr;
+}
+
+/// If each pass computes the state again from the first, as many as memory's time hides.
+int recomputed_iterations(Plan const& plan, Block const& plain) {
+  constexpr int cheap = 10;
+  return plan.options.machine.gpu && sweep_of(plan.passes[plain.passes[0]])->cost() <= cheap ? 5 : 4;
 }
 
 int first_guess(Plan const& plan, Loop const& loop) {
@@ -202,7 +208,7 @@ bool try_fusing(Draft& draft, Loop& loop, int iterations, std::set<NodeId> const
       !passes.empty() &&
       passes.size() <=
           (source.ends_early() || patches_of(plan, plain) != nullptr ? 1 : plain.passes.size());
-  bool const recomputes = iterations == recomputed_iterations && !plan.options.interpreted &&
+  bool const recomputes = iterations == recomputed_iterations(plan, plain) && !plan.options.interpreted &&
                           !source.ends_early() &&
                           !(loop.may_reside && plan.options.has(Optimisation::reside_loops)) &&
                           plain.passes.size() == 1 && std::ssize(passes) == iterations &&
@@ -246,6 +252,7 @@ void fuse(Draft& draft, Loop& loop) {
   std::set<NodeId> const idle = index_guards(plan.program.graph, source, draft.sinks[plain.number]);
   for (int iterations = first_guess(plan, loop); iterations > 1; iterations /= 2) {
     if (try_fusing(draft, loop, iterations, {})) return;
+ if (int const recomputed = recomputed_iterations(plan, plain); iterations / 2 < recomputed && recomputed < iterations && try_fusing(draft, loop, recomputed, {})) return;
     if (!idle.empty() && is_rare(plan.program.graph, source, idle, iterations) &&
         try_fusing(draft, loop, iterations, idle))
       return;
