@@ -103,5 +103,25 @@ TEST(Shapes, SizesThatOverflowAreRefused) {
   EXPECT_EQ(tally::to_string(Shape{3}), "(3,)");
 }
 
+TEST(Series, AreWithinALastPlaceOrSo) {
+  auto const error = [](float given, double exact) -> double {
+    auto const rounded = static_cast<float>(exact);
+    if (std::isnan(rounded)) return std::isnan(given) ? 0 : 100;
+    if (std::isinf(rounded)) return given == rounded ? 0 : 100;
+    return std::abs(given - exact) /
+           (std::nextafter(std::abs(rounded), HUGE_VALF) - std::abs(rounded));
+  };
+  std::vector<float> values{0.F,       -0.F,      1,       HUGE_VALF, -HUGE_VALF,
+                            88.72283F, 88.72284F, -103.9F, 1e-45F};
+  for (std::uint64_t bits = 0; bits >> 32 == 0; bits += 4099)
+    values.push_back(from_bits<float>(static_cast<std::uint32_t>(bits)));
+  for (float const x : values) {
+    ASSERT_LT(error(ops::exp(x), std::exp(double{x})), 1.1) << x;
+    ASSERT_LT(error(ops::log(x), std::log(double{x})), 1.1) << x;
+  }
+  EXPECT_EQ(ops::exp(0.F), 1);
+  EXPECT_EQ(ops::log(1.F), 0);
+}
+
 }  // namespace
 }  // namespace tally::ops

@@ -8,11 +8,13 @@ import os
 import pytest
 from hunt import seed_range
 from random_decks import SIZES, USUAL_SEEDS, Deck, random_case
+from random_grids import Grids
 from random_nests import Nests
 from trial import drawn_options, memory_options, optimisations, parameters, tally, trial
 
 SEEDS = seed_range(os.environ.get("TALLY_RANDOM_SEEDS", str(len(USUAL_SEEDS))))
 COMPILED_SEEDS = range(4)
+GRID_SEEDS = range(16)
 
 
 def share(count, turn=0):
@@ -52,6 +54,22 @@ def test_nests(tmp_path, seed):
 @pytest.mark.parametrize("seed", COMPILED_SEEDS)
 def test_compiled_nests(tmp_path, seed):
     check(tmp_path, seed, engine="compiled", kind=Nests)
+
+
+@pytest.mark.parametrize("seed", GRID_SEEDS)
+@pytest.mark.parametrize("engine", ["interpreted", "compiled"])
+def test_grids(tmp_path, seed, engine):
+    check(tmp_path, seed, *drawn_options(seed), engine=engine, kind=Grids)
+
+
+def test_the_grids_meet_every_optimisation_of_theirs(tmp_path):
+    plans = ""
+    for seed in GRID_SEEDS:
+        random_case(seed, SIZES[0], Grids).write(tmp_path)
+        options = [word for word in drawn_options(seed) if word.startswith("--disable")]
+        plans += tally("explain", "deck.tally", "--engine=compiled", *options, folder=tmp_path).stdout
+    own = "fuse-products unroll-short-axes fuse-softmax fuse-stencils hold-rows reside-loops"
+    assert [name for name in [*own.split(), "done again singly"] if name not in plans] == []
 
 
 @pytest.mark.parametrize("seed", share(8))

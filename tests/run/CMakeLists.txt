@@ -10,7 +10,7 @@ if(TALLY_GPU)
   endif()
 endif()
 
-tally_add_test(run SOURCES events_test.cpp memory_test.cpp resume_test.cpp LIBRARIES tally_run tally_trace)
+tally_add_test(run SOURCES events_test.cpp memory_test.cpp product_test.cpp resume_test.cpp LIBRARIES tally_run tally_trace)
 tally_export_kokkos(test_run)
 
 add_library(counting_tool MODULE counting_tool.cpp)

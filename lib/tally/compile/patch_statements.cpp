@@ -61,7 +61,7 @@ std::string PatchStatements::phase(int first, int end) const {
     tests = tests || (instruction.box != plan::none &&
                       sweep_.patches->boxes[instruction.box].usually.has_value());
     if (instruction.is_uniform || is_folded(id) || instruction.code == Code::kept) continue;
-    if (instruction.has_value()) {
+    if (instruction.has_value() && instruction.code != Code::beside) {
       text += fmt::format("    Pack<{}, {}> {}[packs];\n", type_name(instruction.type),
                           instruction.is_per_row ? "1" : "width", place(id));
     }
@@ -131,10 +131,7 @@ std::string PatchStatements::expression(int id) const {
   if (instruction.code == Code::row_total)
     return fmt::format("cell.template row_total{}, p)", row_total(instruction.slot));
   if (instruction.code == Code::inside) return inside(instruction);
-  if (instruction.code != Code::beside) return Statements::expression(id);
-  return fmt::format("cell.template beside<{}, {}, {}>({}, p, k)", edge(instruction.slot),
-                     instruction.offsets[1], instruction.offsets[2],
-                     place(instruction.operands[0]));
+  return Statements::expression(id);
 }
 
 std::string PatchStatements::statement(int id) const {
@@ -150,6 +147,10 @@ std::string PatchStatements::statement(int id) const {
         text += fmt::format("\n    cell.template prefetch{});", memory_arguments(id));
       return text;
     }
+    case Code::beside:
+      return fmt::format("auto const {} = cell.template beside<{}, {}, {}>({});", place(id),
+                         edge(slot), instruction.offsets[1], instruction.offsets[2],
+                         place(instruction.operands[0]));
     case Code::keep: return fmt::format("{}.fill(kept.k{}{});", tile(id), slot, terms(id));
     case Code::publish:
       return fmt::format("cell.template publish<{}>({});", edge(slot),

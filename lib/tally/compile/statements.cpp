@@ -35,8 +35,8 @@ char const* stride_name(plan::Access const& access) {
 /// Whether an instruction can be written as an expression for one element.
 bool is_expression(Code code) {
   return code == Code::apply || code == Code::position || code == Code::gather ||
-         code == Code::total || code == Code::total_word || code == Code::beside ||
-         code == Code::row_total || code == Code::inside;
+         code == Code::total || code == Code::total_word || code == Code::row_total ||
+         code == Code::inside;
 }
 
 /// Whether a GPU does an operation faster to a whole tile: see kernels/quotients.hpp.
@@ -130,6 +130,7 @@ std::string Statements::place(int id) const {
 std::string Statements::value(int id) const {
   if (routine_[id].code == Code::literal) return expression(id);
   if (routine_[id].is_uniform) return fmt::format("{}{}", prefix_, id);
+  if (routine_[id].code == Code::beside) return place(id) + "(p, k)";
   return folded_[id] ? fmt::format("v{}", id)
                      : place(id) + (routine_[id].is_per_row ? "[p][0]" : "[p][k]");
 }
@@ -190,6 +191,7 @@ void Statements::collect_folded(int id, std::set<int>& folded) const {
 std::string Statements::lambda(int id, bool defines) const {
   std::string const type = type_name(routine_[id].type);
   if (routine_[id].is_uniform) return fmt::format("Same<{}>{{{}}}", type, value(id));
+  if (routine_[id].code == Code::beside) return place(id);
   if (!defines && !folded_[id]) return fmt::format("from({})", place(id));
   std::set<int> folded;
   collect_folded(id, folded);

@@ -78,6 +78,31 @@ TALLY_INLINE void accumulate_partials(Tile const& tile, typename Reducer::State*
   }
 }
 
+/// What ExponentialSum::add_each does, in a form that vectorises.
+template <class Reducer, class Tile, class Terms>
+TALLY_INLINE void accumulate_exponentials(Tile const& tile, typename Reducer::State* totals,
+                                          Terms const& terms) {
+  using T = typename Reducer::Term;
+  using Greatest = Extreme<T, true>;
+  constexpr int held = Tile::across ? Tile::width : 1;
+  int const count = Tile::across ? tile.width_of(0) : 1;
+  typename Greatest::State greatest[held];
+  for (auto& each : greatest) each = identity<Greatest>();
+  accumulate_partials<Greatest>(tile, greatest, terms);
+  T origins[held] = {};
+  for (int k = 0; k < count; ++k) {
+    Reducer::admit(totals[k], Greatest::finish(greatest[k]));
+    origins[k] = totals[k].origin;
+  }
+  Values<T, Tile> powers;
+  tile.fill(powers, [&](int p, int k) TALLY_INLINED {
+    return ops::exp(terms(p, k) - origins[Tile::across ? k : 0]);
+  });
+  double sums[held] = {};
+  accumulate_partials<Sum<T>>(tile, sums, [&](int p, int k) TALLY_INLINED { return powers[p][k]; });
+  for (int k = 0; k < count; ++k) totals[k].sum += sums[k];
+}
+
 }  // namespace detail
 
 /// Adds `terms(p, k)...` for each element of a tile to `totals`: to the first, or in a tile across,
@@ -85,7 +110,9 @@ TALLY_INLINE void accumulate_partials(Tile const& tile, typename Reducer::State*
 template <class Reducer, class Tile, class... Terms>
 TALLY_INLINE void accumulate_inline(Tile const& tile, typename Reducer::State* totals,
                                     Terms const&... terms) {
-  if constexpr (requires { Reducer::takes_whole_tiles; })
+  if constexpr (!Tile::unrolled && requires { &Reducer::admit; })
+    detail::accumulate_exponentials<Reducer>(tile, totals, terms...);
+  else if constexpr (requires { Reducer::takes_whole_tiles; })
     detail::accumulate_whole<Reducer>(tile, totals, terms...);
   else
     detail::accumulate_partials<Reducer>(tile, totals, terms...);

@@ -39,10 +39,20 @@ struct BinnedSum {
   /// neither loop has a branch.
   template <class ForEach>
   TALLY_INLINE static void add_each(State& state, ForEach const& for_each) {
-    int exponent = 0;
-    for_each([&](double term)
-                 TALLY_INLINED { exponent = ops::maximum(exponent, biased_exponent(term)); });
-    raise(state, level_of(exponent));
+#ifdef __CUDA_ARCH__
+    using Bits = std::int32_t;
+#else
+    using Bits = Index;  // A vector of the terms' own width needs no shuffle.
+#endif
+    constexpr int mantissa = 8 * sizeof(Bits) - 12;
+    Bits greatest = 0;
+    Word count = 0;
+    for_each([&](double term) TALLY_INLINED {
+      auto const high = static_cast<Bits>(from_bits<Index>(term) >> (52 - mantissa));
+      greatest = ops::maximum<Bits>(greatest, high & ops::greatest<Bits>());
+      ++count;
+    });
+    raise(state, level_of(static_cast<int>(greatest >> mantissa)));
     Word sums[bins] = {};
     if (state.level == not_finite) {
       for_each([&](double term) TALLY_INLINED {
@@ -52,6 +62,7 @@ struct BinnedSum {
     } else {
       double const scale = power_of_two(-top_exponent(state));
       for_each([&](double term) TALLY_INLINED { deposit<0>(sums, term * scale); });
+      remove_rounders(sums, count);
     }
     for (int k = 0; k < bins; ++k) state.sums[k] += static_cast<Index>(sums[k]);
   }
@@ -92,6 +103,7 @@ struct BinnedSum {
     if (!ops::isfinite(mean)) return 0;
     Word digits[bins] = {};
     deposit<0>(digits, mean * power_of_two(-top_exponent(state)));
+    remove_rounders(digits, 1);
     for (int k = 0; k < bins; ++k)
       state.sums[k] = ops::subtract(state.sums[k], static_cast<Index>(digits[k] * count));
     return finish(state) / static_cast<double>(count);
@@ -101,8 +113,6 @@ struct BinnedSum {
   /// Far above every finite level. Here the first bin counts the terms that pull the sum up to
   /// infinity, and the second those that pull it down. NaN does both.
   static constexpr int not_finite = 100;
-
-  TALLY_INLINE static int biased_exponent(double term) { return ops::binary_exponent(term) + 1022; }
 
   /// The least level at which a term rounds to zero in the bin above the highest.
   TALLY_INLINE static int level_of(int exponent) {
@@ -139,13 +149,19 @@ struct BinnedSum {
     return carry;
   }
 
-  /// Adding `rounder` rounds to whole units of the bin, and leaves their number in the low bits.
+  /// Adding it rounds to whole units of the bin, and leaves their number in the low bits.
+  TALLY_INLINE static double rounder(int bin) { return 1.5 * power_of_two(52 - bits * bin); }
+
+  TALLY_INLINE static void remove_rounders(Word (&sums)[bins], Word count) {
+    for (int k = 0; k < bins; ++k) sums[k] -= count * from_bits<Word>(rounder(k));
+  }
+
+  /// Adds a term's digits, each with the bits of its rounder.
   template <int Bin>
   TALLY_INLINE static void deposit(Word (&sums)[bins], double rest) {
-    double const rounder = 1.5 * power_of_two(52 - bits * Bin);
-    double const rounded = rest + rounder;
-    sums[Bin] += from_bits<Word>(rounded) - from_bits<Word>(rounder);
-    if constexpr (Bin + 1 < bins) deposit<Bin + 1>(sums, rest - (rounded - rounder));
+    double const rounded = rest + rounder(Bin);
+    sums[Bin] += from_bits<Word>(rounded);
+    if constexpr (Bin + 1 < bins) deposit<Bin + 1>(sums, rest - (rounded - rounder(Bin)));
   }
 };
 

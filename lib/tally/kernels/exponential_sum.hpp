@@ -31,19 +31,19 @@ struct ExponentialSum {
   }
   TALLY_INLINE static State lift(Partial const& partial) { return partial; }
 
-  /// Adds the terms that `for_each(take)` passes to `take`.
+  /// Makes ready for terms up to this great.
+  TALLY_INLINE static void admit(State& state, T greatest) {
+    state.greatest = ops::higher(state.greatest, greatest);
+    if (greatest - state.origin > margin) move_origin(state, greatest);
+  }
+
+  /// Adds the few terms that `for_each(take)` passes to `take`.
   template <class ForEach>
   TALLY_INLINE static void add_each(State& state, ForEach const& for_each) {
-    T greatest = state.greatest;
+    T greatest = ops::least<T>();
     for_each([&](T term) TALLY_INLINED { greatest = ops::higher(greatest, term); });
-    state.greatest = greatest;
-    if (greatest - state.origin > margin) move_origin(state, greatest);
-      // A CPU's tile has too many terms to add in float32.
-#ifdef __CUDA_ARCH__
+    admit(state, greatest);
     T sum = 0;
-#else
-    double sum = 0;
-#endif
     for_each([&](T term) TALLY_INLINED { sum += ops::exp(term - state.origin); });
     state.sum += sum;
   }

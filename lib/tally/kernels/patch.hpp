@@ -158,20 +158,25 @@ class Cell {
     }
   }
 
-  /// The element of a published value that is some rows and columns from element k of pack p.
+  /// A published value, some rows and columns away, as a function of an element.
   template <class Form, int Rows, int Columns, class T>
-  TALLY_INLINE T beside(Pack<T, width> const (&values)[packs], int p, int k) const {
-    // Shifts are short, so this rounds down.
-    int const down = (p + Rows + longest_shift * packs) / packs - longest_shift;
-    p += Rows - down * packs;
+  TALLY_INLINE auto beside(Pack<T, width> const (&values)[packs]) const {
     if constexpr (Tile::unrolled) {
-      int const right = (k + Columns + longest_shift * width) / width - longest_shift;
-      k += Columns - right * width;
-      if (down == 0 && right == 0) return values[p][k];
-      return region<T>(Form::offset)[Form::slot(p, k, packs, width) * capacity() +
-                                     neighbours_.index(down, right)];
+      return [this, &values](int p, int k) TALLY_INLINED {
+        int const down = cells_away(p + Rows, packs), right = cells_away(k + Columns, width);
+        p += Rows - down * packs;
+        k += Columns - right * width;
+        if (down == 0 && right == 0) return values[p][k];
+        return region<T>(Form::offset)[Form::slot(p, k, packs, width) * capacity() +
+                                       neighbours_.index(down, right)];
+      };
     } else {
-      return line<T>(Form::offset, down, p)[k + Columns];
+      Pack<T const*, packs> lines;
+      for (int p = 0; p < packs; ++p) {
+        int const down = cells_away(p + Rows, packs);
+        lines[p] = line<T>(Form::offset, down, p + Rows - down * packs) + Columns;
+      }
+      return [lines](int p, int k) TALLY_INLINED { return lines[p][k]; };
     }
   }
 
@@ -211,6 +216,11 @@ class Cell {
 
  private:
   static constexpr bool gpu = Context::gpu;
+
+  /// Shifts are short, so this rounds down.
+  TALLY_INLINE static constexpr int cells_away(int elements, int side) {
+    return (elements + longest_shift * side) / side - longest_shift;
+  }
 
   TALLY_INLINE Patching const& grid() const { return context_.geometry.patching; }
   TALLY_INLINE int extent(int axis) const {

@@ -109,6 +109,7 @@ struct Tile {
       int const count = padded_width(p);
       if constexpr (!unrolled) {
         if (count == Width) {
+          TALLY_INDEPENDENT
           TALLY_UNROLL_VECTORS
           for (int k = 0; k < Width; ++k) values[p][k] = f(p, k);
           continue;

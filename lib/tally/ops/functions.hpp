@@ -3,7 +3,7 @@
 // Scalar functions for host and device, with NumPy's results. None traps or is undefined for any
 // operand, so kernels may evaluate them on lanes whose results are thrown away.
 
-#include <tally/ops/types.hpp>
+#include <tally/ops/series.hpp>
 
 #include <cmath>
 
@@ -238,6 +238,17 @@ TALLY_FROM_CMATH(tanh, tanh)
 TALLY_FROM_CMATH(hypot, hypot)
 TALLY_FROM_CMATH(rint, rint)
 #undef TALLY_FROM_CMATH
+
+#ifndef __CUDA_ARCH__
+template <>
+TALLY_INLINE float exp(float a) {
+  return series::exp(a);
+}
+template <>
+TALLY_INLINE float log(float a) {
+  return series::log(a);
+}
+#endif
 
 template <class T>
 TALLY_INLINE T floor(T a) {

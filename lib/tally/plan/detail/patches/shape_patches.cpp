@@ -110,7 +110,9 @@ std::vector<Tiling> tilings_for(Sweep const& sweep, Machine const& machine) {
 
   std::vector<Tiling> tilings;
   for (int const width : widths) {
-    int const elements = !machine.gpu ? 64 : patches.shifts() ? 8 : 16;
+    int const elements = machine.gpu            ? (patches.shifts() ? 8 : 16)
+                         : sweep.extents[0] > 1 ? 128
+                                                : 512;
     for (int packs = std::clamp(elements / width, 1, machine.gpu ? 4 : 8); packs > 0; packs /= 2) {
       if (packs <= sweep.extents[1]) tilings.push_back({packs, width, machine.usual.threads, 1});
     }
