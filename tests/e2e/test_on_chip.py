@@ -36,8 +36,8 @@ WEIGHTS = """
         spread = sum(weight * (x - sum(weight * x)) ** 2)
         record(spread=spread, best=argmax(weight))
         if i % 50 == 49:
-            record(weights=weight)
-        if spread < 3e-6:
+            record(weights=weight[::7], counts=histogram(x, 8, (0, 1)))
+        if spread < 1e-5:
             break
     save(x=x, weight=weight, last=spread)
 """

@@ -35,6 +35,19 @@ def test_a_sum_of_exponentials_in_one_pass(tally, engine, dtype):
     assert output["whole"] >= 1
 
 
+def test_the_energy_of_all_pairs_joins_the_forces(tally, engine):
+    deck = """
+        p = uniform((203, 3), seed=1)
+        for i in range(3):
+            d = p[:, None] - p
+            potential = 1 / sqrt(sum(d * d, axis=-1) + 0.1)
+            p = p + 1e-4 * sum(potential[..., None] ** 3 * d, axis=1)
+            record(energy=sum(potential), nearest=max(potential - (d[..., 0] == 0)))
+    """
+    assert tally.explain(deck, engine).count("sweep of (203, 203)") == 1
+    tally.compare(deck, engine)
+
+
 def test_quotients_and_roots_round_as_numpys(tally):
     rng = np.random.default_rng(2)
     moderate = rng.uniform(1, 2, (2, 1 << 20)) * 2.0 ** rng.integers(-55, 55, (2, 1 << 20))

@@ -39,12 +39,17 @@ TEST(Plan, IndependentElementsFuseIterationsInPlace) {
 }
 
 TEST(Plan, FeedbackIsOnePassAndRecomputesInsteadOfStoring) {
-  Plan const plan = plan_of_input("feedback");
+  Plan const plan = plan_of_input("feedback", {{"n", "16777216"}});
   Loop const& loop = loop_of(plan);
   EXPECT_THAT(loop.last_block().passes, SizeIs(1));
   double bytes = 0;
   for (int const pass : loop.fused.passes) bytes += plan.passes[pass].bytes;
-  EXPECT_NEAR(bytes / loop.fused.iterations, 1.25 * 1048576 * 4, 100);
+  EXPECT_NEAR(bytes / loop.fused.iterations, 1.2 * 16777216 * 4, 100);
+}
+
+TEST(Plan, FeedbackThatFitsTheRegistersResides) {
+  EXPECT_TRUE(loop_of(plan_of_input("feedback")).is_resident);
+  EXPECT_FALSE(loop_of(plan_of_input("logistic")).is_resident);
 }
 
 TEST(Plan, TwoRowMeansAndTheirSumAreOnePassThatStoresNoMatrix) {
@@ -60,7 +65,8 @@ TEST(Plan, AStencilAndItsReductionsAreOnePassBetweenTwoBuffers) {
   EXPECT_THAT(first_sweep(plan, loop.last_block()).totals, SizeIs(2));
   EXPECT_NE(std::get<Sweep>(plan.passes[loop.last_block().passes[1]].work).guard, none);
   EXPECT_EQ(plan.buffers[loop.states.at(0)].rows, 2);
-  EXPECT_THAT(loop.fused.passes, SizeIs(0));
+  EXPECT_THAT(loop.fused.passes, SizeIs(1));
+  EXPECT_TRUE(loop.fused.may_turn_back);
 }
 
 TEST(Plan, HoistsWhatTheLoopDoesNotChange) {
@@ -112,12 +118,12 @@ TEST(Plan, TheHistoryOfALongLoopIsARing) {
 // A GPU may have queued calls past the break, and those run all the same.
 TEST(Plan, ACallInALoopWritesNothingThatOutlivesIt) {
   Plan const plan = plan_of(R"(
-a = uniform((9, 9))
-x = ones(9)
+a = uniform((90, 90))
+x = ones((90, 90))
 for i in range(99):
     y = a @ x
-    x = y / norm(y)
-    if x[0] < 0.3: break
+    x = y / max(y)
+    if x[0, 0] < 0.3: break
 save(y=y)
 )");
   std::vector<Role> roles;

@@ -24,8 +24,11 @@ class Grids(Text):
         self.forms = [self.rolled, self.sliced, self.staggered, self.bounded, self.ghosted]
         if rank > 1 and self.chance(0.4):
             self.forms = [self.by_rows] * 3 + self.forms[: self.pick(0, 0, 2)]
-        elif self.chance(0.25):
+        elif self.chance(0.35):
             self.forms = [self.pointwise, self.fed_back, self.fed_back]
+            if self.chance(0.5):  # Small enough to reside on a CPU.
+                self.grid = tuple(min(extent, 10_000 if rank == 1 else 24) for extent in self.grid)
+                self.fields = dict.fromkeys(self.fields, self.grid)
         elif rank == 2 and self.grid not in WIDE_PLANES and self.chance(0.3):
             self.forms = [self.paired, self.multiplied]
         for name in [*self.fields, "fixed"]:
@@ -43,7 +46,7 @@ class Grids(Text):
         return "\n".join(self.lines) + "\n"
 
     def loop(self, nested):
-        count = self.pick(3, 9, 9, 14) if self.grid in WIDE_PLANES else self.pick(3, 9, 22, 37, 70)
+        count = self.pick(3, 9, 9, 14) if self.grid in WIDE_PLANES else self.pick(3, 17, 22, 37, 70)
         self.emit(f"for i in range({count}):")
         self.indent += 1
         for _ in range(self.rng.randint(1, self.size + 1)):
@@ -153,6 +156,7 @@ class Grids(Text):
         count = min(self.pick(2, 3, 8), self.grid[1])
         self.emit(f"gap = {u}[None, :, :{count}] - {u}[:, None, :{count}]")
         self.emit(f"far = {self.pick('sum', 'max', 'argmin')}(gap * gap, axis=2) % 5")
+        self.emit(f"record({self.name('wide')}={self.pick('sum', 'max')}(far * 2))")
         self.emit(f"{u}[:, :{count}] = {self.wrapped('sum(gap * far[:, :, None], axis=1)')}")
 
     def multiplied(self, u):

@@ -14,7 +14,7 @@ from trial import drawn_options, memory_options, optimisations, parameters, tall
 
 SEEDS = seed_range(os.environ.get("TALLY_RANDOM_SEEDS", str(len(USUAL_SEEDS))))
 COMPILED_SEEDS = range(4)
-GRID_SEEDS = range(16)
+GRID_SEEDS = range(21)
 
 
 def share(count, turn=0):
@@ -67,7 +67,9 @@ def test_the_grids_meet_every_optimisation_of_theirs(tmp_path):
     for seed in GRID_SEEDS:
         random_case(seed, SIZES[0], Grids).write(tmp_path)
         options = [word for word in drawn_options(seed) if word.startswith("--disable")]
-        plans += tally("explain", "deck.tally", "--engine=compiled", *options, folder=tmp_path).stdout
+        plans += tally(
+            "explain", "deck.tally", "--engine=compiled", *options, folder=tmp_path
+        ).stdout
     own = "fuse-products unroll-short-axes fuse-softmax fuse-stencils hold-rows reside-loops"
     assert [name for name in [*own.split(), "done again singly"] if name not in plans] == []
 

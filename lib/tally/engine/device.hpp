@@ -90,6 +90,9 @@ class Device {
   /// idle.
   void wait_for_previous_mark();
 
+  /// Whether a Kokkos tool is loaded, which should see each pass that is launched.
+  static bool is_watched();
+
   /// Whether `capture` works, and saves time. A Kokkos tool fences at each launch, which cannot be
   /// recorded, and it would not see the launches that are replayed.
   static bool can_replay();

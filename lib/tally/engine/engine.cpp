@@ -165,10 +165,10 @@ Engine::Ready Engine::prepare(int pass, plan::Sweep const& sweep, kernels::Launc
 /// Several teams of a resident loop wait for each other, so they may only be launched together.
 void Engine::settle_in(Ready& pass, plan::Residence const& residence) {
   auto const launch = std::exchange(pass.launch, nullptr);
-  if (tiles_per_thread(*pass.geometry) > residence.tiles) return;
+  if (Device::is_watched() || tiles_per_thread(*pass.geometry) > residence.tiles) return;
   if (pass.is_one_team) {
     pass.launch = launch;
-  } else if (Device::can_replay() && device_.launch_together([&] { launch({.repeat = 0}); })) {
+  } else if (device_.launch_together([&] { launch({.repeat = 0}); })) {
     pass.launch = [this, launch,
                    words = mail_words(*pass.geometry)](kernels::Moment const& moment) {
       device_.fill(workspace_.partials, words * Index{sizeof(kernels::Word)}, std::byte{});

@@ -1,7 +1,7 @@
 #pragma once
 
-// The one kernel: a sweep over an index space that stores arrays, reduces along any axes and fills
-// bins, and finishes its reductions in the same launch.
+// The kernel of every pass: a sweep over an index space that stores arrays, reduces along any axes
+// and fills bins, and finishes its reductions in the same launch.
 //
 // It is a `parallel_for` over a TeamPolicy. Each thread makes a Body (body.hpp), walks its tiles
 // (detail/walk.hpp), and keeps its totals in registers meanwhile. With many outputs, such as the
@@ -10,6 +10,8 @@
 // team scratch, and teams through the Workspace (detail/merge.hpp). Either way, the thread that
 // ends up with an output's totals calls the body's `finish`, which stores the result: to a
 // history's row, say.
+//
+// A Body may also work in patches (patch.hpp), with another walk and the same merges.
 //
 // A `parallel_reduce` over the league could not do this. It has one result, not one for each row,
 // and a second launch would have to finish that and put it in its place.

@@ -30,6 +30,7 @@ tally_add_layer(
           detail/rewrites/fuse_softmax.cpp
           detail/rewrites/legalise.cpp
           detail/rewrites/pad_reductions.cpp
+          detail/rewrites/reduce_by_rows.cpp
           detail/rewrites/reproducible.cpp
           detail/rewrites/rewrite.cpp
           detail/rewrites/share_across_edge.cpp
@@ -38,6 +39,7 @@ tally_add_layer(
           detail/rewrites/weighted_bins.cpp
           detail/steps/fuse_iterations.cpp
           detail/steps/hoist.cpp
+          detail/steps/rare_work.cpp
           detail/steps/reside_loops.cpp
           detail/steps/schedule.cpp
   PUBLIC tally_graph)

@@ -18,6 +18,7 @@ enum class Optimisation {
   contract_products,  ///< Multiply and add into a sum with one rounding, on a GPU.
   fuse_products,      ///< Make a skinny matrix product a sweep.
   unroll_short_axes,  ///< Reduce a few terms in registers, and a few results in one sweep.
+  reduce_by_rows,     ///< Reduce all pairs by rows first, in a pass that does so anyway.
   fuse_softmax,       ///< Take a maximum, and the sum of exponentials below it, in one pass.
   fuse_passes,        ///< Do all work over one shape in one pass.
   fuse_stencils,      ///< Keep on chip what neighbours read of each other, from stage to stage.
@@ -31,9 +32,9 @@ enum class Optimisation {
 
 inline constexpr auto optimisation_names = std::to_array<std::string_view>(
     {"hoist", "sample-weights", "share-across-edge", "pad-reductions", "contract-products",
-     "fuse-products", "unroll-short-axes", "fuse-softmax", "fuse-passes", "fuse-stencils",
-     "hold-rows", "fuse-iterations", "update-in-place", "reside-loops", "reuse-buffers",
-     "replay-graphs"});
+     "fuse-products", "unroll-short-axes", "reduce-by-rows", "fuse-softmax", "fuse-passes",
+     "fuse-stencils", "hold-rows", "fuse-iterations", "update-in-place", "reside-loops",
+     "reuse-buffers", "replay-graphs"});
 
 inline std::optional<Optimisation> find_optimisation(std::string_view name) {
   for (std::size_t k = 0; k < optimisation_names.size(); ++k) {

@@ -196,6 +196,7 @@ struct Pass {
   std::string apart;       ///< Why it is not part of the pass before.
   double bytes = 0;        ///< That it must move to and from device memory.
   Effects effects;
+  graph::NodeId guard = graph::no_node;  ///< Of all its work.
 };
 
 }  // namespace tally::plan

@@ -24,6 +24,7 @@ bool contract_products(Draft& draft);
 bool partition(Draft& draft);
 bool fuse_products(Draft& draft);
 bool unroll_short_axes(Draft& draft);
+bool reduce_by_rows(Draft& draft);
 bool fuse_softmax(Draft& draft);
 /// Chooses the nodes to keep in memory for later blocks.
 bool hoist(Draft& draft);
@@ -42,7 +43,7 @@ bool reuse_buffers(Draft& draft);
 
 /// Gives the passes of each loop that may reside one tiling. It is part of `schedule`, so that sums
 /// have the same order however the loop then runs.
-void tile_for_residence(Plan& plan);
+void tile_for_residence(Draft& draft);
 void add_passes(Plan& plan, Block& block, std::vector<Pass> passes);
 /// Puts the passes in the order of the tree, and tells each block where it starts.
 void number_passes(Plan& plan);

@@ -310,6 +310,8 @@ std::optional<Pass> build_pass(Plan const& plan, Group const& group, Places& pla
   pass.lines.erase(std::unique(pass.lines.begin(), pass.lines.end()), pass.lines.end());
   std::erase(pass.lines, 0);
   Item const& first = group.items[0];
+  if (std::ranges::all_of(group.items, [&](Item const& item) { return item.guard == first.guard; }))
+    pass.guard = first.guard;
   if (!first.sink && is_exchange(plan.program.graph[first.node]))
     pass.work = build_exchange(plan.program.graph, group, places);
   else if (!first.sink && is_call(plan.program.graph[first.node]))
@@ -341,11 +343,11 @@ std::vector<Pass> make_passes(Plan& plan, Homes const& earlier, graph::Block blo
     if (!is_known_at_start(plan.program.graph, places, sink.guard)) sink.guard = no_node;
   }
   Stored const stored = choose_stored(plan.program, sinks, places);
-  std::vector<Group> const groups = group_work(plan, sinks, stored, places);
+  std::vector<Group> groups = group_work(plan, sinks, stored, places);
   int const loop = plan.program.owners[block];
   bool const repeats = loop != graph::no_loop && plan.program.loops[loop].body.loops.empty();
   std::vector<Pass> passes;
-  for (Pass& pass : join_in_patches(plan, groups, places, repeats)) {
+  for (Pass& pass : join_in_patches(plan, std::move(groups), places, repeats)) {
     for (Pass& clearing : clearings_for(plan, pass)) passes.push_back(std::move(clearing));
     passes.push_back(std::move(pass));
   }

@@ -12,7 +12,6 @@ namespace tally::plan::detail {
 namespace {
 
 constexpr int recompute_cost = 24;  ///< About what storing an element and loading it again costs.
-constexpr int repeat_cost = 8;  ///< Work that may be repeated under a broadcast or in a stencil.
 
 struct Facts {
   int level = 0;  ///< Barriers on the longest path to the node.

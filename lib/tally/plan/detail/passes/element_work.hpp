@@ -20,6 +20,7 @@ using graph::squeeze;
 constexpr int most_cone_nodes = 400;    ///< Bounds compile time, and the planner's recursion.
 constexpr int most_cone_loads = 32;     ///< Bounds registers.
 constexpr int most_words_on_axes = 12;  ///< Of the totals of a pass that has many outputs.
+constexpr int repeat_cost = 8;  ///< Work that may be repeated under a broadcast or in a stencil.
 
 constexpr int random_cost(bool normal) { return normal ? 80 : 30; }
 

@@ -174,6 +174,11 @@ class Grouper {
       return cone_of(wish, {&load.epilogue, room}).size() > room ? "that pass is full" : "";
     }
     if (group.domain != wish.domain) return "its shape differs";
+    // Bins would keep the pass out of patches and its loop from residing, in every iteration.
+    if (!plan_.options.interpreted &&
+        (group.items[0].guard == no_node) != (wish.item.guard == no_node) &&
+        (wish.item.guard != no_node ? wish.tables : load.tables) > 0)
+      return "it runs in other iterations";
     if (group.axes && wish.axes && group.axes != wish.axes) return "it reduces other axes";
     bool const whole = wish.axes.value_or(0) == graph::all_axes(wish.domain);
     bool const full =

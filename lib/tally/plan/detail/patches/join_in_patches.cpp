@@ -11,6 +11,22 @@ constexpr Index least_columns = 4, most_extent = Index{1} << 30;
 /// What a group is to a sweep in patches over some domain.
 enum class Part { apart, scalars, slices, elements, rows, columns, row_values };
 
+bool is_guarded(Group const& group) {
+  return std::ranges::all_of(group.items, [](Item const& item) { return item.guard != no_node; });
+}
+
+/// Keeps the work of some iterations from parting that of all, as far as nothing waits for it.
+void put_guarded_last(std::vector<Group>& groups) {
+  for (auto group = groups.end(), end = group; group != groups.begin();) {
+    auto const is_read = [&](Item const& item) {
+      return std::any_of(group + 1, end,
+                         [&](Group const& later) { return later.reads.contains(item.node); });
+    };
+    if (is_guarded(*--group) && std::ranges::none_of(group->items, is_read))
+      std::rotate(group, group + 1, end--);
+  }
+}
+
 class Joiner {
  public:
   Joiner(Plan const& plan, std::span<Group const> groups, Places& places, bool repeats)
@@ -34,10 +50,6 @@ class Joiner {
   }
 
  private:
-  static bool is_guarded(Group const& group) {
-    return std::ranges::all_of(group.items, [](Item const& item) { return item.guard != no_node; });
-  }
-
   /// Whether an item stores a point, a line or a window of an array that a run may compute.
   bool is_slice(Item const& item, Shape const& domain) const {
     Node const& node = graph_[item.node];
@@ -169,8 +181,9 @@ class Joiner {
 
 }  // namespace
 
-std::vector<Pass> join_in_patches(Plan const& plan, std::span<Group const> groups, Places& places,
+std::vector<Pass> join_in_patches(Plan const& plan, std::vector<Group> groups, Places& places,
                                   bool repeats) {
+  if (has_patches(plan.options)) put_guarded_last(groups);
   return Joiner(plan, groups, places, repeats).run();
 }
 

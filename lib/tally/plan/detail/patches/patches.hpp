@@ -27,7 +27,7 @@ inline bool has_patches(Options const& options) {
 
 /// A pass for each group, or for each run of them that can be one sweep in patches. `repeats` says
 /// that they are an innermost loop's whole body.
-std::vector<Pass> join_in_patches(Plan const& plan, std::span<Group const> groups, Places& places,
+std::vector<Pass> join_in_patches(Plan const& plan, std::vector<Group> groups, Places& places,
                                   bool repeats);
 
 /// Gives a sweep as a PatchWriter leaves it three axes, a tiling and a halo, and stages it. Returns

@@ -52,7 +52,14 @@ class Unroller {
     }
     auto const* reduce = node.as<graph::Reduce>();
     if (reduce == nullptr || reduce->word >= 0 || node.is_scalar() ||
-        element_count(node.shape) == 0 || !fits(cone_of(node.operands, node.block)))
+        element_count(node.shape) == 0)
+      return id;
+    // Random numbers come in blocks of neighbours, so slices of them would have to be stored.
+    Cone const cone = cone_of(node.operands, node.block);
+    if (!fits(cone) || std::ranges::any_of(cone.leaves, [&](Leaf const& leaf) {
+          return graph_[leaf.node].is<graph::Random>() && graph_[leaf.node].block == node.block &&
+                 graph_[leaf.node].shape == graph_[node.operands[0]].shape;
+        }))
       return id;
     Index const terms = element_count(graph_[node.operands[0]].shape) / element_count(node.shape);
     NodeId const result = terms <= most_terms ? unroll(node) : split(node);

@@ -3,13 +3,11 @@
 // the passes stay apart, but they recompute the state instead of storing it. A stencil becomes a
 // longer chain of stages in its patches.
 //
-// Work that only some iterations do, such as a snapshot, need not stand in the way: the host runs
-// those iterations singly. Nor need a `break`, if the fused pass leaves its input as it was: it
-// then only tells the host to turn back.
+// A `break` need not stand in the way, if the fused pass leaves its input as it was: it then only
+// tells the host to turn back.
 
-#include <tally/graph/cadence.hpp>
 #include <tally/plan/detail/patches/patches.hpp>
-#include <tally/plan/detail/phases.hpp>
+#include <tally/plan/detail/steps/rare_work.hpp>
 
 #include <algorithm>
 
@@ -80,7 +78,8 @@ Patches const* patches_of(Plan const& plan, Block const& block) {
 /// If each pass computes the state again from the first, as many as memory's time hides.
 int recomputed_iterations(Plan const& plan, Block const& plain) {
   constexpr int cheap = 10;
-  return plan.options.machine.gpu && sweep_of(plan.passes[plain.passes[0]])->cost() <= cheap ? 5 : 4;
+  return plan.options.machine.gpu && sweep_of(plan.passes[plain.passes[0]])->cost() <= cheap ? 5
+                                                                                             : 4;
 }
 
 int first_guess(Plan const& plan, Loop const& loop) {
@@ -107,36 +106,6 @@ int first_guess(Plan const& plan, Loop const& loop) {
   // A short loop that runs many times had best be one launch each time.
   Index const count = plan.source_of(loop).count;
   return loop.depth > 1 && count < iterations ? static_cast<int>(count) : iterations;
-}
-
-/// The guards of a loop's sinks that follow from its index alone.
-std::set<NodeId> index_guards(Graph const& graph, graph::Loop const& loop,
-                              std::span<Sink const> sinks) {
-  std::set<NodeId> guards;
-  for (Sink const& sink : sinks) {
-    if (sink.guard == no_node) continue;
-    auto const nodes = reach(graph, {sink.guard}, [](NodeId) { return false; });
-    if (std::ranges::all_of(nodes, [&](NodeId id) {
-          return id == loop.counter || graph[id].is<graph::Constant>() ||
-                 graph[id].is<graph::Map>();
-        }))
-      guards.insert(sink.guard);
-  }
-  return guards;
-}
-
-/// Whether most iterations, going by the first ones, lie in long enough stretches without any of
-/// the guards.
-bool is_rare(Graph const& graph, graph::Loop const& loop, std::set<NodeId> const& guards,
-             int stretch) {
-  Index const sample = std::min<Index>(loop.count, 1024);
-  Index held = 0;
-  for (NodeId const guard : guards) {
-    graph::Cadence cadence(graph, guard);
-    cadence.extend(sample);
-    held += cadence.rows(sample);
-  }
-  return 2 * stretch * held <= sample;
 }
 
 /// Puts one sink that turns back in place of all that stop or fail.
@@ -208,8 +177,8 @@ bool try_fusing(Draft& draft, Loop& loop, int iterations, std::set<NodeId> const
       !passes.empty() &&
       passes.size() <=
           (source.ends_early() || patches_of(plan, plain) != nullptr ? 1 : plain.passes.size());
-  bool const recomputes = iterations == recomputed_iterations(plan, plain) && !plan.options.interpreted &&
-                          !source.ends_early() &&
+  bool const recomputes = iterations == recomputed_iterations(plan, plain) &&
+                          !plan.options.interpreted && !source.ends_early() &&
                           !(loop.may_reside && plan.options.has(Optimisation::reside_loops)) &&
                           plain.passes.size() == 1 && std::ssize(passes) == iterations &&
                           total_bytes(passes) < 0.7 * iterations * plain_bytes;
@@ -224,10 +193,7 @@ bool try_fusing(Draft& draft, Loop& loop, int iterations, std::set<NodeId> const
   loop.prefers_fused = is_shorter || plain_bytes >= cached_bytes;
   loop.fused = {
       .number = plain.number, .iterations = iterations, .may_turn_back = source.ends_early()};
-  for (NodeId const guard : idle) {
-    NodeId& unless = loop.fused.unless;
-    unless = unless == no_node ? guard : graph.map(ops::Operation::bitwise_or, {unless, guard});
-  }
+  loop.fused.unless = any_of(graph, idle);
   add_passes(plan, loop.fused, std::move(passes));
   return true;
 }
@@ -249,13 +215,15 @@ void fuse(Draft& draft, Loop& loop) {
                            [&](int pass) { return sweep_of(plan.passes[pass]) != nullptr; }) ||
       (source.ends_early() && !can_turn_back(plan, loop)))
     return;
-  std::set<NodeId> const idle = index_guards(plan.program.graph, source, draft.sinks[plain.number]);
+
   for (int iterations = first_guess(plan, loop); iterations > 1; iterations /= 2) {
     if (try_fusing(draft, loop, iterations, {})) return;
- if (int const recomputed = recomputed_iterations(plan, plain); iterations / 2 < recomputed && recomputed < iterations && try_fusing(draft, loop, recomputed, {})) return;
-    if (!idle.empty() && is_rare(plan.program.graph, source, idle, iterations) &&
-        try_fusing(draft, loop, iterations, idle))
+    if (int const recomputed = recomputed_iterations(plan, plain);
+        iterations / 2 < recomputed && recomputed < iterations &&
+        try_fusing(draft, loop, recomputed, {}))
       return;
+    std::set<NodeId> const idle = rare_guards(draft, loop, iterations);
+    if (!idle.empty() && try_fusing(draft, loop, iterations, idle)) return;
   }
 }
 

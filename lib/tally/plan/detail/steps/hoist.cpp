@@ -20,11 +20,16 @@ bool hoist(Draft& draft) {
   graph::Program const& program = draft.plan.program;
   Graph const& graph = program.graph;
   std::set<NodeId> frontier;
-  std::unordered_set<NodeId> whole;  // Those that a later block needs as a buffer.
+  std::unordered_set<NodeId> whole;     // Those that a later block needs as a buffer.
+  std::unordered_set<NodeId> repeated;  // And those that it broadcasts.
   auto const use = [&](NodeId id, graph::Block block, bool as_buffer = false) {
     if (graph[id].block >= block) return;
     if (as_buffer) whole.insert(id);
-    if (!as_buffer) id = graph.source_of(id);
+    NodeId const source = graph.source_of(id);
+    if (element_count(graph[id].shape) >= 2 * element_count(graph[source].shape) &&
+        !graph[source].is_scalar())
+      repeated.insert(source);
+    if (!as_buffer) id = source;
     if (!is_given(graph[id])) frontier.insert(id);
   };
   for (NodeId const id : live_nodes(program)) {
@@ -53,8 +58,8 @@ bool hoist(Draft& draft) {
       auto const* input = graph[leaf.node].as<graph::Input>();
       return input != nullptr && program.inputs[input->input].external != nullptr;
     });
-    if (whole.contains(id) || has_barrier || expires || reads_more || cone.cost > free_cost ||
-        cone.size() > free_size) {
+    if (whole.contains(id) || has_barrier || expires || reads_more ||
+        cone.cost > (repeated.contains(id) ? repeat_cost : free_cost) || cone.size() > free_size) {
       kept.push_back(id);
     }
   }

@@ -4,7 +4,7 @@
 // buffers.
 
 #include <tally/plan/detail/passes/routine_writer.hpp>
-#include <tally/plan/detail/phases.hpp>
+#include <tally/plan/detail/steps/rare_work.hpp>
 
 #include <algorithm>
 #include <map>
@@ -38,16 +38,25 @@ void for_each_move(AnySweep& sweep, F const& f) {
 /// A loop's passes, as they bear on residence.
 class Survey {
  public:
-  Survey(Plan const& plan, Loop const& loop)
-      : plan_(plan), waits_(plan.source_of(loop).ends_early()) {
-    graph::Loop const& source = plan.source_of(loop);
-    is_fit_ = !plan.options.interpreted && loop.is_innermost() && !source.stepped &&
-              source.count >= least_iterations && loop.last_block().passes.size() <= most_stages;
-    for (int const pass : is_fit_ ? loop.last_block().passes : std::vector<int>{}) {
-      Effects const& effects = plan.passes[pass].effects;
+  Survey(Draft const& draft, Loop const& loop)
+      : plan_(draft.plan), waits_(plan_.source_of(loop).ends_early()) {
+    graph::Loop const& source = plan_.source_of(loop);
+    is_fit_ = !plan_.options.interpreted && loop.is_innermost() && !source.stepped &&
+              source.count >= least_iterations;
+    if (!is_fit_) return;
+    std::set<NodeId> const rare = rare_guards(draft, loop, least_iterations / 2);
+    for (int const pass : loop.last_block().passes) {
+      if (NodeId const guard = plan_.passes[pass].guard; rare.contains(guard))
+        left_out_.insert(guard);
+      else
+        passes_.push_back(pass);
+    }
+    is_fit_ = passes_.size() <= most_stages;
+    for (int const pass : passes_) {
+      Effects const& effects = plan_.passes[pass].effects;
       reads_.insert(effects.reads.begin(), effects.reads.end());
       writes_.insert(effects.writes.begin(), effects.writes.end());
-      auto const* sweep = std::get_if<Sweep>(&plan.passes[pass].work);
+      auto const* sweep = std::get_if<Sweep>(&plan_.passes[pass].work);
       is_fit_ = is_fit_ && sweep != nullptr && sweep->kept == 0 && !sweep->across &&
                 sweep->tables.empty() && !sweep->patches && sweep->words() <= most_mailed_words;
       if (is_fit_) sweeps_.push_back(sweep);
@@ -99,6 +108,9 @@ class Survey {
     return writes_.contains(id) && (buffer.role == Role::state || buffer.role == Role::temporary ||
                                     (buffer.size == 1 && reads_.contains(id)));
   }
+  std::span<int const> passes() const { return passes_; }
+  /// The guards of the passes that are not among those.
+  std::set<NodeId> const& left_out() const { return left_out_; }
   Sweep const& wide() const { return *wide_; }
   std::span<Sweep const* const> sweeps() const { return sweeps_; }
 
@@ -149,6 +161,8 @@ class Survey {
 
   Plan const& plan_;
   std::vector<Sweep const*> sweeps_;
+  std::vector<int> passes_;
+  std::set<NodeId> left_out_;
   Sweep const* wide_ = nullptr;
   std::set<int> reads_, writes_, broadcast_;
   std::vector<Access> accesses_;
@@ -260,11 +274,14 @@ class ResidentWriter {
 
 }  // namespace
 
-void tile_for_residence(Plan& plan) {
+void tile_for_residence(Draft& draft) {
+  Plan& plan = draft.plan;
   for (Loop* const loop : all<Loop>(plan.steps)) {
-    auto const tiling = Survey(plan, *loop).tiling();
+    Survey const survey(draft, *loop);
+    auto const tiling = survey.tiling();
     loop->may_reside = tiling.has_value();
-    for (int const pass : tiling ? loop->last_block().passes : std::vector<int>{}) {
+    if (!tiling) continue;
+    for (int const pass : survey.passes()) {
       auto& sweep = std::get<Sweep>(plan.passes[pass].work);
       if (!is_scalar_work(sweep)) sweep.tiling = *tiling;
     }
@@ -276,11 +293,10 @@ bool reside_loops(Draft& draft) {
   bool any = false;
   for (Loop* const loop : all<Loop>(plan.steps)) {
     if (!loop->may_reside || !loop->fused.passes.empty()) continue;
-    Block const& plain = loop->last_block();
-    Survey const survey(plan, *loop);
+    Survey const survey(draft, *loop);
     Pass pass{ResidentWriter(plan, survey).write()};
     std::set<int> lines;
-    for (int const id : plain.passes) {
+    for (int const id : survey.passes()) {
       Pass const& own = plan.passes[id];
       lines.insert(own.lines.begin(), own.lines.end());
       pass.bytes += own.bytes;
@@ -290,7 +306,8 @@ bool reside_loops(Draft& draft) {
     pass.lines.assign(lines.begin(), lines.end());
     for (std::set<int>* const buffers : {&pass.effects.reads, &pass.effects.writes})
       std::erase_if(*buffers, [&](int id) { return plan.buffers[id].role == Role::temporary; });
-    loop->fused = {plain.number};
+    loop->fused = {.number = loop->last_block().number,
+                   .unless = any_of(plan.program.graph, survey.left_out())};
     loop->prefers_fused = loop->is_resident = any = true;
     add_passes(plan, loop->fused, {std::move(pass)});
   }

@@ -245,7 +245,7 @@ void number_passes(Plan& plan) {
 
 bool schedule(Draft& draft) {
   Scheduler(draft).run();
-  tile_for_residence(draft.plan);
+  tile_for_residence(draft);
   auto const& passes = draft.plan.passes;
   for (Pass const& pass : passes) {
     auto const* sweep = std::get_if<Sweep>(&pass.work);
