@@ -39,11 +39,12 @@ void expect_product(CallShape const& shape) {
   product(a.get(), b.get(), c.get());
   device.fence();
   device.download(actual.data(), c.get(), m * n * size);
-  EXPECT_EQ(actual, expected) << m << " x " << k << " x " << n << transposes_left << transposes_right;
+  EXPECT_EQ(actual, expected) << m << " x " << k << " x " << n << transposes_left
+                              << transposes_right;
 }
 
 TEST(TiledProduct, IsExactForEveryBlockShapeAndTranspose) {
-  constexpr Index shapes[][3] = {{1, 1, 1},   {5, 2001, 3},  {700, 33, 10}, {10, 17, 700},
+  constexpr Index shapes[][3] = {{1, 1, 1},     {5, 2001, 3},   {700, 33, 10}, {10, 17, 700},
                                  {40, 999, 61}, {131, 70, 129}, {65, 16, 300}};
   for (auto const& [m, k, n] : shapes) {
     for (int turned = 0; turned < 4; ++turned) {

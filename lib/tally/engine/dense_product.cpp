@@ -42,7 +42,10 @@ Call product(Space const& space, CallShape const& shape) {
 }  // namespace
 
 Call make_dense_product(void const* space, std::string const& label, CallShape const& shape) {
-  if (!has_fast_product) return make_tiled_product(space, label, shape);
+  // Kernels' own product with a vector gives a few rows to each team, which does for many rows.
+  constexpr Index many_rows = 256;
+  bool const is_tall = shape.n == 1 && !shape.transposes_left && shape.m >= many_rows;
+  if (!has_fast_product && !is_tall) return make_tiled_product(space, label, shape);
   return (shape.type == Type::float32 ? product<float> : product<double>)(instance(space), shape);
 }
 

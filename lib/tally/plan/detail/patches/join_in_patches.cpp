@@ -27,6 +27,14 @@ void put_guarded_last(std::vector<Group>& groups) {
   }
 }
 
+/// Whether a GPU's teams would take longer to merge their columns than to read them again.
+bool merges_slowly(Sweep const& sweep) {
+  constexpr Index cached_elements = Index{1} << 20;
+  Index const elements = element_count(sweep.extents);
+  return sweep.across && sweep.tiling.threads > 1 && elements > sweep.tiling.lone_elements &&
+         elements < cached_elements;
+}
+
 class Joiner {
  public:
   Joiner(Plan const& plan, std::span<Group const> groups, Places& places, bool repeats)
@@ -145,8 +153,8 @@ class Joiner {
     // It pays if it shifts, or if it saves a pass over the whole domain.
     bool const shifts = std::get<Sweep>(pass->work).patches->shifts();
     auto const whole = std::ranges::count(run, joined.domain, &Group::domain);
-    bool const pays =
-        shifts ? plan_.options.has(Optimisation::fuse_stencils) : has_rows && whole > 1;
+    bool const pays = shifts ? plan_.options.has(Optimisation::fuse_stencils)
+                             : has_rows && whole > 1 && !merges_slowly(std::get<Sweep>(pass->work));
     return pays ? pass : std::nullopt;
   }
 

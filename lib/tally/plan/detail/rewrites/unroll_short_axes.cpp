@@ -54,13 +54,9 @@ class Unroller {
     if (reduce == nullptr || reduce->word >= 0 || node.is_scalar() ||
         element_count(node.shape) == 0)
       return id;
-    // Random numbers come in blocks of neighbours, so slices of them would have to be stored.
     Cone const cone = cone_of(node.operands, node.block);
-    if (!fits(cone) || std::ranges::any_of(cone.leaves, [&](Leaf const& leaf) {
-          return graph_[leaf.node].is<graph::Random>() && graph_[leaf.node].block == node.block &&
-                 graph_[leaf.node].shape == graph_[node.operands[0]].shape;
-        }))
-      return id;
+    auto const is_better_whole = [&](Leaf const& leaf) { return is_made_whole(node, leaf.node); };
+    if (!fits(cone) || std::ranges::any_of(cone.leaves, is_better_whole)) return id;
     Index const terms = element_count(graph_[node.operands[0]].shape) / element_count(node.shape);
     NodeId const result = terms <= most_terms ? unroll(node) : split(node);
     return result == no_node ? id : result;
@@ -82,6 +78,16 @@ class Unroller {
   }
   static bool fits(Cone const& cone) {
     return cone.size() <= most_cone_nodes && cone.loads <= most_cone_loads;
+  }
+
+  /// Whether a reduction had better join the pass that makes an array which it reads. Random
+  /// numbers come in blocks of neighbours, and a pass reduces its leading axes at no cost.
+  bool is_made_whole(Node const& reduction, NodeId id) const {
+    Node const& node = graph_[id];
+    if (node.block != reduction.block || node.shape != graph_[reduction.operands[0]].shape)
+      return false;
+    bool const keeps_last = (reduction.as<graph::Reduce>()->axes >> (node.shape.size() - 1)) == 0;
+    return node.is<graph::Random>() || (node.is<graph::Map>() && keeps_last);
   }
 
   /// The slices of an operand of a reduction, along all its axes, in row-major order.
