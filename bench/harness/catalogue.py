@@ -209,8 +209,8 @@ class Catalogue:
         for kind, program in PROGRAMS.items():
             n = self.size(program.shape[0], 32)
             shape = (n, *(extent or n for extent in program.shape[1:]))
-            block = 8 if not gpu or self.quick else 32 if program.steps < 4000 else 512
-            steps = program.steps if gpu and not self.quick else block
+            block = 4 if not gpu or self.quick else 32 if program.steps < 4000 else 512
+            steps = program.steps if gpu and not self.quick else 8
             task = Task(kind, self.dtype, shape, block, tuple(map(Input, range(program.inputs))))
             command = Command(DECKS / f"{kind}.tally").but(n=n, steps=steps)
             job = Job(kind, program.title, task, command, peers=("jax",), records=program.records)
