@@ -67,7 +67,11 @@ void add_deck_options(CLI::App& command, Arguments& arguments) {
       ->check(CLI::IsMember({"auto", "interpreted", "compiled"}))
       ->type_name("NAME");
   command.add_flag_callback(
-      "--no-fuse-iterations", [&] { disable(arguments, "fuse-iterations"); },
+      "--no-fuse-iterations",
+      [&] {
+        disable(arguments, "fuse-iterations");
+        disable(arguments, "reside-loops");
+      },
       "Make a pass, and a launch, for every iteration");
   command
       .add_option_function<Words>(

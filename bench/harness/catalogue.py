@@ -202,8 +202,7 @@ class Catalogue:
         job = self.job("heat", "heat, 8192 x 8192", task, 400, records=("change", "heat"))
         # The test for the end is made every iteration, and never holds.
         job = replace(job, command=job.command.but(tolerance=0, stride=task.shape[0]))
-        traffic = 2 * task.count * self.width
-        return replace(job, peers=("jax", "torch"), traffic=traffic)
+        return replace(job, peers=("jax", "torch"))
 
     def programs(self, gpu: bool) -> Iterator[Job]:
         for kind, program in PROGRAMS.items():

@@ -69,7 +69,7 @@ class Command:
 
     def words(self) -> list[str]:
         values = [f"{name}={value}" for name, value in self.parameters]
-        options = [] if self.fused else ["--no-fuse-iterations"]
+        options = [] if self.fused else ["--disable=fuse-iterations"]
         options += ["--reproducible"] if self.reproducible else []
         options += [f"--history-memory={self.history_bytes}"] if self.history_bytes else []
         return [str(self.deck), *values, "--engine", self.engine, *options]

@@ -141,7 +141,8 @@ TEST_P(Events, AnIterationOnlyLaunches) {
 }
 
 TEST_P(OnePass, IsOneLaunchAnIteration) {
-  std::set const plain{Optimisation::fuse_iterations, Optimisation::replay_graphs};
+  std::set const plain{Optimisation::fuse_iterations, Optimisation::reside_loops,
+                       Optimisation::replay_graphs};
   Trace const few = trace_run(10, plain);
   Trace const many = trace_run(210, plain);
   expect_only_launches_differ(few, many);

@@ -39,6 +39,13 @@ struct OwnedWorkspace {
   kernels::Workspace pointers;
 };
 
+struct Fill {
+  std::byte* bytes;
+  std::byte value;
+
+  KOKKOS_FUNCTION void operator()(Index k) const { bytes[k] = value; }
+};
+
 struct Wind {
   Index* word;
   Index value;
@@ -147,8 +154,9 @@ void Device::copy(void* to, void const* from, Index bytes) const {
 }
 
 void Device::fill(void* to, Index bytes, std::byte value) const {
-  Kokkos::deep_copy(queues_->kernels, Bytes<DeviceMemory>(static_cast<char*>(to), bytes),
-                    static_cast<char>(value));
+  using Range = Kokkos::RangePolicy<Space, Kokkos::IndexType<Index>>;
+  Kokkos::parallel_for("tally::fill", Range(queues_->kernels, 0, bytes),
+                       Fill{static_cast<std::byte*>(to), value});
 }
 
 void Device::wind(Index* word, Index value, bool adds) const {

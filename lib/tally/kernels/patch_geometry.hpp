@@ -60,9 +60,8 @@ inline std::optional<Patching> cover_plane(std::span<Index const> extents, Tilin
     set_span(0, std::min(most / grid.pitch, grid.cells[0]));
     grid.capacity = static_cast<int>(divide_up(grid.pitch * grid.span[0], warp_lanes)) * warp_lanes;
     // Each patch costs something, and so does each end of a run of memory.
-    double const work =
-        1.0 * grid.patches[0] * grid.patches[1] *
-        ((gpu ? grid.capacity : span * grid.span[0]) + most / 16 + 2 * grid.span[0]);
+    int const each = (gpu ? grid.capacity : span * grid.span[0]) + most / 16 + 2 * grid.span[0];
+    double const work = 1.0 * grid.patches[0] * grid.patches[1] * each;
     if (work > 0 && (!best || work < least)) best = grid, least = work;
   }
   return best;

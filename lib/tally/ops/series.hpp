@@ -48,7 +48,7 @@ TALLY_INLINE float log(float x) {
   float const result =
       n * log2_high + (f - (half_square - (s * (half_square + tail) + n * log2_low)));
   float const special = x == 0 ? -HUGE_VALF : x < 0 ? NAN : x;
-  return (x > 0) & (x < HUGE_VALF) ? result : special;
+  return ((x > 0) & (x < HUGE_VALF)) ? result : special;
 }
 
 }  // namespace tally::ops::series

@@ -51,7 +51,10 @@ class RoutineWriter {
     std::vector<Affine> coordinates;
     bool is_flat = false;
 
-    auto operator<=>(Element const&) const = default;
+    bool operator==(Element const&) const = default;
+    bool operator<(Element const& other) const {
+      return std::tie(is_flat, coordinates) < std::tie(other.is_flat, other.coordinates);
+    }
   };
 
   Element own_element(Shape const& shape) const;

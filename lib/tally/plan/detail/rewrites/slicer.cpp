@@ -30,8 +30,8 @@ NodeId Slicer::slice(NodeId id, int axis, Index index, graph::Block block) {
 
   Shape const shape = without(node.shape, axis);
   if (stops_at(id, block)) {
-    std::vector<graph::Coordinate> coordinates;
-    for (int own = 0; own < std::ssize(shape); ++own) coordinates.push_back({own, 0, 1});
+    std::vector<graph::Coordinate> coordinates(shape.size());
+    for (int own = 0; own < std::ssize(shape); ++own) coordinates[own] = {own, 0, 1};
     coordinates.insert(coordinates.begin() + axis, {-1, index, 0});
     return entry->second = graph_.view(id, shape, std::move(coordinates));
   }

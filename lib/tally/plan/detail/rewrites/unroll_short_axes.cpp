@@ -203,9 +203,9 @@ class Unroller {
     reduce.axes = (reduce.axes & before) | (reduce.axes >> 1 & ~before);
     Shape shape = node.shape;
     shape.erase(shape.begin() + kept);
-    std::vector<graph::Coordinate> spread;
+    std::vector<graph::Coordinate> spread(shape.size());
     for (int own = 0; own < std::ssize(shape); ++own)
-      spread.push_back({own < kept ? own : own + 1, 0, 1});
+      spread[own] = {own < kept ? own : own + 1, 0, 1};
 
     graph_.set_line(node.line);
     NodeId const index = graph_.cast(graph_.coordinate(node.shape, kept), Type::int32);

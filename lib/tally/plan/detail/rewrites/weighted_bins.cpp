@@ -53,8 +53,8 @@ Symbol sum_on_each_scale(Terms const& terms) {
 /// Evenly spaced elements, along the longest axes.
 NodeId sample_of(Graph& graph, NodeId id) {
   Shape shape = graph[id].shape;
-  std::vector<graph::Coordinate> coordinates;
-  for (int axis = 0; axis < std::ssize(shape); ++axis) coordinates.push_back({axis, 0, 1});
+  std::vector<graph::Coordinate> coordinates(shape.size());
+  for (int axis = 0; axis < std::ssize(shape); ++axis) coordinates[axis] = {axis, 0, 1};
   while (element_count(shape) > sample_size) {
     auto const axis = std::ranges::max_element(shape) - shape.begin();
     shape[axis] = (shape[axis] + 2) / 3;
