@@ -128,7 +128,8 @@ TEST(Labels, NameTheDecksLines) {
               testing::IsSupersetOf({"tally::history::rows::line_5", "tally::state::x::line_3"}));
   EXPECT_THAT(trace.labels,
               testing::Each(testing::AnyOf(testing::ContainsRegex("^tally::pass_.::lines_[1-5]_to"),
-                                           "tally::wind_clock", testing::StartsWith("Kokkos::"))));
+                                           "tally::wind_clock", "tally::fill",
+                                           testing::StartsWith("Kokkos::"))));
   EXPECT_THAT(trace.labels, testing::Contains(testing::EndsWith("_to_5")));
 }
 
