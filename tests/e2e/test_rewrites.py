@@ -1,5 +1,8 @@
 """Work that the planner does in another way than it is written, at the edges of its range."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
@@ -58,11 +61,17 @@ def test_quotients_and_roots_round_as_numpys(tally):
     np.save(tally.folder / "b.npy", b)
     deck = 'a, b = load("a.npy"), load("b.npy")\nsave(q=a / b, third=a / 3, root=sqrt(a))'
     output = tally.run(deck, "--engine=compiled")
-    with np.errstate(all="ignore"):
-        for name, expected in {"q": a / b, "third": a / np.float32(3), "root": np.sqrt(a)}.items():
-            known = ~np.isnan(expected)
-            np.testing.assert_array_equal(np.isnan(output[name]), ~known)
-            assert output[name][known].tobytes() == expected[known].tobytes(), name
+    # Some of HDF5's plug-ins make the process that loads them flush subnormal numbers to zero.
+    script = """
+import numpy as np
+a, b = np.load("a.npy"), np.load("b.npy")
+np.savez("expected.npz", q=a / b, third=a / np.float32(3), root=np.sqrt(a))
+"""
+    subprocess.run([sys.executable, "-W", "ignore", "-c", script], cwd=tally.folder, check=True)
+    for name, expected in np.load(tally.folder / "expected.npz").items():
+        known = ~np.isnan(expected)
+        np.testing.assert_array_equal(np.isnan(output[name]), ~known)
+        assert output[name][known].tobytes() == expected[known].tobytes(), name
 
 
 def test_weights_off_the_samples_scale_lose_nothing(tally, engine):
