@@ -216,8 +216,9 @@ std::string Statements::memory_arguments(int id) const {
       (instruction.row == none || buffer.role == plan::Role::state);
   char const* const kind =
       starts_aligned && access.strides.back() == 1 ? "aligned" : stride_name(access);
-  return fmt::format("<{}, Stride::{}>({}, {}, {}", stored_type(instruction), kind, tile(id),
-                     access_name(instruction.slot), value_or(instruction.row, "0"));
+  return fmt::format("<{}, Stride::{}{}>({}, {}, {}", stored_type(instruction), kind,
+                     instruction.streams ? ", true" : "", tile(id), access_name(instruction.slot),
+                     value_or(instruction.row, "0"));
 }
 
 std::string Statements::terms(int id) const {
@@ -291,6 +292,11 @@ std::string Statements::statement(int id) const {
       return fmt::format("add_counts(c, tile, a.tables[{}]{});", slot, terms);
     case graph::Binning::weights:
       return fmt::format("add_weights(c, tile, a.tables[{}]{});", slot, terms);
+    case graph::Binning::pairs:
+      return fmt::format(
+          "add_pairs<fills_warps>(c, tile, known<Placement::device, false, false>(a.tables[{0}]), "
+          "s{0}{1});",
+          slot, terms);
     default: {
       kernels::Table const table = placed_tables(sweep_)[slot];
       return fmt::format(

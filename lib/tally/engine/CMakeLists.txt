@@ -1,8 +1,8 @@
 # Only these sources include Kokkos, and so only they meet the GPU's compiler.
 tally_add_layer(
   device SEPARATE
-  SOURCES device.cpp interpret_across.cpp interpret_along.cpp scan.cpp tiled_product.cpp
-          $<IF:$<BOOL:${TALLY_GPU}>,backend_cuda.cpp,backend_host.cpp>
+  SOURCES device.cpp interpret_across.cpp interpret_along.cpp scan.cpp skinny_product.cpp
+          tiled_product.cpp $<IF:$<BOOL:${TALLY_GPU}>,backend_cuda.cpp,backend_host.cpp>
   PRIVATE tally::kokkos)
 tally_compile_with_kokkos(tally_device)
 if(TARGET tally::kokkoskernels)

@@ -102,7 +102,7 @@ T* Engine::upload(std::vector<T> const& values) {
 }
 
 kernels::Access Engine::bind(plan::Access const& access) const {
-  kernels::Access bound{.offset = access.offset};
+  kernels::Access bound{.offset = access.offset, .cached = access.cached};
   std::copy_backward(access.strides.begin(), access.strides.end(), std::end(bound.strides));
   if (access.buffer == plan::none) return bound;
   plan::Buffer const& buffer = plan_.buffers[access.buffer];

@@ -1,31 +1,16 @@
 // A dense product for a GPU whose Kokkos Kernels has no vendor's library. Kernels' own gives each
 // team a small block of the result and the whole sum, which leaves the device idle unless the
-// result is large. Here a team stages strips of both factors in scratch, each thread sums a few
-// rows and columns in registers, and if the blocks are few, several teams share each sum. A second
-// kernel adds their parts, in order.
+// result is large. Here a team stages strips of both factors in scratch, and each thread sums a few
+// rows and columns in registers.
 
-#include <tally/engine/backend.hpp>
-#include <tally/engine/calls.hpp>
-#include <tally/kernels/geometry.hpp>
-#include <tally/kernels/tile.hpp>
+#include <tally/engine/product_parts.hpp>
 
 namespace tally::engine {
+namespace products {
 namespace {
 
-using kernels::Pack;
-using kernels::detail::divide_up;
-using Policy = Kokkos::TeamPolicy<Space, Kokkos::LaunchBounds<256, 2>>;
-
-constexpr bool gpu = kernels::is_gpu<Space>;
 constexpr int strip = 16;  ///< Terms of each sum that are staged at a time.
 constexpr int own_columns = 4;
-
-/// A factor, as `lines` of terms; or the result.
-template <class T>
-struct Lines {
-  T* data;
-  Index lines, line_stride, term_stride;
-};
 
 /// One thread's share of the elements on their way from a factor to scratch, where they lie by
 /// term.
@@ -67,16 +52,18 @@ struct Staging {
 template <class T, int Rows, int Down, int Across>
 struct Blocks {
   static constexpr int threads = Down * Across, height = Down * Rows, width = Across * own_columns;
+  using Policy = Kokkos::TeamPolicy<Space, Kokkos::LaunchBounds<threads, 2>>;
   using Left = Staging<T, height, threads>;
   using Right = Staging<T, width, threads>;
   static constexpr int scratch_bytes = (Left::pitch + Right::pitch) * strip * sizeof(T);
 
-  Lines<T const> left, right;
-  Lines<T> result;
-  Index terms, share;  ///< Of a sum, and of a team.
+  Operands<T> product;
   int blocks_across, blocks;
 
-  KOKKOS_FUNCTION void operator()(Policy::member_type const& team) const {
+  KOKKOS_FUNCTION void operator()(typename Policy::member_type const& team) const {
+    auto const& left = product.left;
+    auto const& right = product.right;
+    Index const terms = product.terms, share = product.share;
     int const thread = team.team_rank(), block = team.league_rank() % blocks,
               part = team.league_rank() / blocks;
     int const own_row = thread / Across * Rows, own_column = thread % Across * own_columns;
@@ -109,7 +96,8 @@ struct Blocks {
       }
       team.team_barrier();
     }
-    store(sums, result.data + part * left.lines * right.lines, row + own_row, column + own_column);
+    store(sums, product.result.data + part * left.lines * right.lines, row + own_row,
+          column + own_column);
   }
 
   TALLY_INLINE static void add_products(T (&sums)[Rows][own_columns], Pack<T, Rows> const a,
@@ -127,81 +115,41 @@ struct Blocks {
     for (int r = 0; r < Rows; ++r) {
       TALLY_UNROLL
       for (int c = 0; c < own_columns; ++c) {
-        if (row + r < left.lines && column + c < right.lines)
-          to[(row + r) * result.line_stride + (column + c) * result.term_stride] = sums[r][c];
+        if (row + r < product.left.lines && column + c < product.right.lines)
+          to[(row + r) * product.result.line_stride + (column + c) * product.result.term_stride] =
+              sums[r][c];
       }
     }
   }
 };
 
-template <class T>
-struct AddParts {
-  Unmanaged<T const**, Kokkos::LayoutRight> parts;
-  Unmanaged<T*> result;
-
-  KOKKOS_FUNCTION void operator()(Policy::member_type const& team) const {
-    Index const at = Index{team.league_rank()} * team.team_size() + team.team_rank();
-    if (at >= static_cast<Index>(result.size())) return;
-    double sum = 0;
-    Kokkos::parallel_reduce(
-        Kokkos::ThreadVectorRange(team, parts.extent_int(0)),
-        [&](int part, double& own) { own += parts(part, at); }, sum);
-    Kokkos::single(Kokkos::PerThread(team), [&] { result(at) = static_cast<T>(sum); });
-  }
-};
-
-/// `swaps` says that the kernel's rows are the result's columns.
-template <class T, int Rows, int Down, int Across>
-Call in_blocks(Space const& space, std::string const& label, CallShape const& shape, bool swaps) {
-  using Kernel = Blocks<T, Rows, gpu ? Down : 1, gpu ? Across : 1>;
-  auto const [type, m, k, n, transposes_left, transposes_right] = shape;
-  Kernel kernel{{nullptr, m, transposes_left ? 1 : k, transposes_left ? m : 1},
-                {nullptr, n, transposes_right ? k : 1, transposes_right ? 1 : n},
-                {nullptr, 0, swaps ? 1 : n, swaps ? n : 1},
-                k};
-  if (swaps) std::swap(kernel.left, kernel.right);
-  kernel.blocks_across = static_cast<int>(divide_up(kernel.right.lines, Kernel::width));
+template <class T, int Rows>
+Call in_blocks(Space const& space, std::string const& label, CallShape const& shape) {
+  constexpr int side = gpu ? 16 : 1;
+  using Kernel = Blocks<T, Rows, side, side>;
+  Kernel kernel{operands_of<T>(shape)};
+  kernel.blocks_across = static_cast<int>(divide_up(kernel.product.right.lines, Kernel::width));
   kernel.blocks =
-      kernel.blocks_across * static_cast<int>(divide_up(kernel.left.lines, Kernel::height));
-  Index const wanted = std::clamp<Index>(4 * kernels::processors_of(space) / kernel.blocks, 1,
-                                         divide_up(k, 4 * strip));
-  kernel.share = divide_up(k, wanted * strip) * strip;
-  auto const count = static_cast<int>(divide_up(k, kernel.share));
-  Kokkos::View<T**, Kokkos::LayoutRight, Space> const parts(
-      Kokkos::view_alloc(space, "tally::product_parts", Kokkos::WithoutInitializing), count,
-      count > 1 ? m * n : 0);
-
-  return [=](void const* left, void const* right, void* result) mutable {
-    kernel.left.data = static_cast<T const*>(swaps ? right : left);
-    kernel.right.data = static_cast<T const*>(swaps ? left : right);
-    kernel.result.data = count > 1 ? parts.data() : static_cast<T*>(result);
-    Policy policy(space, kernel.blocks * count, Kernel::threads);
-    Kokkos::parallel_for(
-        label, policy.set_scratch_size(0, Kokkos::PerTeam(Kernel::scratch_bytes + 32)), kernel);
-    if (count == 1) return;
-    int const lanes = gpu ? kernels::detail::power_of_two(count / 8, kernels::warp_lanes) : 1;
-    int const outputs = Kernel::threads / lanes;
-    Kokkos::parallel_for(
-        label,
-        Policy(space, static_cast<int>(divide_up(parts.extent_int(1), outputs)), outputs, lanes),
-        AddParts<T>{parts, Unmanaged<T*>(static_cast<T*>(result), parts.extent(1))});
-  };
+      kernel.blocks_across * static_cast<int>(divide_up(kernel.product.left.lines, Kernel::height));
+  return in_parts<T>(space, label, shape, kernel, strip);
 }
 
 template <class T>
 Call product(Space const& space, std::string const& label, CallShape const& shape) {
   auto const [narrow, tall] = std::minmax(shape.m, shape.n);
-  auto* const make = narrow <= 32
-                         ? (tall <= 128 ? in_blocks<T, 1, 64, 4> : in_blocks<T, 4, 64, 4>)
-                         : (tall <= 64 ? in_blocks<T, 4, 16, 16> : in_blocks<T, 8, 16, 16>);
-  return make(space, label, shape, shape.m < shape.n);
+  auto* const make = narrow <= (getenv("NARROW") ? atoi(getenv("NARROW")) : 32)
+                         ? make_skinny_product
+                     : tall <= 64 ? in_blocks<T, 4>
+                                  : in_blocks<T, 8>;
+  return make(space, label, shape);
 }
 
 }  // namespace
+}  // namespace products
 
 Call make_tiled_product(void const* space, std::string const& label, CallShape const& shape) {
-  return (shape.type == Type::float32 ? product<float> : product<double>)(instance(space), label,
-                                                                          shape);
+  return (shape.type == Type::float32 ? products::product<float>
+                                      : products::product<double>)(instance(space), label, shape);
 }
 
 }  // namespace tally::engine

@@ -115,6 +115,7 @@ enum class Binning : std::uint8_t {
   count,     ///< How many elements fall in each bin, as int64.
   weights,   ///< The float64 sum of a second operand, of either float type.
   integers,  ///< The wrapping sum of a second, int64 operand.
+  pairs,     ///< Likewise of two, in neighbouring bins. Only a GPU's compiled engine has these.
   greatest   ///< The greatest of 0 and a second, int64 operand.
 };
 

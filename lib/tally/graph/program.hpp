@@ -10,6 +10,8 @@
 #include <tally/graph/graph.hpp>
 #include <tally/io/source.hpp>
 
+#include <set>
+
 namespace tally::graph {
 
 /// An array in the device memory of a host program.
@@ -58,6 +60,12 @@ struct Record : Output {
   bool is_axis = false;
 };
 
+/// Which slice of a variable a node is, if the planner has split that. All follow each other.
+struct Component {
+  int axis = -1;
+  Index index = 0;
+};
+
 /// All three nodes have one type and shape.
 struct Carry {
   std::string name;
@@ -65,6 +73,7 @@ struct Carry {
   std::optional<Split> split;
   /// Whether it is a scalar beside a variable, which is 0 unless that is more than its node says.
   bool is_side = false;
+  Component component;
 };
 
 /// A Final node that later work reads.
@@ -72,6 +81,7 @@ struct FinalValue {
   NodeId value;
   std::optional<Split> split;
   bool is_side = false;
+  Component component;
 };
 
 inline constexpr int no_loop = -1;
@@ -103,6 +113,9 @@ struct Loop {
   int opening_tests = 0;       ///< 1 if the first of the breaks is the condition of a `while`.
 
   std::vector<Carry> carries;
+  /// The places among its variables that checkpoints give to short reductions. Those of format 1
+  /// have them, but they are cheaper to compute than to carry.
+  std::set<int> vacancies;
   std::vector<Record> records;
   std::vector<int> frames;         ///< The inputs that it streams.
   std::vector<FinalValue> finals;  ///< Listed by the planner, for checkpoints.

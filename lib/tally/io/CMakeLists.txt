@@ -5,7 +5,8 @@ find_package(ZLIB REQUIRED)
 
 tally_add_layer(
   io
-  SOURCES draft.cpp
+  SOURCES array.cpp
+          draft.cpp
           fingerprint.cpp
           frames.cpp
           json.cpp

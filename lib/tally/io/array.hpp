@@ -32,6 +32,10 @@ struct Array {
   auto operator<=>(Array const&) const = default;  // NOLINT(modernize-use-nullptr): a false alarm
 };
 
+/// The elements at one index along an axis, and the array whose slices some others are.
+Array slice(Array const& array, int axis, Index index);
+Array stack(std::span<Array const> slices, int axis);
+
 /// The first NaN or infinity among the bytes of an array. An array of integers has none.
 struct NotFinite {
   Index offset;  ///< In bytes.

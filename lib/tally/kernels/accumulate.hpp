@@ -21,6 +21,11 @@ TALLY_INLINE void halve(T* values, F&& combine) {
 template <class Reducer, class Tile, class Terms>
 TALLY_INLINE void accumulate_whole(Tile const& tile, typename Reducer::State* totals,
                                    Terms const& terms) {
+  if constexpr (std::is_same_v<Reducer, BinnedSum> &&
+                std::is_same_v<decltype(terms(0, 0)), float> && Tile::full && !Tile::across &&
+                !Tile::unrolled) {
+    if (Reducer::template add_floats<Tile::packs, Tile::width>(totals[0], terms)) return;
+  }
   if constexpr (Tile::across) {
     tile.for_pack(0, [&](int, int k) TALLY_INLINED {
       Reducer::add_each(totals[k], [&](auto const& take) TALLY_INLINED {

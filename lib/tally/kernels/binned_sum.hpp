@@ -67,6 +67,44 @@ struct BinnedSum {
     for (int k = 0; k < bins; ++k) state.sums[k] += static_cast<Index>(sums[k]);
   }
 
+  /// The same digits for a CPU's full tile of float32, without widening them, and only as many as
+  /// they have. Returns false, having added nothing, if their scale is too extreme for that.
+  template <int Packs, int Width, class Terms>
+  TALLY_INLINE static bool add_floats(State& state, Terms const& terms) {
+    static_assert(Packs < 32, "a column's digits must fit an int32");
+    alignas(cache_line) float rests[Packs][Width];
+    std::int32_t greatest = 0;
+    for (int p = 0; p < Packs; ++p) {
+      for (int k = 0; k < Width; ++k) {
+        rests[p][k] = terms(p, k);
+        greatest = ops::maximum(greatest, from_bits<std::int32_t>(ops::abs(rests[p][k])));
+      }
+    }
+    auto const wide = from_bits<Index>(static_cast<double>(from_bits<float>(greatest)));
+    raise(state, level_of(static_cast<int>(wide >> 52)));
+    if (ops::abs(top_exponent(state)) > 100) return false;
+
+    auto scale = static_cast<float>(power_of_two(-top_exponent(state)));
+    for (Index& total : state.sums) {
+      Index sum = 0;
+      std::uint32_t left = 0;
+      for (int k = 0; k < Width; ++k) {
+        std::int32_t column = 0;
+        for (int p = 0; p < Packs; ++p) {
+          float const scaled = rests[p][k] * scale, digit = ops::rint(scaled);
+          column += static_cast<std::int32_t>(digit);
+          rests[p][k] = scaled - digit;
+          left |= from_bits<std::uint32_t>(rests[p][k]);
+        }
+        sum += column;
+      }
+      total += sum;
+      if (left == 0) break;
+      scale = 1 << bits;
+    }
+    return true;
+  }
+
   TALLY_INLINE static void merge(State& state, State other) {
     raise(state, other.level);
     raise(other, state.level);

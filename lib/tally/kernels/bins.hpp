@@ -19,6 +19,7 @@ namespace tally::kernels {
 /// keys from queueing for one address.
 struct Streak {
   Index bin = 0, value = 0;
+  Index second = 0;  ///< For the next bin, in a table of pairs.
 };
 
 namespace detail {
@@ -49,6 +50,7 @@ TALLY_INLINE void add_on_device(Context const& context, Table const& table, Stre
 template <class Context>
 TALLY_INLINE void flush(Context const& context, Table const& table, Streak const& streak) {
   if (table.placement != Placement::staged || (table.greatest && streak.value >> 32 != 0)) {
+    detail::add_on_device(context, table, {streak.bin + 1, streak.second});
     return detail::add_on_device(context, table, streak);
   }
   if (streak.value == 0) return;
@@ -116,6 +118,34 @@ TALLY_ON_TILES void add_integers(Context const& context, Tile const& tile, Table
     Index const value = term(p, k);
     streak.value =
         table.greatest ? ops::maximum(streak.value, value) : ops::add(streak.value, value);
+  });
+}
+
+/// For a table of Placement::device in which a key has two bins. A GPU's cache adds to both for the
+/// price of one if they come from one instruction. So if `WholeWarps` work on a full tile,
+/// neighbouring lanes trade words: first both add the even lane's, and then the odd one's.
+template <bool WholeWarps, class Context, class Tile, class Keys, class Firsts, class Seconds>
+TALLY_ON_TILES void add_pairs(Context const& context, Tile const& tile, Table const& table,
+                              Streak& streak, Keys const key, Firsts const first,
+                              Seconds const second) {
+  tile.for_each([&](int p, int k) TALLY_INLINED {
+    auto const pair = key(p, k);
+    Streak ended;
+    if (pair >= 0 && pair < table.length / 2) {
+      if (Index const bin = Index{2} * pair; bin != streak.bin) ended = streak, streak = {bin};
+      streak.value = ops::add(streak.value, first(p, k));
+      streak.second = ops::add(streak.second, second(p, k));
+    }
+    if constexpr (WholeWarps && Tile::full) {
+      bool const is_odd = (context.lane & 1) != 0;
+      Streak const own{ended.bin + is_odd, is_odd ? ended.second : ended.value};
+      Streak const other{detail::from_other_lane(ended.bin, 1) + is_odd,
+                         detail::from_other_lane(is_odd ? ended.value : ended.second, 1)};
+      detail::add_on_device(context, table, is_odd ? other : own);
+      detail::add_on_device(context, table, is_odd ? own : other);
+    } else {
+      flush(context, table, ended);
+    }
   });
 }
 

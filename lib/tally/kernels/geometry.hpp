@@ -84,7 +84,9 @@ inline void divide_along(Demand const& demand, Division& division, Policy& polic
   int const groups = tiling.threads / division.group;
   Index const blocks = divide_up(division.units, groups);
   // The more there is to merge, the sooner a few lanes for each output beat a team.
-  Index const enough = Index{demand.words > 1 ? 1 : 2} * demand.teams();
+  Index const enough =
+      (getenv("ENOUGH") ? atof(getenv("ENOUGH")) : Index{demand.words > 1 ? 1 : 2}) *
+      demand.teams();
   division.shared = demand.kept == 0 || (blocks < enough && division.chunks > 4);
   if (division.shared) {
     division.splits = choose_splits(demand, division.units, divide_up(division.chunks, groups));
@@ -113,6 +115,17 @@ inline void divide_across(Demand const& demand, Division& division, Policy& poli
     policy.scratch = tiling.threads * tiling.width * demand.widest_total;
   }
   division.jobs = blocks * division.splits;
+}
+
+/// The scratch in which the last team of a GPU receives the totals of all, or 0 if they go through
+/// records.
+inline Index posted_words(Demand const& demand, int teams) {
+  constexpr Index most = 576;
+  Index const words = Index{teams} * demand.words;
+  bool const is_whole = demand.kept == 0 && !demand.across && demand.tables.empty();
+  return demand.tiling.threads > 1 && is_whole && teams > 1 && words <= most && !getenv("NOPOST")
+             ? words
+             : 0;
 }
 
 /// Gives each table its offsets, at the ends of a team's record and of its scratch.
@@ -151,6 +164,9 @@ inline Geometry choose_geometry(Demand const& demand) {
 
   Index const outputs = demand.across ? division.group * demand.tiling.width : 1;
   Merging merging{.record = outputs * demand.words, .words = demand.words};
+  Index const posted = detail::posted_words(demand, division.splits);
+  merging.posts = posted > 0;
+  policy.scratch += posted;
   detail::place_tables(demand.tables, threads, merging.record, policy.scratch);
   merging.closes = demand.words > 0 || demand.has_epilogue || !demand.tables.empty();
   // One team would be slow to merge long records from every team, so those go through a tree.
@@ -190,6 +206,7 @@ struct WorkspaceSize {
     if (!division.shared) return;
     partials = std::max(partials, division.jobs * geometry.merging.record);
     tickets = std::max(tickets, division.jobs / division.splits * tickets_per_block(geometry));
+    if (geometry.merging.posts) bins = std::max(bins, 2 * division.jobs * geometry.merging.words);
     for (Table const& table : tables) {
       if (table.placement != Placement::thread && table.target == nullptr)
         bins = std::max(bins, table.global + table.length);

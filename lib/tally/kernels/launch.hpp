@@ -25,6 +25,7 @@ struct Access {
   Index size;        ///< Of one row, in elements.
   Index row_stride;  ///< Histories, frames and double-buffered state are rings of rows.
   Index row_mask;
+  Index cached;  ///< The first elements, which a load that streams leaves in the cache.
 };
 
 /// A loop's depth, times this, and its counter make a launch's time. So when a loop stops, its
@@ -122,6 +123,8 @@ struct Merging {
   int words;      ///< Of one output's totals.
   int fan_shift;  ///< The last of 2^fan_shift teams to arrive merges their records.
   bool closes;    ///< Whether anything is left to do after the elements.
+  bool posts =
+      false;  ///< Whether teams post their totals to the last, in place of all that: mail.hpp.
 };
 
 /// What the Kokkos::TeamPolicy is made of.

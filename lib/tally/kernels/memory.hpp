@@ -64,7 +64,7 @@ template <class Tile>
 inline constexpr int run_of = Tile::width < 4 ? Tile::width : 4;
 
 /// Loads runs of `Run` neighbours with one instruction each. The tile has whole runs only.
-template <int Run, class Stored, class Tile>
+template <int Run, bool Streams = false, class Stored, class Tile>
 TALLY_INLINE void load_runs(Tile const& tile, Stored const* first, Index next,
                             Values<Widened<Stored>, Tile>& values) {
   TALLY_UNROLL
@@ -72,7 +72,8 @@ TALLY_INLINE void load_runs(Tile const& tile, Stored const* first, Index next,
     TALLY_UNROLL
     for (int k = 0; k < Tile::width; k += Run) {
       if (k >= tile.width_of(p)) continue;
-      auto const run = *reinterpret_cast<Pack<Stored, Run> const*>(first + p * next + k);
+      auto const* const from = reinterpret_cast<Pack<Stored, Run> const*>(first + p * next + k);
+      auto const run = Streams ? read_once(from) : *from;
       TALLY_UNROLL
       for (int j = 0; j < Run; ++j) values[p][k + j] = widen(run[j]);
     }
@@ -94,7 +95,8 @@ TALLY_INLINE Index position(Tile const& tile, Access const& access, int p, int k
   return tile.first(access, inner) + p * tile.pack_stride(access, inner) + k * inner;
 }
 
-template <class Stored, Stride Kind, class Tile>
+/// If it `Streams`, only the access's `cached` elements are worth keeping in the cache.
+template <class Stored, Stride Kind, bool Streams = false, class Tile>
 TALLY_ON_TILES void load(Tile const& tile, Access const& access, Index row,
                          Values<Widened<Stored>, Tile>& values) {
   Index const inner = detail::inner_stride<Kind>(access);
@@ -112,8 +114,11 @@ TALLY_ON_TILES void load(Tile const& tile, Access const& access, Index row,
   if constexpr (Tile::unrolled && Tile::width > 1 &&
                 (Kind == Stride::aligned || Kind == Stride::unit)) {
     constexpr int run = detail::run_of<Tile>;
-    if (has_runs(run, alignof(Pack<Stored, run>)))
+    if (has_runs(run, alignof(Pack<Stored, run>))) {
+      if (Streams && Tile::full && tile.first(access, inner) >= access.cached)
+        return detail::load_runs<run, true>(tile, first, next, values);
       return detail::load_runs<run>(tile, first, next, values);
+    }
     if constexpr (run == 4 && Kind == Stride::unit && sizeof(Stored) == 4) {
       if (has_runs(2, 8)) return detail::load_runs<2>(tile, first, next, values);
     }

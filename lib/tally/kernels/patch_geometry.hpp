@@ -103,16 +103,18 @@ inline Geometry choose_geometry(Demand const& demand, PatchDemand const& patches
       static_cast<int>(std::min<Index>(grid.jobs, slots * (is_free ? detail::teams_per_slot : 1)));
   Axes axes{{1, 1, 1, planes, demand.extents[1], demand.extents[2]}, max_rank - 3, max_rank - 3};
   Division const division{.jobs = teams, .splits = teams, .shared = true, .group = grid.pitch};
+  Index const posted = detail::posted_words(demand, teams);
   Merging const merging{
       .record = Index{demand.across ? grid.pitch * tiling.width : 1} * demand.words,
       .words = demand.words,
       .fan_shift = gpu && demand.across ? 5 : 30,
-      .closes = demand.words > 0 || demand.has_epilogue};
+      .closes = demand.words > 0 || demand.has_epilogue,
+      .posts = posted > 0};
 
   // The merge comes after the last phase, and takes over its scratch.
   Policy policy{teams, gpu ? threads / warp_lanes : 1, gpu ? warp_lanes : 1, gpu ? 0 : 1};
   Index const shared = Index{patches.shared_bytes} * (gpu ? tiling.threads : grid.capacity);
-  Index const merged = (policy.team_size + 1) * demand.words +
+  Index const merged = (policy.team_size + 1) * demand.words + posted +
                        (demand.across ? threads * tiling.width * demand.widest_total : 0);
   policy.body_scratch = divide_up(std::max(shared, merged * 8), cache_line) * cache_line / 8;
   policy.scratch = policy.body_scratch + (gpu ? 0 : Index{patches.kept_bytes} * grid.capacity / 8);

@@ -71,21 +71,37 @@ TALLY_INLINE T random_at(Stream const& stream, Index index) {
   return value;
 }
 
+/// A block's worth of values, from some way into one.
+template <class T, bool Normal>
+TALLY_INLINE auto random_run(Stream const& stream, Index block, int skipped) {
+  constexpr int run = randoms_per_block<T>;
+  auto values = random_block<T, Normal>(stream, block);
+  if (skipped == 0) return values;
+  auto const next = random_block<T, Normal>(stream, block + 1);
+  TALLY_UNROLL
+  for (int step = 0; step < run - 1; ++step) {
+    if (step >= skipped) continue;
+    TALLY_UNROLL
+    for (int k = 0; k < run; ++k) values[k] = k + 1 < run ? values[k + 1] : next[step];
+  }
+  return values;
+}
+
 /// Fills a tile with the values at the indices that `access` gives.
 template <class T, bool Normal, class Tile>
 TALLY_ON_TILES void draw(Tile const& tile, Access const& access, Stream const& stream,
                          Values<T, Tile>& values) {
   constexpr int run = randoms_per_block<T>;
   if constexpr (Tile::width % run == 0) {
-    if (access.strides[max_rank - 1] == 1 &&
-        (tile.first(access, 1) | tile.pack_stride(access, 1)) % run == 0) {
+    if (access.strides[max_rank - 1] == 1) {
       TALLY_UNROLL
       for (int p = 0; p < Tile::packs; ++p) {
+        Index const first = position<Stride::unit>(tile, access, p, 0);
+        auto const skipped = static_cast<int>(first & (run - 1));
         int const count = tile.padded_width(p);
         TALLY_UNROLL
         for (int k = 0; k < count; k += run) {
-          auto const block = random_block<T, Normal>(
-              stream, Word(position<Stride::unit>(tile, access, p, k)) / run);
+          auto const block = random_run<T, Normal>(stream, (first + k - skipped) / run, skipped);
           TALLY_UNROLL
           for (int j = 0; j < run; ++j) values[p][k + j] = block[j];
         }

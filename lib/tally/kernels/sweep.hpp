@@ -18,7 +18,7 @@
 
 #include <tally/kernels/bins.hpp>
 #include <tally/kernels/body.hpp>
-#include <tally/kernels/detail/merge.hpp>
+#include <tally/kernels/detail/mail.hpp>
 #include <tally/kernels/detail/patch_walk.hpp>
 
 #include <string>
@@ -84,6 +84,10 @@ class Sweep {
   TALLY_INLINE Division const& division() const { return launch_.geometry.division; }
   TALLY_INLINE Merging const& merging() const { return launch_.geometry.merging; }
   TALLY_INLINE Policy const& policy() const { return launch_.geometry.policy; }
+
+  TALLY_INLINE bool posts() const {
+    return gpu && !Body::across && Body::kept <= 0 && merging().posts;
+  }
 
   TALLY_INLINE void run(Context<Team> const& context, Body& body) const {
     if constexpr (is_in_patches<Body> || (detail::is_whole<Body> && gpu)) {
@@ -157,10 +161,12 @@ class Sweep {
 
     body.for_each_table([&](Table const& table, Streak& streak, Word*)
                             TALLY_INLINED { flush(context, table, streak); });
-    merge_threads(context, body, walk, division().splits == 1 ? merged : own);
+    merge_threads(context, body, walk, division().splits == 1 || posts() ? merged : own);
     body.for_each_table([&](Table const& table, Streak&, Word*)
                             TALLY_INLINED { detail::publish_table(context, table, own); });
-    if (!merge_teams(context, body, walk, records, merged)) return false;
+    if (!(posts() ? merge_posted(context, body, merged)
+                  : merge_teams(context, body, walk, records, merged)))
+      return false;
     context.team.team_barrier();
 
     body.for_each_table([&](Table const& table, Streak&, Word* destination) TALLY_INLINED {
@@ -219,6 +225,18 @@ class Sweep {
                                   merging().words);
       });
     }
+  }
+
+  /// It has the same order as `merge_teams`, and takes two trips to memory fewer.
+  TALLY_INLINE bool merge_posted(Context<Team> const& context, Body& body, Word* merged) const {
+    Word* const received = merged + merging().words;
+    if (!detail::send_to_last(context, merged, received)) return false;
+    body.for_each_reducer([&]<class Reducer>(Reducer, int word, int like) TALLY_INLINED {
+      detail::fold<Reducer, detail::few_teams>(context, {received + word, words_of<Reducer>},
+                                               {merged + word, words_of<Reducer>}, like,
+                                               division().splits, merging().words);
+    });
+    return true;
   }
 
   /// Climbs a tree in which the last team to finish at each node merges that node's records.

@@ -25,11 +25,12 @@ struct Machine {
   Index table_bytes;  ///< Team scratch for the bins of one sweep.
   int least_threads;  ///< In a team.
   Index short_row;    ///< Rows up to this long are reduced side by side.
+  Index cache_bytes;  ///< That stay in the last cache from one pass to the next.
   Tiling usual;       ///< Of a sweep that needs few registers and little scratch.
 };
 
-inline constexpr Machine gpu_machine{true, 40 << 10, 32, 4, {4, 4, 256, 4}};
-inline constexpr Machine cpu_machine{false, 4 << 20, 1, 32, {4, 64, 1, 1}};
+inline constexpr Machine gpu_machine{true, 40 << 10, 32, 4, 32 << 20, {4, 4, 256, 4}};
+inline constexpr Machine cpu_machine{false, 4 << 20, 1, 32, 32 << 20, {4, 64, 1, 1}};
 
 template <bool Gpu>
 inline constexpr Machine machine_of = Gpu ? gpu_machine : cpu_machine;

@@ -108,6 +108,30 @@ TALLY_INLINE T power(T base, T exponent) {
   }
 }
 
+inline constexpr int most_small_power = 8;
+
+/// To a whole power up to that, or for float32 also to a negative or a half one, as products of
+/// twice the precision. A known exponent leaves a few instructions, where `pow` takes a hundred.
+template <class T>
+TALLY_INLINE T small_power(T base, T exponent) {
+  T const size = exponent < 0 ? -exponent : exponent;
+  int const whole = size <= most_small_power ? static_cast<int>(size) : 0;
+  double high = whole > 0 ? base : 1;
+  double low = 0;
+  for (int k = 1; k < whole; ++k) {
+    double const product = high * base;
+    if constexpr (sizeof(T) == 8) low = std::fma(low, base, std::fma(high, base, -product));
+    high = product;
+  }
+  if constexpr (sizeof(T) == 8) {
+    return low != 0 && high - high == 0 ? high + low : high;
+  } else {
+    // Powers of -0.0 and of minus infinity have no sign, unless they are odd.
+    if (size != whole) high = std::fabs(high) * std::sqrt(base == least<T>() ? -base : base + 0.0);
+    return static_cast<T>(exponent < 0 ? 1 / high : high);
+  }
+}
+
 template <class T>
 TALLY_INLINE bool less(T a, T b) {
   return a < b;

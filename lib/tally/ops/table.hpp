@@ -16,6 +16,7 @@
   X(floor_divide, 2, numbers, same, 12)   \
   X(remainder, 2, numbers, same, 12)      \
   X(power, 2, numbers, same, 60)          \
+  X(small_power, 2, floats, same, 6)      \
   X(negative, 1, numbers, same, 1)        \
   X(less, 2, any, boolean, 1)             \
   X(less_equal, 2, any, boolean, 1)       \

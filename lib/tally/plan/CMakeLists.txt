@@ -8,6 +8,7 @@ tally_add_layer(
           registers.cpp
           verify.cpp
           detail/memory/allocate.cpp
+          detail/memory/keep_in_cache.cpp
           detail/memory/size_rings.cpp
           detail/memory/update_in_place.cpp
           detail/passes/arrange_axes.cpp
@@ -34,7 +35,9 @@ tally_add_layer(
           detail/rewrites/reproducible.cpp
           detail/rewrites/rewrite.cpp
           detail/rewrites/share_across_edge.cpp
+          detail/rewrites/short_reductions.cpp
           detail/rewrites/slicer.cpp
+          detail/rewrites/split_components.cpp
           detail/rewrites/unroll_short_axes.cpp
           detail/rewrites/weighted_bins.cpp
           detail/steps/fuse_iterations.cpp

@@ -17,6 +17,7 @@ enum class Optimisation {
   pad_reductions,     ///< Reduce the interior of an array in the pass that assigns to it.
   contract_products,  ///< Multiply and add into a sum with one rounding, on a GPU.
   fuse_products,      ///< Make a skinny matrix product a sweep.
+  split_components,   ///< Carry each component of a variable with a short axis by itself.
   unroll_short_axes,  ///< Reduce a few terms in registers, and a few results in one sweep.
   reduce_by_rows,     ///< Reduce all pairs by rows first, in a pass that does so anyway.
   fuse_softmax,       ///< Take a maximum, and the sum of exponentials below it, in one pass.
@@ -26,15 +27,16 @@ enum class Optimisation {
   fuse_iterations,    ///< Do several iterations in one pass, or in one launch.
   update_in_place,    ///< Keep one buffer for a variable, not two.
   reside_loops,       ///< Run a whole loop in one kernel, with its state in registers.
+  keep_in_cache,      ///< Stream most of a large array, so that the rest stays in a GPU's cache.
   reuse_buffers,      ///< Let arrays whose lives do not overlap share memory.
   replay_graphs       ///< Queue many launches with one call.
 };
 
 inline constexpr auto optimisation_names = std::to_array<std::string_view>(
     {"hoist", "sample-weights", "share-across-edge", "pad-reductions", "contract-products",
-     "fuse-products", "unroll-short-axes", "reduce-by-rows", "fuse-softmax", "fuse-passes",
-     "fuse-stencils", "hold-rows", "fuse-iterations", "update-in-place", "reside-loops",
-     "reuse-buffers", "replay-graphs"});
+     "fuse-products", "split-components", "unroll-short-axes", "reduce-by-rows", "fuse-softmax",
+     "fuse-passes", "fuse-stencils", "hold-rows", "fuse-iterations", "update-in-place",
+     "reside-loops", "keep-in-cache", "reuse-buffers", "replay-graphs"});
 
 inline std::optional<Optimisation> find_optimisation(std::string_view name) {
   for (std::size_t k = 0; k < optimisation_names.size(); ++k) {

@@ -18,6 +18,7 @@ struct Access {
   Index offset = 0;
   std::vector<Index> strides;
   bool overhangs = false;
+  Index cached = 0;  ///< The elements that a load which streams leaves in the cache.
 
   bool operator==(Access const&) const = default;
 };
@@ -33,6 +34,7 @@ struct Instruction {
   ops::Operation operation{};
   ops::Scalar value;
   bool is_uniform = false;  ///< Whether it has one value for the whole sweep.
+  bool streams = false;
 
   // In patches.
   bool is_per_row = false;  ///< Whether it has one value for each row.

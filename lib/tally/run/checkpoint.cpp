@@ -15,27 +15,52 @@ struct Entry {
   graph::NodeId node;
   std::optional<graph::Split> split;
   bool is_side = false;  ///< If so, it is 0 in a checkpoint that lacks it.
+  /// If the buffer has the first component along this axis, those of the others.
+  int axis = plan::none;
+  std::vector<int> others;
 };
+
+/// The names that a loop's checkpoints list, and the number of each carry among them.
+std::pair<std::vector<std::string>, std::vector<int>> list_variables(graph::Loop const& loop) {
+  std::vector<std::string> names;
+  std::vector<int> numbers;
+  auto const pass_vacancies = [&] {
+    while (loop.vacancies.contains(static_cast<int>(names.size()))) names.emplace_back("reduction");
+  };
+  for (graph::Carry const& carry : loop.carries) {
+    pass_vacancies();
+    numbers.push_back(static_cast<int>(names.size()));
+    if (!carry.is_side && carry.component.index == 0) names.push_back(carry.name);
+  }
+  pass_vacancies();
+  return {names, numbers};
+}
 
 /// The variables of a loop, for a run that has got to `block`.
 std::vector<Entry> entries_of(plan::Plan const& plan, plan::Loop const& own, graph::Block block) {
   graph::Loop const& loop = plan.source_of(own);
   std::vector<Entry> entries;
-  int variables = 0, sides = 0;
-  auto const add = [&](Entry entry) {
+  int finals = 0, sides = 0;
+  auto const add = [&](Entry entry, graph::Component const& component, int number) {
+    if (component.index > 0) return entries.back().others.push_back(entry.buffer);
     entry.name = entry.is_side ? fmt::format("side_{}_{}", entry.name, sides++)
-                               : fmt::format("{}_{}", entry.name, variables++);
+                               : fmt::format("{}_{}", entry.name, number);
+    entry.axis = component.axis;
     entries.push_back(std::move(entry));
   };
   bool const has_left = loop.body.last < block && plan.program.body_of(loop.parent).holds(block);
   for (std::size_t k = 0; has_left && k < own.finals.size(); ++k) {
-    auto const& [value, split, is_side] = loop.finals[k];
-    add({fmt::format("final_{}", own.index), own.finals[k], value, split, is_side});
+    auto const& [value, split, is_side, component] = loop.finals[k];
+    add({fmt::format("final_{}", own.index), own.finals[k], value, split, is_side}, component,
+        finals);
+    finals += !is_side && component.index == 0 ? 1 : 0;
   }
   std::string const state = own.depth == 1 ? "state" : fmt::format("state_{}", own.index);
+  std::vector<int> const numbers = list_variables(loop).second;
   for (std::size_t k = 0; loop.body.holds(block) && k < own.states.size(); ++k) {
     graph::Carry const& carry = loop.carries[k];
-    add({state, own.states[k], carry.variable, carry.split, carry.is_side});
+    add({state, own.states[k], carry.variable, carry.split, carry.is_side}, carry.component,
+        numbers[k]);
   }
   return entries;
 }
@@ -65,10 +90,9 @@ std::vector<Entry> entries_of(plan::Plan const& plan, graph::Block block) {
 std::string variables_of(plan::Plan const& plan, graph::Block block) {
   std::string names;
   for (graph::Loop const& loop : plan.program.loops) {
-    for (graph::Carry const& carry : loop.carries) {
-      if (loop.body.holds(block) && !carry.is_side)
-        names += (names.empty() ? "" : ", ") + carry.name;
-    }
+    if (!loop.body.holds(block)) continue;
+    for (std::string const& name : list_variables(loop).first)
+      names += (names.empty() ? "" : ", ") + name;
   }
   return names;
 }
@@ -99,8 +123,10 @@ io::Array const& find_array(io::Checkpoint const& checkpoint, std::string const&
 io::Array const& find_array(plan::Plan const& plan, io::Checkpoint const& checkpoint,
                             Entry const& entry) {
   graph::Node const& node = plan.program.graph[entry.node];
-  return find_array(checkpoint, entry.name, node.type,
-                    entry.split ? entry.split->whole_of(node.shape) : node.shape);
+  Shape shape = entry.split ? entry.split->whole_of(node.shape) : node.shape;
+  if (entry.axis != plan::none)
+    shape.insert(shape.begin() + entry.axis, 1 + std::ssize(entry.others));
+  return find_array(checkpoint, entry.name, node.type, shape);
 }
 
 std::vector<Index> find_integers(io::Checkpoint const& checkpoint, std::string const& name,
@@ -112,12 +138,26 @@ std::vector<Index> find_integers(io::Checkpoint const& checkpoint, std::string c
 void restore(Site const& site, io::Checkpoint const& checkpoint,
              std::vector<Entry> const& entries) {
   for (Entry const& entry : entries) {
-    if (is_left_out(checkpoint, entry))
+    if (is_left_out(checkpoint, entry)) {
       site.buffers.restore(
           entry.buffer, {.bytes = ranks::Bytes(site.plan.buffers[entry.buffer].row_bytes())}, {});
-    else
-      site.buffers.restore(entry.buffer, find_array(site.plan, checkpoint, entry), entry.split);
+    } else if (io::Array const& array = find_array(site.plan, checkpoint, entry);
+               entry.axis == plan::none) {
+      site.buffers.restore(entry.buffer, array, entry.split);
+    } else {
+      site.buffers.restore(entry.buffer, io::slice(array, entry.axis, 0), {});
+      for (Index k = 0; k < std::ssize(entry.others); ++k)
+        site.buffers.restore(entry.others[k], io::slice(array, entry.axis, k + 1), {});
+    }
   }
+}
+
+io::Array collect(Site const& site, Entry const& entry) {
+  std::vector<io::Array> parts;
+  parts.push_back(site.buffers.collect(entry.buffer, entry.node, entry.split, site.communicator));
+  for (int const buffer : entry.others)
+    parts.push_back(site.buffers.collect(buffer, entry.node, {}, site.communicator));
+  return entry.axis == plan::none ? std::move(parts[0]) : io::stack(parts, entry.axis);
 }
 
 }  // namespace
@@ -128,8 +168,7 @@ io::Checkpoint make_checkpoint(Site const& site, Milestone const& milestone) {
                              {"iterations", io::Array::of(milestone.iterations)},
                              {"stops", io::Array::of(milestone.stops)}}};
   for (Entry const& entry : entries_of(site.plan, milestone.block)) {
-    checkpoint.arrays.emplace_back(
-        entry.name, site.buffers.collect(entry.buffer, entry.node, entry.split, site.communicator));
+    checkpoint.arrays.emplace_back(entry.name, collect(site, entry));
   }
   return checkpoint;
 }

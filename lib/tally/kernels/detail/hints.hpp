@@ -70,6 +70,20 @@ TALLY_INLINE void prefetch([[maybe_unused]] std::uintptr_t address) {
 #endif
 }
 
+/// Loads what will not be wanted again soon, so that the cache gives it up first.
+template <class T>
+TALLY_INLINE T read_once(T const* from) {
+#ifdef __CUDA_ARCH__
+  if constexpr (sizeof(T) == 16) {
+    uint4 const bits = __ldcs(reinterpret_cast<uint4 const*>(from));
+    T value;
+    memcpy(&value, &bits, sizeof(T));
+    return value;
+  }
+#endif
+  return *from;
+}
+
 TALLY_INLINE bool in_all_lanes(bool holds) {
 #ifdef __CUDA_ARCH__
   return __all_sync(~0U, holds) != 0;

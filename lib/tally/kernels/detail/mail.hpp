@@ -1,17 +1,54 @@
 #pragma once
 
-// Gives every thread of a resident loop the merge of all threads' totals.
-//
-// A team posts its totals to each of a few mailboxes in device memory, and waits until one of those
-// has a letter from every team. A letter is one word: half of a word of the totals, and the number
-// of the round. So it needs no fence, no atomic and no barrier across teams, and a round takes one
-// store and one load. Rounds alternate between two sets of boxes: no team can post for the round
-// after next until all have read this one.
+// Passes totals between teams as *letters* in device memory. A letter is one word: half of a word
+// of the totals, and a tag that says that it is there. So it needs no fence, no atomic and no
+// barrier across teams, and takes one store and one load.
 
 #include <tally/kernels/detail/merge.hpp>
 
 namespace tally::kernels::detail {
 
+/// Letter k of some words.
+TALLY_INLINE Word letter(Word const* words, int k, unsigned tag) {
+  return Word{tag} << 32 | static_cast<unsigned>(words[k / 2] >> (k % 2 * 32));
+}
+
+/// The word in two letters, once both have the tag.
+TALLY_INLINE Word await(Word const volatile* letters, unsigned tag) {
+  for (;;) {
+    Word const low = letters[0], high = letters[1];
+    if (low >> 32 == tag && high >> 32 == tag) return high << 32 | static_cast<unsigned>(low);
+  }
+}
+
+/// Sends a sweep's `own` totals to its last team, and returns whether this is that team, which has
+/// then `received` those of all. It alone waits, so the others need not be resident. The letters
+/// are in the workspace's bins, which are left zero.
+template <class Context>
+TALLY_INLINE bool send_to_last(Context const& context, Word const* own, Word* received) {
+  int const words = context.geometry.merging.words, team = context.team.league_rank();
+  auto* const letters = reinterpret_cast<Word volatile*>(context.workspace.bins);
+  context.team.team_barrier();
+  if (team + 1 < context.team.league_size()) {
+    TALLY_DO_NOT_UNROLL
+    for (int k = context.thread; k < 2 * words; k += context.threads)
+      letters[2 * team * words + k] = letter(own, k, 1);
+    return false;
+  }
+  TALLY_DO_NOT_UNROLL
+  for (int k = context.thread; k < (team + 1) * words; k += context.threads) {
+    received[k] = k < team * words ? await(letters + 2 * k, 1) : own[k - team * words];
+    letters[2 * k] = 0;
+    letters[2 * k + 1] = 0;
+  }
+  context.team.team_barrier();
+  return true;
+}
+
+/// Gives every thread of a resident loop the merge of all threads' totals. A team posts its totals
+/// to each of a few mailboxes, tagged with the round, and waits until one of those has a letter
+/// from every team. Rounds alternate between two sets of boxes: no team can post for the round
+/// after next until all have read this one.
 template <class Context>
 class Mail {
  public:
@@ -45,7 +82,8 @@ class Mail {
     Word* const received = context_.scratch + 2 * warps * most;
     Word const volatile* const own = box(context_.team.league_rank() / teams_per_mailbox);
     TALLY_DO_NOT_UNROLL
-    for (int k = context_.thread; k < teams * words; k += Threads) received[k] = await(own + 2 * k);
+    for (int k = context_.thread; k < teams * words; k += Threads)
+      received[k] = await(own + 2 * k, round_);
     context_.team.team_barrier();
     stage.for_each_total([&]<class Reducer>(Reducer, int word, auto* total) TALLY_INLINED {
       bool const is_few = teams <= few_teams;
@@ -67,16 +105,7 @@ class Mail {
     Word words[words_of<Reducer>];
     write_state<Reducer>(words, state);
     TALLY_UNROLL
-    for (int k = 0; k < 2 * words_of<Reducer>; ++k)
-      letters[k] = Word{round_} << 32 | static_cast<unsigned>(words[k / 2] >> (k % 2 * 32));
-  }
-
-  TALLY_INLINE Word await(Word const volatile* letters) const {
-    for (;;) {
-      Word const low = letters[0], high = letters[1];
-      if (low >> 32 == round_ && high >> 32 == round_)
-        return high << 32 | static_cast<unsigned>(low);
-    }
+    for (int k = 0; k < 2 * words_of<Reducer>; ++k) letters[k] = letter(words, k, round_);
   }
 
   Context const& context_;

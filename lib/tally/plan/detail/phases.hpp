@@ -23,6 +23,7 @@ bool contract_products(Draft& draft);
 /// Turns the program into one rank's share of it. What checkpoints hold is then settled.
 bool partition(Draft& draft);
 bool fuse_products(Draft& draft);
+bool split_components(Draft& draft);
 bool unroll_short_axes(Draft& draft);
 bool reduce_by_rows(Draft& draft);
 bool fuse_softmax(Draft& draft);
@@ -37,6 +38,8 @@ bool update_in_place(Draft& draft);
 /// Gives each loop that may reside, and whose iterations do not fuse, a pass that is the whole
 /// loop.
 bool reside_loops(Draft& draft);
+/// Marks the loads that are to stream.
+bool keep_in_cache(Draft& draft);
 /// Gives each ring its size, and each buffer its life and memory of its own.
 bool allocate(Draft& draft);
 bool reuse_buffers(Draft& draft);

@@ -172,7 +172,14 @@ Array power(Array const& base, Array const& exponent) {
   if (exponent.is(0.5)) return sqrt(x);
   if (exponent.is(-1)) return 1 / x;
   if (exponent.is(0)) return where(base.context->number(true), 1, x);
-  return apply(Operation::power, x, exponent);
+  auto const number = known->as<double>();
+  bool const is_small =
+      type == Type::float32
+          ? std::abs(number) <= ops::most_small_power && std::fmod(number, 0.5) == 0
+          : type == Type::float64 && number > 0 && number <= ops::most_small_power &&
+                std::fmod(number, 1) == 0;
+  return apply(is_small && !x.shape().empty() ? Operation::small_power : Operation::power, x,
+               exponent);
 }
 
 Array both(Array const& a, Array const& b) {

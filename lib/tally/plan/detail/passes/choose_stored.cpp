@@ -20,7 +20,9 @@ struct Facts {
   int size = 0, loads = 0;  ///< Upper bounds for its cone.
   bool by_index = false, reshaped = false, stored = false;
   bool called = false;  ///< Whether a library reads it, which cannot pick a row of a history.
+  bool is_rare = true;  ///< Whether only rare bins read it, for which nothing is worth storing.
   std::optional<NodeId> guard;
+  std::optional<NodeId> condition;  ///< Likewise, but one that a pass of the block must compute.
 };
 
 class Analysis {
@@ -52,7 +54,7 @@ class Analysis {
       if (!facts.stored) continue;
       facts.size = facts.loads = 1;
       stored.nodes.push_back(id);
-      stored.guards[id] = facts.by_index ? no_node : facts.guard.value_or(no_node);
+      stored.guards[id] = guard_of(id);
     }
     // Any item may have one of these in its guard, wherever the graph has it.
     std::stable_partition(stored.nodes.begin(), stored.nodes.end(),
@@ -73,11 +75,23 @@ class Analysis {
     facts_[id] = facts;
   }
 
-  void use(NodeId id, int level, NodeId guard) {
+  /// Bins cost enough to test a condition for, if that is known by the time that they can start.
+  NodeId guard_of(NodeId id) {
+    Facts const& facts = facts_[id];
+    NodeId const guard = facts.by_index ? no_node : facts.guard.value_or(no_node);
+    NodeId const condition = facts.condition.value_or(no_node);
+    bool const waits = guard == no_node && condition != no_node && graph_[id].is<graph::Bins>() &&
+                       condition < id && facts_[condition].level < facts.level;
+    return waits ? condition : guard;
+  }
+
+  void use(NodeId id, int level, NodeId guard, NodeId condition = no_node, bool is_rare = false) {
     Facts& facts = facts_[id];
     facts.first_use = std::min(facts.first_use, level);
-    facts.last_use = std::max(facts.last_use, level);
+    if (!is_rare) facts.last_use = std::max(facts.last_use, level);
+    facts.is_rare = facts.is_rare && is_rare;
     facts.guard = facts.guard.value_or(guard) == guard ? guard : no_node;
+    facts.condition = facts.condition.value_or(condition) == condition ? condition : no_node;
   }
 
   void pass_down(NodeId id) {
@@ -86,9 +100,14 @@ class Analysis {
     NodeId const guard = facts.guard.value_or(no_node);
     bool const is_branch =
         guard == no_node && node.is_map(ops::Operation::where) && facts_[node.operands[0]].by_index;
+    auto const* bins = node.as<graph::Bins>();
+    bool const is_rare = bins != nullptr ? bins->is_rare : facts.is_rare;
+    bool const is_choice =
+        node.is_map(ops::Operation::where) && graph_[node.operands[0]].is_scalar();
     for (std::size_t k = 0; k < node.operands.size(); ++k) {
       use(node.operands[k], is_barrier(node) ? facts.level - 1 : facts.first_use,
-          is_branch && k == 1 ? node.operands[0] : guard);
+          is_branch && k == 1 ? node.operands[0] : guard,
+          is_choice && k == 1 ? node.operands[0] : facts.condition.value_or(no_node), is_rare);
       if (is_call(node) || (node.is<graph::Gather>() && k == 0))
         facts_[node.operands[k]].stored = true;
       if (is_call(node)) facts_[node.operands[k]].called = true;

@@ -13,6 +13,7 @@ struct Location {
   int buffer = none;
   NodeId row = no_node;
   Turn turn = Turn::fixed;
+  Index offset = 0;  ///< In the row. Only a scalar that is stored may have one.
 
   bool operator==(Location const&) const = default;
 };
@@ -135,11 +136,11 @@ inline Index table_bytes(graph::Binning binning, Index length, int threads) {
   return length * bin_bytes(kernel_table(binning, length).placement, threads);
 }
 
+inline constexpr Index most_delivered_bins = 16384;
 /// Whether a node is a table too long for one team to deliver.
 inline bool is_summed_in_place(Node const& node) {
-  constexpr Index most_delivered = 16384;
   auto const* bins = node.as<graph::Bins>();
-  return bins != nullptr && node.shape[0] > most_delivered &&
+  return bins != nullptr && node.shape[0] > most_delivered_bins &&
          kernel_table(bins->binning, node.shape[0]).placement == kernels::Placement::device;
 }
 

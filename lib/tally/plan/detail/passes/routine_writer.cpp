@@ -69,10 +69,12 @@ int RoutineWriter::row(Location const& location) {
 
 void RoutineWriter::store(NodeId id, Location const& to, NodeId guard) {
   Node const& node = graph_[id];
+  Affine index = flatten(own_element(node.shape), strides_of(node.shape));
+  index[0] += to.offset;
   emit({.code = Code::store,
         .type = node.type,
         .operands = {value(id)},
-        .slot = access(to.buffer, flatten(own_element(node.shape), strides_of(node.shape))),
+        .slot = access(to.buffer, index),
         .row = row(to),
         .guard = value(guard)});
 }
@@ -80,7 +82,16 @@ void RoutineWriter::store(NodeId id, Location const& to, NodeId guard) {
 void RoutineWriter::accumulate(Node const& node, int total, NodeId guard) {
   Instruction instruction{
       .code = Code::accumulate, .type = graph_[node.operands[0]].type, .slot = total};
-  for (NodeId const operand : node.operands) instruction.operands.push_back(value(operand));
+  for (NodeId operand : node.operands) {
+    // Compiled code cuts a float32 into digits faster than its float64.
+    Node const& term = graph_[operand];
+    if (node.as<graph::Reduce>()->reducer == graph::Reducer::binned_sum &&
+        !plan_.options.interpreted && term.is_map(ops::Operation::to_float64) &&
+        graph_[term.operands[0]].type == Type::float32 && !places_.has_home(operand) &&
+        !places_.is_earlier(operand))
+      operand = term.operands[0];
+    instruction.operands.push_back(value(operand));
+  }
   instruction.guard = value(guard);
   emit(std::move(instruction));
 }

@@ -1,4 +1,5 @@
 #include <tally/plan/detail/rewrites/rewrite.hpp>
+#include <tally/plan/detail/rewrites/short_reductions.hpp>
 
 namespace tally::plan::detail {
 namespace {
@@ -32,12 +33,8 @@ std::optional<Ends> ends_of(Graph& graph, NodeId id, std::unordered_map<NodeId, 
   return Ends{graph.with_operands(id, initial), graph.with_operands(id, next)};
 }
 
-}  // namespace
-
-// In `x = f(x, mean(x))` the mean costs a pass of its own. Carried as a variable, it is a
-// by-product of the pass that wrote x. It is done for innermost loops.
-bool share_across_edge(Draft& draft) {
-  graph::Program& program = draft.plan.program;
+/// Carries all reductions that can be, but for those `left`, and returns the variable of each.
+std::unordered_map<NodeId, NodeId> share(graph::Program& program, std::set<NodeId> const& left) {
   Graph& graph = program.graph;
   std::unordered_map<NodeId, Ends> ends;
   for (graph::Loop const& loop : program.loops) {
@@ -52,7 +49,7 @@ bool share_across_edge(Draft& draft) {
     bool const reduces = node.is<graph::Reduce>();
     int const loop = program.owners[node.block];
     if (loop == graph::no_loop || !program.loops[loop].body.loops.empty() ||
-        !awaited.contains(id) || !(reduces || node.is<graph::Map>()))
+        !awaited.contains(id) || left.contains(id) || !(reduces || node.is<graph::Map>()))
       continue;
     auto const found = ends_of(graph, id, ends);
     if (!found) continue;
@@ -65,7 +62,7 @@ bool share_across_edge(Draft& draft) {
     program.loops[loop].carries.push_back(
         {"reduction", variables[id], found->initial, found->next});
   }
-  if (variables.empty()) return false;
+  if (variables.empty()) return variables;
 
   // The rewrite reaches only live nodes, so the new variables pose as outputs while it runs.
   auto const substitute = [&](NodeId old, NodeId rebuilt) {
@@ -75,7 +72,47 @@ bool share_across_edge(Draft& draft) {
   for (auto const& entry : variables) program.saves.push_back({"", entry.second});
   rewrite(program, substitute);
   program.saves.resize(program.saves.size() - variables.size());
-  return true;
+  return variables;
+}
+
+/// The short reductions, which are cheaper to compute than to carry. Checkpoints list what a loop
+/// would carry if it shared those too, so one that takes the place of a variable must stay.
+std::set<NodeId> leave_short_ones(graph::Program& program) {
+  graph::Program shared = program;
+  std::unordered_map<NodeId, NodeId> reductions;
+  for (auto const& [reduction, variable] : share(shared, {})) reductions[variable] = reduction;
+  drop_unused_carries(shared);
+
+  Graph const& graph = program.graph;
+  std::set<NodeId> left;
+  for (std::size_t loop = 0; loop < shared.loops.size(); ++loop) {
+    std::vector<graph::Carry> const& carries = shared.loops[loop].carries;
+    auto const is_dropped = [&](NodeId id) {
+      return graph[id].is<graph::Carried>() &&
+             std::ranges::count(carries, id, &graph::Carry::variable) == 0;
+    };
+    int place = -1;
+    for (graph::Carry const& carry : carries) {
+      place += carry.is_side ? 0 : 1;
+      if (!reductions.contains(carry.variable)) continue;
+      NodeId const id = reductions[carry.variable];
+      if (graph[id].is_scalar() || !is_short(graph, graph[id]) ||
+          std::ranges::any_of(reach_within(graph, {id}, graph[id].block), is_dropped))
+        continue;
+      left.insert(id);
+      program.loops[loop].vacancies.insert(place);
+    }
+  }
+  return left;
+}
+
+}  // namespace
+
+// In `x = f(x, mean(x))` the mean costs a pass of its own. Carried as a variable, it is a
+// by-product of the pass that wrote x. It is done for innermost loops.
+bool share_across_edge(Draft& draft) {
+  graph::Program& program = draft.plan.program;
+  return !share(program, leave_short_ones(program)).empty();
 }
 
 }  // namespace tally::plan::detail

@@ -3,6 +3,7 @@
 
 #include <tally/formulas/fixed_point.hpp>
 #include <tally/formulas/symbol.hpp>
+#include <tally/plan/detail/passes/make_passes.hpp>
 #include <tally/plan/detail/rewrites/rewrite.hpp>
 
 #include <cmath>
@@ -23,6 +24,7 @@ struct Terms {
   NodeId key;
   Symbol weight;
   Index length;
+  bool is_paired;  ///< Whether both words of a bin had best go to memory together.
   bool is_rare = false;
 
   Symbol table(Binning binning, Symbol terms) const {
@@ -30,6 +32,18 @@ struct Terms {
     return {graph, is_rare ? graph.add(graph::Bins{binning, true}, graph[id].type, {length},
                                        graph[id].operands)
                            : id};
+  }
+  std::array<Symbol, 2> tables(Symbol highs, Symbol lows) const {
+    if (!is_paired || is_rare)
+      return {table(Binning::integers, highs), table(Binning::integers, lows)};
+    Shape const& shape = graph[key].shape;
+    NodeId const both =
+        graph.add(graph::Bins{Binning::pairs}, Type::int64, {2 * length},
+                  {key, graph.broadcast(highs.id, shape), graph.broadcast(lows.id, shape)});
+    auto const word = [&](Index k) {
+      return Symbol{graph, graph.view(both, {length}, {{0, k, 2}})};
+    };
+    return {word(0), word(1)};
   }
   Symbol bits() const {
     Index const count = element_count(graph[key].shape);
@@ -45,8 +59,8 @@ Symbol sum_on_each_scale(Terms const& terms) {
   Symbol const scale{graph, graph.gather(scales.id, graph.cast(terms.key, Type::int64))};
   auto const words = format.split(terms.weight, scale), pulls = FixedPoint::pulls(terms.weight);
   Symbol const is_spoilt = FixedPoint::is_spoilt(scale);
-  Symbol const highs = terms.table(Binning::integers, where(is_spoilt, pulls.high, words.high));
-  Symbol const lows = terms.table(Binning::integers, where(is_spoilt, pulls.low, words.low));
+  auto const [highs, lows] = terms.tables(where(is_spoilt, pulls.high, words.high),
+                                          where(is_spoilt, pulls.low, words.low));
   return format.join({highs, lows}, scales);
 }
 
@@ -88,12 +102,15 @@ Symbol sum_on_one_scale(Terms const& terms, NodeId given) {
   Symbol const fits =
       map(Operation::bitwise_and, map(Operation::less, map(Operation::abs, scaled), word),
           map(Operation::bitwise_and, is_whole, is_kept));
-  Symbol const highs = terms.table(Binning::integers, where(fits, high, 0).as(Type::int64));
-  Symbol const lows = terms.table(Binning::integers, where(fits, low, 0).as(Type::int64));
+  auto const [highs, lows] =
+      terms.tables(where(fits, high, 0).as(Type::int64), where(fits, low, 0).as(Type::int64));
+  Symbol const is_any_left{graph, graph.reduce(graph::Reducer::maximum, {(!fits).id},
+                                               graph::all_axes(graph[fits.id].shape))};
   Terms rest = terms;
   rest.key = graph.where(fits.id, graph.number(-1, graph[terms.key].type), terms.key);
   rest.is_rare = true;
-  return (highs.as(Type::float64) + lows.as(Type::float64) / word) * unit + sum_on_each_scale(rest);
+  return (highs.as(Type::float64) + lows.as(Type::float64) / word) * unit +
+         where(is_any_left, sum_on_each_scale(rest), 0);
 }
 
 }  // namespace
@@ -101,8 +118,12 @@ Symbol sum_on_one_scale(Terms const& terms, NodeId given) {
 NodeId sum_bins_in_fixed_point(Plan& plan, Node const& bins) {
   Graph& graph = plan.program.graph;
   Options const& options = plan.options;
+  // A float32 weight seldom has a second word.
+  bool const is_paired = options.machine.gpu && !options.interpreted && options.rank.count == 1 &&
+                         graph[bins.operands[1]].type == Type::float64 &&
+                         bins.shape[0] > most_delivered_bins;
   Terms const terms{graph, bins.operands[0], Symbol{graph, bins.operands[1]}.as(Type::float64),
-                    bins.shape[0]};
+                    bins.shape[0], is_paired};
   // A sample would depend on how the weights lie among ranks.
   if (options.reproducible || options.rank.count > 1 ||
       !options.has(Optimisation::sample_weights) ||

@@ -20,7 +20,6 @@ constexpr int most_interpreted =
 
 constexpr int most_cost = 300;  ///< Past this a pass is bound by arithmetic, and slow to compile.
 constexpr int most_fused_loads = 8;
-constexpr double cached_bytes = 32e6;
 constexpr int most_passes = 32;  ///< A longer body hardly ever fuses, and trying is slow.
 constexpr Index most_instructions = 10'000;  ///< Likewise for a body of much scalar work.
 constexpr Index most_row_bytes = 16 << 20;  ///< Of frames and records, since their rings must grow.
@@ -190,7 +189,8 @@ bool try_fusing(Draft& draft, Loop& loop, int iterations, std::set<NodeId> const
     return false;
   }
   // Fusing that keeps the passes apart saves only memory traffic, which a cache absorbs anyway.
-  loop.prefers_fused = is_shorter || plain_bytes >= cached_bytes;
+  loop.prefers_fused =
+      is_shorter || plain_bytes >= static_cast<double>(plan.options.machine.cache_bytes);
   loop.fused = {
       .number = plain.number, .iterations = iterations, .may_turn_back = source.ends_early()};
   loop.fused.unless = any_of(graph, idle);

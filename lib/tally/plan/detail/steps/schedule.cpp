@@ -3,6 +3,7 @@
 // kept, saved or checked, in its own block. `make_passes` does the rest, a block at a time.
 
 #include <tally/plan/detail/phases.hpp>
+#include <tally/plan/detail/rewrites/slicer.hpp>
 
 #include <map>
 
@@ -11,6 +12,7 @@ namespace {
 
 using ops::Operation;
 
+constexpr Index most_scalar_stores = 24;
 constexpr Index row_alignment = 64;  ///< Elements.
 
 class Scheduler {
@@ -84,12 +86,15 @@ class Scheduler {
       graph::Record const& record = source.records[column.record];
       column.buffer =
           Places::add_buffer(plan_, record.name, Role::history, column.value, record.line);
-      sinks.push_back({.code = Code::store,
-                       .value = column.value,
-                       .to = {column.buffer, row_of(source, record)},
-                       .guard = record.guard,
-                       .is_home = true,
-                       .line = record.line});
+      std::vector<NodeId> const parts = parts_of(column.value);
+      for (Index k = 0; k < std::ssize(parts); ++k) {
+        sinks.push_back({.code = Code::store,
+                         .value = parts[k],
+                         .to = {column.buffer, row_of(source, record), Turn::fixed, k},
+                         .guard = record.guard,
+                         .is_home = true,
+                         .line = record.line});
+      }
       if (record.rows == no_node) continue;
       auto const [count, is_new] = counts.try_emplace(record.rows);
       if (is_new) {
@@ -99,6 +104,22 @@ class Scheduler {
       }
       column.count = count->second;
     }
+  }
+
+  /// A recorded value itself or, if it is a few scalars side by side, those. An epilogue can store
+  /// them, whereas the array would take a pass.
+  std::vector<NodeId> parts_of(NodeId id) {
+    Node const& node = graph_[id];
+    Index const count = element_count(node.shape);
+    auto const is_whole = [&](Leaf const& leaf) { return !graph_[leaf.node].is_scalar(); };
+    auto const is_leaf = [&](NodeId other) { return graph_[other].is_scalar(); };
+    if (count < 2 || count > most_scalar_stores || plan_.options.interpreted ||
+        !plan_.options.has(Optimisation::split_components))
+      return {id};
+    Cone const cone = measure(graph_, {&id, 1}, is_leaf, {.size = most_cone_nodes});
+    if (cone.size() > most_cone_nodes || std::ranges::any_of(cone.leaves, is_whole)) return {id};
+    plan_.applied.insert(Optimisation::split_components);
+    return Slicer(graph_).slices_along(id, graph::all_axes(node.shape), node.block);
   }
 
   /// Under a guard that the host can follow, it is a carried count of the times that it has held.
