@@ -24,6 +24,9 @@ void require_device();
 /// Makes this thread's calls to the vendor's libraries go to the instance's device.
 void select(Space const& space);
 
+/// As Device::allow_early_start.
+void allow_early_start(Space const& space);
+
 /// An instance whose work may overlap with that of `space`.
 Space second_queue(Space const& space);
 

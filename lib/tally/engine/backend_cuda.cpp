@@ -2,8 +2,9 @@
 #include <tally/engine/device.hpp>
 #include <tally/error.hpp>
 
-#include <algorithm>
 #include <memory>
+#include <optional>
+#include <set>
 #include <string_view>
 #include <vector>
 
@@ -15,7 +16,10 @@ void check(cudaError_t status, char const* action) {
     throw RunError(std::string("CUDA could not ") + action + ": " + cudaGetErrorString(status));
 }
 
-/// Lets each kernel of a chain but the last start when the one before it says so.
+/// The kernels that may start early, of the capture that this thread is making.
+thread_local std::optional<std::set<cudaGraphNode_t>> early_kernels;
+
+/// Lets each of those start when the kernel before it says so.
 void let_kernels_start_early([[maybe_unused]] cudaGraph_t graph) {
 #if CUDART_VERSION >= 13000
   std::size_t count = 0;
@@ -27,7 +31,9 @@ void let_kernels_start_early([[maybe_unused]] cudaGraph_t graph) {
   early.from_port = cudaGraphKernelNodePortProgrammatic;
   early.type = cudaGraphDependencyTypeProgrammatic;
   for (std::size_t k = 0; k < count; ++k) {
-    if (std::find(from.begin(), from.end(), to[k]) == from.end()) continue;
+    cudaGraphNodeType type{};
+    check(cudaGraphNodeGetType(from[k], &type), "read a graph");
+    if (type != cudaGraphNodeTypeKernel || !early_kernels->contains(to[k])) continue;
     check(cudaGraphRemoveDependencies(graph, &from[k], &to[k], nullptr, 1), "alter a graph");
     check(cudaGraphAddDependencies(graph, &from[k], &to[k], &early, 1), "alter a graph");
   }
@@ -81,6 +87,19 @@ void backend::select(Space const& space) {
   check(cudaSetDevice(space.cuda_device()), "select a GPU");
 }
 
+void backend::allow_early_start([[maybe_unused]] Space const& space) {
+#if CUDART_VERSION >= 13000
+  if (!early_kernels) return;
+  cudaStreamCaptureStatus status{};
+  cudaGraphNode_t const* last = nullptr;
+  std::size_t count = 0;
+  check(cudaStreamGetCaptureInfo(space.cuda_stream(), &status, nullptr, nullptr, &last, nullptr,
+                                 &count),
+        "read a graph");
+  early_kernels->insert(last, last + count);
+#endif
+}
+
 std::size_t Device::identity() const {
   cudaUUID_t const uuid = instance(space()).cuda_device_prop().uuid;
   return std::hash<std::string_view>{}({uuid.bytes, sizeof(uuid.bytes)});
@@ -120,11 +139,12 @@ std::function<void()> Device::mark() const {
   return [event] { check(cudaEventSynchronize(event.get()), "run a kernel"); };
 }
 
-std::function<void()> Device::capture(std::function<void()> const& queue, bool overlap) const {
+std::function<void()> Device::capture(std::function<void()> const& queue) const {
+  early_kernels.emplace();
   cudaStream_t const stream = instance(space()).cuda_stream();
   auto const graph = record(instance(space()), queue);
-  if (overlap && instance(space()).cuda_device_prop().major >= 9)
-    let_kernels_start_early(graph.get());
+  if (instance(space()).cuda_device_prop().major >= 9) let_kernels_start_early(graph.get());
+  early_kernels.reset();
 
   cudaGraphExec_t instantiated = nullptr;
   check(cudaGraphInstantiateWithFlags(&instantiated, graph.get(), 0), "instantiate a graph");

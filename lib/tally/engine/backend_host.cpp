@@ -40,6 +40,8 @@ std::string Device::name() const {
          (threads == 1 ? " thread" : " threads");
 }
 
+void backend::allow_early_start(Space const& /*space*/) {}
+
 void backend::select(Space const& /*space*/) {}
 
 std::size_t Device::identity() const {
@@ -73,9 +75,7 @@ std::function<void()> Device::mark() const {
   return [] {};
 }
 
-std::function<void()> Device::capture(std::function<void()> const& queue, bool /*overlap*/) const {
-  return queue;
-}
+std::function<void()> Device::capture(std::function<void()> const& queue) const { return queue; }
 
 bool Device::launch_together(std::function<void()> const& /*queue*/) const { return false; }
 

@@ -173,6 +173,8 @@ void Device::fence() const { kernels::fence(queues_->kernels, "tally::fence"); }
 
 void Device::wait_for_previous_mark() { std::exchange(queues_->previous_mark, mark())(); }
 
+void Device::allow_early_start() const { backend::allow_early_start(queues_->kernels); }
+
 bool Device::is_watched() { return Kokkos::Tools::profileLibraryLoaded(); }
 
 bool Device::can_replay() { return is_gpu() && !is_watched(); }

@@ -98,8 +98,9 @@ class Device {
   static bool can_replay();
 
   /// Records what `queue` launches. The result launches all of it again in one call.
-  /// With `overlap`, all but the last must be sweeps, each of which may then start early.
-  std::function<void()> capture(std::function<void()> const& queue, bool overlap) const;
+  std::function<void()> capture(std::function<void()> const& queue) const;
+  /// Says that the kernel just queued waits for the one before it, so a capture may start it early.
+  void allow_early_start() const;
 
   /// Queues the one kernel that `queue` launches, such that all its teams are resident at once.
   /// Returns false, and queues nothing, if the device cannot guarantee that.

@@ -142,6 +142,7 @@ Engine::Ready Engine::prepare(int pass, plan::Sweep const& sweep, kernels::Launc
     return {
         [this, &bound, launcher, operands](kernels::Moment const& moment) {
           launcher(device_.space(), bound.label, {bound.geometry, workspace_, moment}, operands);
+          device_.allow_early_start();
         },
         is_one_team, &bound.geometry};
   }
@@ -158,6 +159,7 @@ Engine::Ready Engine::prepare(int pass, plan::Sweep const& sweep, kernels::Launc
   auto* const interpret = sweep.across ? interpret_across : interpret_along;
   return {[this, &bound, interpret, script](kernels::Moment const& moment) {
             interpret(device_.space(), bound.label, {bound.geometry, workspace_, moment}, script);
+            device_.allow_early_start();
           },
           is_one_team};
 }

@@ -5,6 +5,7 @@
 
 #include <tally/engine/backend.hpp>
 #include <tally/engine/calls.hpp>
+#include <tally/kernels/detail/hints.hpp>
 #include <tally/kernels/geometry.hpp>
 #include <tally/kernels/tile.hpp>
 #include <tally/ops/functions.hpp>
@@ -48,6 +49,7 @@ struct AddParts {
   Unmanaged<T*> result;
 
   KOKKOS_FUNCTION void operator()(Policy::member_type const& team) const {
+    kernels::detail::await_previous_kernel(*this);
     Index const at = Index{team.league_rank()} * team.team_size() + team.team_rank();
     if (at >= static_cast<Index>(result.size())) return;
     double sum = 0;
@@ -79,6 +81,7 @@ Call in_parts(Space const& space, std::string const& label, CallShape const& sha
     typename Kernel::Policy policy(space, kernel.blocks * count, +Kernel::threads);
     Kokkos::parallel_for(
         label, policy.set_scratch_size(0, Kokkos::PerTeam(Kernel::scratch_bytes + 32)), kernel);
+    backend::allow_early_start(space);
     if (count == 1) return;
     int const lanes = gpu ? kernels::detail::power_of_two(count / 8, kernels::warp_lanes) : 1;
     int const outputs = gpu ? 256 / lanes : 1;
@@ -87,6 +90,7 @@ Call in_parts(Space const& space, std::string const& label, CallShape const& sha
         typename AddParts<T>::Policy(
             space, static_cast<int>(divide_up(parts.extent_int(1), outputs)), outputs, lanes),
         AddParts<T>{parts, Unmanaged<T*>(static_cast<T*>(result), parts.extent(1))});
+    backend::allow_early_start(space);
   };
 }
 

@@ -42,6 +42,7 @@ struct Skinny {
 
     // A thread that is left over has no lines.
     Index const line = thread < slots * sharers ? row + line_of(slot, 0) : product.left.lines;
+    kernels::detail::await_previous_kernel(*this);
     Sums sums = {};
     Square next = fetch(line, first + sharer * side, end);
     for (Index start = first; start < end; start += squares() * side) {
@@ -154,8 +155,10 @@ Call skinny(Space const& space, std::string const& label, CallShape const& shape
   using Kernel = Skinny<T, Columns, ByTerm>;
   Kernel kernel{operands_of<T>(shape)};
   Index const lines = kernel.product.left.lines, wanted_slots = divide_up(lines, Kernel::side);
-  // Long sums can afford the sharers that make a whole run of the cache.
-  int const least_sharers = !gpu ? 1 : !ByTerm ? 4 : shape.k >= 256 ? 8 : shape.k >= 64 ? 4 : 2;
+  // Long sums can afford the sharers that read a whole line of the cache, and few sums need them.
+  constexpr Index many_lines = 1 << 16;
+  int const by_term = shape.k >= 256 ? 8 : shape.k >= 64 || lines < many_lines ? 4 : 2;
+  int const least_sharers = !gpu ? 1 : ByTerm ? by_term : 4;
   Index const blocks_down = divide_up(wanted_slots, Kernel::threads / least_sharers);
   kernel.slots = static_cast<int>(divide_up(wanted_slots, blocks_down));
   kernel.sharers = std::min(Kernel::threads / kernel.slots, +Kernel::most_squares);

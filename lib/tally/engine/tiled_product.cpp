@@ -81,6 +81,7 @@ struct Blocks {
       next_left.fetch(left, thread, row, term, end);
       next_right.fetch(right, thread, column, term, end);
     };
+    kernels::detail::await_previous_kernel(*this);
     fetch(part * share);
     for (Index term = part * share; term < end; term += strip) {
       next_left.put(left, thread, staged_left);
@@ -111,13 +112,20 @@ struct Blocks {
 
   TALLY_INLINE void store(T const (&sums)[Rows][own_columns], T* to, Index row,
                           Index column) const {
+    Lines<T> const& result = product.result;
+    bool const in_runs = result.term_stride == 1 && result.line_stride % own_columns == 0;
     TALLY_UNROLL
     for (int r = 0; r < Rows; ++r) {
+      if (row + r >= product.left.lines || column >= product.right.lines) break;
+      T* const first = to + (row + r) * result.line_stride + column * result.term_stride;
+      if (in_runs) {
+        *reinterpret_cast<Pack<T, own_columns>*>(first) = {sums[r][0], sums[r][1], sums[r][2],
+                                                           sums[r][3]};
+        continue;
+      }
       TALLY_UNROLL
       for (int c = 0; c < own_columns; ++c) {
-        if (row + r < product.left.lines && column + c < product.right.lines)
-          to[(row + r) * product.result.line_stride + (column + c) * product.result.term_stride] =
-              sums[r][c];
+        if (column + c < product.right.lines) first[c * result.term_stride] = sums[r][c];
       }
     }
   }
@@ -137,8 +145,7 @@ Call in_blocks(Space const& space, std::string const& label, CallShape const& sh
 template <class T>
 Call product(Space const& space, std::string const& label, CallShape const& shape) {
   auto const [narrow, tall] = std::minmax(shape.m, shape.n);
-  auto* const make = narrow <= (getenv("NARROW") ? atoi(getenv("NARROW")) : 32)
-                         ? make_skinny_product
+  auto* const make = narrow <= 32 ? make_skinny_product
                      : tall <= 64 ? in_blocks<T, 4>
                                   : in_blocks<T, 8>;
   return make(space, label, shape);

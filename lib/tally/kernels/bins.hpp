@@ -130,21 +130,22 @@ TALLY_ON_TILES void add_pairs(Context const& context, Tile const& tile, Table co
                               Seconds const second) {
   tile.for_each([&](int p, int k) TALLY_INLINED {
     auto const pair = key(p, k);
-    Streak ended;
-    if (pair >= 0 && pair < table.length / 2) {
-      if (Index const bin = Index{2} * pair; bin != streak.bin) ended = streak, streak = {bin};
-      streak.value = ops::add(streak.value, first(p, k));
-      streak.second = ops::add(streak.second, second(p, k));
-    }
+    bool const counts = pair >= 0 && pair < table.length / 2;
+    bool const ends = counts && Index{2} * pair != streak.bin;
+    Index const bin = streak.bin, value = ends ? streak.value : 0, next = ends ? streak.second : 0;
+    streak.bin = ends ? Index{2} * pair : bin;
+    streak.value = ops::add(streak.value - value, counts ? first(p, k) : 0);
+    streak.second = ops::add(streak.second - next, counts ? second(p, k) : 0);
     if constexpr (WholeWarps && Tile::full) {
-      bool const is_odd = (context.lane & 1) != 0;
-      Streak const own{ended.bin + is_odd, is_odd ? ended.second : ended.value};
-      Streak const other{detail::from_other_lane(ended.bin, 1) + is_odd,
-                         detail::from_other_lane(is_odd ? ended.value : ended.second, 1)};
-      detail::add_on_device(context, table, is_odd ? other : own);
-      detail::add_on_device(context, table, is_odd ? own : other);
+      bool const odd = (context.lane & 1) != 0;
+      Index const other_bin = detail::from_other_lane(bin, 1);
+      Index const other = detail::from_other_lane(ops::where(odd, value, next), 1);
+      detail::add_on_device(context, table,
+                            {ops::where(odd, other_bin + 1, bin), ops::where(odd, other, value)});
+      detail::add_on_device(context, table,
+                            {ops::where(odd, bin + 1, other_bin), ops::where(odd, next, other)});
     } else {
-      flush(context, table, ended);
+      flush(context, table, {bin, value, next});
     }
   });
 }

@@ -56,10 +56,14 @@ inline Index product(std::span<Index const> extents) {
 inline int choose_splits(Demand const& demand, Index blocks, Index most) {
   Index const elements = product(demand.extents);
   if (elements <= demand.tiling.lone_elements) return 1;
-  // With nothing to merge, more teams cost nothing, and their loads and stores mix better.
-  bool const merges = demand.words > 0 || !demand.tables.empty();
+  // With nothing to merge, short teams mix their loads and stores better. But each must have a few
+  // tiles, to pay for its start.
+  constexpr Index most_waves = 4 * teams_per_slot, least_tiles = 4;
+  bool const is_free = demand.tiling.threads > 1 && demand.words == 0 && demand.tables.empty();
   Index const teams =
-      demand.teams() * (merges || demand.tiling.threads == 1 ? 1 : 4 * teams_per_slot);
+      demand.teams() *
+      (is_free ? std::clamp<Index>(most * blocks / least_tiles / demand.teams(), 1, most_waves)
+               : 1);
   Index const wanted = std::max(teams / blocks, elements / blocks / most_team_elements + 1);
   return static_cast<int>(std::clamp<Index>(wanted, 1, most));
 }
@@ -83,11 +87,10 @@ inline void divide_along(Demand const& demand, Division& division, Policy& polic
 
   int const groups = tiling.threads / division.group;
   Index const blocks = divide_up(division.units, groups);
-  // The more there is to merge, the sooner a few lanes for each output beat a team.
-  Index const enough =
-      (getenv("ENOUGH") ? atof(getenv("ENOUGH")) : Index{demand.words > 1 ? 1 : 2}) *
-      demand.teams();
-  division.shared = demand.kept == 0 || (blocks < enough && division.chunks > 4);
+  // A GPU's lanes keep its memory busy with under half of its teams, and need no barrier.
+  double const enough = (tiling.threads > 1 ? 0.4 : demand.words > 1 ? 1 : 2) * demand.teams();
+  division.shared =
+      demand.kept == 0 || (static_cast<double>(blocks) < enough && division.chunks > 4);
   if (division.shared) {
     division.splits = choose_splits(demand, division.units, divide_up(division.chunks, groups));
     policy.scratch = (tiling.threads / policy.lanes + 1) * demand.words;
@@ -123,9 +126,7 @@ inline Index posted_words(Demand const& demand, int teams) {
   constexpr Index most = 576;
   Index const words = Index{teams} * demand.words;
   bool const is_whole = demand.kept == 0 && !demand.across && demand.tables.empty();
-  return demand.tiling.threads > 1 && is_whole && teams > 1 && words <= most && !getenv("NOPOST")
-             ? words
-             : 0;
+  return demand.tiling.threads > 1 && is_whole && teams > 1 && words <= most ? words : 0;
 }
 
 /// Gives each table its offsets, at the ends of a team's record and of its scratch.

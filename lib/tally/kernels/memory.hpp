@@ -115,7 +115,7 @@ TALLY_ON_TILES void load(Tile const& tile, Access const& access, Index row,
                 (Kind == Stride::aligned || Kind == Stride::unit)) {
     constexpr int run = detail::run_of<Tile>;
     if (has_runs(run, alignof(Pack<Stored, run>))) {
-      if (Streams && Tile::full && tile.first(access, inner) >= access.cached)
+      if (Streams && tile.first(access, inner) >= access.cached)
         return detail::load_runs<run, true>(tile, first, next, values);
       return detail::load_runs<run>(tile, first, next, values);
     }

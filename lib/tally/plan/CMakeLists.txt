@@ -27,6 +27,7 @@ tally_add_layer(
           detail/ranks/distribution.cpp
           detail/ranks/partition.cpp
           detail/ranks/rank_nodes.cpp
+          detail/rewrites/absorb_slices.cpp
           detail/rewrites/fuse_products.cpp
           detail/rewrites/fuse_softmax.cpp
           detail/rewrites/legalise.cpp

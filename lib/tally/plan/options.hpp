@@ -19,6 +19,7 @@ enum class Optimisation {
   fuse_products,      ///< Make a skinny matrix product a sweep.
   split_components,   ///< Carry each component of a variable with a short axis by itself.
   unroll_short_axes,  ///< Reduce a few terms in registers, and a few results in one sweep.
+  absorb_slices,      ///< Take a probe, or reduce a slice, in the pass that updates its variable.
   reduce_by_rows,     ///< Reduce all pairs by rows first, in a pass that does so anyway.
   fuse_softmax,       ///< Take a maximum, and the sum of exponentials below it, in one pass.
   fuse_passes,        ///< Do all work over one shape in one pass.
@@ -32,11 +33,26 @@ enum class Optimisation {
   replay_graphs       ///< Queue many launches with one call.
 };
 
-inline constexpr auto optimisation_names = std::to_array<std::string_view>(
-    {"hoist", "sample-weights", "share-across-edge", "pad-reductions", "contract-products",
-     "fuse-products", "split-components", "unroll-short-axes", "reduce-by-rows", "fuse-softmax",
-     "fuse-passes", "fuse-stencils", "hold-rows", "fuse-iterations", "update-in-place",
-     "reside-loops", "keep-in-cache", "reuse-buffers", "replay-graphs"});
+inline constexpr auto optimisation_names = std::to_array<std::string_view>({"hoist",
+                                                                            "sample-weights",
+                                                                            "share-across-edge",
+                                                                            "pad-reductions",
+                                                                            "contract-products",
+                                                                            "fuse-products",
+                                                                            "split-components",
+                                                                            "unroll-short-axes",
+                                                                            "absorb-slices",
+                                                                            "reduce-by-rows",
+                                                                            "fuse-softmax",
+                                                                            "fuse-passes",
+                                                                            "fuse-stencils",
+                                                                            "hold-rows",
+                                                                            "fuse-iterations",
+                                                                            "update-in-place",
+                                                                            "reside-loops",
+                                                                            "keep-in-cache",
+                                                                            "reuse-buffers",
+                                                                            "replay-graphs"});
 
 inline std::optional<Optimisation> find_optimisation(std::string_view name) {
   for (std::size_t k = 0; k < optimisation_names.size(); ++k) {

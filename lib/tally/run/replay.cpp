@@ -6,17 +6,6 @@ namespace {
 constexpr double replayed_launches = 64;
 constexpr double replayed_bytes = 4e9;  ///< About a millisecond's worth.
 
-/// Whether all that an iteration queues are sweeps, each of which may start early.
-bool only_sweeps(plan::Plan const& plan, plan::Loop const& loop) {
-  bool only = !plan.options.checks_memory;
-  for (plan::Pass const& pass : plan.passes_in(loop))
-    only = only && std::holds_alternative<plan::Sweep>(pass.work);
-  if (loop.is_innermost()) return only;
-  for (int const id : plan.effects_of(loop).writes)
-    only = only && !(plan.buffers[id].role == plan::Role::state && plan.buffers[id].rows > 1);
-  return only;
-}
-
 }  // namespace
 
 Replay::Replay(Site const& site, plan::Loop const& loop, Index most)
@@ -39,7 +28,7 @@ Replay::Replay(Site const& site, plan::Loop const& loop, Index most)
     launcher_.iterate_freely(loop, moment, iterations());
     engine_.advance_clock(iterations());
   };
-  graph_ = site.device.capture(queue, only_sweeps(plan, loop));
+  graph_ = site.device.capture(queue);
 }
 
 void Replay::iterate(kernels::Moment& moment, Index count) {

@@ -25,6 +25,7 @@ bool partition(Draft& draft);
 bool fuse_products(Draft& draft);
 bool split_components(Draft& draft);
 bool unroll_short_axes(Draft& draft);
+bool absorb_slices(Draft& draft);
 bool reduce_by_rows(Draft& draft);
 bool fuse_softmax(Draft& draft);
 /// Chooses the nodes to keep in memory for later blocks.

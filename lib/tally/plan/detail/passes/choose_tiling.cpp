@@ -6,6 +6,7 @@ namespace {
 
 constexpr Index loaded_bytes = 160;  ///< That a GPU thread holds in registers at once.
 constexpr int many_words = 16;
+constexpr Index many_elements = Index{1} << 22;
 constexpr int unrolled_cost = 700;  ///< Of a tile's straight-line code.
 
 /// Fills 16-byte loads, and keeps as many in flight as the registers and the code's size allow.
@@ -27,8 +28,14 @@ void shape_tile(Sweep const& sweep, Tiling& tiling) {
   tiling.width = scattered > 0 ? 1 : wide > 0 ? 2 : 4;
   // Each total costs a conversion a tile, so many of them on little data want the largest tile.
   bool const is_whole = sweep.kept == 0 && !sweep.across;
-  if (is_whole && sweep.words() >= many_words && loaded * tiling.width <= 16 &&
-      sweep.cost() <= 3 * sweep.words()) {
+  bool const has_many =
+      is_whole && sweep.words() >= many_words && sweep.cost() <= 3 * sweep.words();
+  // So do short rows, each of which costs a merge of its lanes.
+  Index const packs_in_row = sweep.extents.back() / tiling.width;
+  bool const has_short_rows = sweep.kept > 0 && !sweep.across && packs_in_row > 8 &&
+                              packs_in_row <= 64 && sweep.words() <= 2 && sweep.cost() <= 8 &&
+                              element_count(sweep.extents) >= many_elements;
+  if ((has_many || has_short_rows) && loaded * tiling.width <= 16) {
     tiling.packs = 8;
     return;
   }

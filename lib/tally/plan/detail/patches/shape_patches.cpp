@@ -2,6 +2,7 @@
 // halo is wide enough for those from the start, and sums have one order however a loop runs.
 
 #include <tally/plan/detail/patches/patches.hpp>
+#include <tally/plan/registers.hpp>
 
 #include <tally/plan/detail/patches/boxes.hpp>
 
@@ -13,6 +14,7 @@ namespace {
 /// A GPU has too few rows of a smaller plane to give each team a long march.
 constexpr Index least_marched = Index{1} << 21, least_marched_on_cpu = 256;
 constexpr int most_registers = 128, processor_registers = 65536;
+constexpr int crowded_registers = 72;
 constexpr int most_depth = 8, most_deep_cost = 400;
 
 /// How far the results depend on other elements, along each axis.
@@ -90,17 +92,32 @@ void share_processor(Sweep& sweep) {
   sweep.patches->unrolls = sweep.patches->depth > 1 && registers <= most_registers;
 }
 
-/// The tiles to try, the best first.
-std::vector<Tiling> tilings_for(Sweep const& sweep, Machine const& machine) {
-  Patches const& patches = *sweep.patches;
+int usual_width(Sweep const& sweep, Machine const& machine) {
+  if (!machine.gpu) return machine.usual.width;
   int wide = 0;
   for (Instruction const& instruction : sweep.elements) {
     if (instruction.code == Code::load && !instruction.is_uniform && !instruction.is_per_row)
       wide += size_of(instruction.type) == 8 ? 1 : -1;
   }
   // A GPU's lanes reduce a row in fewer steps if each has more of it.
-  int const usual = !machine.gpu ? machine.usual.width
-                                 : (wide > 0 ? 2 : 4) * (patches.row_totals.empty() ? 1 : 2);
+  return (wide > 0 ? 2 : 4) * (sweep.patches->row_totals.empty() ? 1 : 2);
+}
+
+/// Whether a stencil has so many fields that the values which it works on at once would take most
+/// of a GPU's registers. Then it gets half a pack for a tile, all the registers that a thread can
+/// have, and one iteration at a time.
+bool is_crowded(Sweep const& sweep, Machine const& machine) {
+  return machine.gpu && sweep.patches->shifts() &&
+         allocate_registers(sweep.elements).bytes() / 4 * usual_width(sweep, machine) >
+             crowded_registers;
+}
+
+/// The tiles to try, the best first.
+std::vector<Tiling> tilings_for(Sweep const& sweep, Machine const& machine) {
+  Patches const& patches = *sweep.patches;
+  int const usual = usual_width(sweep, machine);
+  if (is_crowded(sweep, machine))
+    return {{1, usual / 2, machine.usual.threads, 2}, {1, 1, machine.usual.threads, 2}};
   std::vector<int> widths;
   for (int width = usual; width > 0; width /= 2) {
     if (width < 2 * sweep.extents[2]) widths.push_back(width);
@@ -140,7 +157,9 @@ bool shape_patches(Sweep& sweep, Plan const& plan, bool may_deepen) {
   stage_routine(sweep, machine.gpu && sweep.extents[0] > 1);
 
   // Results that other passes finish, or that the next iteration waits for, end the fusing.
-  int const deepest = may_deepen && patches.shifts() && !sweep.across ? most_depth : 1;
+  int const deepest = may_deepen && patches.shifts() && !sweep.across && !is_crowded(sweep, machine)
+                          ? most_depth
+                          : 1;
 
   std::vector<Tiling> const tilings = tilings_for(sweep, machine);
   for (patches.depth = deepest; patches.depth > 0; patches.depth /= 2) {
@@ -155,7 +174,7 @@ bool shape_patches(Sweep& sweep, Plan const& plan, bool may_deepen) {
         break;
       sweep.tiling = tiling;
       if (!fits(sweep, patches.depth)) continue;
-      if (machine.gpu) share_processor(sweep);
+      if (machine.gpu && !is_crowded(sweep, machine)) share_processor(sweep);
       return true;
     }
   }

@@ -28,8 +28,10 @@ bool suits_sweep(Graph const& graph, Node const& product, Options const& options
   if (std::min(m, n) == 1) return true;
   Node const& large = graph[graph.source_of(product.operands[m > n ? 0 : 1])];
   bool const is_computed = large.is<graph::Map>() && large.block == product.block;
-  return k <= skinny ||
-         std::min(m, n) <= (is_computed || !options.machine.gpu ? skinny : few_columns);
+  // Between two wide factors, each term of a GPU's sweep takes two loads.
+  bool const is_short =
+      k <= (options.machine.gpu && std::min(m, n) > 4 * skinny ? skinny / 2 : skinny);
+  return is_short || std::min(m, n) <= (is_computed || !options.machine.gpu ? skinny : few_columns);
 }
 
 /// A library reads a transpose where it lies, if that is a plain buffer.

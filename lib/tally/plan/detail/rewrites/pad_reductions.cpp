@@ -4,7 +4,6 @@ namespace tally::plan::detail {
 namespace {
 
 using graph::Reducer;
-using ops::Operation;
 
 /// Whether a view sets its operand, unturned, inside an array of less than twice its size.
 bool pads(Graph const& graph, Node const& view) {
@@ -25,16 +24,9 @@ NodeId pad(Graph& graph, Node const& reduction, Node const& padding) {
   NodeId const terms = reduction.operands[0];
   Type const type = graph[terms].type;
   auto const& coordinates = padding.as<graph::View>()->coordinates;
-  NodeId inside = graph.number(1, Type::boolean);
-  for (auto const& [axis, start, step] : coordinates) {
-    Index const extent = graph[terms].shape[axis];
-    if (extent == padding.shape[axis]) continue;
-    NodeId const at = graph.coordinate(padding.shape, axis);
-    inside = graph.map(Operation::bitwise_and,
-                       {inside, graph.map(Operation::less_equal, {graph.argument(-start), at})});
-    inside = graph.map(Operation::bitwise_and,
-                       {inside, graph.map(Operation::less, {at, graph.argument(extent - start)})});
-  }
+  Shape starts;
+  for (graph::Coordinate const& coordinate : coordinates) starts.push_back(-coordinate.start);
+  NodeId const inside = box_mask(graph, padding.shape, starts, graph[terms].shape);
   Reducer const reducer = reduction.as<graph::Reduce>()->reducer;
   NodeId const neutral = graph.neutral_term(reducer, type);
   NodeId const padded = graph.where(inside, graph.view(terms, padding.shape, coordinates), neutral);

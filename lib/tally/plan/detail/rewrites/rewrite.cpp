@@ -52,6 +52,25 @@ bool contract_products(Draft& draft) {
   });
 }
 
+NodeId box_mask(Graph& graph, Shape const& shape, Shape const& starts, Shape const& extents) {
+  using ops::Operation;
+  NodeId inside = graph.number(1, Type::boolean);
+  for (int axis = 0; axis < std::ssize(shape); ++axis) {
+    if (extents[axis] == shape[axis]) continue;
+    Type const type = shape[axis] < ops::greatest<int>() ? Type::int32 : Type::int64;
+    NodeId const at = graph.cast(graph.coordinate(shape, axis), type);
+    NodeId const first = graph.cast(graph.argument(starts[axis]), type);
+    NodeId const end = graph.cast(graph.argument(starts[axis] + extents[axis]), type);
+    NodeId const within =
+        extents[axis] == 1
+            ? graph.map(Operation::equal, {at, first})
+            : graph.map(Operation::bitwise_and, {graph.map(Operation::less_equal, {first, at}),
+                                                 graph.map(Operation::less, {at, end})});
+    inside = graph.map(Operation::bitwise_and, {inside, within});
+  }
+  return inside;
+}
+
 void drop_unused_carries(graph::Program& program) {
   std::vector<NodeId> const live = live_nodes(program);
   for (graph::Loop& loop : program.loops) {

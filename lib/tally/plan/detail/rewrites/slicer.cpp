@@ -21,6 +21,12 @@ NodeId stack(Graph& graph, std::span<NodeId const> parts, int axis) {
   return result;
 }
 
+void Slicer::learn(NodeId id, std::span<NodeId const> elements) {
+  open(id);
+  for (Index k = 0; k < std::ssize(elements); ++k)
+    made_[{id, 0, k, graph_[id].block}] = elements[k];
+}
+
 bool Slicer::stops_at(NodeId id, graph::Block block) const {
   Node const& node = graph_[id];
   if (node.is<graph::View>()) return false;

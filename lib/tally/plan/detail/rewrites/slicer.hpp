@@ -25,6 +25,8 @@ class Slicer {
   void keep_whole(NodeId id) { whole_.insert(id); }
   /// Makes it look inside a node even for a user in a later block.
   void open(NodeId id) { open_.insert(id); }
+  /// Tells it the elements of a vector.
+  void learn(NodeId id, std::span<NodeId const> elements);
   /// Whether slices for a user in `block` stop at a node.
   bool stops_at(NodeId id, graph::Block block) const;
   /// The result lacks the axis.

@@ -166,6 +166,7 @@ class Splitter {
     Node const& node = graph_[id];
     if (node.is<graph::Reduce>()) return reduce(id);
     if (node.is<graph::View>()) return pick(id);
+    if (node.is<graph::Input>()) learn_if_literal(id);
     int const axis = chosen_.of(old);
     if (axis == none || !is_given(graph_[old])) return id;
 
@@ -189,8 +190,37 @@ class Splitter {
   }
 
   NodeId opened(NodeId id) {
-    if (axes_.of(id) != none) slicer_.open(id);
+    if (axes_.of(id) != none || is_of_literals(id)) slicer_.open(id);
     return id;
+  }
+
+  /// The numbers of a short list in the deck become constants, which take no registers.
+  void learn_if_literal(NodeId id) {
+    Node const& node = graph_[id];
+    graph::Feed const& feed = program_.inputs[node.as<graph::Input>()->input];
+    if (!feed.source || !feed.description().files.empty() || node.shape.size() != 1 ||
+        node.shape[0] > most_components || feed.storage() != storage_of(node.type))
+      return;
+    std::vector<NodeId> elements;
+    for (Index k = 0; k < node.shape[0]; ++k) {
+      ops::Scalar value{node.type, 0};
+      feed.source->read(std::as_writable_bytes(std::span(&value.bits, 1)).first(size_of(node.type)),
+                        io::Rows{k, 1});
+      elements.push_back(graph_.constant(value, false));
+    }
+    slicer_.learn(id, elements);
+    of_literals_.insert(id);
+  }
+
+  bool is_of_literals(NodeId id) {
+    Node const& node = graph_[id];
+    auto const is_known = [&](NodeId operand) {
+      return of_literals_.contains(operand) || graph_[operand].is<graph::Constant>();
+    };
+    if ((node.is<graph::Map>() || node.is<graph::View>()) &&
+        std::ranges::all_of(node.operands, is_known))
+      of_literals_.insert(id);
+    return of_literals_.contains(id);
   }
 
   /// A view of one component reads that alone.
@@ -264,6 +294,7 @@ class Splitter {
   ComponentAxes chosen_;        ///< Of the nodes as they were.
   ComponentAxes axes_{graph_};  ///< Of the new ones.
   Slicer slicer_{graph_};
+  std::unordered_set<NodeId> of_literals_;
   std::unordered_map<NodeId, std::vector<NodeId>> parts_;  ///< Of old variables and final values.
 };
 
