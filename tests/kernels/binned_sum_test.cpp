@@ -80,5 +80,28 @@ TEST(BinnedSum, IgnoresOrderAndGrouping) {
   }
 }
 
+TEST(BinnedSum, CutsFloat32IntoTheSameDigits) {
+  constexpr int packs = 4, width = 64;
+  std::mt19937_64 random(2);
+  int taken = 0;
+  for (int centre = -140; centre < 120; ++centre) {
+    int const spread = std::min(centre % 5 * centre % 5 * 20, 120 - centre);
+    std::vector<float> terms(packs * width);
+    for (float& term : terms) {
+      term = std::ldexp(std::normal_distribution<float>()(random),
+                        centre + std::uniform_int_distribution(-spread, spread)(random));
+    }
+    BinnedSum::State narrow = identity<BinnedSum>();
+    if (!BinnedSum::add_floats<packs, width>(narrow,
+                                             [&](int p, int k) { return terms[p * width + k]; }))
+      continue;
+    ++taken;
+    BinnedSum::State const wide = state_of(std::vector<double>(terms.begin(), terms.end()), 1);
+    ASSERT_EQ(narrow.level, wide.level) << centre;
+    ASSERT_TRUE(std::ranges::equal(narrow.sums, wide.sums)) << centre;
+  }
+  EXPECT_GT(taken, 150);
+}
+
 }  // namespace
 }  // namespace tally::kernels

@@ -7,6 +7,7 @@
 #include <array>
 #include <cstring>
 #include <limits>
+#include <vector>
 
 namespace tally::ops {
 namespace {
@@ -22,6 +23,33 @@ TEST(Functions, DivisionRoundsDownAndTheRemainderTakesTheDivisorsSign) {
   EXPECT_EQ(remainder(-7.5, 2.0), 0.5);
   EXPECT_TRUE(std::signbit(remainder(6.0, -3.0)));
   EXPECT_EQ(floor_divide(1.0, 0.1), 9.0);
+}
+
+/// The result is that of `pow` in a wider type, rounded, or its neighbour once in a long while.
+template <class T>
+void expect_powers(T exponent) {
+  using Limits = std::numeric_limits<T>;
+  std::vector<T> bases{
+      0, 1, Limits::denorm_min(), Limits::max(), Limits::infinity(), Limits::quiet_NaN()};
+  for (int k = 1; k < 1000; ++k) bases.push_back(std::ldexp(T(1) / T(k), k % 29 - 7));
+  int inexact = 0;
+  for (T const size : bases) {
+    for (T const base : {size, -size}) {
+      T const actual = small_power(base, exponent);
+      auto const expected = static_cast<T>(std::pow(static_cast<long double>(base), exponent));
+      if (isnan(expected) && isnan(actual)) continue;
+      ASSERT_EQ(std::nextafter(actual, expected), expected) << base << " ** " << exponent;
+      ASSERT_EQ(std::signbit(actual), std::signbit(expected)) << base << " ** " << exponent;
+      inexact += actual != expected ? 1 : 0;
+    }
+  }
+  EXPECT_LT(inexact, 10) << exponent;
+}
+
+TEST(Functions, SmallPowersRoundOnce) {
+  for (int halves = -2 * most_small_power; halves <= 2 * most_small_power; ++halves)
+    expect_powers(static_cast<float>(halves) / 2);
+  for (int whole = 1; whole <= most_small_power; ++whole) expect_powers<double>(whole);
 }
 
 TEST(Functions, IntegersNeverTrap) {

@@ -47,6 +47,32 @@ TEST(Plan, FeedbackIsOnePassAndRecomputesInsteadOfStoring) {
   EXPECT_NEAR(bytes / loop.fused.iterations, 1.2 * 16777216 * 4, 100);
 }
 
+TEST(Plan, APassThatOnlyReadsKeepsAPartOfALargeArrayInTheCache) {
+  auto const cached = [](std::string const& size) {
+    Plan const plan = plan_of_input("twenty", {{"n", size}});
+    Sweep const& sweep = first_sweep(plan, loop_of(plan).last_block());
+    auto const load = std::ranges::find(sweep.elements, true, &Instruction::streams);
+    return load == sweep.elements.end() ? 0 : 4 * sweep.accesses[load->slot].cached;
+  };
+  EXPECT_NEAR(cached("100000000"), gpu_machine.cache_bytes, 1000);
+  EXPECT_EQ(cached("1000000"), 4000000);
+  EXPECT_FALSE(plan_of_input("logistic", {{"n", "100000000"}})
+                   .applied.contains(Optimisation::keep_in_cache));
+}
+
+TEST(Plan, ALargeTableReadsItsWeightsAgainOnlyIfSomeAreOffItsScale) {
+  Plan const plan =
+      plan_of_input("bins", {{"n", "10000000"}, {"bins", "1000000"}, {"wide", "True"}});
+  std::vector<bool> guarded;
+  for (int const pass : loop_of(plan).last_block().passes) {
+    Sweep const& sweep = std::get<Sweep>(plan.passes[pass].work);
+    if (!sweep.tables.empty()) guarded.push_back(sweep.guard != none);
+  }
+  EXPECT_THAT(guarded, ElementsAre(false, true));
+  for (Buffer const& buffer : plan.buffers)
+    EXPECT_TRUE(buffer.role != Role::temporary || buffer.size <= 2000000) << buffer.label();
+}
+
 TEST(Plan, FeedbackThatFitsTheRegistersResides) {
   EXPECT_TRUE(loop_of(plan_of_input("feedback")).is_resident);
   EXPECT_FALSE(loop_of(plan_of_input("logistic")).is_resident);

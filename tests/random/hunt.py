@@ -19,6 +19,7 @@ from pathlib import Path
 
 sys.path.append(str(Path(__file__).resolve().parents[1]))  # For reference_random.
 
+from random_components import Components  # noqa: E402
 from random_decks import SIZES, Deck, random_case  # noqa: E402
 from random_grids import Grids  # noqa: E402
 from random_nests import Nests  # noqa: E402
@@ -47,6 +48,13 @@ def parse_arguments() -> argparse.Namespace:
     )
     parser.add_argument(
         "--grids", dest="kind", action="store_const", const=Grids, help="stencils and rows instead"
+    )
+    parser.add_argument(
+        "--components",
+        dest="kind",
+        action="store_const",
+        const=Components,
+        help="fields stacked in one array instead",
     )
     parser.add_argument("--jobs", type=int, default=1, metavar="N", help="decks at a time")
     parser.add_argument("--size", type=int, choices=SIZES, help="by default 3, or 1 if compiled")

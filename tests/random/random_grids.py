@@ -31,6 +31,9 @@ class Grids(Text):
                 self.fields = dict.fromkeys(self.fields, self.grid)
         elif rank == 2 and self.grid not in WIDE_PLANES and self.chance(0.3):
             self.forms = [self.paired, self.multiplied]
+        return self.whole()
+
+    def whole(self):
         for name in [*self.fields, "fixed"]:
             self.emit(f"{name} = {self.drawn(self.grid)}")
         self.before = []

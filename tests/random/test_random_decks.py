@@ -7,6 +7,7 @@ import os
 
 import pytest
 from hunt import seed_range
+from random_components import Components
 from random_decks import SIZES, USUAL_SEEDS, Deck, random_case
 from random_grids import Grids
 from random_nests import Nests
@@ -15,6 +16,7 @@ from trial import drawn_options, memory_options, optimisations, parameters, tall
 SEEDS = seed_range(os.environ.get("TALLY_RANDOM_SEEDS", str(len(USUAL_SEEDS))))
 COMPILED_SEEDS = range(4)
 GRID_SEEDS = range(21)
+COMPONENT_SEEDS = range(6)
 
 
 def share(count, turn=0):
@@ -62,16 +64,23 @@ def test_grids(tmp_path, seed, engine):
     check(tmp_path, seed, *drawn_options(seed), engine=engine, kind=Grids)
 
 
+@pytest.mark.parametrize("seed", COMPONENT_SEEDS)
+def test_components(tmp_path, seed):
+    check(tmp_path, seed, *drawn_options(seed), engine="compiled", kind=Components)
+
+
 def test_the_grids_meet_every_optimisation_of_theirs(tmp_path):
     plans = ""
-    for seed in GRID_SEEDS:
-        random_case(seed, SIZES[0], Grids).write(tmp_path)
-        options = [word for word in drawn_options(seed) if word.startswith("--disable")]
-        plans += tally(
-            "explain", "deck.tally", "--engine=compiled", *options, folder=tmp_path
-        ).stdout
+    for kind, seeds in [(Grids, GRID_SEEDS), (Components, COMPONENT_SEEDS)]:
+        for seed in seeds:
+            random_case(seed, SIZES[0], kind).write(tmp_path)
+            options = [word for word in drawn_options(seed) if word.startswith("--disable")]
+            plans += tally(
+                "explain", "deck.tally", "--engine=compiled", *options, folder=tmp_path
+            ).stdout
     own = "fuse-products unroll-short-axes fuse-softmax fuse-stencils hold-rows reside-loops"
-    assert [name for name in [*own.split(), "done again singly"] if name not in plans] == []
+    names = [*own.split(), "split-components", "absorb-slices", "done again singly"]
+    assert [name for name in names if name not in plans] == []
 
 
 @pytest.mark.parametrize("seed", share(8))

@@ -44,8 +44,9 @@ void expect_product(CallShape const& shape) {
 }
 
 TEST(TiledProduct, IsExactForEveryBlockShapeAndTranspose) {
-  constexpr Index shapes[][3] = {{1, 1, 1},     {5, 2001, 3},   {700, 33, 10}, {10, 17, 700},
-                                 {40, 999, 61}, {131, 70, 129}, {65, 16, 300}};
+  constexpr Index shapes[][3] = {{1, 1, 1},      {5, 2001, 3},   {700, 33, 10}, {10, 17, 700},
+                                 {40, 999, 61},  {131, 70, 129}, {65, 16, 300}, {132, 600, 8},
+                                 {20, 260, 100}, {68, 20, 72}};
   for (auto const& [m, k, n] : shapes) {
     for (int turned = 0; turned < 4; ++turned) {
       expect_product<float>({Type::float32, m, k, n, turned % 2 == 1, turned >= 2});

@@ -41,6 +41,8 @@ std::string label_of(plan::Plan const& plan, int pass) {
 }  // namespace
 
 struct Engine::BoundSweep {
+  int pass;
+  plan::Residence const* residence;
   std::string label;
   std::vector<kernels::Access> accesses;
   std::vector<kernels::Word> constants;
@@ -69,22 +71,18 @@ Engine::Engine(Device& device, plan::Plan const& plan, std::vector<std::byte*> b
   }
   for (auto& [buffer, uses] : external_uses_) uses.uploaded = upload(uses.on_device);
   kernels::WorkspaceSize size{1, 1, 1};
-  for (auto const& sweep : sweeps_) size.cover(sweep->geometry, sweep->tables);
-  auto const resident_of = [&](std::size_t pass) {
-    auto const* sweep = std::get_if<plan::Sweep>(&plan.passes[pass].work);
-    return sweep != nullptr && sweep->residence ? sweep : nullptr;
-  };
-  for (std::size_t pass = 0; pass < passes_.size(); ++pass) {
-    if (resident_of(pass) != nullptr)
-      size.partials = std::max(size.partials, mail_words(*passes_[pass].geometry));
+  for (auto const& sweep : sweeps_) {
+    size.cover(sweep->geometry, sweep->tables);
+    if (sweep->residence != nullptr)
+      size.partials = std::max(size.partials, mail_words(sweep->geometry));
   }
   workspace_views_ = device_.allocate_workspace(size);
   workspace_ = *workspace_views_;
   // A first launch loads code and sizes Kokkos's scratch. A sweep that repeats no times does no
   // more, but a call cannot be kept from writing its result.
   for (Ready const& pass : passes_) pass.launch({.repeat = 0});
-  for (std::size_t pass = 0; pass < passes_.size(); ++pass) {
-    if (auto const* sweep = resident_of(pass)) settle_in(passes_[pass], *sweep->residence);
+  for (auto const& sweep : sweeps_) {
+    if (sweep->residence != nullptr) settle_in(*sweep);
   }
   restart();
   device_.fence();
@@ -115,6 +113,8 @@ kernels::Access Engine::bind(plan::Access const& access) const {
 
 Engine::Ready Engine::prepare(int pass, plan::Sweep const& sweep, kernels::Launcher launcher) {
   BoundSweep& bound = *sweeps_.emplace_back(std::make_unique<BoundSweep>());
+  bound.pass = pass;
+  bound.residence = sweep.residence ? &*sweep.residence : nullptr;
   bound.label = label_of(plan_, pass);
   for (plan::Access const& access : sweep.accesses) bound.accesses.push_back(bind(access));
   for (ops::Scalar const& constant : sweep.constants) bound.constants.push_back(constant.bits);
@@ -144,7 +144,7 @@ Engine::Ready Engine::prepare(int pass, plan::Sweep const& sweep, kernels::Launc
           launcher(device_.space(), bound.label, {bound.geometry, workspace_, moment}, operands);
           device_.allow_early_start();
         },
-        is_one_team, &bound.geometry};
+        is_one_team};
   }
 
   Assembly const assembly = assemble(plan_, sweep);
@@ -165,14 +165,15 @@ Engine::Ready Engine::prepare(int pass, plan::Sweep const& sweep, kernels::Launc
 }
 
 /// Several teams of a resident loop wait for each other, so they may only be launched together.
-void Engine::settle_in(Ready& pass, plan::Residence const& residence) {
+void Engine::settle_in(BoundSweep const& sweep) {
+  Ready& pass = passes_[sweep.pass];
   auto const launch = std::exchange(pass.launch, nullptr);
-  if (Device::is_watched() || tiles_per_thread(*pass.geometry) > residence.tiles) return;
+  if (Device::is_watched() || tiles_per_thread(sweep.geometry) > sweep.residence->tiles) return;
   if (pass.is_one_team) {
     pass.launch = launch;
   } else if (device_.launch_together([&] { launch({.repeat = 0}); })) {
     pass.launch = [this, launch,
-                   words = mail_words(*pass.geometry)](kernels::Moment const& moment) {
+                   words = mail_words(sweep.geometry)](kernels::Moment const& moment) {
       device_.fill(workspace_.partials, words * Index{sizeof(kernels::Word)}, std::byte{});
       if (!device_.launch_together([&] { launch(moment); }))
         throw RunError("the GPU has no more room for a resident loop: try --disable reside-loops");

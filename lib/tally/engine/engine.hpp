@@ -56,7 +56,6 @@ class Engine {
   struct Ready {
     std::function<void(kernels::Moment const&)> launch;
     bool is_one_team = false;
-    kernels::Geometry const* geometry = nullptr;  ///< Of a compiled sweep.
   };
   struct BoundSweep;
   /// The accesses to an external buffer.
@@ -66,7 +65,7 @@ class Engine {
   };
 
   Ready prepare(int pass, plan::Sweep const& sweep, kernels::Launcher launcher);
-  void settle_in(Ready& pass, plan::Residence const& residence);
+  void settle_in(BoundSweep const& sweep);
   Ready prepare(std::string const& label, plan::Call const& call);
   Ready prepare(plan::Exchange const& exchange);
   std::byte* address(plan::Operand const& operand, Index turn) const;

@@ -11,6 +11,12 @@
 namespace tally::plan::detail {
 namespace {
 
+NodeId common_guard(Group const& group) {
+  NodeId const first = group.items[0].guard;
+  return std::ranges::count(group.items, first, &Item::guard) == std::ssize(group.items) ? first
+                                                                                         : no_node;
+}
+
 Operand whole_buffer(Places& places, NodeId id) {
   Location const location = places.locate(id);
   return {location.buffer, location.turn};
@@ -175,11 +181,7 @@ class SweepBuilder {
 
   Sweep build() {
     write_items();
-    auto const& items = group_.items;
-    if (std::all_of(items.begin(), items.end(),
-                    [&](Item const& item) { return item.guard == items[0].guard; })) {
-      sweep_.guard = elements_->value(items[0].guard);
-    }
+    sweep_.guard = elements_->value(common_guard(group_));
     sweep_.elements = elements_->finish();
     sweep_.epilogue = epilogue_.finish();
 
@@ -310,8 +312,7 @@ std::optional<Pass> build_pass(Plan const& plan, Group const& group, Places& pla
   pass.lines.erase(std::unique(pass.lines.begin(), pass.lines.end()), pass.lines.end());
   std::erase(pass.lines, 0);
   Item const& first = group.items[0];
-  if (std::ranges::all_of(group.items, [&](Item const& item) { return item.guard == first.guard; }))
-    pass.guard = first.guard;
+  pass.guard = common_guard(group);
   if (!first.sink && is_exchange(plan.program.graph[first.node]))
     pass.work = build_exchange(plan.program.graph, group, places);
   else if (!first.sink && is_call(plan.program.graph[first.node]))

@@ -1,0 +1,66 @@
+"""Several fields in one array, and small parts of a variable."""
+
+import shutil
+import signal
+
+import numpy as np
+import pytest
+from conftest import ROOT, Output, assert_same_bits
+from test_resume import stop_after_a_checkpoint
+
+COMPILED = "--engine=compiled"
+
+ORBITS = """
+    steps = param(21)
+    x = 1 + uniform((700, 3), seed=1)
+    v = uniform((700, 3), seed=2) - 0.5
+    for i in range(steps):
+        v = v - 0.01 * x / sum(x * x, axis=1, keepdims=True) ** 1.5
+        x = x + 0.01 * v * array([1, 2, 0.5])
+        record(centre=mean(x, axis=0), gap=x[5, 0] - x[-1, 2], near=max(abs(v[10:20, 1])))
+    for j in range(steps):
+        x = stack([x[:, 1], x[:, 2], x[:, 0]], axis=1) / 2 + v
+        record(size=sum(x * x))
+    save(x=x, v=v)
+"""
+
+
+def test_a_loop_over_components_and_probes_is_one_pass(tally):
+    plan = tally.explain(ORBITS, COMPILED)
+    assert plan.count("iterations, 1 pass each") == 2
+    assert "split-components" in plan
+    assert "absorb-slices" in plan
+    tally.compare(ORBITS, COMPILED, "--check-memory")
+
+
+@pytest.mark.parametrize("rows", [0, 1])
+def test_a_checkpoint_holds_components_as_one_array(tally, rows):
+    """It is made in the first loop, or with the first one's final values in the second."""
+    loops = ["range(21)", "range(21)"]
+    loops[rows] = "range(150_001)"
+    deck = tally.deck(ORBITS.replace("range(steps)", "{}").format(*loops))
+    whole = tally.run(deck, COMPILED, "-o", "whole.h5")
+    assert stop_after_a_checkpoint(tally, signal.SIGTERM, deck, COMPILED, delay=0.01) != 0
+    process = tally.command("run", deck, COMPILED, "--resume")
+    assert process.returncode == 0, process.stderr
+    assert_same_bits(Output(tally.folder / "deck.h5", process), whole)
+
+
+def test_format_1_resumes_with_components_and_short_reductions(tally):
+    shutil.copytree(ROOT / "tests/format_1/components", tally.folder, dirs_exist_ok=True)
+    deck = tally.folder / "deck.tally"
+    assert "split-components" in tally.explain(deck, COMPILED)
+    resumed = tally.run(deck, COMPILED, "--resume", "-o", "checkpoint.h5")
+    assert_same_bits(resumed, Output(tally.folder / "output.h5", resumed))
+
+
+def test_a_probe_keeps_nan_and_the_sign_of_zero(tally):
+    np.save(tally.folder / "x.npy", np.array([np.nan, -0.0, -np.inf, 2, *range(300)]))
+    deck = """
+        x = load("x.npy")
+        for i in range(3):
+            x = 2 * x
+            record(probes=stack([x[0], x[1], x[2], x[3]]), total=sum(x[3:9]))
+    """
+    assert "absorb-slices" in tally.explain(deck, COMPILED)
+    assert np.signbit(tally.compare(deck, COMPILED)["probes"][:, 1]).all()
