@@ -64,3 +64,29 @@ def test_a_probe_keeps_nan_and_the_sign_of_zero(tally):
     """
     assert "absorb-slices" in tally.explain(deck, COMPILED)
     assert np.signbit(tally.compare(deck, COMPILED)["probes"][:, 1]).all()
+
+
+def test_a_take_along_the_components_moves_nothing(tally):
+    deck = """
+        opposite = array([0, 3, 4, 1, -3])
+        f = uniform((16, 18, 5), seed=1)
+        wall = uniform((16, 18, 1), seed=2) < 0.2
+        for i in range(9):
+            f[:, :, 1] = roll(f[:, :, 1], 1, 0)
+            f = where(wall, f[:, :, opposite], f)
+            record(mass=sum(f))
+        save(f=f)
+    """
+    assert "iterations, 1 pass each" in tally.explain(deck, COMPILED)
+    tally.compare(deck, COMPILED)
+
+
+def test_fusing_does_not_turn_a_sum_to_another_axis(tally):
+    """The variance and the index are passes over one shape that walk it in different orders."""
+    deck = """
+        x = uniform((150, 3))
+        for i in range(12):
+            x[:, 0] = (x[:, 1] + x[:, 2] + x[:, 0]) % 1
+            record(v=var(x), a=argmin(x[:, ::-1]), w=argmax(x[5:40]))
+    """
+    assert_same_bits(tally.run(deck, COMPILED), tally.run(deck, COMPILED, "--no-fuse-iterations"))

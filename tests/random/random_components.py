@@ -16,7 +16,7 @@ class Components(Grids):
         self.dtype = self.pick("float32", "float64", *TYPES)
         self.fields = {self.name("u"): self.grid for _ in range(self.pick(1, 1, 2))}
         self.forms = [self.stacked, self.assigned, self.summed, self.weighted, self.centred]
-        self.forms += [self.pointwise, self.shifted, self.joined]
+        self.forms += [self.pointwise, self.shifted, self.joined, self.taken]
         return self.whole()
 
     def component(self, name, index=None):
@@ -41,6 +41,11 @@ class Components(Grids):
         first, rest = (self.cut(u, {self.short: text}) for text in (f":{at}", f"{at}:"))
         parts = self.pick(f"{rest}, 6 - {first}", f"{first} * 2, {rest}")
         self.emit(f"{u} = {self.wrapped(f'concatenate([{parts}], axis={self.short})')}")
+
+    def taken(self, u):
+        picks = [self.rng.randrange(-self.count, self.count) for _ in range(self.count)]
+        taken = self.cut(self.field(), {self.short: f"array({picks})"})
+        self.emit(f"{u} = {self.wrapped(f'where(fixed > 2, {taken}, {u} + 1)')}")
 
     def shifted(self, u):
         self.emit(f"{u} = {self.wrapped(f'{u} + roll({self.field()}, 1, {self.axis()})')}")

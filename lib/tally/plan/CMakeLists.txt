@@ -31,6 +31,7 @@ tally_add_layer(
           detail/rewrites/fuse_products.cpp
           detail/rewrites/fuse_softmax.cpp
           detail/rewrites/legalise.cpp
+          detail/rewrites/literal_lists.cpp
           detail/rewrites/pad_reductions.cpp
           detail/rewrites/reduce_by_rows.cpp
           detail/rewrites/reproducible.cpp

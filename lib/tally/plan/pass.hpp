@@ -52,6 +52,8 @@ struct Total {
   Type type;              ///< Of its terms.
   int word;               ///< Where its state lies among an output's.
   bool is_whole = false;  ///< Whether it is of all elements, even if the sweep goes across.
+  Shape terms;            ///< Their shape in the graph, and the axes of that which are reduced.
+  unsigned axes = 0;
 
   int words() const;
 };
@@ -130,9 +132,10 @@ struct Sweep {
   std::vector<Index> extents;
   int kept = 0;
   bool across = false;
-  Routine elements;  ///< Run for each element.
-  Routine epilogue;  ///< Run for each output, when its totals are whole.
-  int guard = none;  ///< In `elements`: false skips the sweep.
+  std::vector<int> order;  ///< Where each axis was before they were arranged.
+  Routine elements;        ///< Run for each element.
+  Routine epilogue;        ///< Run for each output, when its totals are whole.
+  int guard = none;        ///< In `elements`: false skips the sweep.
   std::vector<Access> accesses;
   std::vector<ops::Scalar> constants;
   std::vector<Total> totals;  ///< Like ones are neighbours.

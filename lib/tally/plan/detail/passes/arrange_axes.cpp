@@ -105,6 +105,7 @@ void arrange_axes(Sweep& sweep, unsigned reduced_bits, Plan const& plan) {
   std::vector<int> order = kept;
   order.insert(order.end(), others.begin(), others.end());
   order.push_back(inner);
+  sweep.order = order;
   permute(sweep.extents, order);
   for (Access& access : sweep.accesses) permute(access.strides, order);
 }

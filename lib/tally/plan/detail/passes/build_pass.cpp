@@ -227,7 +227,8 @@ class SweepBuilder {
         }
       }
       sweep_.totals.push_back(
-          {kind.first, kind.second, sweep_.words(), element_count(graph_[id].shape) == 1});
+          {kind.first, kind.second, sweep_.words(), element_count(graph_[id].shape) == 1,
+           graph_[graph_[id].operands[0]].shape, graph_[id].as<graph::Reduce>()->axes});
     }
   }
 

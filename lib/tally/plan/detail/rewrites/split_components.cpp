@@ -3,6 +3,7 @@
 // Each of those would end a pass. So the variable becomes one for each *component*, and the loop's
 // work is done on those. What is left is a loop over plain fields, which fuses as any other.
 
+#include <tally/plan/detail/rewrites/literal_lists.hpp>
 #include <tally/plan/detail/rewrites/rewrite.hpp>
 #include <tally/plan/detail/rewrites/short_reductions.hpp>
 
@@ -11,7 +12,7 @@
 namespace tally::plan::detail {
 namespace {
 
-constexpr Index most_components = 12, least_elements = 128;  ///< The latter of each.
+constexpr Index least_elements = 128;    ///< Of each component.
 constexpr Index most_rotated = 4;        ///< A longer axis with shifts along it is a ring of cells.
 constexpr Index most_work = 1500;        ///< Nodes in loops, once they are split.
 constexpr std::size_t most_live = 4000;  ///< Of a program. Bounds the slicer's recursion.
@@ -24,7 +25,10 @@ bool has_components(Shape const& shape, int axis) {
 /// Follows an axis of components from the nodes that are known to have one to their users.
 class ComponentAxes {
  public:
-  explicit ComponentAxes(Graph const& graph) : graph_(&graph) {}
+  explicit ComponentAxes(Graph const& graph, std::unordered_map<NodeId, Take> takes = {})
+      : graph_(&graph), takes_(std::move(takes)) {}
+
+  std::vector<Index> const& picks_of(NodeId gather) const { return takes_.at(gather).picks; }
 
   /// Returns whether that is news.
   bool add(NodeId id, int axis) {
@@ -52,6 +56,8 @@ class ComponentAxes {
     Node const& node = (*graph_)[id];
     int const axis = of_operands(node);
     if (axis == none || node.is<graph::Map>() || node.is<graph::Final>()) return axis;
+    if (auto const take = takes_.find(id); take != takes_.end())
+      return take->second.axis == axis ? axis : none;
     if (auto const* view = node.as<graph::View>()) {
       int const own = view->coordinates[axis].axis;
       return own >= 0 && node.shape[own] > 0 && node.shape[own] <= most_components ? own : none;
@@ -66,6 +72,7 @@ class ComponentAxes {
   }
 
   Graph const* graph_;
+  std::unordered_map<NodeId, Take> takes_;
   std::unordered_map<NodeId, int> given_;
   std::vector<int> axes_;
 };
@@ -111,17 +118,17 @@ Outlook look_ahead(graph::Program const& program, std::span<NodeId const> live,
       outlook.is_possible &= is_short(graph, node);
       ++outlook.gains;
     } else {
-      outlook.is_possible &= node.is<graph::Map>() || node.is<graph::Final>();
+      outlook.is_possible &= axes.of(id) != none;
     }
   }
   return outlook;
 }
 
 /// Takes each short axis of a variable that gains something, and is possible beside the others.
-std::optional<ComponentAxes> choose(graph::Program const& program) {
+std::optional<ComponentAxes> choose(graph::Program& program) {
   std::vector<NodeId> const live = live_nodes(program);
   if (live.size() > most_live) return std::nullopt;
-  ComponentAxes chosen(program.graph);
+  ComponentAxes chosen(program.graph, find_takes(program, live));
   int gains = 0;
   for (graph::Loop const& loop : program.loops) {
     for (graph::Carry const& carry : loop.carries) {
@@ -166,8 +173,13 @@ class Splitter {
     Node const& node = graph_[id];
     if (node.is<graph::Reduce>()) return reduce(id);
     if (node.is<graph::View>()) return pick(id);
-    if (node.is<graph::Input>()) learn_if_literal(id);
     int const axis = chosen_.of(old);
+    if (axis != none && graph_[old].is<graph::Gather>()) {
+      std::vector<NodeId> parts;
+      for (Index const pick : chosen_.picks_of(old))
+        parts.push_back(slicer_.slice(node.operands[0], axis, pick, node.block));
+      return stacked(parts, axis);
+    }
     if (axis == none || !is_given(graph_[old])) return id;
 
     Shape const shape = without(node.shape, axis);
@@ -190,37 +202,9 @@ class Splitter {
   }
 
   NodeId opened(NodeId id) {
-    if (axes_.of(id) != none || is_of_literals(id)) slicer_.open(id);
+    slicer_.show(id);
+    if (axes_.of(id) != none) slicer_.open(id);
     return id;
-  }
-
-  /// The numbers of a short list in the deck become constants, which take no registers.
-  void learn_if_literal(NodeId id) {
-    Node const& node = graph_[id];
-    graph::Feed const& feed = program_.inputs[node.as<graph::Input>()->input];
-    if (!feed.source || !feed.description().files.empty() || node.shape.size() != 1 ||
-        node.shape[0] > most_components || feed.storage() != storage_of(node.type))
-      return;
-    std::vector<NodeId> elements;
-    for (Index k = 0; k < node.shape[0]; ++k) {
-      ops::Scalar value{node.type, 0};
-      feed.source->read(std::as_writable_bytes(std::span(&value.bits, 1)).first(size_of(node.type)),
-                        io::Rows{k, 1});
-      elements.push_back(graph_.constant(value, false));
-    }
-    slicer_.learn(id, elements);
-    of_literals_.insert(id);
-  }
-
-  bool is_of_literals(NodeId id) {
-    Node const& node = graph_[id];
-    auto const is_known = [&](NodeId operand) {
-      return of_literals_.contains(operand) || graph_[operand].is<graph::Constant>();
-    };
-    if ((node.is<graph::Map>() || node.is<graph::View>()) &&
-        std::ranges::all_of(node.operands, is_known))
-      of_literals_.insert(id);
-    return of_literals_.contains(id);
   }
 
   /// A view of one component reads that alone.
@@ -293,8 +277,7 @@ class Splitter {
   Graph& graph_;
   ComponentAxes chosen_;        ///< Of the nodes as they were.
   ComponentAxes axes_{graph_};  ///< Of the new ones.
-  Slicer slicer_{graph_};
-  std::unordered_set<NodeId> of_literals_;
+  ListSlicer slicer_{program_};
   std::unordered_map<NodeId, std::vector<NodeId>> parts_;  ///< Of old variables and final values.
 };
 

@@ -33,6 +33,26 @@ int count_loads(Sweep const& sweep) {
       }));
 }
 
+bool walk_alike(Sweep const& a, Sweep const& b) {
+  return std::tie(a.extents, a.kept, a.across, a.order) ==
+             std::tie(b.extents, b.kept, b.across, b.order) &&
+         a.patches.has_value() == b.patches.has_value();
+}
+
+/// Whether two sweeps may have the same total, whose bits depend on the order of its terms.
+bool may_share_a_sum(Sweep const& a, Sweep const& b) {
+  using graph::Reducer;
+  auto const is_shared = [&](Total const& own) {
+    bool const rounds = own.reducer == Reducer::sum || own.reducer == Reducer::product ||
+                        own.reducer == Reducer::deviations || own.reducer == Reducer::exponentials;
+    return rounds && is_float(own.type) && std::ranges::any_of(b.totals, [&](Total const& other) {
+             return std::tie(own.reducer, own.type, own.terms, own.axes) ==
+                    std::tie(other.reducer, other.type, other.terms, other.axes);
+           });
+  };
+  return std::ranges::any_of(a.totals, is_shared);
+}
+
 /// Gives a fused sweep the tiling of the plain one over the same space, so that their sums agree
 /// to the bit. Returns whether that can be done, and pays.
 bool inherit_tiling(Plan const& plan, Block const& plain, Sweep& fused) {
@@ -40,9 +60,7 @@ bool inherit_tiling(Plan const& plan, Block const& plain, Sweep& fused) {
   int loads = most_fused_loads;
   for (int const pass : plain.passes) {
     Sweep const& sweep = *sweep_of(plan.passes[pass]);
-    if (sweep.extents != fused.extents || sweep.kept != fused.kept ||
-        sweep.across != fused.across || sweep.patches.has_value() != fused.patches.has_value())
-      continue;
+    if (!walk_alike(sweep, fused)) continue;
     if (sweep.patches) {
       fused.tiling = sweep.tiling;
       fused.patches->halo = sweep.patches->halo;
@@ -182,7 +200,13 @@ bool try_fusing(Draft& draft, Loop& loop, int iterations, std::set<NodeId> const
                           plain.passes.size() == 1 && std::ssize(passes) == iterations &&
                           total_bytes(passes) < 0.7 * iterations * plain_bytes;
   auto const inherits = [&](Pass& pass) {
-    return inherit_tiling(plan, plain, std::get<Sweep>(pass.work));
+    auto& sweep = std::get<Sweep>(pass.work);
+    auto const would_reorder = [&](int id) {
+      Sweep const& own = *sweep_of(plan.passes[id]);
+      return !idle.contains(plan.passes[id].guard) && !walk_alike(own, sweep) &&
+             may_share_a_sum(own, sweep);
+    };
+    return std::ranges::none_of(plain.passes, would_reorder) && inherit_tiling(plan, plain, sweep);
   };
   if (!(is_shorter || recomputes) || !std::ranges::all_of(passes, inherits)) {
     plan.buffers.resize(buffers);
