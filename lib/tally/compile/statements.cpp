@@ -10,6 +10,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 namespace tally::compile {
 namespace {
@@ -44,6 +45,13 @@ bool is_quotient(Instruction const& instruction, bool gpu) {
   return gpu && instruction.code == Code::apply && instruction.type == Type::float32 &&
          (instruction.operation == ops::Operation::divide ||
           instruction.operation == ops::Operation::sqrt);
+}
+
+/// Whether a GPU's code for an operation may branch, for its rare cases.
+bool branches(Instruction const& instruction) {
+  return instruction.code == Code::apply && !instruction.is_uniform &&
+         !is_quotient(instruction, true) &&
+         ops::signature(instruction.operation).cost >= ops::signature(ops::Operation::divide).cost;
 }
 
 /// Where a table lies does not depend on the number of processors.
@@ -327,9 +335,16 @@ std::string Statements::tiled() const {
                           name_of(static_cast<Type>(type)), k);
     }
   }
+  // The compiler would put off each load to just before its use, past the branches of other
+  // elements.
+  bool holds_loads = plan_.options.machine.gpu && std::ranges::any_of(routine_, branches);
+  std::string holds;
   for (int id = 0; id < std::ssize(routine_); ++id) {
     if (routine_[id].is_uniform || folded_[id]) continue;
     int const guard = routine_[id].guard;
+    holds_loads = holds_loads && routine_[id].code == Code::load;
+    if (!holds_loads) text += std::exchange(holds, "");
+    if (holds_loads && guard == none) holds += fmt::format("    hold(tile, {});\n", place(id));
     text +=
         fmt::format("    {}{}\n", guard == none ? "" : "if (" + value(guard) + ") ", statement(id));
   }

@@ -158,6 +158,13 @@ TALLY_ON_TILES void load_clamped(Tile const& tile, Access const& access, Index r
   });
 }
 
+/// Makes the loads of some values happen by here.
+template <class Tile, class Loaded>
+TALLY_INLINE void hold(Tile const& tile, Loaded& values) {
+  if constexpr (Tile::full)
+    tile.for_each([&](int p, int k) TALLY_INLINED { values[p][k] = detail::settle(values[p][k]); });
+}
+
 /// Stores `value(p, k)` for each element.
 template <class T, Stride Kind, class Tile, class F>
 TALLY_ON_TILES void store(Tile const& tile, Access const& access, Index row, F const value) {
