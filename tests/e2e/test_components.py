@@ -33,6 +33,34 @@ def test_a_loop_over_components_and_probes_is_one_pass(tally):
     tally.compare(ORBITS, COMPILED, "--check-memory")
 
 
+def test_a_stack_that_the_loop_makes_is_split_too(tally):
+    deck = """
+        x = uniform((700, 3), seed=1)
+        for i in range(5):
+            b = stack([x[:, 1] * x[:, 2], x[:, 0] * x[:, 2], 1 + x[:, 2]], axis=1)
+            s = b / (1 + sum(b * b, axis=1, keepdims=True))
+            x = x + stack([s[:, 1] * x[:, 2], s[:, 2] * x[:, 0], s[:, 0] * x[:, 1]], axis=1) / 8
+            record(m=mean(x))
+    """
+    assert "iterations, 1 pass each" in tally.explain(deck, COMPILED)
+    tally.compare(deck, COMPILED)
+
+
+@pytest.mark.parametrize(("states", "is_split"), [(4, True), (11, False)])
+def test_a_variable_stays_whole_if_its_components_would_take_more_passes(tally, states, is_split):
+    deck = f"""
+        chances = uniform(({states}, {states}), seed=1)
+        b = uniform((30_011, {states}), seed=2)
+        for i in range(20):
+            b = b @ chances
+            b /= b.sum(axis=1)[:, None]
+            record(m=mean(b[:, 0]))
+    """
+    plan = tally.explain(deck, COMPILED)
+    assert "iterations, 1 pass each" in plan
+    assert ("split-components" in plan) == is_split
+
+
 @pytest.mark.parametrize("rows", [0, 1])
 def test_a_checkpoint_holds_components_as_one_array(tally, rows):
     """It is made in the first loop, or with the first one's final values in the second."""

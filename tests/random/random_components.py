@@ -16,7 +16,7 @@ class Components(Grids):
         self.dtype = self.pick("float32", "float64", *TYPES)
         self.fields = {self.name("u"): self.grid for _ in range(self.pick(1, 1, 2))}
         self.forms = [self.stacked, self.assigned, self.summed, self.weighted, self.centred]
-        self.forms += [self.pointwise, self.shifted, self.joined, self.taken]
+        self.forms += [self.pointwise, self.shifted, self.joined, self.taken, self.by_way_of_stack]
         return self.whole()
 
     def component(self, name, index=None):
@@ -32,6 +32,13 @@ class Components(Grids):
     def stacked(self, u):
         parts = ", ".join(self.mixture() for _ in range(self.count))
         self.emit(f"{u} = stack([{parts}], axis={self.short})")
+
+    def by_way_of_stack(self, u):
+        b, parts = self.name("b"), ", ".join(self.mixture() for _ in range(self.count))
+        self.emit(f"{b} = stack([{parts}], axis={self.short})")
+        total = f"{self.pick('sum', 'max')}({b} * {b}, axis={self.short}, keepdims=True)"
+        self.emit(f"{b} = {self.wrapped(f'{b} + {total}.astype({self.dtype})')}")
+        self.emit(f"{self.component(u)} = {self.component(b)}")
 
     def assigned(self, u):
         self.emit(f"{self.component(u)} = {self.pick(self.mixture(), self.mixture(), '3')}")

@@ -42,6 +42,9 @@ bool replay_graphs(Draft& draft) {
   return any;
 }
 
+template <auto Rewrite>
+bool on_trial(Draft& draft);
+
 constexpr Phase phases[] = {{"lower", [](Draft&) { return false; }},
                             {"reproducible", make_reproducible},
                             {"legalise", legalise},
@@ -50,7 +53,7 @@ constexpr Phase phases[] = {{"lower", [](Draft&) { return false; }},
                             {"contract-products", contract_products},
                             {"partition", partition},
                             {"fuse-products", fuse_products},
-                            {"split-components", split_components},
+                            {"split-components", on_trial<split_components>},
                             {"unroll-short-axes", unroll_short_axes},
                             {"absorb-slices", absorb_slices},
                             {"reduce-by-rows", reduce_by_rows},
@@ -65,6 +68,38 @@ constexpr Phase phases[] = {{"lower", [](Draft&) { return false; }},
                             {"reuse-buffers", reuse_buffers},
                             {"replay-graphs", replay_graphs}};
 
+void run(Phase const& phase, Draft& draft) {
+  auto const optimisation = find_optimisation(phase.name);
+  bool const is_on = !optimisation || draft.plan.options.has(*optimisation);
+  if ((is_on || phase.is_needed) && phase.run(draft) && optimisation && is_on)
+    draft.plan.applied.insert(*optimisation);
+}
+
+/// Of an iteration of each outermost loop, once the phases after `done` have made the passes. How
+/// the loops then run is left out, since that must not change the order of any sum.
+Cost foresee(Draft draft, bool (*done)(Draft&)) {
+  for (Phase const* phase = std::ranges::find(phases, done, &Phase::run); phase->run != schedule;)
+    run(*++phase, draft);
+  Cost sum;
+  for (Step const& step : draft.plan.steps) {
+    auto const* const loop = std::get_if<Loop>(&step.work);
+    Cost const cost = loop != nullptr ? draft.plan.cost_of(*loop, 1) : Cost{};
+    sum = {sum.launches + cost.launches, sum.bytes + cost.bytes};
+  }
+  return sum;
+}
+
+/// Keeps a rewrite unless the loops would take more passes, and move more bytes too.
+template <auto Rewrite>
+bool on_trial(Draft& draft) {
+  Draft tried = draft;
+  if (!Rewrite(tried)) return false;
+  Cost const with = foresee(tried, on_trial<Rewrite>), without = foresee(draft, on_trial<Rewrite>);
+  if (with.launches > without.launches && with.bytes > without.bytes) return false;
+  draft = std::move(tried);
+  return true;
+}
+
 }  // namespace
 
 std::vector<std::string> phase_names() {
@@ -76,10 +111,7 @@ std::vector<std::string> phase_names() {
 Plan make_plan(graph::Program program, Options const& options, std::string_view last) {
   Draft draft{{std::move(program), options}};
   for (Phase const& phase : phases) {
-    auto const optimisation = find_optimisation(phase.name);
-    bool const is_on = !optimisation || options.has(*optimisation);
-    if ((is_on || phase.is_needed) && phase.run(draft) && optimisation && is_on)
-      draft.plan.applied.insert(*optimisation);
+    run(phase, draft);
     if (options.checks_memory || !last.empty()) verify(draft.plan);
     if (phase.name == last) break;
   }

@@ -8,6 +8,7 @@
 #include <tally/plan/detail/rewrites/short_reductions.hpp>
 
 #include <algorithm>
+#include <set>
 
 namespace tally::plan::detail {
 namespace {
@@ -124,26 +125,59 @@ Outlook look_ahead(graph::Program const& program, std::span<NodeId const> live,
   return outlook;
 }
 
-/// Takes each short axis of a variable that gains something, and is possible beside the others.
+/// The one axis that a formula of a coordinate varies along, as the mask of a stack does.
+int axis_of_mask(Graph const& graph, NodeId id, int depth = 4) {
+  Node const& node = graph[id];
+  if (auto const* view = node.as<graph::View>()) {
+    bool const is_coordinate =
+        graph[node.operands[0]].is<graph::Position>() && view->coordinates.size() == 1;
+    return is_coordinate ? view->coordinates[0].axis : none;
+  }
+  if (!node.is<graph::Map>() || depth == 0) return none;
+  std::set<int> axes;
+  for (NodeId const operand : node.operands) {
+    if (!graph[operand].is_scalar()) axes.insert(axis_of_mask(graph, operand, depth - 1));
+  }
+  return axes.size() == 1 ? *axes.begin() : none;
+}
+
+/// The axes that may be of components: all those of variables, then those that loops stack along.
+std::vector<std::pair<NodeId, int>> candidates(graph::Program const& program,
+                                               std::span<NodeId const> live) {
+  Graph const& graph = program.graph;
+  std::vector<std::pair<NodeId, int>> found;
+  auto const offer = [&](NodeId id, int axis) {
+    if (axis != none && has_components(graph[id].shape, axis)) found.emplace_back(id, axis);
+  };
+  for (graph::Loop const& loop : program.loops) {
+    for (graph::Carry const& carry : loop.carries) {
+      for (int axis = 0; axis < std::ssize(graph[carry.variable].shape); ++axis)
+        offer(carry.variable, axis);
+    }
+  }
+  for (NodeId const id : live) {
+    if (graph[id].is_map(ops::Operation::where) &&
+        program.owners[graph[id].block] != graph::no_loop)
+      offer(id, axis_of_mask(graph, graph[id].operands[0]));
+  }
+  return found;
+}
+
+/// Takes each candidate that gains something, and is possible beside the others.
 std::optional<ComponentAxes> choose(graph::Program& program) {
   std::vector<NodeId> const live = live_nodes(program);
   if (live.size() > most_live) return std::nullopt;
   ComponentAxes chosen(program.graph, find_takes(program, live));
   int gains = 0;
-  for (graph::Loop const& loop : program.loops) {
-    for (graph::Carry const& carry : loop.carries) {
-      Shape const& shape = program.graph[carry.variable].shape;
-      for (int axis = 0; axis < std::ssize(shape); ++axis) {
-        if (!has_components(shape, axis)) continue;
-        ComponentAxes tried = chosen;
-        if (!tried.add(carry.variable, axis)) break;
-        spread(program, tried);
-        Outlook const outlook = look_ahead(program, live, tried);
-        if (!outlook.is_possible || outlook.gains <= gains || outlook.work > most_work) continue;
-        chosen = std::move(tried);
-        gains = outlook.gains;
-      }
-    }
+  for (auto const& [id, axis] : candidates(program, live)) {
+    if (chosen.of(id) != none) continue;
+    ComponentAxes tried = chosen;
+    tried.add(id, axis);
+    spread(program, tried);
+    Outlook const outlook = look_ahead(program, live, tried);
+    if (!outlook.is_possible || outlook.gains <= gains || outlook.work > most_work) continue;
+    chosen = std::move(tried);
+    gains = outlook.gains;
   }
   return gains > 0 ? std::optional(std::move(chosen)) : std::nullopt;
 }
@@ -180,6 +214,7 @@ class Splitter {
         parts.push_back(slicer_.slice(node.operands[0], axis, pick, node.block));
       return stacked(parts, axis);
     }
+    if (node.is<graph::Map>() && axes_.of(id) == none) axes_.add(id, axis);
     if (axis == none || !is_given(graph_[old])) return id;
 
     Shape const shape = without(node.shape, axis);
