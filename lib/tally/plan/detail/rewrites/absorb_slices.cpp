@@ -101,6 +101,7 @@ class Absorber {
     Shape const& shape = graph_[terms[0].whole].shape;
     NodeId const inside = box_mask(graph_, shape, terms[0].starts, terms[0].extents);
     std::vector<NodeId> operands;
+    operands.reserve(terms.size());
     for (Window const& term : terms)
       operands.push_back(graph_.where(
           inside, term.whole, graph_.neutral_term(reduce.reducer, graph_[term.whole].type)));
