@@ -49,15 +49,17 @@ TEST(Plan, FeedbackIsOnePassAndRecomputesInsteadOfStoring) {
 
 TEST(Plan, APassThatOnlyReadsKeepsAPartOfALargeArrayInTheCache) {
   auto const cached = [](std::string const& size) {
-    Plan const plan = plan_of_input("twenty", {{"n", size}});
+    Plan const plan = plan_of_input("sum", {{"rows", "1"}, {"columns", size}});
     Sweep const& sweep = first_sweep(plan, loop_of(plan).last_block());
     auto const load = std::ranges::find(sweep.elements, true, &Instruction::streams);
     return load == sweep.elements.end() ? 0 : 4 * sweep.accesses[load->slot].cached;
   };
   EXPECT_NEAR(cached("100000000"), gpu_machine.cache_bytes, 1000);
   EXPECT_EQ(cached("1000000"), 4000000);
-  EXPECT_FALSE(plan_of_input("logistic", {{"n", "100000000"}})
-                   .applied.contains(Optimisation::keep_in_cache));
+  // One stores its array, and arithmetic bounds the other.
+  for (char const* deck : {"logistic", "twenty"})
+    EXPECT_FALSE(
+        plan_of_input(deck, {{"n", "100000000"}}).applied.contains(Optimisation::keep_in_cache));
 }
 
 TEST(Plan, ALargeTableReadsItsWeightsAgainOnlyIfSomeAreOffItsScale) {

@@ -9,11 +9,17 @@
 namespace tally::plan::detail {
 namespace {
 
+/// Instructions for each byte, past which arithmetic bounds a pass and the choice only adds to it.
+constexpr double most_intensity = 8;
+
 bool mark(Plan const& plan, Pass& pass) {
   auto* const sweep = std::get_if<Sweep>(&pass.work);
   if (sweep == nullptr || sweep->patches || !sweep->tables.empty() ||
       std::ranges::any_of(sweep->elements,
                           [](Instruction const& own) { return own.code == Code::store; }))
+    return false;
+  if (sweep->cost() * static_cast<double>(element_count(sweep->extents)) >
+      most_intensity * pass.bytes)
     return false;
   double const part = std::min(
       static_cast<double>(plan.options.machine.cache_bytes) / std::max(pass.bytes, 1.0), 1.0);
