@@ -97,3 +97,16 @@ def test_products_of_every_shape_and_transpose(tally, engine, m, k, n):
         save(plain=a @ b, left=c.T @ b, right=a @ d.T, both=c.T @ d.T, back=a.T @ (a @ b))
     """
     tally.compare(deck, engine)
+
+
+def test_a_replayed_loop_may_mix_sweeps_with_long_products(tally):
+    """cuBLAS takes a workspace for such a product, as a part of the graph of launches."""
+    deck = """
+        x = uniform((20_011, 19), seed=1)
+        w = zeros((19, 7))
+        for i in range(40):
+            w -= x.T @ (tanh(x @ w) - 0.5) / 200_000
+            record(size=sum(w * w))
+        save(w=w)
+    """
+    tally.compare(deck, "--engine=interpreted")

@@ -27,6 +27,10 @@ void select(Space const& space);
 /// As Device::allow_early_start.
 void allow_early_start(Space const& space);
 
+/// Leaves the capture under way as it is recorded. The vendor's libraries may put their workspace
+/// in it, and no edge of a graph that allocates can be altered.
+void forbid_early_start();
+
 /// An instance whose work may overlap with that of `space`.
 Space second_queue(Space const& space);
 

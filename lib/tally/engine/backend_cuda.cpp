@@ -100,6 +100,8 @@ void backend::allow_early_start([[maybe_unused]] Space const& space) {
 #endif
 }
 
+void backend::forbid_early_start() { early_kernels.reset(); }
+
 std::size_t Device::identity() const {
   cudaUUID_t const uuid = instance(space()).cuda_device_prop().uuid;
   return std::hash<std::string_view>{}({uuid.bytes, sizeof(uuid.bytes)});
@@ -143,7 +145,8 @@ std::function<void()> Device::capture(std::function<void()> const& queue) const 
   early_kernels.emplace();
   cudaStream_t const stream = instance(space()).cuda_stream();
   auto const graph = record(instance(space()), queue);
-  if (instance(space()).cuda_device_prop().major >= 9) let_kernels_start_early(graph.get());
+  if (early_kernels && instance(space()).cuda_device_prop().major >= 9)
+    let_kernels_start_early(graph.get());
   early_kernels.reset();
 
   cudaGraphExec_t instantiated = nullptr;

@@ -42,6 +42,8 @@ std::string Device::name() const {
 
 void backend::allow_early_start(Space const& /*space*/) {}
 
+void backend::forbid_early_start() {}
+
 void backend::select(Space const& /*space*/) {}
 
 std::size_t Device::identity() const {

@@ -17,6 +17,7 @@ template <class T>
 Call product(Space const& space, CallShape const& shape) {
   return [=](void const* left, void const* right, void* result) {
     backend::select(space);
+    if constexpr (has_fast_product) backend::forbid_early_start();
     auto const* const a = static_cast<T const*>(left);
     auto const* const b = static_cast<T const*>(right);
     auto* const c = static_cast<T*>(result);
