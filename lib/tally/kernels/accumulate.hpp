@@ -108,6 +108,25 @@ TALLY_INLINE void accumulate_exponentials(Tile const& tile, typename Reducer::St
   for (int k = 0; k < count; ++k) totals[k].sum += sums[k];
 }
 
+/// What Locate::add does, without a branch for each term: the greatest key, then its least label.
+template <class Reducer, class Tile, class Terms, class Labels>
+TALLY_INLINE void accumulate_location(Tile const& tile, typename Reducer::State& total,
+                                      Terms const& terms, Labels const& labels) {
+  auto key = Reducer::start().key;
+  Values<decltype(key), Tile> keys;
+  tile.for_each([&](int p, int k) TALLY_INLINED {
+    keys[p][k] = Reducer::key_of(terms(p, k));
+    key = ops::maximum(key, keys[p][k]);
+  });
+  if (key < total.key) return;
+  Index label = ops::greatest<Index>();
+  tile.for_each([&](int p, int k) TALLY_INLINED {
+    label = ops::minimum(
+        label, ops::where<Index>(keys[p][k] == key, labels(p, k), ops::greatest<Index>()));
+  });
+  Reducer::merge(total, {label, key});
+}
+
 }  // namespace detail
 
 /// Adds `terms(p, k)...` for each element of a tile to `totals`: to the first, or in a tile across,
@@ -117,6 +136,8 @@ TALLY_INLINE void accumulate_inline(Tile const& tile, typename Reducer::State* t
                                     Terms const&... terms) {
   if constexpr (!Tile::unrolled && requires { &Reducer::admit; })
     detail::accumulate_exponentials<Reducer>(tile, totals, terms...);
+  else if constexpr (!Tile::unrolled && !Tile::across && requires { &Reducer::key_of; })
+    detail::accumulate_location<Reducer>(tile, totals[0], terms...);
   else if constexpr (requires { Reducer::takes_whole_tiles; })
     detail::accumulate_whole<Reducer>(tile, totals, terms...);
   else

@@ -123,6 +123,13 @@ TALLY_ON_TILES void load(Tile const& tile, Access const& access, Index row,
       if (has_runs(2, 8)) return detail::load_runs<2>(tile, first, next, values);
     }
   }
+  if constexpr (!Tile::unrolled && Tile::full && Tile::across && Kind == Stride::any) {
+    if (next == 0) {  // The packs are all alike, and slow to gather.
+      tile.for_pack(0, [&](int, int k) TALLY_INLINED { values[0][k] = widen(first[k * inner]); });
+      for (int p = 1; p < Tile::packs; ++p) values[p] = values[0];
+      return;
+    }
+  }
   tile.for_each([&](int p, int k)
                     TALLY_INLINED { values[p][k] = widen((first + p * next)[k * inner]); });
   // As predicates, the two forms' addresses take the registers that keep loads in flight together.

@@ -135,9 +135,12 @@ struct Locate {
   TALLY_INLINE static Partial start() {
     return {ops::greatest<Index>(), Keys::lift(Keys::start())};
   }
+  /// Adding zero makes -0.0 tie with 0.0.
+  TALLY_INLINE static typename Keys::State key_of(T term) {
+    return Keys::key(ops::add(term, T{0}));
+  }
   TALLY_INLINE static void add(Partial& partial, T term, Index label) {
-    // Adding zero makes -0.0 tie with 0.0.
-    merge(partial, {label, Keys::key(ops::add(term, T{0}))});
+    merge(partial, {label, key_of(term)});
   }
   TALLY_INLINE static State lift(Partial const& partial) { return partial; }
   TALLY_INLINE static void merge(State& state, State const& other) {
