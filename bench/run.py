@@ -78,7 +78,7 @@ def run_jobs(arguments: argparse.Namespace, results: Results, folder: Path) -> b
     bench = Bench(tally, Peers(tally, arguments.peers))
     if tally.is_gpu:
         bench.peak_bandwidth, bench.cache_bytes = gpu.peak_bandwidth(), gpu.cache_bytes()
-    machine = f"{tally.device}, {tally.info['back end']}" + (", tiny sizes" * arguments.quick)
+    machine = tally.machine(arguments.quick)
     jobs, copy = (
         choose_jobs(arguments, folder, tally.is_gpu),
         copy_task(arguments.quick, tally.is_gpu),

@@ -1,9 +1,10 @@
 """What was measured, and the JSON file that keeps it."""
 
 import json
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 
 @dataclass
@@ -52,15 +53,21 @@ class Row:
         return Row(**fields)
 
 
-class Results:
+AnyRow = TypeVar("AnyRow", bound=Any)  # A dataclass with a `machine` and a `key`.
+
+
+class Store(Generic[AnyRow]):
     """A new row replaces that of the same job on the same machine, and no other."""
 
-    def __init__(self, path: Path | None) -> None:
+    def __init__(self, path: Path | None, parse: Callable[[dict[str, Any]], AnyRow]) -> None:
         self.path = path
-        earlier = json.loads(path.read_text()) if path and path.exists() else []
-        self.rows = {(row.machine, row.key): row for row in map(Row.from_json, earlier)}
+        try:
+            earlier = json.loads(path.read_text()) if path and path.exists() else []
+            self.rows = {(row.machine, row.key): row for row in map(parse, earlier)}
+        except (KeyError, TypeError, ValueError) as error:
+            raise RuntimeError(f"{path} does not hold this command's results") from error
 
-    def add(self, row: Row) -> None:
+    def add(self, row: AnyRow) -> None:
         self.rows[row.machine, row.key] = row
         if self.path:
             temporary = self.path.with_name(self.path.name + ".tmp")
@@ -68,8 +75,13 @@ class Results:
             temporary.write_text(json.dumps(rows, indent=1) + "\n")
             temporary.replace(self.path)
 
-    def by_machine(self) -> dict[str, list[Row]]:
-        machines: dict[str, list[Row]] = {}
+    def by_machine(self) -> dict[str, list[AnyRow]]:
+        machines: dict[str, list[AnyRow]] = {}
         for row in self.rows.values():
             machines.setdefault(row.machine, []).append(row)
         return machines
+
+
+class Results(Store[Row]):
+    def __init__(self, path: Path | None) -> None:
+        super().__init__(path, Row.from_json)

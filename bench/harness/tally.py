@@ -47,6 +47,10 @@ class Tally:
         threads = re.search(r"(\d+) threads?$", self.device)
         self.threads = int(threads[1]) if threads else len(os.sched_getaffinity(0))
 
+    def machine(self, quick: bool) -> str:
+        """The name under which results are kept."""
+        return f"{self.device}, {self.info['back end']}" + (", tiny sizes" * quick)
+
     def call(
         self,
         words: list[str],

@@ -1,4 +1,4 @@
-"""The simulations and analyses of `inputs/`, line for line, for a framework `xp` like JAX's.
+"""The simulations and analyses of `inputs/`, line for line, for NumPy or JAX as `xp`.
 
 Each takes the size `n` and the flat random inputs, and returns its first state and the arrays that
 it only reads. Its step is as in `steps.py`.
@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from peers.form import Array, Arrays
+from peers.updates import add_at, set_at
 
 Stepped = tuple[Arrays, Array]
 
@@ -33,7 +34,7 @@ def gray_scott(xp: Any, state: Arrays, data: Arrays) -> Stepped:
 def heat3d(xp: Any, state: Arrays, data: Arrays) -> Stepped:
     (a,), m = state, slice(1, -1)
     around = a[2:, m, m] + a[:-2, m, m] + a[m, 2:, m] + a[m, :-2, m] + a[m, m, 2:] + a[m, m, :-2]
-    a = a.at[m, m, m].set(0.4 * a[m, m, m] + 0.1 * around)
+    a = set_at(a, (m, m, m), 0.4 * a[m, m, m] + 0.1 * around)
     return (a,), (a * a).mean()
 
 
@@ -78,10 +79,10 @@ def sinkhorn(xp: Any, state: Arrays, data: Arrays) -> Stepped:
 
 def maxwell(xp: Any, state: Arrays, data: Arrays) -> Stepped:
     ez, hx, hy = state
-    hx = hx - 0.5 * (ez[:, 1:] - ez[:, :-1])
-    hy = hy + 0.5 * (ez[1:] - ez[:-1])
+    hx -= 0.5 * (ez[:, 1:] - ez[:, :-1])
+    hy += 0.5 * (ez[1:] - ez[:-1])
     curl = hy[1:, 1:-1] - hy[:-1, 1:-1] - (hx[1:-1, 1:] - hx[1:-1, :-1])
-    ez = ez.at[1:-1, 1:-1].add(0.5 * curl)
+    ez = add_at(ez, (slice(1, -1),) * 2, 0.5 * curl)
     return (ez, hx, hy), (ez * ez).mean()
 
 

@@ -27,8 +27,12 @@ def shifted_total(state: Arrays, data: Arrays, i: Array) -> tuple[Arrays, Array]
     return (), data[0].sum() + i * (data[0].shape[0] * data[0].shape[1])
 
 
+def squared_distance(x: Array, i: Array, d: int) -> Array:
+    return (x - (0.001 * i + 0.05 * d)) ** 2
+
+
 def squares(x: Array, i: Array) -> list[Array]:
-    return [(x - (0.001 * i + 0.05 * d)) ** 2 for d in range(20)]
+    return [squared_distance(x, i, d) for d in range(20)]
 
 
 def twenty(xp: Any, state: Arrays, data: Arrays, i: Array) -> tuple[Arrays, Array]:
@@ -74,6 +78,11 @@ def lorenz(state: Arrays, data: Arrays, i: Array) -> tuple[Arrays, Array]:
     slopes = zip(first, second, third, slope(*moved(h, third)), strict=True)
     new = moved(h / 6, tuple(a + 2 * (b + c) + d for a, b, c, d in slopes))
     return new, new[2].mean()
+
+
+def option_price(xp: Any, price: Array, noise: Array) -> tuple[Arrays, Array]:
+    price *= xp.exp(0.0001 + 0.01 * noise)
+    return (price,), xp.maximum(price - 100, 0).mean()
 
 
 def relaxed(u: Array) -> Array:

@@ -13,7 +13,7 @@ import numpy as np
 from harness.job import Task
 from jax import lax
 
-from peers import steps
+from peers import decks, steps
 from peers.form import Array, Arrays, Form, Forms
 from peers.loops import LOOPS
 from peers.uploads import flat_inputs
@@ -66,8 +66,7 @@ def bins(task: Task, state: Arrays, data: Arrays, i: Array) -> tuple[Arrays, Arr
 def monte_carlo(generator: str, state: Arrays, data: Arrays, i: Array) -> tuple[Arrays, Array]:
     key = jax.random.fold_in(jax.random.key(1, impl=generator), i.astype(jnp.uint32))
     noise = jax.random.normal(key, state[0].shape, state[0].dtype)
-    price = state[0] * jnp.exp(0.0001 + 0.01 * noise)
-    return (price,), jnp.maximum(price - 100, 0).mean()
+    return steps.option_price(jnp, state[0], noise)
 
 
 def assign_inner(u: Array) -> Array:
@@ -132,15 +131,7 @@ def blocks(task: Task) -> dict[str, Block]:
 def start(task: Task, inputs: Arrays) -> tuple[Arrays, Arrays]:
     """Makes fresh arrays of the right shape from flat inputs, since a block uses its state up."""
     inputs = tuple(jnp.copy(flat[: task.count]).reshape(task.shape) for flat in inputs)
-    if task.kind in LOOPS:
-        return LOOPS[task.kind].start(jnp, inputs)
-    if task.kind == "heat":
-        return (jnp.zeros(task.shape, task.dtype).at[0].set(1),), ()
-    if task.kind == "monte_carlo":
-        return (jnp.full(task.shape, 100, task.dtype),), ()
-    if task.kind in steps.MEANS:
-        return (jnp.zeros(task.shape[1 - task.axis], task.dtype),), inputs
-    return steps.start(task, inputs)
+    return decks.start(jnp, task, inputs)
 
 
 def compile_block(task: Task, block: Block) -> Any:
