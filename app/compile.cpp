@@ -1,8 +1,8 @@
 #include "commands.hpp"
 
-#include <tally/compile/cache.hpp>
-#include <tally/compile/source.hpp>
+#include <tally/compile/compilation.hpp>
 #include <tally/error.hpp>
+#include <tally/report/format.hpp>
 
 #include <fmt/core.h>
 
@@ -15,11 +15,16 @@ int compile_deck(Arguments const& arguments) {
   request.engine = compile::EngineChoice::compiled;
   plan::Plan const plan =
       compile::plan_for(graph::lower_file(arguments.deck, arguments.parameters), request);
-  compile::CachedLibrary const library(compile::generate_source(plan));
-  if (!library.complaint.empty())
-    throw RunError("the kernels compile, but cannot be cached: " + library.complaint);
-  if (!arguments.quiet)
-    fmt::print("{} {}\n", library.was_cached ? "found" : "compiled", library.path.string());
+  compile::Compilation compilation(plan);
+  compilation.wait();
+  if (!compilation.complaint().empty())
+    throw RunError("the kernels compile, but cannot be cached: " + compilation.complaint());
+  if (!arguments.quiet) {
+    int const missing = compilation.missing();
+    fmt::print("{}{} in {}\n", missing == 0 ? "found " : fmt::format("compiled {} of ", missing),
+               report::format_count(compilation.sweeps(), "sweep"),
+               compile::cache_folder().string());
+  }
   return 0;
 }
 

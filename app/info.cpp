@@ -10,7 +10,7 @@ namespace tally::app {
 int info(Arguments const& arguments) {
   fmt::print("version   {}\nback end  {} (Kokkos {})\ncompiler  {}\ncache     {}\n",
              compile::this_build().version, engine::Device::backend(),
-             engine::Device::kokkos_version(), compile::compiler(),
+             engine::Device::kokkos_version(), compile::Toolchain().compiler(),
              compile::cache_folder().string());
   engine::Runtime const runtime(arguments.kokkos);
   engine::Device const device;

@@ -5,6 +5,7 @@
 
 #include <tally/error.hpp>
 #include <tally/ranks/world.hpp>
+#include <tally/report/format.hpp>
 #include <tally/run/job.hpp>
 #include <tally/unicode.hpp>
 
@@ -76,11 +77,16 @@ class Execution {
     if (communicator_.is_first()) warn_of_differences(program_);
     if (request_.reproducible && communicator_.is_first()) warn_of_irreproducible_lines(program_);
 
+    job_.emplace(program_, request_, communicator_);
     communicator_.together([&] {
       runtime_.emplace(arguments_.kokkos);
       device_.emplace();
     });
-    run::Run& run = job_.emplace(*device_, program_, request_, communicator_).run();
+    job_->start(*device_, {}, [&](int sweeps) {
+      if (speaks_) fmt::print("compiling {}\n", report::format_count(sweeps, "sweep"));
+      std::fflush(stdout);
+    });
+    run::Run& run = job_->run();
     for (std::string const& warning : job_->warnings()) warn_once(warning);
     output_.require_room(run::least_result_bytes(program_));
 

@@ -3,11 +3,15 @@
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
-# `tally` starts the other two from its own folder. They keep the paths to libraries that are not
+# `tally` starts the others from its own folder. They keep the paths to libraries that are not
 # the system's, such as the user's Kokkos.
 set_target_properties(tally tally-device PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 set_property(TARGET tally PROPERTY EXPORT_NAME program)
 install(TARGETS tally-device)
+if(TARGET tally-nvrtc)
+  set_property(TARGET tally-nvrtc PROPERTY INSTALL_RPATH_USE_LINK_PATH ON)
+  install(TARGETS tally-nvrtc)
+endif()
 install(PROGRAMS ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/tally-plot TYPE BIN)
 install(DIRECTORY lib/tally TYPE INCLUDE FILES_MATCHING PATTERN *.hpp PATTERN __pycache__ EXCLUDE)
 install(FILES README.md TYPE DOC)

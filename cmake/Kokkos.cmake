@@ -51,6 +51,7 @@ if(TALLY_GPU AND "${Kokkos_CXX_COMPILER_ID}${KOKKOS_CXX_COMPILER_ID}" MATCHES NV
   if(Kokkos_NVCC_WRAPPER)
     set(TALLY_KOKKOS_COMPILER ${Kokkos_NVCC_WRAPPER} -ccbin ${CMAKE_CXX_COMPILER})
   endif()
+  find_package(CUDAToolkit QUIET)
   # nvcc contracts on its own. Loaded kernels must share the program's CUDA runtime.
   set(TALLY_KOKKOS_MATH_FLAGS -fmad=false)
   set(TALLY_KOKKOS_FLAGS ${TALLY_KOKKOS_MATH_FLAGS} -cudart shared)

@@ -3,9 +3,7 @@
 
 #include "trace.hpp"
 
-#include <tally/compile/cache.hpp>
 #include <tally/compile/choice.hpp>
-#include <tally/compile/source.hpp>
 #include <tally/run/run.hpp>
 
 #include <gmock/gmock.h>
@@ -27,10 +25,10 @@ class Events : public testing::TestWithParam<std::tuple<std::string, EngineChoic
         graph::lower_file(TALLY_INPUTS "/" + std::get<0>(GetParam()) + ".tally");
     program.loops.at(0).count = iterations;
     plan::Plan const plan = compile::plan_for(program, {std::get<1>(GetParam()), disabled});
-    std::optional<compile::CachedLibrary> library;
-    if (!plan.options.interpreted) library.emplace(compile::generate_source(plan));
+    std::optional<compile::Compilation> compilation;
+    if (!plan.options.interpreted) compilation.emplace(plan);
     engine::Device device;
-    run::Run run(device, plan, library ? library->path : "");
+    run::Run run(device, plan, compilation ? &*compilation : nullptr);
     Trace trace = record_trace([&] {
       while (run.step()) {
       }

@@ -69,7 +69,7 @@ std::string open_cache(fs::path& cache) {
   return {};
 }
 
-// An entry is a shared library followed by the digest of its key and its own bytes.
+// An entry is what the compiler made, followed by the digest of its key and its own bytes.
 bool is_whole(fs::path const& entry, std::string const& key) {
   if (!is_private(entry)) return false;
   std::string const bytes = read_file(entry);
@@ -94,7 +94,7 @@ void trim(fs::path const& cache) {
     std::string const name = file.path().filename();
     auto const used = file.last_write_time(error);
     if (error) continue;
-    if (name.size() == digest_length + 3 && name.ends_with(".so"))
+    if (name.find('.') == digest_length && (name.ends_with(".so") || name.ends_with(".cubin")))
       entries.emplace(used, file.path());
     if (name.starts_with("tally-build-") &&
         fs::file_time_type::clock::now() - used > std::chrono::days(1)) {
@@ -107,20 +107,6 @@ void trim(fs::path const& cache) {
     bytes += error ? 0 : size;
     if (bytes > most_cache_bytes && bytes > size) fs::remove(path, error);
   }
-}
-
-/// A folder that only this user can enter. It goes with its last pointer, and so does all it holds.
-std::shared_ptr<fs::path const> make_workshop(fs::path const& parent) {
-  std::string name = fs::absolute(parent) / "tally-build-XXXXXX";
-  if (mkdtemp(name.data()) == nullptr) {
-    throw CompileError(
-        fmt::format("cannot make a folder in {}: {}", parent.string(), std::strerror(errno)));
-  }
-  return {new fs::path(name), [](fs::path const* folder) {
-            std::error_code ignored;
-            fs::remove_all(*folder, ignored);
-            delete folder;
-          }};
 }
 
 }  // namespace
@@ -136,30 +122,48 @@ fs::path cache_folder() {
   return home.empty() ? home : home / ".cache/tally";
 }
 
-CachedLibrary::CachedLibrary(std::string const& source) {
-  fs::path folder = cache_folder();
-  complaint = open_cache(folder);
-  std::string const key = digest(describe_toolchain() + source);
-  path = folder / (key + ".so");
-  std::error_code error;
-  was_cached = complaint.empty() && is_whole(path, key);
-  if (was_cached) {
-    fs::last_write_time(path, fs::file_time_type::clock::now(), error);
-    return;
-  }
+Cache::Cache(Toolchain const& toolchain)
+    : folder_(cache_folder()),
+      complaint_(open_cache(folder_)),
+      toolchain_(digest(toolchain.describe())),
+      extension_(toolchain.extension()) {}
 
-  if (complaint.empty() && access(folder.c_str(), W_OK | X_OK) != 0) {
-    complaint = fmt::format("cannot write to {}: {}", folder.string(), std::strerror(errno));
-  }
+Cache::~Cache() {
+  if (workshop_.empty()) return;
+  std::error_code ignored;
+  fs::remove_all(workshop_, ignored);
+  if (complaint_.empty()) trim(folder_);
+}
+
+fs::path Cache::entry_for(std::string const& source) const {
+  return folder_ / (digest(toolchain_ + source) + extension_);
+}
+
+std::optional<fs::path> Cache::find(std::string const& source) const {
+  fs::path const entry = entry_for(source);
+  if (!complaint_.empty() || !is_whole(entry, entry.stem())) return std::nullopt;
+  std::error_code ignored;
+  fs::last_write_time(entry, fs::file_time_type::clock::now(), ignored);
+  return entry;
+}
+
+fs::path const& Cache::open_workshop() {
+  if (complaint_.empty() && access(folder_.c_str(), W_OK | X_OK) != 0)
+    complaint_ = fmt::format("cannot write to {}: {}", folder_.string(), std::strerror(errno));
+  std::error_code error;
   fs::path const temporary = fs::temp_directory_path(error);
-  workshop_ = make_workshop(complaint.empty() ? folder : error ? "/tmp" : temporary);
-  fs::path const library = build_library(source, *workshop_);
-  if (complaint.empty() && publish(library, path, key)) {
-    workshop_.reset();
-    trim(folder);
-  } else {
-    path = library;
+  fs::path const parent = complaint_.empty() ? folder_ : error ? "/tmp" : temporary;
+  std::string name = fs::absolute(parent) / "tally-build-XXXXXX";
+  if (mkdtemp(name.data()) == nullptr) {
+    throw CompileError(
+        fmt::format("cannot make a folder in {}: {}", parent.string(), std::strerror(errno)));
   }
+  return workshop_ = name;
+}
+
+fs::path Cache::keep(fs::path const& product, std::string const& source) const {
+  fs::path const entry = entry_for(source);
+  return complaint_.empty() && publish(product, entry, entry.stem()) ? entry : product;
 }
 
 }  // namespace tally::compile

@@ -4,24 +4,36 @@
 
 #include <tally/compile/toolchain.hpp>
 
-#include <memory>
+#include <optional>
 
 namespace tally::compile {
 
 /// TALLY_CACHE_DIR, or `tally` in the user's cache folder. Empty if there is no home.
 std::filesystem::path cache_folder();
 
-/// The shared library for some source. Where the cache cannot be used or trusted, the library is
-/// built elsewhere, and lasts as long as this object. Throws CompileError.
-struct CachedLibrary {
-  explicit CachedLibrary(std::string const& source);
+/// Where the folder cannot be used or trusted, what is compiled lasts as long as this object.
+class Cache {
+ public:
+  explicit Cache(Toolchain const& toolchain);
+  ~Cache();
+  Cache(Cache const&) = delete;
+  Cache& operator=(Cache const&) = delete;
 
-  std::filesystem::path path;
-  bool was_cached = false;
-  std::string complaint;  ///< Why the cache was not used, or nothing.
+  /// Why the folder is not used, or nothing.
+  std::string const& complaint() const { return complaint_; }
+
+  std::optional<std::filesystem::path> find(std::string const& source) const;
+
+  /// Makes the folder to compile in, which only this user can enter. Throws CompileError.
+  std::filesystem::path const& open_workshop();
+  /// Takes in what was made there, and returns where it is now. Any thread may call it.
+  std::filesystem::path keep(std::filesystem::path const& product, std::string const& source) const;
 
  private:
-  std::shared_ptr<std::filesystem::path const> workshop_;
+  std::filesystem::path entry_for(std::string const& source) const;
+
+  std::filesystem::path folder_, workshop_;
+  std::string complaint_, toolchain_, extension_;
 };
 
 }  // namespace tally::compile

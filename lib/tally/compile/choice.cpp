@@ -2,29 +2,46 @@
 
 #include <tally/compile/toolchain.hpp>
 
+#include <cstdlib>
+
 namespace tally::compile {
 namespace {
 
-// The work that the interpreter gets through in about the time of one compilation.
-constexpr double gpu_break_even = 2e13;
-constexpr double cpu_break_even = 1e10;
+/// A GPU takes about this long to start, and compiling meanwhile costs nothing.
+constexpr double gpu_start_seconds = 0.4;
+/// No compile takes less, so a shorter run need not even be planned for one.
+constexpr double least_wait_seconds = 0.05;
+
+plan::Plan plan_on(graph::Program const& program, Request const& request, bool interpreted) {
+  return plan::make_plan(
+      program, {this_build().gpu ? plan::gpu_machine : plan::cpu_machine, interpreted,
+                request.disabled, request.reproducible, request.rank, request.checks_memory});
+}
 
 }  // namespace
 
-plan::Plan plan_for(graph::Program const& program, Request const& request) {
-  EngineChoice const engine = request.engine;
-  bool const gpu = this_build().gpu;
-  plan::Options options{gpu ? plan::gpu_machine : plan::cpu_machine,
-                        engine != EngineChoice::compiled,
-                        request.disabled,
-                        request.reproducible,
-                        request.rank,
-                        request.checks_memory};
-  plan::Plan plan = plan::make_plan(program, options);
-  if (engine != EngineChoice::automatic || plan.work() < (gpu ? gpu_break_even : cpu_break_even))
-    return plan;
-  options.interpreted = false;
-  return plan::make_plan(program, options);
+int usual_threads() {
+  if (this_build().gpu || this_build().backend == std::string_view("Serial")) return 1;
+  char const* const given = std::getenv("OMP_NUM_THREADS");
+  return given != nullptr ? std::max(std::atoi(given), 1) : usable_cores();
+}
+
+Choice choose(graph::Program const& program, Request const& request) {
+  Choice choice{plan_on(program, request, request.engine != EngineChoice::compiled)};
+  if (request.engine != EngineChoice::automatic) return choice;
+  plan::Estimate const interpreted = plan::estimate(choice.plan, request.threads);
+  if (interpreted.most.seconds < least_wait_seconds) return choice;
+
+  plan::Plan other = plan_on(program, request, false);
+  plan::Estimate const compiled = plan::estimate(other, request.threads);
+  double const wait = std::max(compiled.compiling - (this_build().gpu ? gpu_start_seconds : 0),
+                               least_wait_seconds);
+  if (interpreted.most.seconds <= wait + compiled.most.seconds) return choice;
+  std::swap(choice.plan, other);
+  // A host program cannot be taken back to its first step.
+  if (interpreted.least.seconds < wait && !program.is_stepped())
+    choice.trial = {std::move(other), interpreted, wait};
+  return choice;
 }
 
 }  // namespace tally::compile

@@ -162,27 +162,34 @@ std::string print_body(plan::Plan const& plan, plan::Sweep const& sweep) {
 
 }  // namespace
 
-std::string generate_source(plan::Plan const& plan) {
-  std::string source =
-      "#include <tally/kernels/generated.hpp>\n\nusing namespace tally;\nusing namespace "
-      "tally::kernels;\n\nnamespace {\n";
-  std::string launchers;
-  std::map<std::string, std::size_t> bodies;
+Bodies print_bodies(plan::Plan const& plan) {
+  Bodies bodies;
+  std::map<std::string, int> numbers;
   for (plan::Pass const& pass : plan.passes) {
     auto const* sweep = std::get_if<plan::Sweep>(&pass.work);
-    if (sweep == nullptr) {
-      launchers += "  nullptr,\n";
-      continue;
-    }
+    bodies.of_pass.push_back(none);
+    if (sweep == nullptr) continue;
     auto const [entry, is_new] =
-        bodies.emplace((sweep->residence ? print_loop : print_body)(plan, *sweep), bodies.size());
-    if (is_new)
-      source += fmt::format("\nnamespace sweep{} {{\nstruct Body {{\n{}}};\n}}\n", entry->second,
-                            entry->first);
-    launchers += fmt::format("  launch_generated<sweep{}::Body>,\n", entry->second);
+        numbers.emplace((sweep->residence ? print_loop : print_body)(plan, *sweep), numbers.size());
+    if (is_new) bodies.texts.push_back(entry->first);
+    bodies.of_pass.back() = entry->second;
   }
-  return source + fmt::format("\n}}\n\nextern \"C\" {{\nLauncher {}[] = {{\n{}  nullptr}};\n}}\n",
-                              launchers_symbol, launchers);
+  return bodies;
+}
+
+std::string entry_point(std::size_t number) { return fmt::format("tally_sweep_{}", number); }
+
+std::string print_unit(std::span<std::string const> bodies) {
+  std::string source =
+      "#include <tally/kernels/generated.hpp>\n\n"
+      "using namespace tally;\nusing namespace tally::kernels;\n";
+  for (std::size_t k = 0; k < bodies.size(); ++k) {
+    source += fmt::format(
+        "\nnamespace {{\nnamespace sweep{0} {{\nstruct Body {{\n{1}}};\n}}\n}}\n"
+        "TALLY_EXPORT({2}, sweep{0}::Body)\n",
+        k, bodies[k], entry_point(k));
+  }
+  return source;
 }
 
 }  // namespace tally::compile

@@ -8,8 +8,7 @@
 
 namespace tally::compile {
 
-/// Accesses and constants that fit in a kernel's closure. Any more are read from device memory.
-inline constexpr int closure_operands = 32;
+using kernels::closure_operands;
 
 std::string type_name(Type type);
 std::string access_name(int slot);

@@ -1,3 +1,4 @@
+#include <tally/compile/toolchain.hpp>
 #include <tally/engine/backend.hpp>
 #include <tally/engine/device.hpp>
 #include <tally/error.hpp>
@@ -54,6 +55,20 @@ std::unique_ptr<CUgraph_st, cudaError_t (*)(cudaGraph_t)> record(
   }
   check(cudaStreamEndCapture(space.cuda_stream(), &captured), "capture a graph");
   return {captured, cudaGraphDestroy};
+}
+
+/// Returns false if the teams must be resident `together`, and cannot.
+bool launch(Space const& space, cudaKernelNodeParams const& kernel, bool together) {
+  using Launcher = cudaError_t (*)(void const*, dim3, dim3, void**, std::size_t, cudaStream_t);
+  cudaError_t const status =
+      (together ? Launcher{cudaLaunchCooperativeKernel} : Launcher{cudaLaunchKernel})(
+          kernel.func, kernel.gridDim, kernel.blockDim, kernel.kernelParams, kernel.sharedMemBytes,
+          space.cuda_stream());
+  if (status == cudaSuccess) return true;
+  if (!together || (status != cudaErrorCooperativeLaunchTooLarge && status != cudaErrorNotSupported))
+    check(status, "launch a sweep");
+  cudaGetLastError();
+  return false;
 }
 
 }  // namespace
@@ -164,13 +179,35 @@ bool Device::launch_together(std::function<void()> const& queue) const {
   check(cudaGraphGetNodes(graph.get(), &node, &count), "read a graph");
   cudaKernelNodeParams kernel{};
   check(cudaGraphKernelNodeGetParams(node, &kernel), "read a graph");
-  cudaError_t const status =
-      cudaLaunchCooperativeKernel(kernel.func, kernel.gridDim, kernel.blockDim, kernel.kernelParams,
-                                  kernel.sharedMemBytes, instance(space()).cuda_stream());
-  if (status != cudaErrorCooperativeLaunchTooLarge && status != cudaErrorNotSupported)
-    check(status, "launch a resident loop");
-  cudaGetLastError();
-  return status == cudaSuccess;
+  return launch(instance(space()), kernel, true);
+}
+
+CompiledSweep Device::load_direct(std::string const& file, std::string const& name) const {
+  cudaLibrary_t library = nullptr;
+  cudaKernel_t kernel = nullptr;
+  cudaError_t status =
+      cudaLibraryLoadFromFile(&library, file.c_str(), nullptr, nullptr, 0, nullptr, nullptr, 0);
+  if (status == cudaSuccess) status = cudaLibraryGetKernel(&kernel, library, name.c_str());
+  if (status != cudaSuccess) {
+    cudaGetLastError();
+    throw compile::CompileError(std::string("cannot load the compiled kernels: ") +
+                                cudaGetErrorString(status));
+  }
+  return [&space = instance(space()), kernel](
+             std::string const& label, kernels::Policy const& sizes, void const* closure,
+             bool together) {
+    void* arguments[] = {const_cast<void*>(closure)};
+    std::uint64_t event = 0;
+    Kokkos::Tools::beginParallelFor(label, Kokkos::Tools::Experimental::device_id(space), &event);
+    backend::select(space);
+    bool const is_queued =
+        launch(space,
+               {kernel, dim3(sizes.league), dim3(sizes.lanes, sizes.team_size),
+                static_cast<unsigned>(sizes.scratch * sizeof(kernels::Word)), arguments},
+               together);
+    Kokkos::Tools::endParallelFor(event);
+    return is_queued;
+  };
 }
 
 }  // namespace tally::engine

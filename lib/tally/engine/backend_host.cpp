@@ -2,6 +2,8 @@
 
 #include <tally/engine/backend.hpp>
 #include <tally/engine/device.hpp>
+#include <tally/engine/shared_library.hpp>
+#include <tally/kernels/queue.hpp>
 
 #include <sys/resource.h>
 
@@ -80,5 +82,22 @@ std::function<void()> Device::mark() const {
 std::function<void()> Device::capture(std::function<void()> const& queue) const { return queue; }
 
 bool Device::launch_together(std::function<void()> const& /*queue*/) const { return false; }
+
+CompiledSweep Device::load_direct(std::string const& file, std::string const& name) const {
+  auto* const work =
+      load_function<void(void const* closure, int rank, int league, void* scratch)>(file, name);
+  return [this, work](std::string const& label, kernels::Policy const& sizes, void const* closure,
+                      bool together) {
+    if (together) return false;
+    Kokkos::parallel_for(
+        label, kernels::team_policy(instance(space()), sizes),
+        [&](kernels::TeamOf<Space> const& team) {
+          work(closure, team.league_rank(), team.league_size(),
+               team.team_scratch(1).get_shmem_aligned(sizes.scratch * sizeof(kernels::Word),
+                                                      kernels::cache_line));
+        });
+    return true;
+  };
+}
 
 }  // namespace tally::engine

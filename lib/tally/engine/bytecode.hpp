@@ -2,8 +2,10 @@
 
 // A sweep as the interpreter runs it.
 
-#include <tally/kernels/plugin.hpp>
+#include <tally/kernels/launch.hpp>
 #include <tally/plan/code.hpp>
+
+#include <string>
 
 namespace tally::engine {
 

@@ -15,6 +15,12 @@ namespace tally::engine {
 /// The bytes of a View, which it keeps alive.
 using Memory = std::shared_ptr<std::byte>;
 
+/// Launches a deck's sweep on a Kokkos::TeamPolicy of these sizes. `closure` has the layout of
+/// kernels::KernelOf. If the teams must be resident `together` and the device cannot guarantee
+/// that, nothing is queued, and the result is false.
+using CompiledSweep = std::function<bool(std::string const& label, kernels::Policy const& sizes,
+                                         void const* closure, bool together)>;
+
 /// Initialises and finalises Kokkos, for a program that has no other use for it. Throws
 /// InputError if there is no suitable device.
 class Runtime {
@@ -105,6 +111,9 @@ class Device {
   /// Queues the one kernel that `queue` launches, such that all its teams are resident at once.
   /// Returns false, and queues nothing, if the device cannot guarantee that.
   bool launch_together(std::function<void()> const& queue) const;
+
+  /// For a sweep that was compiled over the stand-in for Kokkos. Throws compile::CompileError.
+  CompiledSweep load_direct(std::string const& file, std::string const& name) const;
 
  private:
   struct Queues;

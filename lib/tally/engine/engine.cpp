@@ -1,14 +1,10 @@
 #include <tally/engine/engine.hpp>
 
-#include <tally/compile/source.hpp>
-#include <tally/compile/toolchain.hpp>
 #include <tally/engine/assemble.hpp>
 #include <tally/error.hpp>
 #include <tally/kernels/geometry.hpp>
 
 #include <fmt/core.h>
-
-#include <dlfcn.h>
 
 #include <utility>
 
@@ -17,15 +13,6 @@ namespace {
 
 constexpr Index most_fast_scratch = 46
                                     << 10;  ///< Bytes that Kokkos grants a GPU's team at level 0.
-
-kernels::Launcher const* load_launchers(std::filesystem::path const& library) {
-  // It stays loaded: Kokkos and CUDA keep pointers into it until the program ends.
-  void* const handle = dlopen(library.c_str(), RTLD_NOW | RTLD_LOCAL);
-  void* const symbol = handle == nullptr ? nullptr : dlsym(handle, compile::launchers_symbol);
-  if (symbol == nullptr)
-    throw compile::CompileError(fmt::format("cannot load the compiled kernels: {}", dlerror()));
-  return static_cast<kernels::Launcher const*>(symbol);
-}
 
 Index mail_words(kernels::Geometry const& geometry) {
   int const teams = geometry.policy.league;
@@ -47,15 +34,15 @@ struct Engine::BoundSweep {
   std::vector<kernels::Access> accesses;
   std::vector<kernels::Word> constants;
   std::vector<kernels::Table> tables;
+  kernels::OperandArrays uploaded;
   kernels::Geometry geometry;
+  std::vector<kernels::Word> closure;  ///< Kept, so that a launch need not allocate it.
 };
 
 Engine::Engine(Device& device, plan::Plan const& plan, std::vector<std::byte*> buffers,
-               std::filesystem::path const& library, Company company)
+               Company company)
     : device_(device), plan_(plan), buffers_(std::move(buffers)), company_(std::move(company)) {
   if (company_.processors == 0) company_.processors = device.processors();
-  kernels::Launcher const* const launchers =
-      plan.options.interpreted ? nullptr : load_launchers(library);
   for (auto const& matrix : plan.program.matrices) {
     matrices_.push_back({std::ssize(matrix->values), upload(matrix->row_starts),
                          upload(matrix->column_indices), upload(matrix->values)});
@@ -63,7 +50,7 @@ Engine::Engine(Device& device, plan::Plan const& plan, std::vector<std::byte*> b
   for (int pass = 0; pass < std::ssize(plan.passes); ++pass) {
     auto const& work = plan.passes[pass].work;
     if (auto const* sweep = std::get_if<plan::Sweep>(&work))
-      passes_.push_back(prepare(pass, *sweep, launchers == nullptr ? nullptr : launchers[pass]));
+      passes_.push_back(prepare(pass, *sweep));
     else if (auto const* call = std::get_if<plan::Call>(&work))
       passes_.push_back(prepare(label_of(plan, pass), *call));
     else
@@ -80,15 +67,26 @@ Engine::Engine(Device& device, plan::Plan const& plan, std::vector<std::byte*> b
   workspace_ = *workspace_views_;
   // A first launch loads code and sizes Kokkos's scratch. A sweep that repeats no times does no
   // more, but a call cannot be kept from writing its result.
-  for (Ready const& pass : passes_) pass.launch({.repeat = 0});
-  for (auto const& sweep : sweeps_) {
-    if (sweep->residence != nullptr) settle_in(*sweep);
+  for (Ready const& pass : passes_) {
+    if (pass.launch) pass.launch({.repeat = 0});
   }
   restart();
   device_.fence();
 }
 
 Engine::~Engine() = default;
+
+void Engine::load(compile::Compilation& compilation) {
+  compilation.wait();
+  std::map<std::pair<std::filesystem::path, std::string>, CompiledSweep> loaded;
+  for (auto const& sweep : sweeps_) {
+    compile::EntryPoint const entry = compilation.entry_point_of(sweep->pass);
+    CompiledSweep& compiled = loaded[{entry.file, entry.name}];
+    if (!compiled) compiled = load_sweep(device_, entry);
+    adopt(*sweep, compiled);
+  }
+  device_.fence();
+}
 
 template <class T>
 T* Engine::upload(std::vector<T> const& values) {
@@ -111,7 +109,7 @@ kernels::Access Engine::bind(plan::Access const& access) const {
   return bound;
 }
 
-Engine::Ready Engine::prepare(int pass, plan::Sweep const& sweep, kernels::Launcher launcher) {
+Engine::Ready Engine::prepare(int pass, plan::Sweep const& sweep) {
   BoundSweep& bound = *sweeps_.emplace_back(std::make_unique<BoundSweep>());
   bound.pass = pass;
   bound.residence = sweep.residence ? &*sweep.residence : nullptr;
@@ -134,19 +132,12 @@ Engine::Ready Engine::prepare(int pass, plan::Sweep const& sweep, kernels::Launc
     external_uses_[buffer].on_host.push_back(&bound.accesses[k]);
     external_uses_[buffer].on_device.push_back(uploaded + k);
   }
-  kernels::Operands const operands{
-      {bound.accesses.data(), bound.constants.data(), bound.tables.data()},
-      {uploaded, upload(bound.constants), upload(bound.tables)}};
-  bool const is_one_team = bound.geometry.policy.league == 1;
-  if (launcher != nullptr) {
-    return {
-        [this, &bound, launcher, operands](kernels::Moment const& moment) {
-          launcher(device_.space(), bound.label, {bound.geometry, workspace_, moment}, operands);
-          device_.allow_early_start();
-        },
-        is_one_team};
-  }
+  bound.uploaded = {uploaded, upload(bound.constants), upload(bound.tables)};
+  return {plan_.options.interpreted ? interpret(sweep, bound) : nullptr,
+          bound.geometry.policy.league == 1};
+}
 
+Engine::Launcher Engine::interpret(plan::Sweep const& sweep, BoundSweep& bound) {
   Assembly const assembly = assemble(plan_, sweep);
   kernels::Policy& policy = bound.geometry.policy;
   policy.scratch += assembly.scratch_bytes / sizeof(kernels::Word);
@@ -155,30 +146,34 @@ Engine::Ready Engine::prepare(int pass, plan::Sweep const& sweep, kernels::Launc
   script.code = upload(assembly.code);
   script.totals = upload(assembly.totals);
   script.deliveries = upload(assembly.deliveries);
-  script.operands = operands.device;
-  auto* const interpret = sweep.across ? interpret_across : interpret_along;
-  return {[this, &bound, interpret, script](kernels::Moment const& moment) {
-            interpret(device_.space(), bound.label, {bound.geometry, workspace_, moment}, script);
+  script.operands = bound.uploaded;
+  auto* const queue = sweep.across ? interpret_across : interpret_along;
+  return [this, &bound, queue, script](kernels::Moment const& moment) {
+queue(device_.space(), bound.label, {bound.geometry, workspace_, moment}, script);
             device_.allow_early_start();
-          },
-          is_one_team};
+};
 }
 
-/// Several teams of a resident loop wait for each other, so they may only be launched together.
-void Engine::settle_in(BoundSweep const& sweep) {
+void Engine::adopt(BoundSweep& sweep, CompiledSweep const& compiled) {
   Ready& pass = passes_[sweep.pass];
-  auto const launch = std::exchange(pass.launch, nullptr);
-  if (Device::is_watched() || tiles_per_thread(sweep.geometry) > sweep.residence->tiles) return;
-  if (pass.is_one_team) {
-    pass.launch = launch;
-  } else if (device_.launch_together([&] { launch({.repeat = 0}); })) {
-    pass.launch = [this, launch,
-                   words = mail_words(sweep.geometry)](kernels::Moment const& moment) {
-      device_.fill(workspace_.partials, words * Index{sizeof(kernels::Word)}, std::byte{});
-      if (!device_.launch_together([&] { launch(moment); }))
-        throw RunError("the GPU has no more room for a resident loop: try --disable reside-loops");
-    };
-  }
+  bool const resides = sweep.residence != nullptr;
+  if (resides && (Device::is_watched() || tiles_per_thread(sweep.geometry) > sweep.residence->tiles))
+    return;
+  // Several teams of a resident loop wait for each other, so they may only be launched together.
+  bool const together = resides && !pass.is_one_team;
+  auto const launch = [this, &sweep, compiled, together](kernels::Moment const& moment) {
+    pack_closure(sweep.closure, {sweep.geometry, workspace_, moment}, sweep.accesses,
+                 sweep.constants, sweep.tables, sweep.uploaded);
+    return compiled(sweep.label, sweep.geometry.policy, sweep.closure.data(), together);
+  };
+  if (!launch({.repeat = 0})) return;
+  Index const mail = together ? mail_words(sweep.geometry) : 0;
+  pass.launch = [this, launch, mail, together](kernels::Moment const& moment) {
+    if (mail > 0) device_.fill(workspace_.partials, mail * Index{sizeof(kernels::Word)}, {});
+    if (!launch(moment))
+      throw RunError("the GPU has no more room for a resident loop: try --disable reside-loops");
+    if (!together) device_.allow_early_start();
+  };
 }
 
 Engine::Ready Engine::prepare(std::string const& label, plan::Call const& call) {

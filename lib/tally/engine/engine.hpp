@@ -1,12 +1,9 @@
 #pragma once
 
 #include <tally/engine/calls.hpp>
-#include <tally/engine/device.hpp>
-#include <tally/kernels/plugin.hpp>
+#include <tally/engine/compiled_sweep.hpp>
 #include <tally/plan/plan.hpp>
 #include <tally/ranks/communicator.hpp>
-
-#include <filesystem>
 
 namespace tally::engine {
 
@@ -21,12 +18,15 @@ struct Company {
 /// Runs the passes of one plan, on buffers that it does not own.
 class Engine {
  public:
-  /// `buffers` has the address of each of the plan's. `library` holds the plan's compiled kernels,
-  /// unless it is interpreted. Throws compile::CompileError if that cannot be loaded.
-  /// It rehearses every pass, which overwrites buffers: none may hold anything yet.
+  /// `buffers` has the address of each of the plan's. It rehearses the library's calls, which
+  /// overwrites buffers: none may hold anything yet.
   Engine(Device& device, plan::Plan const& plan, std::vector<std::byte*> buffers,
-         std::filesystem::path const& library, Company company = {});
+         Company company = {});
   ~Engine();
+
+  /// Before any launch, unless the plan is interpreted, waits for its sweeps and loads them. Throws
+  /// compile::CompileError.
+  void load(compile::Compilation& compilation);
 
   /// Queues a pass. Nothing is allocated and, but for an exchange, nothing copied or waited for.
   void launch(int pass, kernels::Moment const& moment) const { passes_[pass].launch(moment); }
@@ -53,8 +53,9 @@ class Engine {
   bool has_ended() const { return has_stopped() || status().failure != 0; }
 
  private:
+  using Launcher = std::function<void(kernels::Moment const&)>;
   struct Ready {
-    std::function<void(kernels::Moment const&)> launch;
+    Launcher launch;
     bool is_one_team = false;
   };
   struct BoundSweep;
@@ -64,8 +65,9 @@ class Engine {
     kernels::Access* const* uploaded = nullptr;  ///< `on_device`, where a kernel can read it.
   };
 
-  Ready prepare(int pass, plan::Sweep const& sweep, kernels::Launcher launcher);
-  void settle_in(BoundSweep const& sweep);
+  Ready prepare(int pass, plan::Sweep const& sweep);
+  Launcher interpret(plan::Sweep const& sweep, BoundSweep& bound);
+  void adopt(BoundSweep& sweep, CompiledSweep const& compiled);
   Ready prepare(std::string const& label, plan::Call const& call);
   Ready prepare(plan::Exchange const& exchange);
   std::byte* address(plan::Operand const& operand, Index turn) const;

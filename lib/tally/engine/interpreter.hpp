@@ -9,8 +9,8 @@
 #include <tally/engine/backend.hpp>
 #include <tally/engine/bytecode.hpp>
 #include <tally/engine/registers.hpp>
+#include <tally/kernels/queue.hpp>
 #include <tally/kernels/random.hpp>
-#include <tally/kernels/sweep.hpp>
 #include <tally/kernels/tuning.hpp>
 
 /// The interpreter is built for any processor. On x86-64 a function with this mark has a second

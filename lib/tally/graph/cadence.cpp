@@ -7,6 +7,12 @@
 
 namespace tally::graph {
 
+bool follows_from(Graph const& graph, NodeId value, NodeId counter) {
+  return std::ranges::all_of(reach(graph, {value}, [](NodeId) { return false; }), [&](NodeId id) {
+    return id == counter || graph[id].is<Constant>() || graph[id].is<Map>();
+  });
+}
+
 Cadence::Cadence(Graph const& graph, NodeId guard) {
   auto const ids = reach(graph, {guard}, [](NodeId) { return false; });
   for (NodeId const id : ids) {

@@ -4,6 +4,9 @@
 
 namespace tally::graph {
 
+/// Whether a value is arithmetic on constants and one loop's `counter`.
+bool follows_from(Graph const& graph, NodeId value, NodeId counter);
+
 /// The iterations in which a guard holds. It depends on the index alone, so the host can tell.
 class Cadence {
  public:

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <tally/kernels/kokkos_ext.hpp>
 #include <tally/kernels/launch.hpp>
+#include <tally/kernels/portability.hpp>
 
 namespace tally::kernels {
 

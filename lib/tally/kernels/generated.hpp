@@ -2,7 +2,6 @@
 
 // All that a generated kernel includes.
 
-#include <tally/kernels/plugin.hpp>
 #include <tally/kernels/quotients.hpp>
 #include <tally/kernels/random.hpp>
 #include <tally/kernels/resident.hpp>
@@ -18,13 +17,6 @@ struct FixedArguments {
   Word constants[Constants > 0 ? Constants : 1];
   Table tables[Tables > 0 ? Tables : 1];
   OperandArrays all;
-
-  explicit FixedArguments(Operands const& operands)
-      : accesses{}, constants{}, tables{}, all(operands.device) {
-    for (int k = 0; k < Accesses; ++k) accesses[k] = operands.host.accesses[k];
-    for (int k = 0; k < Constants; ++k) constants[k] = operands.host.constants[k];
-    for (int k = 0; k < Tables; ++k) tables[k] = operands.host.tables[k];
-  }
 };
 
 // Functions of an element. Unlike lambdas, they let statements share a template's instance.
@@ -66,14 +58,20 @@ struct Totals {
   }
 };
 
+/// It is a Launch and then the FixedArguments, which the engine lays out as words.
 template <class Body>
-void launch_generated(void const* space, std::string const& label, Launch const& launch,
-                      Operands const& operands) {
-  Space const& instance = *static_cast<Space const*>(space);
-  if constexpr (requires { typename Body::Held; })
-    queue<Resident, Body>(instance, label, launch, typename Body::Arguments(operands));
-  else
-    sweep<Body>(instance, label, launch, typename Body::Arguments(operands));
-}
+using KernelOf = std::conditional_t<requires { typename Body::Held; }, Resident<Space, Body>,
+                                    Sweep<Space, Body>>;
 
 }  // namespace tally::kernels
+
+// The stand-in for Kokkos's header has its own form of this.
+#ifndef TALLY_EXPORT
+#include <tally/kernels/queue.hpp>
+
+#define TALLY_EXPORT(name, Body)                                                          \
+  extern "C" void name(Space const& space, std::string const& label, Policy const& sizes, \
+                       KernelOf<Body> const& kernel) {                                    \
+    queue<Body>(space, label, sizes, kernel);                                             \
+  }
+#endif

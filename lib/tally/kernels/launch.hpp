@@ -84,6 +84,16 @@ struct Table {
       nullptr;  ///< If set, zeros that take the place of Workspace::bins, and the result.
 };
 
+/// All that a sweep's routines name by number.
+struct OperandArrays {
+  Access const* accesses;
+  Word const* constants;
+  Table const* tables;
+};
+
+/// Accesses and constants that fit in a kernel's closure. Any more are read from device memory.
+inline constexpr int closure_operands = 32;
+
 /// The scratch that each bin takes in a team of `threads`.
 TALLY_INLINE Index bin_bytes(Placement placement, int threads) {
   switch (placement) {

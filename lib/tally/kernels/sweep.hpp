@@ -21,8 +21,6 @@
 #include <tally/kernels/detail/mail.hpp>
 #include <tally/kernels/detail/patch_walk.hpp>
 
-#include <string>
-
 namespace tally::kernels {
 
 /// What a kernel does first. Its `closure` holds the launch.
@@ -278,29 +276,5 @@ class Sweep {
   Launch launch_;
   typename Body::Arguments arguments_;
 };
-
-/// Queues a Kernel of this Body's form. Nothing is allocated, copied or waited for.
-template <template <class, class> class Kernel, class B, class Space>
-void queue(Space const& space, std::string const& label, Launch const& launch,
-           typename B::Arguments const& arguments) {
-  Policy const& sizes = launch.geometry.policy;
-  constexpr int alignment_slack = 2 * scratch_alignment(is_gpu<Space>);
-  Kokkos::TeamPolicy<Space, Kokkos::LaunchBounds<B::threads, B::resident_teams>> policy(
-      space, sizes.league, sizes.team_size, sizes.lanes);
-  policy.set_scratch_size(sizes.scratch_level,
-                          Kokkos::PerTeam(sizes.scratch * sizeof(Word) + alignment_slack));
-  // Without the hint, Kokkos passes a closure of 512 bytes or more through a copy and a wait.
-  Kokkos::parallel_for(label,
-                       Kokkos::Experimental::require(
-                           policy, Kokkos::Experimental::WorkItemProperty::HintLightWeight),
-                       Kernel<Space, B>(launch, arguments));
-}
-
-template <class B, class Space>
-requires Body<B, Space>
-void sweep(Space const& space, std::string const& label, Launch const& launch,
-           typename B::Arguments const& arguments) {
-  queue<Sweep, B>(space, label, launch, arguments);
-}
 
 }  // namespace tally::kernels

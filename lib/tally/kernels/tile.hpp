@@ -3,8 +3,8 @@
 // A tile is the few elements that one thread works on at once: some packs of neighbours. On a GPU
 // a pack is one 16-byte load and the tile lives in registers. On a CPU a pack is a few vectors.
 
-#include <tally/kernels/kokkos_ext.hpp>
 #include <tally/kernels/launch.hpp>
+#include <tally/kernels/portability.hpp>
 
 namespace tally::kernels {
 

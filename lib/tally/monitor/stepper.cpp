@@ -146,7 +146,7 @@ void Stepper::load(std::filesystem::path const& path, std::optional<std::string>
   compile::Request const request{
       state.options.engine, {plan::Optimisation::reuse_buffers}, state.options.reproducible};
   try {
-    state.job.emplace(state.device, program, request, state.communicator, addresses);
+    state.job.emplace(program, request, state.communicator).start(state.device, addresses);
     while (state.run().step()) {
     }
   } catch (...) {

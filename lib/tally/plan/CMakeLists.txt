@@ -1,6 +1,7 @@
 tally_add_layer(
   plan
   SOURCES dump.cpp
+          estimate.cpp
           explain.cpp
           make_plan.cpp
           patches.cpp
@@ -47,4 +48,5 @@ tally_add_layer(
           detail/steps/rare_work.cpp
           detail/steps/reside_loops.cpp
           detail/steps/schedule.cpp
+          detail/timing.cpp
   PUBLIC tally_graph)

@@ -82,9 +82,7 @@ Cost foresee(Draft draft, bool (*done)(Draft&)) {
     run(*++phase, draft);
   Cost sum;
   for (Step const& step : draft.plan.steps) {
-    auto const* const loop = std::get_if<Loop>(&step.work);
-    Cost const cost = loop != nullptr ? draft.plan.cost_of(*loop, 1) : Cost{};
-    sum = {sum.launches + cost.launches, sum.bytes + cost.bytes};
+    if (auto const* const loop = std::get_if<Loop>(&step.work)) sum += draft.plan.cost_of(*loop, 1);
   }
   return sum;
 }

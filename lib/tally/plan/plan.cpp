@@ -93,17 +93,14 @@ Effects Plan::effects_of(Loop const& loop) const {
 }
 
 Cost Plan::cost_of(Block const& block) const {
-  Cost cost{static_cast<double>(block.passes.size())};
-  for (int const pass : block.passes) cost.bytes += passes[pass].bytes;
+  Cost cost;
+  for (int const pass : block.passes) cost += {1, passes[pass].bytes, passes[pass].seconds};
   return cost;
 }
 
 Cost Plan::cost_of(Loop const& loop, Index iterations) const {
   Cost sum;
-  auto const add = [&](Cost const& cost, Index times) {
-    sum = {sum.launches + cost.launches * static_cast<double>(times),
-           sum.bytes + cost.bytes * static_cast<double>(times)};
-  };
+  auto const add = [&](Cost const& cost, Index times) { sum += cost * static_cast<double>(times); };
   if (loop.prefers_fused) {
     add(cost_of(loop.fused), iterations / loop.fused.iterations);
     iterations %= loop.fused.iterations;
@@ -134,28 +131,6 @@ Index Plan::history_bytes() const {
     if (buffer.role == Role::history) bytes += static_cast<double>(buffer.bytes());
   }
   return ops::to_int64(bytes);
-}
-
-double Plan::work() const {
-  // A guess at one unknown count stands for those in it too.
-  auto const of_steps = [&](auto const& again, Sequence const& sequence, Index guess) -> double {
-    double sum = 0;
-    for (Step const& step : sequence) {
-      if (auto const* loop = std::get_if<Loop>(&step.work)) {
-        Index const count = source_of(*loop).count;
-        bool const is_known = count != graph::endless;
-        sum += static_cast<double>(is_known ? count : guess) *
-               again(again, loop->body, is_known ? std::min<Index>(guess, 30) : 1);
-        continue;
-      }
-      for (int const pass : std::get<Block>(step.work).passes) {
-        if (auto const* sweep = std::get_if<Sweep>(&passes[pass].work))
-          sum += static_cast<double>(element_count(sweep->extents)) * sweep->cost();
-      }
-    }
-    return sum;
-  };
-  return of_steps(of_steps, steps, 10'000);
 }
 
 }  // namespace tally::plan

@@ -142,7 +142,12 @@ auto all(Steps& steps) {
 
 /// What some work takes.
 struct Cost {
-  double launches = 0, bytes = 0;
+  double launches = 0, bytes = 0, seconds = 0;
+
+  Cost& operator+=(Cost const& more) {
+    return *this = {launches + more.launches, bytes + more.bytes, seconds + more.seconds};
+  }
+  Cost operator*(double times) const { return {launches * times, bytes * times, seconds * times}; }
 };
 
 struct Plan {
@@ -170,8 +175,6 @@ struct Plan {
   Index device_bytes() const;
   /// The part of that which the histories take.
   Index history_bytes() const;
-  /// Machine instructions for the whole run, roughly, if no loop breaks.
-  double work() const;
 };
 
 /// Throws DeckError for what cannot be split among the ranks. It stops after the phase `last`, if

@@ -26,7 +26,7 @@ std::string format_seconds(double seconds) {
 }
 
 std::string format_count(Index count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : noun.ends_with("ch") ? "es" : "s");
 }
 
 std::string last_value(io::Result const& result) {

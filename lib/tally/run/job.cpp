@@ -1,72 +1,108 @@
 #include <tally/run/job.hpp>
 
-#include <tally/compile/cache.hpp>
-#include <tally/compile/source.hpp>
 #include <tally/error.hpp>
 
 namespace tally::run {
 
-Job::Job(engine::Device& device, graph::Program const& program, compile::Request request,
-         ranks::Communicator const& communicator, Addresses const& externals) {
-  request.rank.index = communicator.rank();
-  request.rank.count = communicator.size();
+Job::Job(graph::Program const& program, compile::Request const& request,
+         ranks::Communicator const& communicator)
+    : request_(request), communicator_(communicator), program_(program) {
+  request_.rank.index = communicator.rank();
+  request_.rank.count = communicator.size();
+  Index threads = request_.threads;  // All must choose alike.
+  communicator.maximum({&threads, 1});
+  request_.threads = static_cast<int>(threads);
+  engine::Region const region("tally::plan");
+  communicator.together([&] {
+    choice_ = compile::choose(program, request_);
+    // The first rank goes first, so that those that share its cache need not compile.
+    if (!choice_.plan.options.interpreted && communicator.is_first())
+      compilation_.emplace(choice_.plan);
+  });
+}
+
+void Job::start(engine::Device& device, Addresses const& externals,
+                std::function<void(int)> const& on_wait) {
   Index fewest = -device.processors();
-  communicator.maximum({&fewest, 1});
-  engine::Company const company{communicator, static_cast<int>(-fewest)};
-  auto const start = [&](std::filesystem::path const& library) {
+  communicator_.maximum({&fewest, 1});
+  engine::Company const company{communicator_, static_cast<int>(-fewest)};
+  auto const set_up = [&](plan::Plan const& plan) {
     engine::Region const region("tally::set_up");
-    run_.emplace(device, plan_, library, company, externals);
+    run_.emplace(device, plan, plan.options.interpreted ? nullptr : &*compilation_, company,
+                 externals);
+  };
+  auto const interpret = [&](plan::Plan& plan) {
+    fit_to(device, plan);
+    communicator_.together([&] { set_up(plan); });
   };
 
-  auto const make_plan = [&] {
-    engine::Region const region("tally::plan");
-    communicator.together([&] { plan_ = compile::plan_for(program, request); });
-    size_histories(device, plan_, request.history_bytes, communicator);
-    communicator.together([&] { require_memory(device, plan_); });
-  };
-
-  make_plan();
-  if (!plan_.options.interpreted) {
-    std::string const failure = start_compiled(start, communicator);
+  if (choice_.trial) {
+    try {
+      interpret(choice_.trial->plan);
+      if (passes(*choice_.trial)) return compilation_.reset();
+    } catch (InputError const&) {
+      // The compiled plan may need less memory, and its run keeps the frames before a bad one.
+    }
+    run_.reset();
+  }
+  if (!choice_.plan.options.interpreted) {
+    fit_to(device, choice_.plan);
+    std::string const failure = start_compiled([&] { set_up(choice_.plan); }, on_wait);
+    compilation_.reset();
     if (failure.empty()) return;
-    communicator.together([&] {
-      if (request.resumes) {
+    communicator_.together([&] {
+      if (request_.resumes) {
         throw InputError(failure +
                          "; the checkpoint is the compiled engine's, so name a compiler in "
                          "TALLY_CXX, or leave out --resume to start again");
       }
-      if (request.engine == compile::EngineChoice::compiled)
+      if (request_.engine == compile::EngineChoice::compiled)
         throw InputError(failure + "; --engine interpreted needs none");
     });
     warnings_.push_back(failure + "; interpreting instead");
     run_.reset();
-    request.engine = compile::EngineChoice::interpreted;
-    make_plan();
+    request_.engine = compile::EngineChoice::interpreted;
+    communicator_.together([&] { choice_ = compile::choose(program_, request_); });
   }
-  communicator.together([&] { start({}); });
+  interpret(choice_.plan);
 }
 
-std::string Job::start_compiled(std::function<void(std::filesystem::path const&)> const& start,
-                                ranks::Communicator const& communicator) {
+void Job::fit_to(engine::Device const& device, plan::Plan& plan) const {
+  size_histories(device, plan, request_.history_bytes, communicator_);
+  communicator_.together([&] { require_memory(device, plan); });
+}
+
+// Where the batches fall decides only how soon a trial fails: the counts never pass their last.
+bool Job::passes(compile::Trial const& trial) {
+  engine::Region const region("tally::trial");
+  for (bool goes_on = true; goes_on;) {
+    goes_on = run_->step();
+    if (trial.estimate.seconds_after(run_->iterations()) > trial.seconds) return false;
+  }
+  return true;
+}
+
+std::string Job::start_compiled(std::function<void()> const& set_up,
+                                std::function<void(int)> const& on_wait) {
   engine::Region const region("tally::compile");
   std::string failure;
-  // The first rank goes first, so that those that share its cache need not compile.
   for (bool const first : {true, false}) {
-    communicator.together([&] {
-      if (communicator.is_first() != first) return;
+    communicator_.together([&] {
+      if (communicator_.is_first() != first) return;
+      if (!first) compilation_.emplace(choice_.plan);
+      if (compilation_->missing() > 0) on_wait(compilation_->missing());
+      if (!compilation_->complaint().empty())
+        warnings_.push_back("the kernels are not cached, because " + compilation_->complaint());
       try {
-        compile::CachedLibrary const library(compile::generate_source(plan_));
-        if (!library.complaint.empty())
-          warnings_.push_back("the kernels are not cached, because " + library.complaint);
-        start(library.path);
+        set_up();
       } catch (compile::CompileError const& error) {
         failure = error.what();
       }
     });
   }
-  Index culprit = failure.empty() ? -1 : communicator.rank();
-  communicator.maximum({&culprit, 1});
-  return culprit < 0 ? "" : communicator.broadcast(failure, static_cast<int>(culprit));
+  Index culprit = failure.empty() ? -1 : communicator_.rank();
+  communicator_.maximum({&culprit, 1});
+  return culprit < 0 ? "" : communicator_.broadcast(failure, static_cast<int>(culprit));
 }
 
 }  // namespace tally::run

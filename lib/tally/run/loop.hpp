@@ -26,6 +26,7 @@ struct Loop {
   kernels::Moment moment;  ///< Of the next iteration to queue.
   Index first = 0;         ///< Of this run: more than 0 if it resumes a checkpoint's.
   Index finished = 0;      ///< As far as the host knows.
+  Index earlier = 0;       ///< The iterations of the runs that have ended.
   int stop = 0;            ///< Which `break` has ended it.
 };
 

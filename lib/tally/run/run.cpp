@@ -6,11 +6,9 @@
 
 namespace tally::run {
 
-Run::Run(engine::Device& device, plan::Plan const& plan, std::filesystem::path const& library,
+Run::Run(engine::Device& device, plan::Plan const& plan, compile::Compilation* compilation,
          engine::Company const& company, Addresses const& externals)
-    : site_(device, plan, library, company, externals), runner_(site_) {
-  if (!site_.check) site_.buffers.read_inputs();
-}
+    : site_(device, plan, compilation, company, externals), runner_(site_) {}
 
 // Kernels that are still queued use the memory.
 Run::~Run() { site_.device.fence(); }

@@ -8,9 +8,9 @@ namespace tally::run {
 /// make the same calls, and only the first gets results.
 class Run {
  public:
-  /// `library` is as for engine::Engine. Throws InputError if the arrays do not fit or cannot be
+  /// Unless the plan is interpreted, it waits for its `compilation`, once it has read the inputs, and may throw compile::CompileError. Throws InputError if the arrays do not fit or cannot be
   /// read. It does not communicate.
-  Run(engine::Device& device, plan::Plan const& plan, std::filesystem::path const& library = {},
+  Run(engine::Device& device, plan::Plan const& plan, compile::Compilation* compilation = nullptr,
       engine::Company const& company = {}, Addresses const& externals = {});
   ~Run();
 
@@ -34,6 +34,8 @@ class Run {
   io::Results checkpoint();
 
   Progress progress() const { return runner_.progress(); }
+  /// Of each loop that the host follows, in all its runs, as far as is certain.
+  std::vector<Index> iterations() const { return runner_.iterations(); }
 
   /// The records and saved values of a run that is done or interrupted. It can be called once.
   io::Results take_results();

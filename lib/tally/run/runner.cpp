@@ -150,6 +150,7 @@ void Runner::settle() {
 void Runner::leave() {
   Loop& loop = *path_.back().loop;
   path_.pop_back();
+  loop.earlier += loop.moment.counter;
   if (loop.steps.depth == 1) catch_up(loop);
   launcher_.leave(loop.steps, loop.moment.turn);
 }
@@ -198,6 +199,14 @@ Milestone Runner::milestone() const {
     milestone.stops.push_back(each.steps.depth == 1 ? each.stop : 0);
   }
   return milestone;
+}
+
+std::vector<Index> Runner::iterations() const {
+  std::vector<Index> counts;
+  for (Loop const& loop : loops_) counts.push_back(loop.earlier);
+  for (Place const& place : std::span(path_).subspan(1))
+    counts[place.loop->steps.index] += place.loop->finished;
+  return counts;
 }
 
 Progress Runner::progress() const {

@@ -35,6 +35,7 @@ class Runner {
   bool is_done() const { return path_[0].next == site_.plan.steps.size(); }
   Milestone milestone() const;
   Progress progress() const;
+  std::vector<Index> iterations() const;
 
   /// Queues a block or a batch of iterations. Throws RunError for a failed check, and InputError
   /// for a frame that cannot be read.

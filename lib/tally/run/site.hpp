@@ -8,16 +8,19 @@ namespace tally::run {
 
 /// What the parts of a run share.
 struct Site {
-  Site(engine::Device& target, plan::Plan const& steps, std::filesystem::path const& library,
+  Site(engine::Device& target, plan::Plan const& steps, compile::Compilation* compilation,
        engine::Company const& company, Addresses const& externals)
       : device(target),
         plan(steps),
         communicator(company.communicator),
         buffers(device, plan, externals),
-        engine(device, plan, buffers.addresses(), library, company),
+        engine(device, plan, buffers.addresses(), company),
         check(plan.options.checks_memory ? std::make_unique<MemoryCheck>(device, plan, buffers)
                                          : nullptr),
-        drain(device, plan) {}
+        drain(device, plan) {
+    if (!check) buffers.read_inputs();
+    if (compilation != nullptr) engine.load(*compilation);
+  }
 
   engine::Device& device;
   plan::Plan const& plan;

@@ -4,6 +4,7 @@
 // whether the sweep goes along or across, and each such Form is a kernel of its own. The operations
 // then become Tasks, and each launch gets its Geometry from the same function as a deck's pass.
 
+#include <tally/kernels/queue.hpp>
 #include <tally/library/detail/body.hpp>
 
 #include <optional>

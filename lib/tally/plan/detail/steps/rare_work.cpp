@@ -9,15 +9,12 @@ namespace tally::plan::detail {
 std::set<NodeId> rare_guards(Draft const& draft, Loop const& loop, int stretch) {
   Graph const& graph = draft.plan.program.graph;
   graph::Loop const& source = draft.plan.source_of(loop);
-  auto const is_of_index = [&](NodeId id) {
-    return id == source.counter || graph[id].is<graph::Constant>() || graph[id].is<graph::Map>();
-  };
   Index const sample = std::min<Index>(source.count, 1024);
   Index held = 0;
   std::set<NodeId> guards;
   for (Sink const& sink : draft.sinks[loop.last_block().number]) {
     if (sink.guard == no_node || guards.contains(sink.guard) ||
-        !std::ranges::all_of(reach(graph, {sink.guard}, [](NodeId) { return false; }), is_of_index))
+        !graph::follows_from(graph, sink.guard, source.counter))
       continue;
     guards.insert(sink.guard);
     graph::Cadence cadence(graph, sink.guard);
