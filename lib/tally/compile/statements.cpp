@@ -40,17 +40,19 @@ bool is_expression(Code code) {
          code == Code::inside;
 }
 
-/// Whether a GPU does an operation faster to a whole tile: see kernels/quotients.hpp.
-bool is_quotient(Instruction const& instruction, bool gpu) {
-  return gpu && instruction.code == Code::apply && instruction.type == Type::float32 &&
-         (instruction.operation == ops::Operation::divide ||
-          instruction.operation == ops::Operation::sqrt);
+/// Whether an operation is faster on a whole tile: see kernels/quotients.hpp for a GPU, and
+/// ops/shortcuts.hpp for a CPU.
+bool is_tilewise(Instruction const& instruction, bool gpu) {
+  if (instruction.code != Code::apply || (!gpu && instruction.is_per_row)) return false;
+  if (!gpu) return ops::has_shortcut(instruction.operation, instruction.type);
+  return instruction.type == Type::float32 && (instruction.operation == ops::Operation::divide ||
+                                               instruction.operation == ops::Operation::sqrt);
 }
 
 /// Whether a GPU's code for an operation may branch, for its rare cases.
 bool branches(Instruction const& instruction) {
   return instruction.code == Code::apply && !instruction.is_uniform &&
-         !is_quotient(instruction, true) &&
+         !is_tilewise(instruction, true) &&
          ops::signature(instruction.operation).cost >= ops::signature(ops::Operation::divide).cost;
 }
 
@@ -79,7 +81,7 @@ std::vector<bool> find_folded(plan::Sweep const& sweep, plan::Routine const& rou
   std::vector<bool> folded(routine.size());
   for (int k = static_cast<int>(routine.size()) - 1; k >= 0; --k) {
     folded[k] =
-        !routine[k].is_uniform && is_expression(routine[k].code) && !is_quotient(routine[k], gpu) &&
+        !routine[k].is_uniform && is_expression(routine[k].code) && !is_tilewise(routine[k], gpu) &&
         statement[k] >= 0 &&
         (statement[k] == rare ||
          ((gpu || routine[statement[k]].has_value() || routine[statement[k]].code == Code::keep) &&
@@ -91,7 +93,7 @@ std::vector<bool> find_folded(plan::Sweep const& sweep, plan::Routine const& rou
                                                                      : k;
       // These take a whole tile of their operands.
       bool const is_shared = routine[k].code == Code::beside || routine[k].code == Code::publish ||
-                             is_quotient(routine[k], gpu);
+                             is_tilewise(routine[k], gpu);
       statement[operand] =
           !is_shared && (statement[operand] == none || statement[operand] == own) ? own : several;
     }
@@ -267,9 +269,13 @@ std::optional<std::string> Statements::component_load(int id) const {
 
 std::string Statements::statement(int id) const {
   Instruction const& instruction = routine_[id];
-  if (is_quotient(instruction, plan_.options.machine.gpu)) {
-    return fmt::format("{}({}, {}{});", instruction.operands.size() == 2 ? "divide" : "square_root",
-                       tile(id), place(id), terms(id));
+  if (is_tilewise(instruction, plan_.options.machine.gpu)) {
+    std::string const function =
+        !plan_.options.machine.gpu
+            ? fmt::format("evaluate<ops::Operation::{}>", ops::signature(instruction.operation).name)
+        : instruction.operands.size() == 2 ? "divide"
+                                           : "square_root";
+    return fmt::format("{}({}, {}{});", function, tile(id), place(id), terms(id));
   }
   if (is_expression(instruction.code))
     return fmt::format("{}.fill({}, {});", tile(id), place(id), lambda(id, true));

@@ -1,9 +1,14 @@
 # Only these sources include Kokkos, and so only they meet the GPU's compiler.
+if(TALLY_GPU)
+  set(own backend_cuda.cpp gpu_interpreter/interpret_across.cpp gpu_interpreter/interpret_along.cpp)
+else()
+  set(own backend_host.cpp cpu_interpreter/moves.cpp cpu_interpreter/operations.cpp
+          cpu_interpreter/program.cpp cpu_interpreter/sweep.cpp cpu_interpreter/totals.cpp)
+endif()
 tally_add_layer(
   device SEPARATE
-  SOURCES device.cpp interpret_across.cpp interpret_along.cpp scan.cpp skinny_product.cpp
-          tiled_product.cpp $<IF:$<BOOL:${TALLY_GPU}>,backend_cuda.cpp,backend_host.cpp>
-  PRIVATE tally::kokkos ${CMAKE_DL_LIBS})
+  SOURCES ${own} device.cpp scan.cpp skinny_product.cpp tiled_product.cpp
+  PRIVATE tally::kokkos tally_plan ${CMAKE_DL_LIBS})
 tally_compile_with_kokkos(tally_device)
 if(TARGET tally::kokkoskernels)
   target_sources(tally_device PRIVATE dense_product.cpp sparse_product.cpp)
@@ -14,6 +19,9 @@ endif()
 
 tally_add_layer(
   engine
-  SOURCES assemble.cpp combine.cpp compiled_sweep.cpp engine.cpp exchange.cpp
+  SOURCES combine.cpp compiled_sweep.cpp engine.cpp exchange.cpp
   PUBLIC tally_compile tally_ranks
   PRIVATE tally_device ${CMAKE_DL_LIBS})
+if(TALLY_GPU)
+  target_sources(tally_engine PRIVATE gpu_interpreter/assemble.cpp)
+endif()

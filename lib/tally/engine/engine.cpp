@@ -1,6 +1,5 @@
 #include <tally/engine/engine.hpp>
 
-#include <tally/engine/assemble.hpp>
 #include <tally/error.hpp>
 #include <tally/kernels/geometry.hpp>
 
@@ -10,9 +9,6 @@
 
 namespace tally::engine {
 namespace {
-
-constexpr Index most_fast_scratch = 46
-                                    << 10;  ///< Bytes that Kokkos grants a GPU's team at level 0.
 
 Index mail_words(kernels::Geometry const& geometry) {
   int const teams = geometry.policy.league;
@@ -27,25 +23,13 @@ std::string label_of(plan::Plan const& plan, int pass) {
 
 }  // namespace
 
-struct Engine::BoundSweep {
-  int pass;
-  plan::Residence const* residence;
-  std::string label;
-  std::vector<kernels::Access> accesses;
-  std::vector<kernels::Word> constants;
-  std::vector<kernels::Table> tables;
-  kernels::OperandArrays uploaded;
-  kernels::Geometry geometry;
-  std::vector<kernels::Word> closure;  ///< Kept, so that a launch need not allocate it.
-};
-
 Engine::Engine(Device& device, plan::Plan const& plan, std::vector<std::byte*> buffers,
                Company company)
     : device_(device), plan_(plan), buffers_(std::move(buffers)), company_(std::move(company)) {
   if (company_.processors == 0) company_.processors = device.processors();
   for (auto const& matrix : plan.program.matrices) {
-    matrices_.push_back({std::ssize(matrix->values), upload(matrix->row_starts),
-                         upload(matrix->column_indices), upload(matrix->values)});
+    matrices_.push_back({std::ssize(matrix->values), uploads_(matrix->row_starts),
+                         uploads_(matrix->column_indices), uploads_(matrix->values)});
   }
   for (int pass = 0; pass < std::ssize(plan.passes); ++pass) {
     auto const& work = plan.passes[pass].work;
@@ -56,7 +40,7 @@ Engine::Engine(Device& device, plan::Plan const& plan, std::vector<std::byte*> b
     else
       passes_.push_back(prepare(std::get<plan::Exchange>(work)));
   }
-  for (auto& [buffer, uses] : external_uses_) uses.uploaded = upload(uses.on_device);
+  for (auto& [buffer, uses] : external_uses_) uses.uploaded = uploads_(uses.on_device);
   kernels::WorkspaceSize size{1, 1, 1};
   for (auto const& sweep : sweeps_) {
     size.cover(sweep->geometry, sweep->tables);
@@ -88,15 +72,6 @@ void Engine::load(compile::Compilation& compilation) {
   device_.fence();
 }
 
-template <class T>
-T* Engine::upload(std::vector<T> const& values) {
-  if (values.empty()) return nullptr;
-  Index const bytes = std::ssize(std::as_bytes(std::span(values)));
-  memory_.push_back(device_.allocate("tally::operands", bytes));
-  device_.upload(memory_.back().get(), values.data(), bytes);
-  return reinterpret_cast<T*>(memory_.back().get());
-}
-
 kernels::Access Engine::bind(plan::Access const& access) const {
   kernels::Access bound{.offset = access.offset, .cached = access.cached};
   std::copy_backward(access.strides.begin(), access.strides.end(), std::end(bound.strides));
@@ -125,33 +100,16 @@ Engine::Ready Engine::prepare(int pass, plan::Sweep const& sweep) {
   bound.geometry = sweep.patches     ? choose_geometry(demand, patch_demand(sweep))
                    : sweep.residence ? resident_geometry(demand)
                                      : choose_geometry(demand);
-  kernels::Access* const uploaded = upload(bound.accesses);
+  kernels::Access* const uploaded = uploads_(bound.accesses);
   for (std::size_t k = 0; k < sweep.accesses.size(); ++k) {
     int const buffer = sweep.accesses[k].buffer;
     if (buffer == plan::none || plan_.buffers[buffer].role != plan::Role::external) continue;
     external_uses_[buffer].on_host.push_back(&bound.accesses[k]);
     external_uses_[buffer].on_device.push_back(uploaded + k);
   }
-  bound.uploaded = {uploaded, upload(bound.constants), upload(bound.tables)};
-  return {plan_.options.interpreted ? interpret(sweep, bound) : nullptr,
+  bound.uploaded = {uploaded, uploads_(bound.constants), uploads_(bound.tables)};
+  return {plan_.options.interpreted ? interpret(device_, plan_, sweep, bound, company_.processors, workspace_) : nullptr,
           bound.geometry.policy.league == 1};
-}
-
-Engine::Launcher Engine::interpret(plan::Sweep const& sweep, BoundSweep& bound) {
-  Assembly const assembly = assemble(plan_, sweep);
-  kernels::Policy& policy = bound.geometry.policy;
-  policy.scratch += assembly.scratch_bytes / sizeof(kernels::Word);
-  if (policy.scratch * sizeof(kernels::Word) > most_fast_scratch) policy.scratch_level = 1;
-  Script script = assembly.script;
-  script.code = upload(assembly.code);
-  script.totals = upload(assembly.totals);
-  script.deliveries = upload(assembly.deliveries);
-  script.operands = bound.uploaded;
-  auto* const queue = sweep.across ? interpret_across : interpret_along;
-  return [this, &bound, queue, script](kernels::Moment const& moment) {
-queue(device_.space(), bound.label, {bound.geometry, workspace_, moment}, script);
-            device_.allow_early_start();
-};
 }
 
 void Engine::adopt(BoundSweep& sweep, CompiledSweep const& compiled) {

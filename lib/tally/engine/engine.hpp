@@ -2,6 +2,7 @@
 
 #include <tally/engine/calls.hpp>
 #include <tally/engine/compiled_sweep.hpp>
+#include <tally/engine/interpret.hpp>
 #include <tally/plan/plan.hpp>
 #include <tally/ranks/communicator.hpp>
 
@@ -53,12 +54,10 @@ class Engine {
   bool has_ended() const { return has_stopped() || status().failure != 0; }
 
  private:
-  using Launcher = std::function<void(kernels::Moment const&)>;
   struct Ready {
     Launcher launch;
     bool is_one_team = false;
   };
-  struct BoundSweep;
   /// The accesses to an external buffer.
   struct Uses {
     std::vector<kernels::Access*> on_host, on_device;
@@ -66,21 +65,18 @@ class Engine {
   };
 
   Ready prepare(int pass, plan::Sweep const& sweep);
-  Launcher interpret(plan::Sweep const& sweep, BoundSweep& bound);
   void adopt(BoundSweep& sweep, CompiledSweep const& compiled);
   Ready prepare(std::string const& label, plan::Call const& call);
   Ready prepare(plan::Exchange const& exchange);
   std::byte* address(plan::Operand const& operand, Index turn) const;
   kernels::Access bind(plan::Access const& access) const;
-  template <class T>
-  T* upload(std::vector<T> const& values);
 
   Device& device_;
   plan::Plan const& plan_;
   std::vector<std::byte*> buffers_;
   Company company_;
   std::map<int, Uses> external_uses_;
-  std::vector<Memory> memory_;
+  Uploads uploads_{device_};
   std::vector<std::unique_ptr<BoundSweep>> sweeps_;
   std::vector<DeviceMatrix> matrices_;
   std::vector<Ready> passes_;

@@ -127,6 +127,26 @@ TALLY_INLINE void accumulate_location(Tile const& tile, typename Reducer::State&
   Reducer::merge(total, {label, key});
 }
 
+/// What Deviations::add does, in lanes that share one origin.
+template <class Tile, class Terms, class Counts>
+TALLY_INLINE void accumulate_deviations(Tile const& tile, Deviations::State& total,
+                                        Terms const& terms, Counts const& counts) {
+  double origin = terms(0, 0);
+  if (!counts(0, 0))
+    tile.for_each([&](int p, int k) TALLY_INLINED { origin = counts(p, k) ? terms(p, k) : origin; });
+  double sums[Tile::width] = {}, squares[Tile::width] = {};
+  Index count = 0;
+  tile.for_each([&](int p, int k) TALLY_INLINED {
+    double const distance = terms(p, k) - origin, kept = counts(p, k) ? distance : 0;
+    sums[k] += kept;
+    squares[k] += kept * kept;
+    count += counts(p, k) ? 1 : 0;
+  });
+  halve<Tile::width, 1>(sums, [](double& a, double b) { a += b; });
+  halve<Tile::width, 1>(squares, [](double& a, double b) { a += b; });
+  Deviations::merge(total, Deviations::lift({origin, sums[0], squares[0], static_cast<int>(count)}));
+}
+
 }  // namespace detail
 
 /// Adds `terms(p, k)...` for each element of a tile to `totals`: to the first, or in a tile across,
@@ -138,6 +158,9 @@ TALLY_INLINE void accumulate_inline(Tile const& tile, typename Reducer::State* t
     detail::accumulate_exponentials<Reducer>(tile, totals, terms...);
   else if constexpr (!Tile::unrolled && !Tile::across && requires { &Reducer::key_of; })
     detail::accumulate_location<Reducer>(tile, totals[0], terms...);
+  else if constexpr (!Tile::unrolled && !Tile::across && std::is_same_v<Reducer, Deviations> &&
+                     sizeof...(Terms) == 2)
+    detail::accumulate_deviations(tile, totals[0], terms...);
   else if constexpr (requires { Reducer::takes_whole_tiles; })
     detail::accumulate_whole<Reducer>(tile, totals, terms...);
   else

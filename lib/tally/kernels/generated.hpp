@@ -5,6 +5,7 @@
 #include <tally/kernels/quotients.hpp>
 #include <tally/kernels/random.hpp>
 #include <tally/kernels/resident.hpp>
+#include <tally/ops/shortcuts.hpp>
 
 namespace tally::kernels {
 
@@ -36,6 +37,20 @@ struct Same {
   T value;
   TALLY_INLINE T operator()(int /*p*/, int /*k*/) const { return value; }
 };
+
+/// An operation that has a shortcut, on a CPU's tile.
+template <ops::Operation Which, class T, class Tile, class... Operands>
+TALLY_ON_TILES void evaluate(Tile const& tile, Pack<T, Tile::width> (&results)[Tile::packs],
+                             Operands const... operands) {
+  constexpr int run = Tile::width < 16 ? Tile::width : 16;
+  for (int p = 0; p < Tile::packs; ++p) {
+    for (int first = 0; first < tile.padded_width(p); first += run) {
+      ops::apply_to_run<Which, T, run>(&results[p][first], [&](int k) TALLY_INLINED {
+        return operands(p, first + k);
+      }...);
+    }
+  }
+}
 
 /// A table of integers, with what the compiler may take for granted.
 template <Placement Where, bool Greatest, bool Rare>

@@ -6,28 +6,11 @@
 
 #include <tally/ops/types.hpp>
 
-#if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__)
-#define TALLY_PRAGMA(text) _Pragma(#text)
-#define TALLY_UNROLL _Pragma("unroll")
-#define TALLY_DO_NOT_UNROLL _Pragma("unroll 1")
-#define TALLY_ON_TILES TALLY_INLINE
-#define TALLY_UNROLL_BY(count) TALLY_PRAGMA(unroll count)
-#else
-#define TALLY_UNROLL
-#define TALLY_DO_NOT_UNROLL
-#define TALLY_UNROLL_BY(count)
 /// For functions of a whole tile. A CPU's is large enough to pay for a call, which saves much code.
-#define TALLY_ON_TILES TALLY_OUTLINE
-#endif
-
-/// For a loop over a CPU's pack. GCC leaves a vectorised loop rolled, which nearly halves its
-/// speed. Unless it is told that the elements are independent, it tests for overlap or gives up.
-#if defined(__GNUC__) && !defined(__clang__) && !defined(__CUDACC__)
-#define TALLY_UNROLL_VECTORS _Pragma("GCC unroll 8")
-#define TALLY_INDEPENDENT _Pragma("GCC ivdep")
+#if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__)
+#define TALLY_ON_TILES TALLY_INLINE
 #else
-#define TALLY_UNROLL_VECTORS
-#define TALLY_INDEPENDENT
+#define TALLY_ON_TILES TALLY_OUTLINE
 #endif
 
 namespace tally::kernels {

@@ -3,7 +3,10 @@
 // Scalar functions for host and device, with NumPy's results. None traps or is undefined for any
 // operand, so kernels may evaluate them on lanes whose results are thrown away.
 
+#include <tally/ops/types.hpp>
+#ifndef __CUDA_ARCH__
 #include <tally/ops/series.hpp>
+#endif
 
 #include <cmath>
 
@@ -93,19 +96,40 @@ TALLY_INLINE T floor_divide(T a, T b) {
   }
 }
 
+// X(name, the maths library's name)
+// clang-format off
+#define TALLY_TRANSCENDENTALS(X)                                                       \
+  X(exp, exp) X(expm1, expm1) X(log, log) X(log1p, log1p) X(log2, log2) X(log10, log10) \
+  X(sin, sin) X(cos, cos) X(tan, tan) X(sinh, sinh) X(cosh, cosh) X(tanh, tanh)         \
+  X(arcsin, asin) X(arccos, acos) X(arctan, atan) X(arctan2, atan2) X(hypot, hypot)     \
+  X(power, pow)
+// clang-format on
+
+#ifdef __CUDA_ARCH__
+#define TALLY_VALUE(name, standard, ...) std::standard(__VA_ARGS__)
+#else
+#define TALLY_VALUE(name, standard, ...) \
+  series::covers_##name(__VA_ARGS__) ? series::name(__VA_ARGS__) : std::standard(__VA_ARGS__)
+#endif
+#define TALLY_ROW(name, standard)                    \
+  template <class T, class... More>                  \
+  requires is_real<T>                                \
+  TALLY_INLINE T name(T a, More... more) {           \
+    return TALLY_VALUE(name, standard, a, more...);  \
+  }
+TALLY_TRANSCENDENTALS(TALLY_ROW)
+#undef TALLY_ROW
+#undef TALLY_VALUE
+
 /// An integer to a negative power is the true result, rounded towards zero.
 template <class T>
-TALLY_INLINE T power(T base, T exponent) {
-  if constexpr (is_real<T>) {
-    return std::pow(base, exponent);
-  } else {
-    if (exponent < 0 && base != 1 && base != -1) return 0;
-    T result = 1;
-    for (auto bits = Wrapping<T>(exponent); bits != 0; bits >>= 1, base = multiply(base, base)) {
-      if ((bits & 1) != 0) result = multiply(result, base);
-    }
-    return result;
+requires(!is_real<T>) TALLY_INLINE T power(T base, T exponent) {
+  if (exponent < 0 && base != 1 && base != -1) return 0;
+  T result = 1;
+  for (auto bits = Wrapping<T>(exponent); bits != 0; bits >>= 1, base = multiply(base, base)) {
+    if ((bits & 1) != 0) result = multiply(result, base);
   }
+  return result;
 }
 
 inline constexpr int most_small_power = 8;
@@ -237,42 +261,14 @@ TALLY_INLINE T abs(T a) {
     return a < 0 ? negative(a) : a;
 }
 
-#define TALLY_FROM_CMATH(name, standard)   \
-  template <class T, class... More>        \
-  TALLY_INLINE T name(T a, More... more) { \
-    return std::standard(a, more...);      \
-  }
-TALLY_FROM_CMATH(sqrt, sqrt)
-TALLY_FROM_CMATH(exp, exp)
-TALLY_FROM_CMATH(expm1, expm1)
-TALLY_FROM_CMATH(log, log)
-TALLY_FROM_CMATH(log1p, log1p)
-TALLY_FROM_CMATH(log2, log2)
-TALLY_FROM_CMATH(log10, log10)
-TALLY_FROM_CMATH(sin, sin)
-TALLY_FROM_CMATH(cos, cos)
-TALLY_FROM_CMATH(tan, tan)
-TALLY_FROM_CMATH(arcsin, asin)
-TALLY_FROM_CMATH(arccos, acos)
-TALLY_FROM_CMATH(arctan, atan)
-TALLY_FROM_CMATH(arctan2, atan2)
-TALLY_FROM_CMATH(sinh, sinh)
-TALLY_FROM_CMATH(cosh, cosh)
-TALLY_FROM_CMATH(tanh, tanh)
-TALLY_FROM_CMATH(hypot, hypot)
-TALLY_FROM_CMATH(rint, rint)
-#undef TALLY_FROM_CMATH
-
-#ifndef __CUDA_ARCH__
-template <>
-TALLY_INLINE float exp(float a) {
-  return series::exp(a);
+template <class T>
+TALLY_INLINE T sqrt(T a) {
+  return std::sqrt(a);
 }
-template <>
-TALLY_INLINE float log(float a) {
-  return series::log(a);
+template <class T>
+TALLY_INLINE T rint(T a) {
+  return std::rint(a);
 }
-#endif
 
 template <class T>
 TALLY_INLINE T floor(T a) {

@@ -1,5 +1,7 @@
 #include <tally/ops/scalar.hpp>
 
+#include <tally/ops/shortcuts.hpp>
+
 #include <fmt/format.h>
 
 #include <stdexcept>
@@ -26,6 +28,14 @@ Signature const& signature(Operation operation) {
   static constexpr Signature table[] = {TALLY_OPERATIONS(TALLY_ROW)};
 #undef TALLY_ROW
   return table[static_cast<int>(operation)];
+}
+
+bool has_shortcut(Operation operation, Type type) {
+  bool exists = false;
+  visit(operation, [&]<Operation Which>(Row<Which>) {
+    tally::visit(type, [&]<class T>(T) { exists = Shortcut<Which, T>::exists; });
+  });
+  return exists;
 }
 
 std::span<Operation const> functions() {

@@ -56,6 +56,9 @@ struct Signature {
 
 Signature const& signature(Operation operation);
 
+/// Whether shortcuts.hpp has one, for operands of this type.
+bool has_shortcut(Operation operation, Type type);
+
 /// The operations that a deck calls by name.
 std::span<Operation const> functions();
 std::optional<Operation> find_function(std::string_view name);

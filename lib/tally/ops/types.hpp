@@ -16,6 +16,30 @@
 /// For lambdas inside kernels, whose captures are in registers only once they are inlined.
 #define TALLY_INLINED __attribute__((always_inline))
 
+#if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__)
+#define TALLY_PRAGMA(text) _Pragma(#text)
+#define TALLY_UNROLL _Pragma("unroll")
+#define TALLY_DO_NOT_UNROLL _Pragma("unroll 1")
+#define TALLY_UNROLL_BY(count) TALLY_PRAGMA(unroll count)
+#else
+#define TALLY_UNROLL
+#define TALLY_DO_NOT_UNROLL
+#define TALLY_UNROLL_BY(count)
+#endif
+
+/// For a loop over a CPU's pack. GCC leaves a vectorised loop rolled, which nearly halves its
+/// speed. Unless it is told that the elements are independent, it tests for overlap or gives up.
+#if defined(__GNUC__) && !defined(__clang__) && !defined(__CUDACC__)
+#define TALLY_UNROLL_VECTORS _Pragma("GCC unroll 8")
+#define TALLY_INDEPENDENT _Pragma("GCC ivdep")
+/// It vectorises an outer loop only once the inner one is gone.
+#define TALLY_UNROLL_WHOLLY _Pragma("GCC unroll 16")
+#else
+#define TALLY_UNROLL_VECTORS
+#define TALLY_INDEPENDENT
+#define TALLY_UNROLL_WHOLLY TALLY_UNROLL
+#endif
+
 namespace tally {
 
 using Index = std::int64_t;

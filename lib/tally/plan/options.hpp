@@ -78,6 +78,8 @@ struct Options {
   Rank rank;
   bool checks_memory = false;  ///< Whether the run looks for mistakes in the lives of buffers.
 
+  /// The interpreter of a GPU keeps each value in scratch, which has room for few.
+  bool has_few_registers() const { return interpreted && machine.gpu; }
   bool has(Optimisation optimisation) const { return !disabled.contains(optimisation); }
 };
 

@@ -58,6 +58,8 @@ int choose_inner(Sweep const& sweep, Plan const& plan, std::vector<int> const& k
   for (int axis = inner; axis-- > 0;) {
     if (bytes_at(axis, 1) > bytes_at(inner, 1)) inner = axis;
   }
+  // The blocks of a CPU's interpreter take in several rows.
+  if (plan.options.interpreted && !machine.gpu) return inner;
   if (std::ranges::count(kept, inner) > 0)
     return !machine.gpu && sweep.extents[inner] < 8 ? reduced.back() : inner;
   // Too few neighbours leave a tile nearly empty, and then strided loads are the lesser evil.

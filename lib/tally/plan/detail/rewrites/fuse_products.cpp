@@ -24,8 +24,8 @@ bool is_transpose(Graph const& graph, Node const& node) {
 bool suits_sweep(Graph const& graph, Node const& product, Options const& options) {
   Index const m = product.shape[0], n = element_count(product.shape) / m;
   Index const k = graph[product.operands[0]].shape[1];
+  if (std::min(m, n) == 1) return !options.has_few_registers();
   if (options.interpreted) return false;
-  if (std::min(m, n) == 1) return true;
   Node const& large = graph[graph.source_of(product.operands[m > n ? 0 : 1])];
   bool const is_computed = large.is<graph::Map>() && large.block == product.block;
   // Between two wide factors, each term of a GPU's sweep takes two loads.

@@ -321,7 +321,7 @@ class Splitter {
 bool split_components(Draft& draft) {
   Options const& options = draft.plan.options;
   // The interpreter takes as long for an instruction on one component as on all.
-  if (options.interpreted || options.rank.count > 1) return false;
+  if (options.has_few_registers() || options.rank.count > 1) return false;
   auto chosen = choose(draft.plan.program);
   if (chosen) Splitter(draft.plan.program, std::move(*chosen)).run();
   return chosen.has_value();

@@ -3,8 +3,8 @@
 // holds the threads' totals, then the registers by type, then the uniform values. The code has the
 // uniform instructions first, since they run once for a team and the others for each tile.
 
-#include <tally/engine/assemble.hpp>
-
+#include <tally/engine/gpu_interpreter/bytecode.hpp>
+#include <tally/engine/interpret.hpp>
 #include <tally/plan/registers.hpp>
 
 #include <algorithm>
@@ -14,6 +14,17 @@ namespace {
 
 using plan::Code;
 using plan::none;
+
+constexpr Index most_fast_scratch = 46 << 10;  ///< Bytes that Kokkos grants a team at level 0.
+
+/// A Script that points nowhere yet, and its arrays on the host.
+struct Assembly {
+  Script script{};
+  std::vector<Bytecode> code;
+  std::vector<TotalRun> totals;
+  std::vector<Delivery> deliveries;
+  Index scratch_bytes = 0;
+};
 
 /// Gives each value of a routine a Place. Tiles start at `tiles`, and uniform values are added at
 /// the end of the scratch.
@@ -30,7 +41,7 @@ std::vector<Place> place_values(plan::Routine const& routine, plan::Registers co
     Index const size = size_of(routine[k].type);
     if (routine[k].is_uniform) {
       places.push_back(static_cast<Place>(end) | 1);
-      end += std::max<Index>(size * tiling.width, kernels::scratch_alignment(tiling.threads > 1));
+      end += std::max<Index>(size * tiling.width, kernels::scratch_alignment(true));
     } else {
       places.push_back(static_cast<Place>(starts[static_cast<int>(routine[k].type)] +
                                           registers.of[k] * elements * size));
@@ -80,15 +91,13 @@ Bytecode encode(plan::Plan const& plan, plan::Sweep const& sweep, plan::Routine 
   return op;
 }
 
-}  // namespace
-
 Assembly assemble(plan::Plan const& plan, plan::Sweep const& sweep) {
   plan::Tiling const& tiling = sweep.tiling;
   std::array const routines{&sweep.elements, &sweep.epilogue};
   std::array const registers = plan::allocate_registers(sweep);
   Index const total_bytes =
       sweep.words() * sizeof(kernels::Word) * tiling.threads * (sweep.across ? tiling.width : 1);
-  Index const alignment = kernels::scratch_alignment(tiling.threads > 1);
+  Index const alignment = kernels::scratch_alignment(true);
   Index const tiles = (total_bytes + alignment - 1) / alignment * alignment;
 
   Assembly assembly;
@@ -123,6 +132,27 @@ Assembly assemble(plan::Plan const& plan, plan::Sweep const& sweep) {
   assembly.script.tables = static_cast<int>(assembly.deliveries.size());
   assembly.script.guard = place_of(places[0], sweep.guard);
   return assembly;
+}
+
+}  // namespace
+
+Launcher interpret(Device const& device, plan::Plan const& plan, plan::Sweep const& sweep,
+                   BoundSweep& bound, int /*processors*/, kernels::Workspace const& workspace) {
+  Assembly const assembly = assemble(plan, sweep);
+  kernels::Policy& policy = bound.geometry.policy;
+  policy.scratch += assembly.scratch_bytes / Index{sizeof(kernels::Word)};
+  if (policy.scratch * Index{sizeof(kernels::Word)} > most_fast_scratch) policy.scratch_level = 1;
+  Uploads uploads(device);
+  Script script = assembly.script;
+  script.code = uploads(assembly.code);
+  script.totals = uploads(assembly.totals);
+  script.deliveries = uploads(assembly.deliveries);
+  script.operands = bound.uploaded;
+  auto* const queue = sweep.across ? interpret_across : interpret_along;
+  return [&device, &bound, &workspace, queue, script, uploads](kernels::Moment const& moment) {
+    queue(device.space(), bound.label, {bound.geometry, workspace, moment}, script);
+    device.allow_early_start();
+  };
 }
 
 }  // namespace tally::engine

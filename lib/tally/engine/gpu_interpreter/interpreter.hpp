@@ -7,8 +7,8 @@
 // the elements' code, and `finish` the epilogue.
 
 #include <tally/engine/backend.hpp>
-#include <tally/engine/bytecode.hpp>
-#include <tally/engine/registers.hpp>
+#include <tally/engine/gpu_interpreter/bytecode.hpp>
+#include <tally/engine/gpu_interpreter/registers.hpp>
 #include <tally/kernels/queue.hpp>
 #include <tally/kernels/random.hpp>
 #include <tally/kernels/tuning.hpp>

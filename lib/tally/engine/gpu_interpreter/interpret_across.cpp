@@ -1,6 +1,6 @@
 // Each kind of sweep has a file of its own, since each takes long to compile.
 
-#include <tally/engine/interpreter.hpp>
+#include <tally/engine/gpu_interpreter/interpreter.hpp>
 
 namespace tally::engine {
 

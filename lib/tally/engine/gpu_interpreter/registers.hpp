@@ -5,7 +5,7 @@
 // Most instructions go through `fill`, a pack at a time, which keeps the code small. The commonest
 // have forms for full tiles, with several packs in flight on a GPU and whole vectors on a CPU.
 
-#include <tally/engine/bytecode.hpp>
+#include <tally/engine/gpu_interpreter/bytecode.hpp>
 #include <tally/kernels/accumulate.hpp>
 #include <tally/kernels/memory.hpp>
 #include <tally/ops/table.hpp>

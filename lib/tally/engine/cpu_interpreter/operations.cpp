@@ -1,0 +1,68 @@
+#include <tally/engine/cpu_interpreter/machine.hpp>
+#include <tally/ops/shortcuts.hpp>
+
+#include <algorithm>
+#include <utility>
+
+namespace tally::engine::cpu {
+namespace {
+
+using ops::Operation;
+
+/// Of an operation on `T`.
+template <Operation Which, class T, std::size_t K>
+using Operand = std::conditional_t<Which == Operation::where && K == 0, bool, T>;
+
+template <class T>
+struct Reader {
+  Lane<T> const* lanes;
+  TALLY_INLINE T operator()(int k) const { return static_cast<T>(lanes[k]); }
+};
+
+template <Operation Which, class T, int Width, std::size_t... K>
+TALLY_INLINE void apply(Step const& step, Frame& frame) {
+  using Result = decltype(ops::Row<Which>::apply(Operand<Which, T, K>{}...));
+  Value const operands[] = {frame.values[step.operands[K]]...};
+  bool const is_alike = Width == 1 || (operands[K].stride | ...) == 0;
+  auto* const results = frame.result<Result>(step, is_alike);
+  int const groups = is_alike ? 1 : (frame.count + group - 1) / group;
+  for (int g = 0; g < groups; ++g) {
+    ops::apply_to_run<Which, T, Width>(
+        results + g * group,
+        Reader<Operand<Which, T, K>>{operands[K].template lanes<Operand<Which, T, K>>() +
+                                     g * operands[K].stride}...);
+  }
+}
+
+template <class T>
+TALLY_INLINE void broadcast(Step const& step, Frame& frame) {
+  T const value = frame.first<T>(step.id);
+  std::fill_n(frame.result<T>(step, true), group, value);
+}
+
+}  // namespace
+
+Action operation_for(Operation operation, Type type, bool is_single) {
+  Action action = nullptr;
+  ops::visit(operation, [&]<Operation Which>(ops::Row<Which> row) {
+    visit(type, [&]<class T>(T) {
+      if constexpr (contains(row.accepts, type_for<T>)) {
+        action = [&]<std::size_t... K>(std::index_sequence<K...>)->Action {
+          if (!is_single) return widest<apply<Which, T, group, K...>>();
+          // Without the instruction, a series calls the maths library for each FMA.
+          if constexpr (ops::Row<Which>::cost >= ops::library_cost)
+            return widest<apply<Which, T, 1, K...>>();
+          return apply<Which, T, 1, K...>;
+        }
+        (std::make_index_sequence<ops::Row<Which>::arity>{});
+      }
+    });
+  });
+  return action;
+}
+
+Action broadcast_for(Type type) {
+  return visit(type, []<class T>(T) { return widest<broadcast<T>>(); });
+}
+
+}  // namespace tally::engine::cpu
