@@ -22,6 +22,8 @@ using namespace tally;
   // Kokkos warns if this is unset. Binding is the user's choice: it pins the threads that read
   // files too.
   setenv("OMP_PROC_BIND", "false", 0);
+  // OpenBLAS's idle threads would spin for a tenth of a second, on cores that the compiler needs.
+  setenv("OPENBLAS_THREAD_TIMEOUT", "20", 0);
   words[0] = app::companion("tally-device");
   app::hand_over(std::move(words));
 }

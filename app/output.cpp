@@ -13,8 +13,7 @@ Output::Output(Arguments const& arguments, graph::Program const& program,
       communicator_(std::move(communicator)),
       path_(arguments.output.empty() ? arguments.deck.filename().replace_extension(".h5")
                                      : arguments.output),
-      provenance_(program),
-      draft_(path_) {}
+      provenance_(program) {}
 
 void Output::require_replaceable() const {
   communicator_.together([&] {
@@ -54,7 +53,7 @@ void Output::write_checkpoint(io::Results& results, compile::Request const& requ
 }
 
 void Output::write(io::Results& results, compile::Request const& request) {
-  finish(draft_, results, request);
+  finish(draft_.value(), results, request);
 }
 
 void Output::finish(io::Draft& draft, io::Results& results, compile::Request const& request) {

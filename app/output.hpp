@@ -24,8 +24,8 @@ class Output {
   /// InputError if it is the output of other work.
   std::optional<io::Results> read_earlier();
 
-  /// Where a run's large records go until it ends.
-  io::Draft& draft() { return draft_; }
+  /// Where a run's large records go until it ends. That of an earlier run is discarded.
+  io::Draft& new_draft() { return draft_.emplace(path_); }
 
   /// Writes a copy of the results so far.
   void write_checkpoint(io::Results& results, compile::Request const& request);
@@ -40,7 +40,7 @@ class Output {
   ranks::Communicator communicator_;
   std::filesystem::path path_;
   run::Provenance provenance_;
-  io::Draft draft_;
+  std::optional<io::Draft> draft_;
 };
 
 /// Calls `f`, and says of any InputError from it that `output` cannot be resumed.

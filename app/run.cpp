@@ -82,18 +82,19 @@ class Execution {
       runtime_.emplace(arguments_.kokkos);
       device_.emplace();
     });
-    job_->start(*device_, {}, [&](int sweeps) {
-      if (speaks_) fmt::print("compiling {}\n", report::format_count(sweeps, "sweep"));
-      std::fflush(stdout);
-    });
-    run::Run& run = job_->run();
-    for (std::string const& warning : job_->warnings()) warn_once(warning);
+    start();
     output_.require_room(run::least_result_bytes(program_));
 
     catch_signals();  // From here on, there may be a draft to finish.
-    run.spill_to(output_.draft());
+    job_->run().spill_to(output_.new_draft());
     if (earlier) resume(std::move(*earlier));
-    auto const failure = drive();
+    auto failure = drive();
+    if (signal_ == 0 && job_->run().has_failed_trial()) {
+      start();
+      job_->run().spill_to(output_.new_draft());
+      failure = drive();
+    }
+    run::Run& run = job_->run();
     io::Results results = run.take_results();
     std::string const summary = summary_of(output_.path(), results, run.progress());
     output_.write(results, request_);
@@ -110,6 +111,14 @@ class Execution {
 
   void warn_once(std::string const& message) const {
     if (communicator_.is_first()) warn(message);
+  }
+
+  void start() {
+    job_->start(*device_, {}, [&](int sweeps) {
+      if (speaks_) fmt::print("compiling {}\n", report::format_count(sweeps, "sweep"));
+      std::fflush(stdout);
+    });
+    for (std::string const& warning : job_->warnings()) warn_once(warning);
   }
 
   void resume(io::Results earlier) {
@@ -148,7 +157,7 @@ class Execution {
     } catch (InputError const& error) {
       failure = error.what();
     }
-    run.interrupt();
+    if (signal_ != 0 || failure) run.interrupt();
     return failure;
   }
 

@@ -10,8 +10,9 @@ namespace {
 /// The value of an expression of `x` and `key` in a deck.
 template <class Result, class T>
 std::vector<Result> in_deck(std::string const& expression, Kokkos::View<T*> const& x,
-                            bool reproducibly = false, Kokkos::View<Index*> const& key = {}) {
-  Monitor monitor(Space(), {{}, Monitor::Engine::interpreted, reproducibly});
+                            bool reproducibly = false, Kokkos::View<Index*> const& key = {},
+Monitor::Engine engine = Monitor::Engine::interpreted) {
+  Monitor monitor(Space(), {{}, engine, reproducibly});
   monitor.bind("x", x);
   if (key.size() > 0) monitor.bind("key", key);
   std::string const inputs =
@@ -44,7 +45,7 @@ TEST(Agreement, OnTheOrderOfAPlainSum) {
   auto const x = on_device(rough_numbers(100003));
   Kokkos::View<double> const total("total");
   tally::reduce(Space(), workspace, x, sum(total));
-  EXPECT_EQ(fetch(total), in_deck<double>("sum(x)", x));
+  EXPECT_EQ(fetch(total), in_deck<double>("sum(x)", x, false, {}, Monitor::Engine::compiled));
   EXPECT_NE(fetch(total), in_deck<double>("sum(x)", x, true));
 }
 

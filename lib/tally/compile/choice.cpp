@@ -41,6 +41,8 @@ Choice choose(graph::Program const& program, Request const& request) {
   // A host program cannot be taken back to its first step.
   if (interpreted.least.seconds < wait && !program.is_stepped())
     choice.trial = {std::move(other), interpreted, wait};
+  else if (request.resumes)  // It was on trial elsewhere, and its checkpoint is the interpreter's.
+    std::swap(choice.plan, other);
   return choice;
 }
 

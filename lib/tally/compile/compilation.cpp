@@ -25,7 +25,7 @@ Compilation::Compilation(plan::Plan const& plan) {
   std::ranges::sort(queue_, std::greater{}, [](Unit const* unit) { return unit->source.size(); });
   try {
     std::filesystem::path const& workshop = cache_.open_workshop();
-    Toolchain::furnish(workshop);
+    toolchain_.furnish(workshop);
     while (std::ssize(workers_) < std::min<Index>(usable_cores(), std::ssize(queue_)))
       workers_.emplace_back([this, &workshop] { work(workshop); });
   } catch (CompileError const&) {

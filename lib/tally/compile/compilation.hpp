@@ -30,6 +30,9 @@ class Compilation {
   /// Why the cache is not used, or nothing.
   std::string const& complaint() const { return cache_.complaint(); }
 
+  /// Whether it could not even begin.
+  bool is_hopeless() const { return missing_ > 0 && workers_.empty(); }
+
   /// Throws CompileError.
   void wait();
   /// Of a sweep, after that.

@@ -3,6 +3,7 @@
 #include <tally/error.hpp>
 
 #include <fmt/core.h>
+#include <boost/algorithm/string/split.hpp>
 #include <boost/lexical_cast/try_lexical_convert.hpp>
 
 #include <fcntl.h>
@@ -11,6 +12,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <csignal>
 #include <cstring>
@@ -131,7 +133,13 @@ std::string Toolchain::describe() const {
   return text;
 }
 
-void Toolchain::furnish(fs::path const& workshop) {
+void Toolchain::furnish(fs::path const& workshop) const {
+  std::vector<std::string> folders;
+  boost::split(folders, setting("PATH"), [](char letter) { return letter == ':'; });
+  if (std::ranges::none_of(folders, [&](fs::path const& folder) {
+        return access((folder / compiler()).c_str(), X_OK) == 0;
+      }))
+    throw CompileError(fmt::format("the compiler {} was not found", compiler()));
   for (Header const& header : this_build().headers) write_file(workshop / header.path, header.text);
 }
 

@@ -58,10 +58,10 @@ class Toolchain {
   /// All but the source that decides what it makes.
   std::string describe() const;
 
-  /// Puts the headers in an empty folder.
-  static void furnish(std::filesystem::path const& workshop);
+  /// Puts the headers in an empty folder. Throws CompileError, also if the compiler is absent.
+  void furnish(std::filesystem::path const& workshop) const;
   /// Compiles `source` in a new folder of a furnished one, and returns the result's path. Throws
-  /// CompileError if the compiler is absent, fails, takes too long or is stopped.
+  /// CompileError if the compiler fails, takes too long or is stopped.
   std::filesystem::path compile(std::string const& source, std::filesystem::path const& folder,
                                 std::stop_token const& stop) const;
 

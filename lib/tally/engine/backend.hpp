@@ -24,6 +24,9 @@ void require_device();
 /// Makes this thread's calls to the vendor's libraries go to the instance's device.
 void select(Space const& space);
 
+/// Tells the system of a new array, before anything touches it.
+void advise(void* data, std::size_t bytes);
+
 /// As Device::allow_early_start.
 void allow_early_start(Space const& space);
 

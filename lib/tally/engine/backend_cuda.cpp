@@ -115,6 +115,8 @@ void backend::allow_early_start([[maybe_unused]] Space const& space) {
 #endif
 }
 
+void backend::advise(void* /*data*/, std::size_t /*bytes*/) {}
+
 void backend::forbid_early_start() { early_kernels.reset(); }
 
 std::size_t Device::identity() const {

@@ -5,6 +5,7 @@
 #include <tally/engine/shared_library.hpp>
 #include <tally/kernels/queue.hpp>
 
+#include <sys/mman.h>
 #include <sys/resource.h>
 
 #include <algorithm>
@@ -43,6 +44,12 @@ std::string Device::name() const {
 }
 
 void backend::allow_early_start(Space const& /*space*/) {}
+
+// Small pages take longer to touch first than a pass over them does.
+void backend::advise(void* data, std::size_t bytes) {
+  constexpr std::size_t huge_page = 2 << 20;
+  if (std::align(huge_page, huge_page, data, bytes) != nullptr) madvise(data, bytes, MADV_HUGEPAGE);
+}
 
 void backend::forbid_early_start() {}
 

@@ -104,8 +104,10 @@ std::string Device::kokkos_version() {
 
 // Without the instance, Kokkos would allocate on the default one's device.
 Memory Device::allocate(std::string const& label, Index bytes) const {
-  return allocate_view<Kokkos::View<char*, DeviceMemory>>(
+  Memory memory = allocate_view<Kokkos::View<char*, DeviceMemory>>(
       view_alloc(queues_->kernels, label, WithoutInitializing), bytes);
+  backend::advise(memory.get(), bytes);
+  return memory;
 }
 
 Memory Device::allocate_history(std::string const& label, Type type, Index rows,

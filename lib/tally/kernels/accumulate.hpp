@@ -114,10 +114,9 @@ TALLY_INLINE void accumulate_location(Tile const& tile, typename Reducer::State&
                                       Terms const& terms, Labels const& labels) {
   auto key = Reducer::start().key;
   Values<decltype(key), Tile> keys;
-  tile.for_each([&](int p, int k) TALLY_INLINED {
-    keys[p][k] = Reducer::key_of(terms(p, k));
-    key = ops::maximum(key, keys[p][k]);
-  });
+  // As one loop, these two would not vectorise.
+  tile.for_each([&](int p, int k) TALLY_INLINED { keys[p][k] = Reducer::key_of(terms(p, k)); });
+  tile.for_each([&](int p, int k) TALLY_INLINED { key = ops::maximum(key, keys[p][k]); });
   if (key < total.key) return;
   Index label = ops::greatest<Index>();
   tile.for_each([&](int p, int k) TALLY_INLINED {

@@ -39,7 +39,9 @@ requires(!is_real<T> && !is_bool<T>) struct Shortcut<Operation::floor_divide, T>
     return (((Wrapping<T>(a) + half) | (Wrapping<T>(b) + half)) < 2 * half) & (b != 0);
   }
   TALLY_INLINE static T apply(T a, T b) {
-    return static_cast<T>(std::floor(static_cast<double>(a) / static_cast<double>(b)));
+    double const quotient = static_cast<double>(a) / static_cast<double>(b);
+    auto const towards_zero = static_cast<T>(quotient);
+    return towards_zero - (static_cast<double>(towards_zero) > quotient ? 1 : 0);
   }
 };
 

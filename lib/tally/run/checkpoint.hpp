@@ -9,6 +9,9 @@
 
 namespace tally::run {
 
+/// Of the checkpoint of a run on trial (compile::Trial): each loop's iterations in its ended runs.
+inline constexpr char const* trial_attribute = "trial";
+
 /// How far a run has got.
 struct Milestone {
   graph::Block block = 0;                ///< The next to run.

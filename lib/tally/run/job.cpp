@@ -32,26 +32,32 @@ void Job::start(engine::Device& device, Addresses const& externals,
                  externals);
   };
   auto const interpret = [&](plan::Plan& plan) {
-    fit_to(device, plan);
     communicator_.together([&] { set_up(plan); });
   };
-
-  if (choice_.trial) {
+  auto const has_room = [&](plan::Plan& plan) {
     try {
-      interpret(choice_.trial->plan);
-      if (passes(*choice_.trial)) return compilation_.reset();
+      fit_to(device, plan);
+      return true;
     } catch (InputError const&) {
-      // The compiled plan may need less memory, and its run keeps the frames before a bad one.
+      return false;  // The compiled plan may need less.
     }
-    run_.reset();
+  };
+
+  warnings_.clear();
+  Index is_hopeless = compilation_ && compilation_->is_hopeless() ? 1 : 0;
+  communicator_.maximum({&is_hopeless, 1});
+  if (choice_.trial && !run_ && (is_hopeless == 0 || request_.resumes) && has_room(choice_.trial->plan)) {
+    interpret(choice_.trial->plan);
+    return run_->put_on(*choice_.trial);
   }
+  run_.reset();
   if (!choice_.plan.options.interpreted) {
     fit_to(device, choice_.plan);
     std::string const failure = start_compiled([&] { set_up(choice_.plan); }, on_wait);
     compilation_.reset();
     if (failure.empty()) return;
     communicator_.together([&] {
-      if (request_.resumes) {
+      if (request_.resumes && !choice_.trial) {
         throw InputError(failure +
                          "; the checkpoint is the compiled engine's, so name a compiler in "
                          "TALLY_CXX, or leave out --resume to start again");
@@ -64,22 +70,13 @@ void Job::start(engine::Device& device, Addresses const& externals,
     request_.engine = compile::EngineChoice::interpreted;
     communicator_.together([&] { choice_ = compile::choose(program_, request_); });
   }
+  fit_to(device, choice_.plan);
   interpret(choice_.plan);
 }
 
 void Job::fit_to(engine::Device const& device, plan::Plan& plan) const {
   size_histories(device, plan, request_.history_bytes, communicator_);
   communicator_.together([&] { require_memory(device, plan); });
-}
-
-// Where the batches fall decides only how soon a trial fails: the counts never pass their last.
-bool Job::passes(compile::Trial const& trial) {
-  engine::Region const region("tally::trial");
-  for (bool goes_on = true; goes_on;) {
-    goes_on = run_->step();
-    if (trial.estimate.seconds_after(run_->iterations()) > trial.seconds) return false;
-  }
-  return true;
 }
 
 std::string Job::start_compiled(std::function<void()> const& set_up,

@@ -13,18 +13,15 @@ class Job {
   Job(graph::Program const& program, compile::Request const& request,
       ranks::Communicator const& communicator);
 
-  /// Makes the run, which a trial may have finished already. If it has to wait for the compiler,
-  /// it first calls `on_wait` with the number of sweeps.
+  /// Makes the run. If that fails its trial, a second call makes the compiled one in its place. If it has to wait for the compiler, it first calls `on_wait` with the number of sweeps.
   void start(engine::Device& device, Addresses const& externals = {},
              std::function<void(int)> const& on_wait = [](int) {});
 
   Run& run() { return *run_; }
-  std::vector<std::string> const& warnings() const { return warnings_; }
+  std::vector<std::string> const& warnings() const { return warnings_; }  ///< Of the last start.
 
  private:
   void fit_to(engine::Device const& device, plan::Plan& plan) const;
-  /// Whether the run ends within the trial.
-  bool passes(compile::Trial const& trial);
   /// Returns why some rank could not compile, or nothing.
   std::string start_compiled(std::function<void()> const& set_up,
                              std::function<void(int)> const& on_wait);

@@ -2,6 +2,7 @@
 
 #include <tally/error.hpp>
 #include <tally/io/source.hpp>
+#include <tally/run/checkpoint.hpp>
 #include <tally/unicode.hpp>
 
 #include <fmt/core.h>
@@ -107,6 +108,8 @@ void Provenance::require_same(io::Results const& earlier, bool reproducible) {
 compile::Request as_before(compile::Request request, io::Results const& earlier) {
   request.engine = earlier.engine == "compiled" ? compile::EngineChoice::compiled
                                                 : compile::EngineChoice::interpreted;
+  if (earlier.checkpoint.value().attributes.contains(trial_attribute))
+    request.engine = compile::EngineChoice::automatic;
   request.resumes = true;
   request.disabled.clear();
   for (std::string const& name : lines_of(attribute_of(earlier.checkpoint.value(), "disabled"))) {

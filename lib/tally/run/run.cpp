@@ -1,8 +1,9 @@
 #include <tally/run/run.hpp>
 
-#include <tally/compile/choice.hpp>
 #include <tally/compile/toolchain.hpp>
 #include <tally/graph/queries.hpp>
+
+#include <sstream>
 
 namespace tally::run {
 
@@ -19,7 +20,9 @@ void Run::spill_to(io::Draft& draft) {
 
 void Run::resume(io::Results earlier) {
   Milestone const milestone = open_checkpoint(site_, earlier.checkpoint.value());
+  std::istringstream counts(earlier.checkpoint->attributes[trial_attribute]);
   for (Loop& loop : runner_.loops()) {
+    counts >> loop.earlier;
     loop.first = loop.finished = milestone.iterations[loop.steps.index];
     loop.stop = static_cast<int>(milestone.stops[loop.steps.index]);
     loop.recorder.restore(earlier, loop.first, loop.stop);
@@ -38,7 +41,7 @@ bool Run::step() {
   Loop const* const loop = runner_.open_loop();
   if (interrupted_ || runner_.is_done() || (loop != nullptr && loop->source.stepped)) return false;
   runner_.step();
-  return !runner_.is_done();
+  return !runner_.is_done() && !has_failed_trial();
 }
 
 void Run::interrupt() {
@@ -88,6 +91,9 @@ io::Results Run::report_interruption(bool keep) {
   io::Results results = report(milestone.block, keep);
   results.status = "interrupted";
   results.checkpoint = make_checkpoint(site_, milestone);
+  for (Loop const& loop : runner_.loops()) {
+    if (trial_ != nullptr) results.checkpoint->attributes[trial_attribute] += std::to_string(loop.earlier) + ' ';
+  }
   return results;
 }
 

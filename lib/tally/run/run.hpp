@@ -1,5 +1,6 @@
 #pragma once
 
+#include <tally/compile/choice.hpp>
 #include <tally/run/runner.hpp>
 
 namespace tally::run {
@@ -34,8 +35,15 @@ class Run {
   io::Results checkpoint();
 
   Progress progress() const { return runner_.progress(); }
-  /// Of each loop that the host follows, in all its runs, as far as is certain.
-  std::vector<Index> iterations() const { return runner_.iterations(); }
+
+  /// Before the first step or a checkpoint, makes `step` return false once the run has outlasted a
+  /// trial, which must outlive it.
+  void put_on(compile::Trial const& trial) { trial_ = &trial; }
+  /// Where the batches fall decides only how soon this holds, since no count passes its last.
+  bool has_failed_trial() const {
+    return trial_ != nullptr &&
+           trial_->estimate.seconds_after(runner_.iterations()) > trial_->seconds;
+  }
 
   /// The records and saved values of a run that is done or interrupted. It can be called once.
   io::Results take_results();
@@ -61,6 +69,7 @@ class Run {
   Site site_;
   Runner runner_;
   bool interrupted_ = false;
+  compile::Trial const* trial_ = nullptr;
 
   /// Until the run has got as far again, its checkpoint gives the values that loops leave.
   std::optional<std::pair<Milestone, io::Checkpoint>> resumed_;

@@ -35,6 +35,7 @@ class Runner {
   bool is_done() const { return path_[0].next == site_.plan.steps.size(); }
   Milestone milestone() const;
   Progress progress() const;
+  /// Of each loop that the host follows, in all its runs, as far as is certain.
   std::vector<Index> iterations() const;
 
   /// Queues a block or a batch of iterations. Throws RunError for a failed check, and InputError

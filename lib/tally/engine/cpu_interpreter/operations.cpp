@@ -34,6 +34,30 @@ TALLY_INLINE void apply(Step const& step, Frame& frame) {
   }
 }
 
+/// Its exponent is a constant, and its loop vectorises only if the compiler knows which.
+template <class T, int... K>
+TALLY_INLINE void raise(Step const& step, Frame& frame) {
+  constexpr int least = sizeof(T) == 4 ? -2 * ops::most_small_power : 0, unit = sizeof(T) / 4;
+  T const exponent = frame.first<T>(step.operands[1]);
+  T const* const bases = frame.whole<T>(step.operands[0], 0);
+  T* const results = frame.result<T>(step);
+  auto const to = [&](T known) TALLY_INLINED {
+    if (known != exponent) return false;
+    for (int first = 0; first < frame.count; first += group) {
+      TALLY_INDEPENDENT
+      for (int k = 0; k < group; ++k) results[first + k] = ops::small_power(bases[first + k], known);
+    }
+    return true;
+  };
+  (to(T(least + unit * K) / 2) || ...);
+}
+
+template <class T>
+Action small_power_for() {
+  return []<int... K>(std::integer_sequence<int, K...>) { return widest<raise<T, K...>>(); }(
+      std::make_integer_sequence<int, (sizeof(T) == 4 ? 4 : 1) * ops::most_small_power + 1>{});
+}
+
 template <class T>
 TALLY_INLINE void broadcast(Step const& step, Frame& frame) {
   T const value = frame.first<T>(step.id);
@@ -43,6 +67,8 @@ TALLY_INLINE void broadcast(Step const& step, Frame& frame) {
 }  // namespace
 
 Action operation_for(Operation operation, Type type, bool is_single) {
+  if (operation == Operation::small_power && !is_single)
+    return type == Type::float32 ? small_power_for<float>() : small_power_for<double>();
   Action action = nullptr;
   ops::visit(operation, [&]<Operation Which>(ops::Row<Which> row) {
     visit(type, [&]<class T>(T) {

@@ -26,14 +26,16 @@ TALLY_INLINE void add_plainly(Frame const& frame, typename Reducer::State* __res
   int const lines = frame.lines, terms = frame.terms, width = frame.width;
   for (int line = 0, first = 0; line < lines; ++line, totals += width) {
     if (width > 1) {
-      for (int term = 0; term < terms; ++term, first += width) {
+      auto const add_rows = [&](auto... rows) TALLY_INLINED {
         TALLY_INDEPENDENT
         for (int k = 0; k < width; ++k) {
           Partial partial = Reducer::start();
-          add(partial, first + k);
+          (add(partial, first + rows * width + k), ...);
           Reducer::merge(totals[k], Reducer::lift(partial));
         }
-      }
+        first += int{sizeof...(rows)} * width;
+      };
+      for (int left = terms; left > 0; left -= left < 3 ? 1 : 3) left < 3 ? add_rows(0) : add_rows(0, 1, 2);
     } else if (terms < lanes) {
       Partial partial = Reducer::start();
       for (int const end = first + terms; first < end; ++first) add(partial, first);
@@ -61,6 +63,24 @@ TALLY_INLINE void add_plainly(Frame const& frame, typename Reducer::State* __res
   }
 }
 
+/// Along rows: the greatest key and then, if that matters, its least label.
+template <class Reducer, class T>
+TALLY_INLINE void locate(Frame const& frame, typename Reducer::State* totals, Lane<T> const* terms,
+                         Index const* labels) {
+  int const count = frame.terms;
+  for (int line = 0; line < frame.lines; ++line, terms += count, labels += count) {
+    auto key = Reducer::start().key;
+    decltype(key) keys[block_capacity];
+    for (int k = 0; k < count; ++k) keys[k] = Reducer::key_of(static_cast<T>(terms[k]));
+    for (int k = 0; k < count; ++k) key = std::max(key, keys[k]);
+    if (key < totals[line].key) continue;
+    Index label = ops::greatest<Index>();
+    for (int k = 0; k < count; ++k)
+      label = std::min(label, ops::where(keys[k] == key, labels[k], ops::greatest<Index>()));
+    Reducer::merge(totals[line], {label, key});
+  }
+}
+
 template <class T>
 struct Terms {
   Lane<T> const* first;
@@ -77,7 +97,7 @@ TALLY_INLINE void add_in_tiles(Frame const& frame, typename Reducer::State* tota
   for (int line = 0; line < frame.lines; ++line, totals += width) {
     int const start = line * terms * width;
     for (int term = 0; term < terms; term += width > 1 ? packs : packs * group) {
-      if (width == 1) {
+      if (width == 1 && !requires { &Reducer::key_of; }) {
         kernels::Tile<1, false, packs, group, false> const tile{{}, 0, {packs, terms - term, group}};
         kernels::accumulate_inline<Reducer>(tile, totals,
                                             Terms<Operands>{operands + start + term, group}...);
@@ -100,7 +120,11 @@ TALLY_INLINE void accumulate(Step const& step, Frame& frame) {
   auto const* const terms = frame.whole<T>(step.operands[0], 0);
   if constexpr (!Reducer::vectorises) {
     using Second = std::conditional_t<std::is_same_v<Reducer, kernels::Deviations>, bool, Index>;
-    add_in_tiles<Reducer, T, Second>(frame, totals, terms, frame.whole<Second>(step.operands[1], 1));
+    auto const* const seconds = frame.whole<Second>(step.operands[1], 1);
+    if constexpr (requires { &Reducer::key_of; }) {
+      if (frame.width == 1) return locate<Reducer, T>(frame, totals, terms, seconds);
+    }
+    add_in_tiles<Reducer, T, Second>(frame, totals, terms, seconds);
   } else if constexpr (requires { Reducer::takes_whole_tiles; }) {
     add_in_tiles<Reducer, T>(frame, totals, terms);
   } else {
