@@ -137,13 +137,22 @@ Assembly assemble(plan::Plan const& plan, plan::Sweep const& sweep) {
 }  // namespace
 
 Launcher interpret(Device const& device, plan::Plan const& plan, plan::Sweep const& sweep,
-                   BoundSweep& bound, int /*processors*/, kernels::Workspace const& workspace) {
+                   BoundSweep& bound, int processors, kernels::Workspace const& workspace) {
   Assembly const assembly = assemble(plan, sweep);
   kernels::Policy& policy = bound.geometry.policy;
-  policy.scratch += assembly.scratch_bytes / Index{sizeof(kernels::Word)};
-  if (policy.scratch * Index{sizeof(kernels::Word)} > most_fast_scratch) policy.scratch_level = 1;
-  Uploads uploads(device);
   Script script = assembly.script;
+  script.home = static_cast<int>(assembly.scratch_bytes / sizeof(kernels::Word));
+  script.words = static_cast<int>((assembly.code.size() * sizeof(Bytecode) + bound.accesses.size() * sizeof(kernels::Access)) / sizeof(kernels::Word));
+  policy.scratch += script.home + script.words;
+  script.is_on_chip = policy.scratch * Index{sizeof(kernels::Word)} <= most_fast_scratch;
+  policy.scratch_level = script.is_on_chip ? 0 : 1;
+  // A team takes long to start, so those that fit the device take all the jobs in turn.
+  plan::Tiling const& tiling = sweep.tiling;
+  if (!bound.geometry.merging.posts)
+    policy.league = std::min(policy.league, processors * std::min(tiling.teams_per_processor, most_threads / tiling.threads));
+  script.wave = Index{policy.league} * tiling.threads * tiling.packs * tiling.width;
+
+  Uploads uploads(device);
   script.code = uploads(assembly.code);
   script.totals = uploads(assembly.totals);
   script.deliveries = uploads(assembly.deliveries);

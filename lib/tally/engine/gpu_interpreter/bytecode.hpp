@@ -13,6 +13,9 @@ namespace tally::engine {
 /// which is a single pack for the whole team; the others are a tile for each thread.
 using Place = int;
 
+/// On a multiprocessor, as its registers allow.
+inline constexpr int most_threads = 512;
+
 struct alignas(16) Bytecode {
   plan::Code code;
   ops::Operation operation;
@@ -46,6 +49,9 @@ struct Script {
   int tables;
   Place guard;
   kernels::OperandArrays operands;
+  int home, words;  ///< Of a team's copy of the code and then the accesses, in its scratch.
+  bool is_on_chip;  ///< Whether that scratch is.
+  Index wave;       ///< The elements that all teams together take at once.
 };
 
 void interpret_along(void const* space, std::string const& label, kernels::Launch const& launch,

@@ -1,6 +1,6 @@
 #pragma once
 
-// The sweep's Body that runs bytecode, so that a deck can start with no compiler. Each instruction
+// The sweep's Body that runs bytecode on a GPU, so that a deck can start with no compiler. Each instruction
 // is dispatched once for a whole tile, which pays for the dispatch, and calls the same function of
 // kernels/ that generated code would. Its registers lie in team scratch, since a GPU cannot index
 // its own. One thread of a team computes the uniform values as the Body is made; `apply` then runs
@@ -13,25 +13,15 @@
 #include <tally/kernels/random.hpp>
 #include <tally/kernels/tuning.hpp>
 
-/// The interpreter is built for any processor. On x86-64 a function with this mark has a second
-/// copy for AVX2, which the loader picks where it can. AVX2 has no FMA, so both give the same bits.
-#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__AVX2__) && !defined(__clang__) && \
-    !defined(__CUDACC__)
-#define TALLY_WIDEST_VECTORS __attribute__((target_clones("avx2", "default")))
-#else
-#define TALLY_WIDEST_VECTORS
-#endif
-
 namespace tally::engine {
 
 template <bool Across>
 class Interpreter {
  public:
-  static constexpr bool gpu = kernels::is_gpu<Space>;
-  static constexpr kernels::Tiling usual = kernels::machine_of<gpu>.usual;
+  static constexpr kernels::Tiling usual = kernels::gpu_machine.usual;
   static constexpr int rank = max_rank, kept = -1, packs = usual.packs, width = usual.width;
-  static constexpr int threads = halve_teams(kernels::gpu_machine.usual).threads,
-                       resident_teams = 4;
+  static constexpr int threads = halve_teams(usual).threads,
+                       resident_teams = most_threads / threads;
   static constexpr bool across = Across, specialises_full_tiles = false, spills = true;
   using Arguments = Script;
   using Context = kernels::Context<kernels::TeamOf<Space>>;
@@ -40,19 +30,27 @@ class Interpreter {
   TALLY_INLINE Interpreter(Script const& script, Context const& context)
       : script_(script),
         context_(context),
-        registers_(context.scratch + context.geometry.policy.body_scratch, context.thread,
-                   context.threads) {
+        scratch_(context.scratch + context.geometry.policy.body_scratch),
+        registers_(scratch_, context.thread, context.threads) {
+    // The arrays that stream through the cache would keep pushing the code out of it.
+    int const code_words = script.end * sizeof(Bytecode) / sizeof(kernels::Word);
+    context.spread(script.words, [&](Index k) {
+      scratch_[script.home + k] =
+          k < code_words
+              ? reinterpret_cast<kernels::Word const*>(script.code)[k]
+              : reinterpret_cast<kernels::Word const*>(script.operands.accesses)[k - code_words];
+    });
+    context.team.team_barrier();
     if (context.thread == 0) Interpreter(*this).run(0, script.elements, Tile{{}, 0, {1, width, 0}});
     context.team.team_barrier();
   }
 
   TALLY_INLINE bool active() const { return holds(script_.guard); }
 
+  /// A call spills registers, so the commonest instructions need none.
   TALLY_INLINE void apply(Tile const& tile) const {
-    if constexpr (!gpu) {
-      run_elements_in_vectors(tile);
-    } else {
-      run_elements(tile);
+    for (int k = script_.elements; k < script_.epilogue; ++k) {
+      if (!script_.is_on_chip || !try_inline(k, tile)) Interpreter(*this).run(k, k + 1, Tile(tile));
     }
   }
 
@@ -95,6 +93,13 @@ class Interpreter {
  private:
   using Code = plan::Code;
 
+  TALLY_INLINE Bytecode const& code_at(int k) const {
+    return reinterpret_cast<Bytecode const*>(scratch_ + script_.home)[k];
+  }
+  TALLY_INLINE kernels::Access const& access_of(Bytecode const& op) const {
+    return reinterpret_cast<kernels::Access const*>(&code_at(script_.end))[op.slot];
+  }
+
   TALLY_INLINE bool holds(Place guard) const {
     return guard == plan::none || registers_.template first<bool>(guard);
   }
@@ -106,56 +111,88 @@ class Interpreter {
   /// the originals can stay in registers.
   TALLY_OUTLINE void run(int first, int end, Tile const& tile) const {
     for (int k = first; k < end; ++k) {
-      Bytecode const& op = script_.code[k];
+      Bytecode const& op = code_at(k);
       if (holds(op.guard)) execute(op, tile);
     }
   }
 
-  /// A call spills a GPU's registers, and takes a CPU as long as a tile's arithmetic, so the
-  /// commonest instructions need none.
-  TALLY_INLINE void run_elements(Tile const& tile) const {
-    bool const full = tile.is_full();
-    for (int k = script_.elements; k < script_.epilogue; ++k) {
-      Bytecode const op = script_.code[k];
-      bool const done =
-          full && op.guard == plan::none &&
-          (op.storage == Storage::float32
-               ? try_inline<float>(op, tile.as_full())
-               : op.storage == Storage::float64 && try_inline<double>(op, tile.as_full()));
-      if (done) continue;
-      if constexpr (gpu)
-        Interpreter(*this).run(k, k + 1, Tile(tile));
-      else
-        run(k, k + 1, tile);
-    }
-  }
-
-  TALLY_OUTLINE TALLY_WIDEST_VECTORS void run_elements_in_vectors(Tile const& tile) const {
-    run_elements(tile);
-  }
-
-  template <class T, class FullTile>
-  TALLY_INLINE bool try_inline(Bytecode const& op, FullTile const& tile) const {
-    if (op.code == Code::apply) return registers_.template try_arithmetic<T>(op);
-    if (op.code == Code::accumulate) {
-      if (static_cast<kernels::Reduction>(op.kind) != kernels::Reduction::sum) return false;
-      add_terms<kernels::Sum<T>>(op, tile);
+  TALLY_INLINE bool try_inline(int k, Tile const& tile) const {
+    kernels::detail::assume_on_chip(scratch_);
+    Bytecode const op = code_at(k);
+    if (!holds(op.guard)) return true;
+    if (op.code == Code::apply) {
+      if (!(op.storage == Storage::float32
+                ? registers_.template try_arithmetic<float>(op)
+                : op.storage == Storage::float64 && registers_.template try_arithmetic<double>(op)))
+        registers_.apply(op, packs);
       return true;
     }
-    if ((op.code != Code::load && op.code != Code::store) || op.kind != 0) return false;
-    kernels::Access const& access = script_.operands.accesses[op.slot];
-    if (access.strides[max_rank - 1] != 1) return false;
-    if (op.code == Code::store)
-      registers_.template store_full<T>(op.operands[0], tile, access, row(op.row));
-    else
-      registers_.template load_full<T>(op.result, tile, access, row(op.row));
+    if (op.code == Code::position) {
+      count(op, tile);
+      return true;
+    }
+    if (op.code == Code::accumulate) {
+      bool const is_sum = static_cast<kernels::Reduction>(op.kind) == kernels::Reduction::sum;
+      if (!is_sum || (op.storage != Storage::float32 && op.storage != Storage::float64)) return false;
+      op.storage == Storage::float32 ? add_floats<float>(op, tile) : add_floats<double>(op, tile);
+      return true;
+    }
+    if (op.code != Code::load && op.code != Code::store) return false;
+    bool const is_wide = op.storage == Storage::float64 || op.storage == Storage::int64;
+    if (!is_wide && op.storage != Storage::float32 && op.storage != Storage::int32) return false;
+    return is_wide ? try_move<double>(op, tile) : try_move<float>(op, tile);
+  }
+
+  template <class T>
+  TALLY_INLINE void add_floats(Bytecode const& op, Tile const& tile) const {
+    auto* const totals = registers_.template totals<kernels::Sum<T>>(op.slot);
+    auto const terms = registers_.template read<T>(op.operands[0]);
+    if (op.operands[1] == plan::none) {
+      kernels::accumulate<kernels::Sum<T>>(tile, totals, terms);
+    } else {
+      kernels::accumulate<kernels::Sum<T>>(tile, totals, terms,
+                                           registers_.template refer<T>(op.operands[1]));
+    }
+  }
+
+  /// `T` is a type of the elements' size.
+  template <class T>
+  TALLY_INLINE bool try_move(Bytecode const& op, Tile const& tile) const {
+    using kernels::Stride;
+    kernels::Access const access = access_of(op);
+    Index const inner = access.strides[max_rank - 1], from = row(op.row);
+    if (op.code == Code::store) {
+      if (inner == 1)
+        kernels::store<T, Stride::unit>(tile, access, from, registers_.template read<T>(op.operands[0]));
+      return inner == 1;
+    }
+    if (op.kind != 0 && !kernels::detail::lies_inside<Stride::any>(tile, access)) return false;
+    registers_.template produce<T>(op.result, [&](auto& values) TALLY_INLINED {
+      if (inner != 1) return kernels::load<T, Stride::any>(tile, access, from, values);
+      kernels::load<T, Stride::unit>(tile, access, from, values);
+      // A thread has one load in flight at a time, so it asks early for one of the next wave's.
+      Index const next = tile.first(access, 1) + script_.wave;
+      if (next >= access.size) return;
+      TALLY_UNROLL
+      for (int p = 0; p < packs; ++p) {
+        kernels::detail::prefetch(reinterpret_cast<std::uintptr_t>(
+            kernels::row_of<T>(access, from) + next + p * tile.pack_stride(access, 1)));
+      }
+    });
     return true;
+  }
+
+  TALLY_INLINE void count(Bytecode const& op, Tile const& tile) const {
+    kernels::Access const access = access_of(op);
+    registers_.template fill<Index>(op.result, tile.footprint.packs, [&](int p, int k) TALLY_INLINED {
+      return kernels::position(tile, access, p, k);
+    });
   }
 
   /// Each family is a function of its own, or nvcc would take many minutes.
   TALLY_INLINE void execute(Bytecode const& op, Tile const& tile) const {
     switch (op.code) {
-      case Code::apply: return registers_.apply(op, tile.footprint);
+      case Code::apply: return registers_.apply(op, tile.footprint.packs);
       case Code::accumulate: return accumulate(op, tile);
       case Code::load:
       case Code::gather: return read(op, tile);
@@ -172,10 +209,7 @@ class Interpreter {
         return op.storage == Storage::float32 ? draw<float>(op, tile) : draw<double>(op, tile);
       case Code::total: return finish_total(op, tile);
       case Code::total_word: return read_total_word(op, tile);
-      case Code::position:
-        return registers_.template fill<Index>(op.result, tile, [&](int p, int k) TALLY_INLINED {
-          return kernels::position(tile, script_.operands.accesses[op.slot], p, k);
-        });
+      case Code::position: return count(op, tile);
       case Code::stop:
         return context_.stop(registers_.template first<std::int32_t>(op.operands[0]));
       case Code::fail:
@@ -189,12 +223,12 @@ class Interpreter {
                                : op.code == Code::turn  ? context_.turn
                                                         : op.value;
     visit(type_of(op.storage), [&]<class T>(T) TALLY_INLINED {
-      registers_.template fill<T>(op.result, tile, [&](int, int) { return from_bits<T>(bits); });
+      registers_.template fill<T>(op.result, tile.footprint.packs, [&](int, int) { return from_bits<T>(bits); });
     });
   }
 
   TALLY_OUTLINE void read(Bytecode const& op, Tile const& tile) const {
-    kernels::Access const access = script_.operands.accesses[op.slot];
+    kernels::Access const access = access_of(op);
     Index const from = row(op.row);
     bool const plain =
         op.code == Code::load && access.strides[max_rank - 1] == 1 &&
@@ -202,11 +236,11 @@ class Interpreter {
     visit(op.storage, [&]<class Stored>(Stored) TALLY_INLINED {
       using T = kernels::Widened<Stored>;
       if (plain) {
-        registers_.template produce<T>(op.result, tile, [&](auto& values) TALLY_INLINED {
+        registers_.template produce<T>(op.result, [&](auto& values) TALLY_INLINED {
           kernels::load<Stored, kernels::Stride::unit>(tile, access, from, values);
         });
       } else {
-        registers_.template fill<T>(op.result, tile, [&](int p, int k) TALLY_INLINED {
+        registers_.template fill<T>(op.result, tile.footprint.packs, [&](int p, int k) TALLY_INLINED {
           Index const index = op.code == Code::load
                                   ? kernels::position(tile, access, p, k)
                                   : registers_.template pack<Index>(op.operands[0], p)[k];
@@ -217,7 +251,7 @@ class Interpreter {
   }
 
   TALLY_OUTLINE void write(Bytecode const& op, Tile const& tile) const {
-    kernels::Access const access = script_.operands.accesses[op.slot];
+    kernels::Access const access = access_of(op);
     visit(type_of(op.storage), [&]<class T>(T) TALLY_INLINED {
       if (access.strides[max_rank - 1] == 1) {
         kernels::store<T, kernels::Stride::unit>(tile, access, row(op.row),
@@ -239,8 +273,8 @@ class Interpreter {
   TALLY_INLINE void draw(Bytecode const& op, Tile const& tile) const {
     kernels::Stream const stream{row(op.operands[0]), row(op.operands[1]),
                                  static_cast<int>(op.value)};
-    kernels::Access const& access = script_.operands.accesses[op.slot];
-    registers_.template produce<T>(op.result, tile, [&](auto& values) TALLY_INLINED {
+    kernels::Access const& access = access_of(op);
+    registers_.template produce<T>(op.result, [&](auto& values) TALLY_INLINED {
       if (op.code == Code::normal)
         kernels::draw<T, true>(tile, access, stream, values);
       else
@@ -253,41 +287,25 @@ class Interpreter {
                   [&]<class Reducer>(Reducer) TALLY_INLINED { add_terms<Reducer>(op, tile); });
   }
 
-  template <class Reducer, class AnyTile>
-  TALLY_INLINE void add_terms(Bytecode const& op, AnyTile const& tile) const {
+  /// A pack at a time, in little code.
+  template <class Reducer>
+  TALLY_INLINE void add_terms(Bytecode const& op, Tile const& tile) const {
     using T = typename Reducer::Term;
     auto* const totals = registers_.template totals<Reducer>(op.slot);
     auto const add = [&](auto const&... terms) TALLY_INLINED {
-      if constexpr (AnyTile::full) {
-        kernels::accumulate_inline<Reducer>(tile, totals, terms...);
-      } else if constexpr (!Tile::unrolled) {
-        kernels::accumulate<Reducer>(tile, totals, terms...);
-      } else {
-        TALLY_DO_NOT_UNROLL
-        for (int p = 0; p < packs; ++p) {
-          kernels::Tile<1, Across, 1, width, false> const pack{{}, 0, {1, tile.width_of(p), 0}};
-          kernels::accumulate<Reducer>(pack, totals, terms.from_pack(p)...);
-        }
+      TALLY_DO_NOT_UNROLL
+      for (int p = 0; p < packs; ++p) {
+        kernels::Tile<1, Across, 1, width, false> const pack{{}, 0, {1, tile.width_of(p), 0}};
+        kernels::accumulate<Reducer>(pack, totals, terms.from_pack(p)...);
       }
     };
-    auto const operand = [&]<class U>(U, int k) TALLY_INLINED {
-      if constexpr (AnyTile::full && sizeof(U) == 4)
-        return registers_.template read<U>(op.operands[k]);
-      else
-        return registers_.template refer<U>(op.operands[k]);
-    };
-    auto const terms = operand(T{}, 0);
+    auto const terms = registers_.template refer<T>(op.operands[0]);
     if constexpr (std::is_same_v<Reducer, kernels::Deviations>) {
-      add(terms, operand(bool{}, 1));
+      add(terms, registers_.template refer<bool>(op.operands[1]));
     } else if constexpr (!Reducer::vectorises) {
-      add(terms, operand(Index{}, 1));
+      add(terms, registers_.template refer<Index>(op.operands[1]));
     } else if constexpr (ops::is_real<T> && std::is_same_v<Reducer, kernels::Sum<T>>) {
-      if (op.operands[1] == plan::none)
-        add(terms);
-      else if (AnyTile::full && op.operands[1] == op.operands[0])
-        add(terms, terms);
-      else
-        add(terms, operand(T{}, 1));
+      add_floats<T>(op, tile);
     } else {
       add(terms);
     }
@@ -298,7 +316,7 @@ class Interpreter {
                   [&]<class Reducer>(Reducer) TALLY_INLINED {
                     auto const* const totals = registers_.template totals<Reducer>(op.slot);
                     registers_.template fill<decltype(Reducer::finish(*totals))>(
-                        op.result, tile, [&](int, int k) TALLY_INLINED {
+                        op.result, tile.footprint.packs, [&](int, int k) TALLY_INLINED {
                           return Reducer::finish(totals[Across ? k : 0]);
                         });
                   });
@@ -308,7 +326,7 @@ class Interpreter {
     visit_merger(static_cast<kernels::Reduction>(op.kind), type_of(op.storage),
                  [&]<class Reducer>(Reducer) TALLY_INLINED {
                    auto const* const totals = registers_.template totals<Reducer>(op.slot);
-                   registers_.template fill<Index>(op.result, tile, [&](int, int k) TALLY_INLINED {
+                   registers_.template fill<Index>(op.result, tile.footprint.packs, [&](int, int k) TALLY_INLINED {
                      return kernels::word_of<Reducer>(totals[Across ? k : 0],
                                                       static_cast<int>(op.value));
                    });
@@ -342,6 +360,7 @@ class Interpreter {
 
   Script const& script_;
   Context const& context_;
+  kernels::Word* scratch_;
   Registers<Tile> registers_;
 };
 

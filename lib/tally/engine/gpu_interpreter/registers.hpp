@@ -2,8 +2,7 @@
 
 // One thread's view of the interpreter's scratch: its totals, then registers at their Places. A
 // register is a tile of values for each thread, or one pack for the whole team if it is uniform.
-// Most instructions go through `fill`, a pack at a time, which keeps the code small. The commonest
-// have forms for full tiles, with several packs in flight on a GPU and whole vectors on a CPU.
+// Cheap operations keep several packs in flight, and the others take one at a time, in little code.
 
 #include <tally/engine/gpu_interpreter/bytecode.hpp>
 #include <tally/kernels/accumulate.hpp>
@@ -44,14 +43,10 @@ class Registers {
   /// A function from an element to its value.
   template <class T>
   TALLY_INLINE auto read(Place place) const {
-    if constexpr (Tile::unrolled) {
-      Copy<T> copy;
-      TALLY_UNROLL
-      for (int p = 0; p < Tile::packs; ++p) copy.values[p] = pack<T>(place, p);
-      return copy;
-    } else {
-      return refer<T>(place);
-    }
+    Copy<T> copy;
+    TALLY_UNROLL
+    for (int p = 0; p < Tile::packs; ++p) copy.values[p] = pack<T>(place, p);
+    return copy;
   }
 
   /// Likewise, but it reads the register at each call.
@@ -61,43 +56,35 @@ class Registers {
   }
 
   /// Sets a register to what `f` leaves in a tile of values.
-  template <class T, class AnyTile, class F>
-  TALLY_INLINE void produce(Place place, AnyTile const& tile, F&& f) const {
-    if constexpr (Tile::unrolled) {
-      kernels::Values<T, Tile> values;
-      f(values);
-      TALLY_UNROLL
-      for (int p = 0; p < Tile::packs; ++p) {
-        if (AnyTile::full || p < tile.footprint.packs) pack<T>(place, p) = values[p];
-      }
-    } else {
-      f(reinterpret_cast<kernels::Values<T, Tile>&>(pack<T>(place, 0)));
-    }
-  }
-
-  /// Sets a register to `f(p, k)`, one pack at a time, in little code.
   template <class T, class F>
-  TALLY_INLINE void fill(Place place, Tile const& tile, F&& f) const {
+  TALLY_INLINE void produce(Place place, F&& f) const {
+    kernels::Values<T, Tile> values;
+    f(values);
+    TALLY_UNROLL
+    for (int p = Tile::packs - 1; p >= 0; --p) pack<T>(place, p) = values[p];
+  }
+
+  /// Sets some packs of a register to `f(p, k)`, and `Run` of them at a time.
+  template <class T, int Run = 1, class F>
+  TALLY_INLINE void fill(Place place, int packs, F&& f) const {
     TALLY_DO_NOT_UNROLL
-    for (int p = 0; p < tile.footprint.packs; ++p) {
-      if constexpr (Tile::unrolled) {
-        Pack<T> values;
-        TALLY_UNROLL
-        for (int k = 0; k < Tile::width; ++k) values[k] = f(p, k);
-        pack<T>(place, p) = values;
-      } else {
-        Pack<T>& values = pack<T>(place, p);
-        tile.for_pack(p, [&](int, int k) TALLY_INLINED { values[k] = f(p, k); });
-      }
+    for (int first = 0; first < packs; first += Run) {
+      Pack<T> values[Run];
+      TALLY_UNROLL
+      for (int k = 0; k < Run * Tile::width; ++k)
+        values[k / Tile::width][k % Tile::width] = f(first + k / Tile::width, k % Tile::width);
+      TALLY_UNROLL
+      for (int p = 0; p < Run; ++p) pack<T>(place, first + p) = values[p];
     }
   }
 
-  /// Adds, subtracts or multiplies full tiles of floats, and declines anything else.
+  /// Adds, subtracts or multiplies whole tiles of floats, and declines anything else.
   template <class T>
   TALLY_INLINE bool try_arithmetic(Bytecode const& op) const {
     using ops::Operation;
-    auto const each = [&](auto row) TALLY_INLINED {
-      map_full(row, op.result, refer<T>(op.operands[0]), refer<T>(op.operands[1]));
+    auto const each = [&]<class Row>(Row) TALLY_INLINED {
+      map<Row, 16 / sizeof(T)>(op.result, Tile::packs, refer<T>(op.operands[0]),
+                               refer<T>(op.operands[1]));
       return true;
     };
     switch (op.operation) {
@@ -108,37 +95,9 @@ class Registers {
     }
   }
 
-  /// Moves a full tile whose packs are contiguous in memory.
-  template <class T, class FullTile>
-  TALLY_INLINE void load_full(Place place, FullTile const& tile, kernels::Access const& access,
-                              Index row) const {
-    if constexpr (Tile::unrolled) {
-      produce<T>(place, tile, [&](auto& values) TALLY_INLINED {
-        kernels::load<T, kernels::Stride::unit>(tile, access, row, values);
-      });
-    } else {
-      T const* from = kernels::row_of<T>(access, row) + tile.first(access, 1);
-      for (int p = 0; p < Tile::packs; ++p, from += tile.pack_stride(access, 1))
-        set_vectors(pack<T>(place, p).elements,
-                    [&](int k) TALLY_INLINED { return widen(from[k]); });
-    }
-  }
-
-  template <class T, class FullTile>
-  TALLY_INLINE void store_full(Place place, FullTile const& tile, kernels::Access const& access,
-                               Index row) const {
-    auto const values = read<T>(place);
-    if constexpr (Tile::unrolled) {
-      kernels::store<T, kernels::Stride::unit>(tile, access, row, values);
-    } else {
-      T* to = kernels::row_of<T>(access, row) + tile.first(access, 1);
-      for (int p = 0; p < Tile::packs; ++p, to += tile.pack_stride(access, 1))
-        set_vectors(to, [&](int k) TALLY_INLINED { return values(p, k); });
-    }
-  }
-
-  TALLY_INLINE void apply(Bytecode const& op, kernels::Footprint const& footprint) const {
-    apply(*this, op, footprint);
+  TALLY_INLINE void apply(Bytecode const& op, int packs) const {
+    apply(*this, op.operation, static_cast<Type>(op.storage), op.result, op.operands[0],
+          op.operands[1], op.operands[2], packs);
   }
 
  private:
@@ -156,69 +115,38 @@ class Registers {
     TALLY_INLINE Reference from_pack(int p) const { return {first + p * stride, 0}; }
   };
 
-  /// Sets a CPU's pack to `f(k)`, which may read that element of it, but no other.
-  template <class T, class F>
-  TALLY_INLINE static void set_vectors(T* to, F const& f) {
-    TALLY_INDEPENDENT
-    TALLY_UNROLL_VECTORS
-    for (int k = 0; k < Tile::width; ++k) to[k] = f(k);
-  }
-
-  template <class Row, class T>
-  TALLY_INLINE void map_full(Row row, Place result, Reference<T> a, Reference<T> b) const {
-    if constexpr (Tile::unrolled) {
-      constexpr int run = 16 / sizeof(T);  // Packs in flight.
-      TALLY_UNROLL
-      for (int first = 0; first < Tile::packs; first += run) {
-        Pack<T> values[run];
-        TALLY_UNROLL
-        for (int p = 0; p < run; ++p) {
-          Pack<T> const x = a.first[(first + p) * a.stride];
-          Pack<T> const y = b.first[(first + p) * b.stride];
-          TALLY_UNROLL
-          for (int k = 0; k < Tile::width; ++k) values[p][k] = row.apply(x[k], y[k]);
-        }
-        TALLY_UNROLL
-        for (int p = 0; p < run; ++p) pack<T>(result, first + p) = values[p];
-      }
-    } else {
-      for (int p = 0; p < Tile::packs; ++p)
-        set_vectors(pack<T>(result, p).elements,
-                    [&](int k) TALLY_INLINED { return row.apply(a(p, k), b(p, k)); });
-    }
-  }
-
   template <class Row, class... T>
   TALLY_OUTLINE static auto call(T... operands) {
     return Row::apply(operands...);
   }
 
-  TALLY_OUTLINE static void apply(Registers const self, Bytecode const op,
-                                  kernels::Footprint const footprint) {
-    Tile const tile{{}, 0, footprint};
-    ops::visit(op.operation, [&]<class Row>(Row) TALLY_INLINED {
-      visit(static_cast<Type>(op.storage), [&]<class T>(T) TALLY_INLINED {
-        auto const operand = [&](int k) { return self.template refer<T>(op.operands[k]); };
+  /// Its arguments are all numbers, which a call passes in registers.
+  TALLY_OUTLINE static void apply(Registers const self, ops::Operation operation, Type type,
+                                  Place result, Place a, Place b, Place c, int packs) {
+    ops::visit(operation, [&]<class Row>(Row) TALLY_INLINED {
+      visit(type, [&]<class T>(T) TALLY_INLINED {
+        constexpr int run = Row::cost <= 2 ? 2 : 1;
         if constexpr (!contains(Row::accepts, type_for<T>))
           return;
         else if constexpr (Row::arity == 1)
-          self.template map<Row>(op.result, tile, operand(0));
+          self.template map<Row, run>(result, packs, self.template refer<T>(a));
         else if constexpr (Row::arity == 2)
-          self.template map<Row>(op.result, tile, operand(0), operand(1));
+          self.template map<Row, run>(result, packs, self.template refer<T>(a), self.template refer<T>(b));
         else
-          self.template map<Row>(op.result, tile, self.template refer<bool>(op.operands[0]),
-                                 operand(1), operand(2));
+          self.template map<Row, run>(result, packs, self.template refer<bool>(a),
+                                      self.template refer<T>(b), self.template refer<T>(c));
       });
     });
   }
 
-  template <class Row, class... T>
-  TALLY_INLINE void map(Place result, Tile const& tile, Reference<T>... operands) const {
-    fill<decltype(Row::apply(T{}...))>(result, tile, [&](int p, int k) TALLY_INLINED {
-      if constexpr (Row::cost > (Tile::unrolled ? 4 : 10))
-        return call<Row>(operands(p, k)...);
+  template <class Row, int Run, class... T>
+  TALLY_INLINE void map(Place result, int packs, Reference<T>... operands) const {
+    fill<decltype(Row::apply(T{}...)), Run>(result, packs, [&](int p, int k) TALLY_INLINED {
+      // A whole pack is one load, which its elements share.
+      if constexpr (Row::cost > 8)
+        return call<Row>(Pack<T>(operands.first[p * operands.stride])[k]...);
       else
-        return Row::apply(operands(p, k)...);
+        return Row::apply(Pack<T>(operands.first[p * operands.stride])[k]...);
     });
   }
 

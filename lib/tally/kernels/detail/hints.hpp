@@ -18,6 +18,13 @@ TALLY_INLINE void assume_lanes() {
 #endif
 }
 
+/// Promises that a pointer is into a team's scratch at level 0, which has shorter addresses.
+TALLY_INLINE void assume_on_chip([[maybe_unused]] void const* pointer) {
+#ifdef __CUDA_ARCH__
+  __builtin_assume(__isShared(pointer));
+#endif
+}
+
 /// The same value, computed here and nowhere else: not again in an inner loop, nor ahead in an
 /// outer one, where all that follows from it would take registers.
 template <class T>
