@@ -35,17 +35,18 @@ int resident_teams(plan::Sweep const& sweep, Statements const& elements) {
 
 std::string print_form(plan::Sweep const& sweep, Statements const& elements) {
   plan::Tiling const& tiling = sweep.tiling;
+  kernels::Certainties const known = certainties_of(sweep);
   return fmt::format(
       "  static constexpr int rank = {}, kept = {}, packs = {}, width = {};\n"
       "  static constexpr int threads = {}, resident_teams = {};\n"
       "  static constexpr bool across = {}, specialises_full_tiles = is_gpu<Space>, spills = "
       "false;\n"
-      "  static constexpr bool fills_warps = {};\n"
+      "  static constexpr bool fills_warps = {}, always_shares = {}, never_shares = {};\n"
+      "  static constexpr bool has_only_full_tiles = {};\n"
       "  using Arguments = FixedArguments<{}, {}, {}>;\n",
       sweep.extents.size(), sweep.kept, tiling.packs, tiling.width, tiling.threads,
       resident_teams(sweep, elements), sweep.across,
-      !sweep.patches && !sweep.across &&
-          kernels::detail::group_along(sweep.extents, tiling) == kernels::warp_lanes,
+      known.fills_warps, known.always_shares, known.never_shares, known.has_only_full_tiles,
       std::min<Index>(std::ssize(sweep.accesses), closure_operands),
       std::min<Index>(std::ssize(sweep.constants), closure_operands), sweep.tables.size());
 }

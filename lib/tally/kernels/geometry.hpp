@@ -38,6 +38,16 @@ namespace detail {
 inline constexpr Index most_team_elements = Index{1} << 30;  ///< Keeps a team's counts in 32 bits.
 inline constexpr int teams_per_slot = 16;  ///< Short teams let the hardware even out the load.
 
+/// Whether teams share is decided for a machine within these bounds, so that for most shapes it is
+/// known before the machine is, and only one way need be compiled.
+inline constexpr int fewest_multiprocessors = 16, most_processors = 256;
+
+inline int teams_to_fill(Demand demand) {
+  demand.processors = std::clamp(demand.processors,
+                                 demand.tiling.threads > 1 ? fewest_multiprocessors : 1, most_processors);
+  return demand.teams();
+}
+
 inline constexpr Index staged_gpu_words = 5000, staged_cpu_words = Index{1} << 20;
 
 constexpr Index divide_up(Index a, Index b) { return (a + b - 1) / b; }
@@ -88,7 +98,7 @@ inline void divide_along(Demand const& demand, Division& division, Policy& polic
   int const groups = tiling.threads / division.group;
   Index const blocks = divide_up(division.units, groups);
   // A GPU's lanes keep its memory busy with under half of its teams, and need no barrier.
-  double const enough = (tiling.threads > 1 ? 0.4 : demand.words > 1 ? 1 : 2) * demand.teams();
+  double const enough = (tiling.threads > 1 ? 0.4 : demand.words > 1 ? 1 : 2) * teams_to_fill(demand);
   division.shared =
       demand.kept == 0 || (static_cast<double>(blocks) < enough && division.chunks > 4);
   if (division.shared) {
@@ -105,7 +115,7 @@ inline void divide_across(Demand const& demand, Division& division, Policy& poli
   auto const reduced = demand.extents.subspan(demand.kept, demand.extents.size() - demand.kept - 1);
   division.units_per_line = divide_up(demand.extents.back(), tiling.width);
   division.units = division.units_per_line * product(demand.extents.first(demand.kept));
-  division.shared = division.units < Index{demand.teams()} * tiling.threads &&
+  division.shared = division.units < Index{teams_to_fill(demand)} * tiling.threads &&
                     product(reduced) > 8 * tiling.packs;
   division.group = division.shared ? power_of_two(division.units, policy.lanes) : tiling.threads;
   division.chunks_per_line =
@@ -181,6 +191,31 @@ inline Geometry choose_geometry(Demand const& demand) {
   Index const unit = scratch_alignment(gpu) / Index{sizeof(Word)};
   policy.body_scratch = policy.scratch = detail::divide_up(policy.scratch, unit) * unit;
   return {axes, division, merging, policy};
+}
+
+/// What holds for a sweep's Geometry on every machine of its kind. A Body that says so compiles
+/// sooner, and some run faster.
+struct Certainties {
+  bool fills_warps;  ///< Whether a whole warp lies along each row.
+  bool always_shares, never_shares;
+  bool has_only_full_tiles;  ///< Only on a GPU, where the others are code of their own.
+};
+
+inline Certainties certainties_of(Demand demand) {
+  Tiling const& tiling = demand.tiling;
+  Certainties known{!demand.across, true, true, tiling.threads > 1};
+  for (int const processors : {1, detail::most_processors}) {
+    demand.processors = processors;
+    Division const division = choose_geometry(demand).division;
+    known.fills_warps &= division.group == warp_lanes;
+    (division.shared ? known.never_shares : known.always_shares) = false;
+    Index const inner = demand.extents.back();
+    known.has_only_full_tiles &=
+        demand.across ? inner % tiling.width == 0 &&
+                            demand.extents.end()[-2] % (tiling.threads / division.group * tiling.packs) == 0
+                      : inner % (division.group * tiling.packs * tiling.width) == 0;
+  }
+  return known;
 }
 
 /// For a resident loop (resident.hpp), whose stages have up to `demand.words`. It divides the

@@ -63,8 +63,8 @@ class Resident {
       auto const& [tile, is_full] = thread.tiles[k];
       if (gpu && is_full) {
         if constexpr (gpu) stage.apply(tile.as_full(), k);
-      } else if (tile.width_of(0) > 0) {
-        stage.apply(tile, k);
+      } else if constexpr (!detail::has_only_full_tiles<Loop>) {
+        if (tile.width_of(0) > 0) stage.apply(tile, k);
       }
     }
     if constexpr (Stage::words > 0 && gpu) thread.mail.template merge<Loop::threads>(stage);

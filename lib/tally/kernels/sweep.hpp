@@ -92,13 +92,17 @@ class Sweep {
     } else {
       auto const jobs = detail::share<gpu>(division().jobs, context.team.league_rank(),
                                            context.team.league_size());
-      if (division().shared) {
-        detail::assume_lanes<warp_lanes>();
-        for (Index job = jobs.first; job < jobs.end; job += jobs.stride) {
-          run_shared(context, body, Walk(context, job));
-          context.team.team_barrier();  // The next job reuses the scratch.
+      if constexpr (!detail::never_shares<Body>) {
+        if (detail::always_shares<Body> || division().shared) {
+          detail::assume_lanes<warp_lanes>();
+          for (Index job = jobs.first; job < jobs.end; job += jobs.stride) {
+            run_shared(context, body, Walk(context, job));
+            context.team.team_barrier();  // The next job reuses the scratch.
+          }
+          return;
         }
-      } else if constexpr (!detail::is_whole<Body>) {
+      }
+      if constexpr (!detail::is_whole<Body> && !detail::always_shares<Body>) {
         TALLY_DO_NOT_UNROLL
         for (Index job = jobs.first; job < jobs.end; job += jobs.stride)
           run_alone(context, body, {context, job});

@@ -58,6 +58,7 @@ double Estimate::seconds_after(std::span<Index const> iterations) const {
 }
 
 Estimate estimate(Plan plan, int threads) {
+  if (getenv("TALLY_DUMP") && detail::debug_k < 0) { std::string t = "WORK"; for (detail::debug_k = 0; detail::debug_k < 9; ++detail::debug_k) t += " " + std::to_string(estimate(plan, threads).most.seconds); puts(t.c_str()); detail::debug_k = -1; } // DEBUG
   for (Pass& pass : plan.passes) pass.seconds = detail::seconds_to_run(plan, pass, threads);
   for (Loop const* loop : all<Loop>(plan.steps)) {
     for (Step const& step : loop->body) {

@@ -43,6 +43,10 @@ struct Instruction {
   std::array<int, 3> offsets{};
 
   bool has_value() const { return code < Code::store; }
+  /// Whether its slot names one.
+  bool has_access() const {
+    return (code >= Code::position && code <= Code::gather) || code == Code::store;
+  }
 };
 
 using Routine = std::vector<Instruction>;
@@ -147,10 +151,12 @@ struct Sweep {
   int words() const;
   /// Machine instructions for each element, roughly.
   int cost() const;
+  int cost_of(Instruction const& instruction) const;
 };
 
 std::vector<kernels::Table> kernel_tables(Sweep const& sweep);
 kernels::Demand demand_of(Sweep const& sweep, int processors, std::span<kernels::Table> tables);
+kernels::Certainties certainties_of(Sweep const& sweep);
 
 /// How many totals from `first` on have its reducer and type.
 int count_like(Sweep const& sweep, int first);

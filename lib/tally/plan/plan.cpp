@@ -37,6 +37,10 @@ kernels::Demand demand_of(Sweep const& sweep, int processors, std::span<kernels:
           tables};
 }
 
+kernels::Certainties certainties_of(Sweep const& sweep) {
+  return sweep.patches ? kernels::Certainties{} : certainties_of(demand_of(sweep, 1, {}));
+}
+
 int Sweep::words() const {
   int words = totals.empty() ? 0 : totals.back().word + totals.back().words();
   if (!residence) return words;
@@ -44,25 +48,25 @@ int Sweep::words() const {
   return words;
 }
 
+int Sweep::cost_of(Instruction const& instruction) const {
+  if (instruction.is_uniform) return 0;
+  switch (instruction.code) {
+    case Code::apply: return ops::signature(instruction.operation).cost;
+    case Code::uniform: return detail::random_cost(false);
+    case Code::normal: return detail::random_cost(true);
+    case Code::accumulate: return totals[instruction.slot].words() * totals[instruction.slot].words();
+    case Code::bin: return 8;
+    case Code::inside:
+    case Code::kept:
+    case Code::keep:
+    case Code::meet: return 0;
+    default: return 1;
+  }
+}
+
 int Sweep::cost() const {
   int sum = 0;
-  for (Instruction const& instruction : elements) {
-    if (instruction.is_uniform) continue;
-    switch (instruction.code) {
-      case Code::apply: sum += ops::signature(instruction.operation).cost; break;
-      case Code::uniform: sum += detail::random_cost(false); break;
-      case Code::normal: sum += detail::random_cost(true); break;
-      case Code::accumulate:
-        sum += totals[instruction.slot].words() * totals[instruction.slot].words();
-        break;
-      case Code::bin: sum += 8; break;
-      case Code::inside:
-      case Code::kept:
-      case Code::keep:
-      case Code::meet: break;
-      default: ++sum;
-    }
-  }
+  for (Instruction const& instruction : elements) sum += cost_of(instruction);
   return sum;
 }
 

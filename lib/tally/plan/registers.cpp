@@ -10,6 +10,12 @@ Index Registers::bytes() const {
   return sum;
 }
 
+Index Registers::offset(Type type, int instruction) const {
+  Index sum = of[instruction] * size_of(type);
+  for (int k = 0; k < static_cast<int>(type); ++k) sum += counts[k] * size_of(static_cast<Type>(k));
+  return sum;
+}
+
 Registers allocate_registers(Routine const& routine, std::vector<bool> const& folded) {
   int const count = static_cast<int>(routine.size());
   auto const is_folded = [&](int k) { return !folded.empty() && folded[k]; };
@@ -37,14 +43,31 @@ Registers allocate_registers(Routine const& routine, std::vector<bool> const& fo
   return registers;
 }
 
-std::array<Registers, 2> allocate_registers(Sweep const& sweep) {
-  std::array both{allocate_registers(sweep.elements), allocate_registers(sweep.epilogue)};
-  if (sweep.kept == 0 && !sweep.across) return both;
-  for (std::size_t type = 0; type < both[0].counts.size(); ++type) {
-    both[0].counts[type] = both[1].counts[type] =
-        std::max(both[0].counts[type], both[1].counts[type]);
+std::vector<bool> only_compared(Routine const& routine) {
+  std::vector<bool> found;
+  for (Instruction const& instruction : routine) {
+    found.push_back(instruction.code == Code::position && !instruction.is_uniform);
+    std::vector<int> const& operands = instruction.operands;
+    bool const tests = instruction.code == Code::apply &&
+                       instruction.operation >= ops::Operation::less &&
+                       instruction.operation <= ops::Operation::not_equal &&
+                       (routine[operands[0]].is_uniform || routine[operands[1]].is_uniform);
+    for (int const operand : operands) found[operand] = found[operand] && tests;
   }
-  return both;
+  return found;
+}
+
+Index totals_scratch(Sweep const& sweep) {
+  Index const words = Index{sweep.words()} * (sweep.across ? gpu_machine.usual.width : 1);
+  return (words + words % 2) * Index{sizeof(kernels::Word)};
+}
+
+Index own_scratch(Sweep const& sweep) {
+  Index most = 0;
+  for (Routine const* routine : {&sweep.elements, &sweep.epilogue})
+    most = std::max(most, allocate_registers(*routine, only_compared(*routine)).bytes());
+  // An odd number of 16-byte units keeps neighbouring threads out of one another's banks.
+  return (totals_scratch(sweep) + most * gpu_machine.usual.packs * gpu_machine.usual.width) | 16;
 }
 
 }  // namespace tally::plan

@@ -4,8 +4,6 @@
 
 #include <tally/plan/plan.hpp>
 
-#include <algorithm>
-
 namespace tally::plan {
 
 struct Registers {
@@ -16,17 +14,19 @@ struct Registers {
 
   /// For one element of every register.
   Index bytes() const;
+  /// Those of them that come before an instruction's register, if they lie in order of type.
+  Index offset(Type type, int instruction) const;
 };
 
 /// An instruction that is `folded` is evaluated as part of its one reader.
 Registers allocate_registers(Routine const& routine, std::vector<bool> const& folded = {});
 
-/// Those of a sweep's elements and of its epilogue, which share one scratch. In a sweep of many
-/// outputs a team's threads may be in both routines at once, so then both have the same counts.
-std::array<Registers, 2> allocate_registers(Sweep const& sweep);
+// A GPU's interpreter keeps its registers in team scratch.
 
-inline Index shared_bytes(std::array<Registers, 2> const& both) {
-  return std::max(both[0].bytes(), both[1].bytes());
-}
+/// The positions that are only compared with uniform values, and so need no register.
+std::vector<bool> only_compared(Routine const& routine);
+/// The bytes of a thread's totals, and of those and its registers.
+Index totals_scratch(Sweep const& sweep);
+Index own_scratch(Sweep const& sweep);
 
 }  // namespace tally::plan

@@ -78,11 +78,6 @@ Pattern pattern_of(kernels::Access const& access, Sides const& sides) {
   return pattern;
 }
 
-bool has_pattern(Code code) {
-  return code == Code::position || code == Code::uniform || code == Code::normal ||
-         code == Code::load || code == Code::gather || code == Code::store;
-}
-
 /// Adds one routine to a program.
 class Assembler {
  public:
@@ -154,7 +149,7 @@ class Assembler {
     if (!instruction.has_value() || instruction.code == Code::total ||
         instruction.code == Code::total_word || &routine_ != &sweep_.elements)
       return false;
-    for (int axis = 0; axis < max_rank && has_pattern(instruction.code); ++axis) {
+    for (int axis = 0; axis < max_rank && instruction.has_access(); ++axis) {
       if (bound_.accesses[instruction.slot].strides[axis] != 0 &&
           sides_[axis] < bound_.geometry.axes.extents[axis])
         return false;
@@ -181,7 +176,7 @@ class Assembler {
     Step step{nullptr,          name(id),          name(instruction.guard), name(instruction.row),
               {none, none, none}, instruction.slot, instruction.value.bits};
     std::ranges::transform(instruction.operands, step.operands, name);
-    if (has_pattern(instruction.code)) {
+    if (instruction.has_access()) {
       step.pattern = pattern_of(bound_.accesses[step.slot],
                                 instruction.is_uniform ? Sides{1, 1, 1, 1, 1, 1} : sides_);
     }

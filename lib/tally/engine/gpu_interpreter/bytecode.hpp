@@ -1,57 +1,94 @@
 #pragma once
 
-// A sweep as the interpreter runs it.
+// A sweep as a GPU's interpreter runs it. Registers lie in team scratch, since a GPU cannot index
+// its own. The scratch holds a copy of the Script's image, then of the accesses, and then each
+// thread's own part: its totals and its registers.
 
 #include <tally/kernels/launch.hpp>
 #include <tally/plan/code.hpp>
 
 #include <string>
 
-namespace tally::engine {
+namespace tally::engine::gpu {
 
-/// A register's offset in bytes in the interpreter's scratch. The lowest bit marks a uniform one,
-/// which is a single pack for the whole team; the others are a tile for each thread.
+/// A value's offset in bytes, in the image or in each thread's own part.
 using Place = int;
+inline constexpr Place own_bit = 1;
+
+/// Where a uniform value is computed, at the start of the image. It has room for any tile.
+inline constexpr Place spare = 0;
 
 /// On a multiprocessor, as its registers allow.
-inline constexpr int most_threads = 512;
+#ifndef MOST
+#define MOST 512
+#endif
+inline constexpr int most_threads = MOST;
 
+/// The commonest instructions have actions of their own, by the bits of their elements.
+enum class Action {
+  skip,  ///< So many bytes of code as `slot`, if all the operand's bools equal `value`.
+  add32,
+  subtract32,
+  multiply32,
+  add64,
+  subtract64,
+  multiply64,
+  select,
+  apply,
+  sum32,
+  sum64,
+  accumulate,
+  total,
+  total_word,
+  bin,
+  stop,
+  fail,
+  counter,
+  turn,
+  // These have an access.
+  load32,
+  load64,
+  store8,
+  store32,
+  store64,
+  test,  ///< Compares positions with the operand.
+  load,
+  gather,
+  position,
+  uniform,
+  normal
+};
+
+/// The `kind` of a test: in which cases a position passes.
+enum Passes : std::uint8_t { if_below = 1, if_equal = 2, if_above = 4 };
+
+/// Most actions need only the first 16 bytes, which are one load.
 struct alignas(16) Bytecode {
-  plan::Code code;
+  Action action;
+  Place result, operands[3];
+  Place access, row;
+  int slot;   ///< A table, a check, or a total's first word.
+  int value;  ///< A random call's number, a word of a total, or how many totals are alike.
   ops::Operation operation;
   Storage storage;    ///< In memory, or else of the last operand or a reducer's terms.
-  std::uint8_t kind;  ///< The reducer or binning; for a load, whether it overhangs.
-  int slot;           ///< As in plan::Instruction, except that a total is named by its word.
-  Place guard, row, result, operands[3];
-  kernels::Word value;
-  Type key;  ///< Of a bin.
+  std::uint8_t kind;  ///< The reducer; a bin's key Type; for a load, whether it overhangs.
+  std::uint8_t size;  ///< Of the result's elements.
+  /// A uniform value is copied from the spare, to fill this many words from its home on.
+  int words;
+  Place home;
 };
 
-/// Like totals, side by side.
-struct TotalRun {
-  kernels::Reduction reducer;
-  Type type;
-  int word, count;
-};
+/// The stretches of the code. The last two are never run, but describe runs of like totals, and the
+/// tables' destinations with their guards as operands.
+enum Part { prologue, elements, epilogue, totals, tables, parts };
 
-struct Delivery {
-  int access;
-  Place row, guard;
-};
-
-/// Arrays in device memory. The code is the prologue, the elements' and then the epilogue.
 struct Script {
-  Bytecode const* code;
-  int elements, epilogue, end;
-  TotalRun const* totals;
-  int total_runs;
-  Delivery const* deliveries;
-  int tables;
-  Place guard;
+  kernels::Word const* image;  ///< In device memory: the uniform values, and then the code.
   kernels::OperandArrays operands;
-  int home, words;  ///< Of a team's copy of the code and then the accesses, in its scratch.
-  bool is_on_chip;  ///< Whether that scratch is.
-  Index wave;       ///< The elements that all teams together take at once.
+  Place starts[parts + 1];  ///< The accesses follow the last part.
+  int shared_bytes, own_bytes;
+  Place guard;
+  bool is_on_chip;  ///< Whether the scratch is.
 };
 
 void interpret_along(void const* space, std::string const& label, kernels::Launch const& launch,
@@ -59,4 +96,4 @@ void interpret_along(void const* space, std::string const& label, kernels::Launc
 void interpret_across(void const* space, std::string const& label, kernels::Launch const& launch,
                       Script const& script);
 
-}  // namespace tally::engine
+}  // namespace tally::engine::gpu

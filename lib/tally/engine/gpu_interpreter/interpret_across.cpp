@@ -2,11 +2,11 @@
 
 #include <tally/engine/gpu_interpreter/interpreter.hpp>
 
-namespace tally::engine {
+namespace tally::engine::gpu {
 
 void interpret_across(void const* space, std::string const& label, kernels::Launch const& launch,
                       Script const& script) {
   kernels::sweep<Interpreter<true>>(instance(space), label, launch, script);
 }
 
-}  // namespace tally::engine
+}  // namespace tally::engine::gpu

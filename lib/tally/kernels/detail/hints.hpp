@@ -18,12 +18,20 @@ TALLY_INLINE void assume_lanes() {
 #endif
 }
 
-/// Promises that a pointer is into a team's scratch at level 0, which has shorter addresses.
-TALLY_INLINE void assume_on_chip([[maybe_unused]] void const* pointer) {
+/// The address of a team's scratch at level 0 in its short form, which is quicker to use, and back.
+TALLY_INLINE auto shorten(char* pointer) {
 #ifdef __CUDA_ARCH__
-  __builtin_assume(__isShared(pointer));
+  return static_cast<unsigned>(__cvta_generic_to_shared(pointer));
+#else
+  return pointer;
 #endif
 }
+TALLY_INLINE char* lengthen(char* pointer) { return pointer; }
+#ifdef __CUDA_ARCH__
+TALLY_INLINE char* lengthen(unsigned address) {
+  return static_cast<char*>(__cvta_shared_to_generic(address));
+}
+#endif
 
 /// The same value, computed here and nowhere else: not again in an inner loop, nor ahead in an
 /// outer one, where all that follows from it would take registers.

@@ -39,11 +39,15 @@ struct Placed {
 template <class Body>
 inline constexpr bool is_whole = Body::kept == 0 && !Body::across;
 
-/// Whether it is known likewise to have a whole warp along each row.
-template <class Body>
-inline constexpr bool fills_warps = requires {
-  requires Body::fills_warps;
-};
+/// Whether a Body has, and sets, a flag of what is known likewise of its Geometry (geometry.hpp).
+#define TALLY_KNOWN(flag) \
+  template <class Body>   \
+  inline constexpr bool flag = requires { requires Body::flag; };
+TALLY_KNOWN(fills_warps)
+TALLY_KNOWN(always_shares)
+TALLY_KNOWN(never_shares)
+TALLY_KNOWN(has_only_full_tiles)
+#undef TALLY_KNOWN
 
 /// `Shared` is the Division's. Short rows make a job of a few elements, so it must cost few
 /// instructions.
@@ -104,7 +108,10 @@ class Walk {
     for (Index chunk = chunks.first; chunk < chunks.end; chunk += chunks.stride) {
       ElementTile<Body> tile;
       // All of a group take the same branch, or their loads would not be in flight together.
-      if (place(tile, chunk) && Body::specialises_full_tiles) {
+      bool const is_full = place(tile, chunk);
+      if constexpr (has_only_full_tiles<Body>) {
+        body.apply(tile.as_full());
+      } else if (is_full && Body::specialises_full_tiles) {
         if constexpr (Body::specialises_full_tiles) body.apply(tile.as_full());
       } else if (tile.width_of(0) > 0) {
         body.apply(tile);

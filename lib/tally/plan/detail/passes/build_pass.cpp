@@ -117,16 +117,20 @@ double bytes_moved(Plan const& plan, Sweep const& sweep) {
   return bytes;
 }
 
-/// Uniform instructions come first, since they run once. Loads of state come next, since the sweep
-/// may update it in place, and with them a few others, so that a GPU has them in flight together.
+/// Uniform instructions come first, since they run once. A sweep may update a state in place, so
+/// its loads must come before its stores. Compiled code has the loads early, and with them a few
+/// others, so that a GPU has them in flight together. An interpreter has the stores late, so that it
+/// holds few values at once.
 void order(Routine& routine, Plan const& plan, Sweep const& sweep, std::vector<int*> references) {
-  int early_loads = plan.options.machine.gpu && !plan.options.interpreted ? 8 : 0;
+  int early_loads = plan.options.machine.gpu ? 8 : 0;
   std::vector<int> ranks;
   for (Instruction const& instruction : routine) {
+    auto const is_state = [&] {
+      return plan.buffers[sweep.accesses[instruction.slot].buffer].role == Role::state;
+    };
     bool const loads = instruction.code == Code::load && !instruction.is_uniform;
-    bool const early =
-        loads && (early_loads-- > 0 ||
-                  plan.buffers[sweep.accesses[instruction.slot].buffer].role == Role::state);
+    bool const early = plan.options.interpreted ? instruction.code != Code::store || !is_state()
+                                                : loads && (early_loads-- > 0 || is_state());
     ranks.push_back(instruction.is_uniform ? 0 : early ? 1 : 2);
   }
   std::vector<int> renumbered(routine.size());

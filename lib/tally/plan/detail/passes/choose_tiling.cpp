@@ -5,7 +5,7 @@ namespace tally::plan::detail {
 namespace {
 
 constexpr Index loaded_bytes = 160;  ///< That a GPU thread holds in registers at once.
-constexpr Index bytecode_bytes = 48;
+constexpr Index instruction_bytes = 64;  ///< In the interpreter's scratch, on average.
 constexpr int many_words = 16;
 constexpr Index many_elements = Index{1} << 22;
 constexpr int unrolled_cost = 700;  ///< Of a tile's straight-line code.
@@ -56,12 +56,11 @@ Tiling choose_tiling(Sweep const& sweep, Plan const& plan) {
   Tiling tiling = machine.usual;
   if (!machine.gpu) return tiling;
   Index own = 0;  // The interpreter keeps each thread's registers and totals in scratch.
-  Index code = 0;  // And a copy of its code and accesses.
+  Index code = 0;  // And a copy of its code, uniform values and accesses.
   if (plan.options.interpreted) {
     tiling = halve_teams(tiling);
-    own = shared_bytes(allocate_registers(sweep)) * tiling.packs * tiling.width +
-          sweep.words() * (sweep.across ? 2 * tiling.width : 1) * 8;
-    code = bytecode_bytes * (std::ssize(sweep.elements) + std::ssize(sweep.epilogue)) +
+    own = own_scratch(sweep) + (sweep.across ? totals_scratch(sweep) : 0);  // The latter to merge.
+    code = instruction_bytes * (std::ssize(sweep.elements) + std::ssize(sweep.epilogue)) +
            Index{sizeof(kernels::Access)} * std::ssize(sweep.accesses);
   } else {
     shape_tile(sweep, tiling);

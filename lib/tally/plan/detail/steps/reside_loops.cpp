@@ -214,7 +214,7 @@ class ResidentWriter {
       for (Instruction& own : *routine) {
         if (own.code == Code::argument)
           own.slot = intern(whole_.constants, stage.constants[own.slot]);
-        if (!has_access(own.code)) continue;
+        if (!own.has_access()) continue;
         Access access = stage.accesses[own.slot];
         access.strides.resize(whole_.extents.size());
         own.slot = intern(whole_.accesses, access);
@@ -231,11 +231,6 @@ class ResidentWriter {
     }
     slots_before_ = slots_;
     return stage;
-  }
-
-  static bool has_access(Code code) {
-    return code == Code::load || code == Code::gather || code == Code::store ||
-           code == Code::position || code == Code::uniform || code == Code::normal;
   }
 
   int slot_of(int buffer, bool is_next) {
