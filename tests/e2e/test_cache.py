@@ -1,9 +1,10 @@
 """The kernel cache and the compiler: whatever is wrong with them, the results are right."""
 
 import subprocess
+import time
 
 import pytest
-from conftest import Output
+from conftest import Output, assert_same_bits
 
 SUM = "n = param(10)\nscale = param(2.0)\nsave(total=sum(scale * arange(n)))\n"
 
@@ -24,6 +25,8 @@ def cache(tally):
 @pytest.fixture
 def compilations(tally, tmp_path_factory):
     """A function that counts the compiler's runs."""
+    if "Cuda" in tally.command("info").stdout:
+        tally.environment["TALLY_ROUTE"] = "kokkos"  # The only one that TALLY_CXX can take there.
     info = {line[:10].strip(): line[10:] for line in tally.command("info").stdout.splitlines()}
     calls, script = tally.folder / "calls", tally.folder / "compiler"
     kept = tmp_path_factory.getbasetemp() / "kept.so"
@@ -100,12 +103,106 @@ def test_the_shell_sees_nothing_in_the_names_of_the_compiler_and_the_cache(tally
     assert run_compiled(tally) == "" and compilations() == 1
 
 
-def test_without_a_compiler(tally, cache):
-    tally.environment["TALLY_CXX"] = "no-such-compiler"
-    assert "no-such-compiler" in tally.fail(SUM, "--engine=compiled")
-    much = "x = uniform(10**6)\nfor i in range(10**9):\n    x = x / 2\n    if max(x) < 0.1:\n        break\nsave(i=i)"
-    output = tally.run(much)
-    assert (output["i"], output.attrs["engine"]) == (
-        3,
-        "interpreted",
-    ) and "no-such-compiler" in output.stderr
+STAGES = """
+    x = uniform((60, 70), seed=1)
+    for i in range(3):
+        x = x - mean(x, axis=0)
+    y = uniform(500, seed=2)
+    for j in range(3):
+        y = {}(y)
+        record(top=max(y))
+    save(x=x)
+"""
+
+
+def test_an_edit_compiles_only_the_sweeps_that_it_changes(tally, cache):
+    def count(function):
+        words = tally.command("compile", tally.deck(STAGES.format(function))).stdout.split()
+        assert words[0] == "compiled"
+        return int(words[1]), int(words[3])
+
+    first, every = count("sin")
+    assert first == every == len(list(cache.iterdir()))
+    changed, _ = count("cos")
+    assert 0 < changed <= every - 3
+    assert len(list(cache.iterdir())) == every + changed
+
+
+def test_a_run_says_when_it_compiles(tally, cache):
+    assert tally.run(SUM, "--engine=compiled").stdout.startswith("compiling 1 sweep\n")
+    assert "compiling" not in tally.run(SUM, "--engine=compiled").stdout
+
+
+# It has each kind of merge, table and walk that goes through the names of Kokkos.
+EVERY_KIND = """
+    x = uniform((150, 333), seed=1, dtype=float32)
+    keys = int32(x * 900).ravel()
+    y = normal(70000, seed=2)
+    for i in range(5):
+        x[1:-1] = 0.5 * (x[2:] + x[:-2])
+        record(rows=std(x[:, :21], axis=1), columns=sum(exp(x), axis=0), best=argmax(x))
+        record(counts=histogram(x, 16, (0, 1)), totals=bincount(keys, x.ravel(), length=900))
+    for j in range(40):
+        y = sin(y - mean(y))
+        record(spread=sum(y * y))
+    save(x=x, y=y)
+"""
+
+
+def test_both_routes_give_the_same_bits(tally, cache):
+    outputs = []
+    for route in ("direct", "kokkos"):
+        tally.environment["TALLY_ROUTE"] = route
+        outputs.append(tally.run(EVERY_KIND, "--engine=compiled", "-o", f"{route}.h5"))
+        assert outputs[-1].stdout.startswith("compiling")
+    assert_same_bits(*outputs)
+
+
+@pytest.mark.parametrize("name", ["TALLY_ROUTE", "TALLY_COMPILE_SECONDS"])
+def test_a_setting_with_no_meaning(tally, name):
+    tally.environment[name] = "soon"
+    assert f"{name} is 'soon'" in tally.fail(SUM, "--engine=compiled")
+
+
+TROUBLE = {
+    "absent": (None, "was not found"),
+    "failing": ("echo 'error: out of cheese'; exit 1", "failed: error: out of cheese"),
+    "silent": ("exit 0", "failed: it printed nothing"),
+    "hanging": ("sleep 600", "did not finish: it has 0.5 s"),
+    "making nonsense": ("echo nonsense >kernels.so", "cannot load"),
+}
+# The estimate counts the work under a condition that only the run can know.
+WORTH_COMPILING = """
+    x = uniform(10**7, dtype=float32)
+    for i in range(4 * 10**4):
+        if sum(x[:2]) > 5:
+            record(never=sum(sin(x + i)))
+    save(i=i % 4)
+"""
+
+
+@pytest.mark.parametrize("trouble", TROUBLE)
+def test_a_compiler_in_trouble_leaves_the_interpreter(tally, cache, trouble):
+    script, message = TROUBLE[trouble]
+    compiler = tally.folder / "troubled"
+    if script:
+        compiler.write_text(f"#!/bin/sh\n{script}\n")
+        compiler.chmod(0o700)
+    tally.environment |= {"TALLY_CXX": str(compiler), "TALLY_COMPILE_SECONDS": "0.5"}
+    assert message in tally.fail(SUM, "--engine=compiled")
+
+    output = tally.run(WORTH_COMPILING)
+    assert (output["i"], output.attrs["engine"]) == (3, "interpreted")
+    assert message in output.stderr and "interpreting instead" in output.stderr
+
+
+def test_a_short_run_does_not_wait_for_a_compiler_that_it_has_started(tally, cache):
+    compiler = tally.folder / "slow"
+    compiler.write_text("#!/bin/sh\nsleep 600\n")
+    compiler.chmod(0o700)
+    tally.environment |= {"TALLY_CXX": str(compiler), "TALLY_COMPILE_SECONDS": "300"}
+    start = time.monotonic()
+    output = tally.run("x = ones(9)\nwhile max(x) > 0.1:\n    x = x / 2\nsave(x=x)")
+    assert time.monotonic() - start < 100
+    assert (output["x"][0], output.stderr) == (1 / 16, "")
+    assert not list(cache.iterdir())

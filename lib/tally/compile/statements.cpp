@@ -2,8 +2,8 @@
 // recorded is `load` and `accumulate<Sum<T>>` in the Body's `apply`, and in its `finish`,
 // `Sum<T>::finish`, a division and a `store` to the history's row. An expression that one statement
 // alone needs is folded into that statement's lambda; any other value gets a tile of its own. No
-// size or parameter is printed, so that the source, and with it the cached library, serves them
-// all.
+// size or parameter is printed, so that the source, and with it the cached code, serves all sizes of
+// one kind.
 
 #include <tally/compile/statements.hpp>
 
@@ -141,8 +141,11 @@ std::string Statements::value(int id) const {
   if (routine_[id].code == Code::literal) return expression(id);
   if (routine_[id].is_uniform) return fmt::format("{}{}", prefix_, id);
   if (routine_[id].code == Code::beside) return place(id) + "(p, k)";
-  return folded_[id] ? fmt::format("v{}", id)
-                     : place(id) + (routine_[id].is_per_row ? "[p][0]" : "[p][k]");
+  if (folded_[id]) return fmt::format("v{}", id);
+  std::string const element = place(id) + (routine_[id].is_per_row ? "[p][0]" : "[p][k]");
+  // GCC vectorises no selection by a bool that it loads, unless it loads that as a byte.
+  return routine_[id].type == Type::boolean && !plan_.options.machine.gpu ? "widen(" + element + ")"
+                                                                          : element;
 }
 
 std::string Statements::stored_type(Instruction const& instruction) const {

@@ -32,6 +32,9 @@ struct Machine {
 inline constexpr Machine gpu_machine{true, 40 << 10, 32, 4, 32 << 20, {4, 4, 256, 4}};
 inline constexpr Machine cpu_machine{false, 4 << 20, 1, 32, 32 << 20, {4, 64, 1, 1}};
 
+/// A GPU's interpreter needs many registers for each thread, and is slow over each tile.
+inline constexpr Tiling gpu_interpreter_tiling{4, 4, 128, 4, 2048};
+
 template <bool Gpu>
 inline constexpr Machine machine_of = Gpu ? gpu_machine : cpu_machine;
 

@@ -229,13 +229,18 @@ template <class T>
 TALLY_INLINE std::int64_t to_int64(T a) {
   return to_integer<std::int64_t>(a);
 }
+/// GCC vectorises a bool's selection, but not its conversion.
+template <class Real, class T>
+TALLY_INLINE Real to_real(T a) {
+  return !is_bool<T> ? static_cast<Real>(a) : a != T{0} ? Real{1} : Real{0};
+}
 template <class T>
 TALLY_INLINE float to_float32(T a) {
-  return static_cast<float>(a);
+  return to_real<float>(a);
 }
 template <class T>
 TALLY_INLINE double to_float64(T a) {
-  return static_cast<double>(a);
+  return to_real<double>(a);
 }
 
 /// An e with |a| < 2^e, the least one for a normal number; 1025 for infinities and NaN.

@@ -250,8 +250,8 @@ Launcher interpret(Device const& device, plan::Plan const& plan, plan::Sweep con
   script.is_on_chip = policy.scratch * word <= gpu::most_fast_scratch;
   policy.scratch_level = script.is_on_chip ? 0 : 1;
   // A team takes long to start, so those that fit the device take all the jobs in turn.
-  int const resident = std::min(tiling.teams_per_processor, gpu::most_threads / tiling.threads);
-  if (!bound.geometry.merging.posts) policy.league = std::min(policy.league, processors * resident);
+  if (!bound.geometry.merging.posts)
+    policy.league = std::min(policy.league, processors * tiling.teams_per_processor);
 
   Uploads uploads(device);
   script.image = uploads(assembler.image());

@@ -18,12 +18,6 @@ inline constexpr Place own_bit = 1;
 /// Where a uniform value is computed, at the start of the image. It has room for any tile.
 inline constexpr Place spare = 0;
 
-/// On a multiprocessor, as its registers allow.
-#ifndef MOST
-#define MOST 512
-#endif
-inline constexpr int most_threads = MOST;
-
 /// The commonest instructions have actions of their own, by the bits of their elements.
 enum class Action {
   skip,  ///< So many bytes of code as `slot`, if all the operand's bools equal `value`.

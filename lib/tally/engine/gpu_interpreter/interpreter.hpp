@@ -15,8 +15,8 @@ template <bool Across>
 class Interpreter {
  public:
   static constexpr int rank = max_rank, kept = -1, packs = gpu::packs, width = gpu::width;
-  static constexpr int threads = halve_teams(kernels::gpu_machine.usual).threads,
-                       resident_teams = most_threads / threads;
+  static constexpr int threads = kernels::gpu_interpreter_tiling.threads,
+                       resident_teams = kernels::gpu_interpreter_tiling.teams_per_processor;
   static constexpr bool across = Across, specialises_full_tiles = false, spills = true;
   using Arguments = Script;
   using Context = kernels::Context<kernels::TeamOf<Space>>;

@@ -11,8 +11,8 @@ namespace tally::engine::gpu {
 
 using kernels::Word;
 
-inline constexpr int packs = kernels::gpu_machine.usual.packs;
-inline constexpr int width = kernels::gpu_machine.usual.width;
+inline constexpr int packs = kernels::gpu_interpreter_tiling.packs;
+inline constexpr int width = kernels::gpu_interpreter_tiling.width;
 
 template <class T>
 using Pack = kernels::Pack<T, width>;

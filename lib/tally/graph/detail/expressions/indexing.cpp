@@ -9,10 +9,14 @@
 #include <tally/graph/detail/python/python.hpp>
 
 #include <algorithm>
+#include <bit>
 #include <array>
 
 namespace tally::graph::detail {
 namespace {
+
+/// Such a step, which is the usual kind, needs no division.
+bool is_power_of_two(Index step) { return step > 0 && std::has_single_bit<std::uint64_t>(step); }
 
 Span resolve(Slice const& slice, Index extent) {
   Index const step = slice.step.value_or(1);
@@ -275,7 +279,9 @@ Array Selection::covered() const {
     if (low > 0) inside = inside & (context_.extent(low) <= coordinate);
     if (high < extent - 1) inside = inside & (coordinate <= context_.extent(high));
     if (Index const period = std::abs(step); period > 1) {
-      inside = inside & equal(coordinate % context_.extent(period), context_.extent(low % period));
+      Array const phase = is_power_of_two(period) ? coordinate & context_.extent(period - 1)
+                                                  : coordinate % context_.extent(period);
+      inside = inside & equal(phase, context_.extent(low % period));
     }
   }
   return inside;
@@ -300,7 +306,10 @@ Array Selection::spread(Array const& values) const {
     auto const& [index, start, step, count, target] = choices_[axis];
     if (count == 1) continue;
     Array const offset = context_.coordinate(whole_.shape(), axis) - context_.extent(start);
-    flat = flat + floor_divide(offset, context_.extent(step)) * context_.extent(strides[target]);
+    Array const along = is_power_of_two(step)
+                            ? offset >> context_.extent(std::countr_zero<std::uint64_t>(step))
+                            : floor_divide(offset, context_.extent(step));
+    flat = flat + (target + 1 == part.rank() ? along : along * context_.extent(strides[target]));
   }
   return gather(part, flat);
 }

@@ -58,7 +58,7 @@ Tiling choose_tiling(Sweep const& sweep, Plan const& plan) {
   Index own = 0;  // The interpreter keeps each thread's registers and totals in scratch.
   Index code = 0;  // And a copy of its code, uniform values and accesses.
   if (plan.options.interpreted) {
-    tiling = halve_teams(tiling);
+    tiling = kernels::gpu_interpreter_tiling;
     own = own_scratch(sweep) + (sweep.across ? totals_scratch(sweep) : 0);  // The latter to merge.
     code = instruction_bytes * (std::ssize(sweep.elements) + std::ssize(sweep.epilogue)) +
            Index{sizeof(kernels::Access)} * std::ssize(sweep.accesses);
