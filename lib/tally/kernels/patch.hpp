@@ -229,10 +229,9 @@ class Cell {
   }
 
   TALLY_INLINE int plane(int lag) const {
-    int const plane = march_.plane - lag;
-    return lag > 0 && plane < 0            ? plane + extent(0)
-           : lag < 0 && plane >= extent(0) ? plane - extent(0)
-                                           : plane;
+    // A load under a condition would keep a CPU's loop from vectorising.
+    int const plane = march_.plane - lag, planes = extent(0);
+    return lag > 0 && plane < 0 ? plane + planes : lag < 0 && plane >= planes ? plane - planes : plane;
   }
 
   template <class Shape>

@@ -21,11 +21,11 @@ struct Registers {
 /// An instruction that is `folded` is evaluated as part of its one reader.
 Registers allocate_registers(Routine const& routine, std::vector<bool> const& folded = {});
 
-// A GPU's interpreter keeps its registers in team scratch.
-
-/// The positions that are only compared with uniform values, and so need no register.
+/// The positions that are only compared with uniform values, which an interpreter need not make.
 std::vector<bool> only_compared(Routine const& routine);
-/// The bytes of a thread's totals, and of those and its registers.
+
+/// A GPU's interpreter keeps in team scratch a thread's totals, and after those its registers.
+/// These are the bytes of the former, and of both.
 Index totals_scratch(Sweep const& sweep);
 Index own_scratch(Sweep const& sweep);
 

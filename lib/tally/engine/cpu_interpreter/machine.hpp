@@ -7,6 +7,7 @@
 #include <tally/kernels/instant.hpp>
 #include <tally/plan/code.hpp>
 
+#include <algorithm>
 #include <vector>
 
 namespace tally::engine::cpu {
@@ -86,7 +87,8 @@ struct Frame {
   TALLY_INLINE Lane<T> const* whole(int id, int which) const {
     Lane<T> const* const lanes = values[id].template lanes<T>();
     if (values[id].stride != 0 || count <= group) return lanes;
-    for (int k = 0; k < count; k += group) memcpy(spare<T>(which) + k, lanes, group * sizeof(T));
+    Lane<T> const each = *lanes;
+    for (int k = 0; k < count; k += group) std::fill_n(spare<T>(which) + k, group, each);
     return spare<T>(which);
   }
 
@@ -142,6 +144,8 @@ Action broadcast_for(Type type);
 /// For a load, a gather or a store.
 Action move_for(plan::Code code, Storage storage, bool is_single);
 Action position_for(bool is_single);
+/// Whether positions lie on the sides `value` of the operand.
+Action position_test();
 Action draw_for(Type type, bool is_normal);
 
 Action accumulate_for(kernels::Reduction reducer, Type type);

@@ -1,9 +1,8 @@
 // The actions that follow a Pattern: loads, stores, positions and random numbers.
 
 #include <tally/engine/cpu_interpreter/machine.hpp>
+#include <tally/engine/position_test.hpp>
 #include <tally/kernels/random.hpp>
-
-#include <algorithm>
 
 namespace tally::engine::cpu {
 namespace {
@@ -44,7 +43,8 @@ TALLY_INLINE void load(Step const& step, Frame& frame) {
   auto const* const array = row_of<Stored const>(access, frame.row(step.row));
   Index const start = frame.start(pattern);
   int const count = frame.count, run = std::min(pattern.run, count);
-  if (run == count && pattern.stride == 0) {
+  if ((run == count && pattern.stride == 0) || start + pattern.highest < 0 ||
+      start + pattern.lowest >= access.size) {
     std::fill_n(frame.result<T>(step, true), group, lane_of(array[clamp_index(access, start)]));
     return;
   }
@@ -114,6 +114,21 @@ TALLY_INLINE void position(Step const& step, Frame& frame) {
   }
 }
 
+TALLY_INLINE void test(Step const& step, Frame& frame) {
+  Pattern const& pattern = step.pattern;
+  Index const start = frame.start(pattern), bound = frame.first<Index>(step.operands[0]);
+  bool const is_alike =
+      side_of(start + pattern.lowest, bound) == side_of(start + pattern.highest, bound);
+  auto const passes = [&, sides = step.value](Index offset) TALLY_INLINED {
+    return static_cast<std::uint8_t>((sides & side_of(start + offset, bound)) != 0);
+  };
+  std::uint8_t* __restrict const to = frame.result<bool>(step, is_alike);
+  if (is_alike)
+    std::fill_n(to, group, passes(0));
+  else
+    std::transform(pattern.offsets.begin(), pattern.offsets.begin() + frame.count, to, passes);
+}
+
 template <class T, bool Normal>
 TALLY_INLINE void draw(Step const& step, Frame& frame) {
   Pattern const& pattern = step.pattern;
@@ -149,6 +164,8 @@ Action move_for(plan::Code code, Storage storage, bool is_single) {
 }
 
 Action position_for(bool is_single) { return is_single ? position<1> : widest<position<group>>(); }
+
+Action position_test() { return widest<test>(); }
 
 Action draw_for(Type type, bool is_normal) {
   if (type == Type::float32)

@@ -26,6 +26,14 @@ TALLY_INLINE void apply(Step const& step, Frame& frame) {
   bool const is_alike = Width == 1 || (operands[K].stride | ...) == 0;
   auto* const results = frame.result<Result>(step, is_alike);
   int const groups = is_alike ? 1 : (frame.count + group - 1) / group;
+  if constexpr (Which == Operation::where && Width > 1) {
+    // Away from the edges, rolls and assignments to slices take a whole block from one side.
+    Value const chosen = operands[*operands[0].template lanes<bool>() != 0 ? 1 : 2];
+    if (operands[0].stride == 0 && chosen.stride != 0) {
+      if (chosen.data != results) memmove(results, chosen.data, sizeof(*results) * group * groups);
+      return;
+    }
+  }
   for (int g = 0; g < groups; ++g) {
     ops::apply_to_run<Which, T, Width>(
         results + g * group,

@@ -2,6 +2,9 @@
 
 #include <tally/engine/cpu_interpreter/program.hpp>
 
+#include <tally/engine/position_test.hpp>
+#include <tally/plan/registers.hpp>
+
 #include <algorithm>
 #include <numeric>
 #include <utility>
@@ -91,7 +94,8 @@ class Assembler {
         program_(program),
         first_(std::exchange(program.values, program.values + static_cast<int>(routine.size()))),
         last_read_(routine.size(), none),
-        is_fixed_(routine.size()) {
+        is_fixed_(routine.size()),
+        is_folded_(plan::only_compared(routine)) {
     for (int id = 0; id < std::ssize(routine); ++id) {
       is_fixed_[id] = is_fixed(routine[id]);
       for (int const operand : routine[id].operands) last_read_[operand] = id;
@@ -102,10 +106,11 @@ class Assembler {
     std::array<std::vector<int>, 5> free;  // Blocks of memory, by type.
     std::vector<int> places(routine_.size());
     for (int id = 0; id < std::ssize(routine_); ++id) {
+      if (is_folded_[id]) continue;
       Instruction const& instruction = routine_[id];
       // An action may overwrite its own operand, since it goes through both in step.
       for (int const operand : std::set(instruction.operands.begin(), instruction.operands.end())) {
-        if (last_read_[operand] == id && !is_fixed_[operand])
+        if (last_read_[operand] == id && !is_fixed_[operand] && !is_folded_[operand])
           free[static_cast<int>(routine_[operand].type)].push_back(places[operand]);
       }
       Step step = encode(id);
@@ -182,6 +187,13 @@ class Assembler {
     }
     step.borrows = instruction.code == Code::load && may_borrow(id);
     step.action = action_for(instruction, step);
+    for (int k = 0; k < std::ssize(instruction.operands); ++k) {
+      if (!is_folded_[instruction.operands[k]]) continue;
+      step.action = position_test();
+      step.value = sides_that_pass(instruction.operation, k);
+      step.pattern = pattern_of(bound_.accesses[routine_[instruction.operands[k]].slot], sides_);
+      step.operands[0] = step.operands[1 - k];
+    }
     return step;
   }
 
@@ -226,7 +238,7 @@ class Assembler {
   Program& program_;
   int first_;
   std::vector<int> last_read_;
-  std::vector<bool> is_fixed_;
+  std::vector<bool> is_fixed_, is_folded_;
 };
 
 }  // namespace

@@ -10,11 +10,22 @@ namespace {
 
 /// A partial takes at most this many terms: see kernels::Sum.
 constexpr int lanes = 32;
-static_assert(block_capacity <= lanes * lanes);
+static_assert(2 * block_capacity <= lanes * lanes);
 
 template <class Reducer>
 auto* totals_of(Step const& step, Frame const& frame) {
   return reinterpret_cast<typename Reducer::State*>(frame.totals + step.slot * frame.outputs);
+}
+
+/// Combines the lanes' partials until so many are `Left`, and merges those.
+template <class Reducer, int Left>
+TALLY_INLINE auto fold(typename Reducer::Partial* partials) {
+  using kernels::detail::halve;
+  halve<lanes, Left>(partials, [](auto& a, auto b) { Reducer::combine(a, b); });
+  typename Reducer::State states[Left];
+  for (int k = 0; k < Left; ++k) states[k] = Reducer::lift(partials[k]);
+  halve<Left, 1>(states, [](auto& a, auto b) { Reducer::merge(a, b); });
+  return states[0];
 }
 
 /// For a reducer whose partials are plain numbers. `add(partial, k)` adds element k.
@@ -22,7 +33,6 @@ template <class Reducer, class Add>
 TALLY_INLINE void add_plainly(Frame const& frame, typename Reducer::State* __restrict totals,
                               Add const& add) {
   using Partial = typename Reducer::Partial;
-  using State = typename Reducer::State;
   int const lines = frame.lines, terms = frame.terms, width = frame.width;
   for (int line = 0, first = 0; line < lines; ++line, totals += width) {
     if (width > 1) {
@@ -49,16 +59,13 @@ TALLY_INLINE void add_plainly(Frame const& frame, typename Reducer::State* __res
         for (int k = 0; k < lanes; ++k) add(partials[k], first + k);
       }
       // The last lanes' worth overlaps those before, and counts only its new terms.
-      for (int k = 0; k < lanes; ++k) {
+      if (first < end) for (int k = 0; k < lanes; ++k) {
         Partial more = partials[k];
         add(more, end - lanes + k);
         partials[k] = end - lanes + k >= first ? more : partials[k];
       }
       first = end;
-      State states[lanes];
-      for (int k = 0; k < lanes; ++k) states[k] = Reducer::lift(partials[k]);
-      kernels::detail::halve<lanes, 1>(states, [](State& a, State b) { Reducer::merge(a, b); });
-      Reducer::merge(*totals, states[0]);
+      Reducer::merge(*totals, terms <= 4 * lanes ? fold<Reducer, 4>(partials) : fold<Reducer, lanes / 2>(partials));
     }
   }
 }

@@ -38,17 +38,6 @@ std::vector<int> find_masks(plan::Routine const& routine) {
   return masks;
 }
 
-/// Of a comparison in which the position is operand `which`.
-std::uint8_t cases_that_pass(ops::Operation operation, int which) {
-  int const strictly = which == 0 ? if_below : if_above;
-  switch (operation) {
-    case ops::Operation::less: return strictly;
-    case ops::Operation::less_equal: return strictly | if_equal;
-    case ops::Operation::equal: return if_equal;
-    default: return if_below | if_above;
-  }
-}
-
 Action action_for(Code code, Bytecode const& op) {
   auto const by_size = [&](Action narrow, Action wide, Action other) {
     return op.size == 4 ? narrow : op.size == 8 ? wide : other;
@@ -81,6 +70,7 @@ Action action_for(Code code, Bytecode const& op) {
     case ops::Operation::add: return on_floats(add32, add64, apply);
     case ops::Operation::subtract: return on_floats(subtract32, subtract64, apply);
     case ops::Operation::multiply: return on_floats(multiply32, multiply64, apply);
+    case ops::Operation::bitwise_and: return op.size == 1 ? both : apply;
     case ops::Operation::where: return by_size(select, select, apply);
     default: return apply;
   }
@@ -200,7 +190,7 @@ class Assembler {
     for (int k = 0; k < std::ssize(operands); ++k) {
       if (!folded[operands[k]]) continue;
       op.action = Action::test;
-      op.kind = cases_that_pass(op.operation, k);
+      op.kind = sides_that_pass(op.operation, k);
       op.access = routine[operands[k]].slot;
       op.operands[0] = op.operands[1 - k];
     }

@@ -4,6 +4,7 @@
 // its own. The scratch holds a copy of the Script's image, then of the accesses, and then each
 // thread's own part: its totals and its registers.
 
+#include <tally/engine/position_test.hpp>
 #include <tally/kernels/launch.hpp>
 #include <tally/plan/code.hpp>
 
@@ -27,6 +28,7 @@ enum class Action {
   add64,
   subtract64,
   multiply64,
+  both,  ///< The `&` of bools.
   select,
   apply,
   sum32,
@@ -45,16 +47,13 @@ enum class Action {
   store8,
   store32,
   store64,
-  test,  ///< Compares positions with the operand.
+  test,  ///< Whether positions lie on the sides `kind` of the operand.
   load,
   gather,
   position,
   uniform,
   normal
 };
-
-/// The `kind` of a test: in which cases a position passes.
-enum Passes : std::uint8_t { if_below = 1, if_equal = 2, if_above = 4 };
 
 /// Most actions need only the first 16 bytes, which are one load.
 struct alignas(16) Bytecode {

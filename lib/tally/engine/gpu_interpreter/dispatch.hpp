@@ -85,6 +85,7 @@ TALLY_INLINE void run(Context const& context, Script const& script,
         case Action::add64: apply_to_tile<Operation::add, double>(registers, own); break;
         case Action::subtract64: apply_to_tile<Operation::subtract, double>(registers, own); break;
         case Action::multiply64: apply_to_tile<Operation::multiply, double>(registers, own); break;
+        case Action::both: intersect(registers, own); break;
         case Action::select:
           if (try_to_copy(registers, own)) break;
           [[fallthrough]];

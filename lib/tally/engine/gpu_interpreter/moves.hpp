@@ -97,24 +97,20 @@ TALLY_OUTLINE void store(Registers<Address> const registers, Place code, Span co
   }
 }
 
-/// Compares the positions with a uniform value. Most tiles lie wholly on one side of it.
 template <class Address>
 TALLY_OUTLINE void test(Registers<Address> const registers, Place code, Span const span) {
   Bytecode const op = registers.code(code);
   kernels::Access const access = span.access(registers, op);
   Index const bound = *registers.template at<Index>(op.operands[0]);
   Index const down = (packs - 1) * span.next, along = (width - 1) * access.strides[max_rank - 1];
-  auto const side_of = [&](Index position) TALLY_INLINED {
-    return position < bound ? if_below : position > bound ? if_above : if_equal;
-  };
-  Passes const side = side_of(span.first + ops::minimum<Index>(down, 0) + ops::minimum<Index>(along, 0));
-  if (side == side_of(span.first + ops::maximum<Index>(down, 0) + ops::maximum<Index>(along, 0))) {
+  Side const side = side_of(span.first + ops::minimum<Index>(down, 0) + ops::minimum<Index>(along, 0), bound);
+  if (side == side_of(span.first + ops::maximum<Index>(down, 0) + ops::maximum<Index>(along, 0), bound)) {
     Word const bools = (op.kind & side) != 0 ? Mask::ones : 0;
     *registers.template at<Mask>(op.result) = Mask{bools, bools};
     return;
   }
   registers.template fill<bool, packs>(op.result, packs, [&](int p, int k) TALLY_INLINED {
-    return (op.kind & side_of(kernels::position(span.tile(), access, p, k))) != 0;
+    return (op.kind & side_of(kernels::position(span.tile(), access, p, k), bound)) != 0;
   });
 }
 

@@ -52,6 +52,12 @@ TALLY_INLINE void apply_to_tile(Registers<Address> const& registers, Bytecode co
   detail::apply_row<ops::Row<Which>, T, 16 / sizeof(T)>(registers, op, packs);
 }
 
+template <class Address>
+TALLY_INLINE void intersect(Registers<Address> const& registers, Bytecode const& op) {
+  Mask const a = registers.mask(op.operands[0]), b = registers.mask(op.operands[1]);
+  *registers.template at<Mask>(op.result) = Mask{a.low & b.low, a.high & b.high};
+}
+
 /// A `where` on elements of 4 or 8 bytes, if it takes the whole tile from one side. Away from the
 /// edges, rolls and assignments to slices do.
 template <class Address>

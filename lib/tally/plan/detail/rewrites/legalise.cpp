@@ -32,12 +32,12 @@ bool is_small_index(Graph const& graph, NodeId id) {
 }
 
 /// Cheaper forms for two things that short rows and stencils spend most of their time on.
-NodeId cheapen(Graph& graph, NodeId id) {
+NodeId cheapen(Graph& graph, NodeId id, Options const& options) {
   Node const& node = graph[id];
   NodeId const first = node.operands[0];
   if ((node.is_map(Operation::less) || node.is_map(Operation::less_equal) ||
        node.is_map(Operation::equal)) &&
-      is_small_index(graph, first) && is_small_index(graph, node.operands[1])) {
+      options.narrows_positions() && is_small_index(graph, first) && is_small_index(graph, node.operands[1])) {
     return graph.map(node.as<graph::Map>()->operation,
                      {graph.cast(first, Type::int32), graph.cast(node.operands[1], Type::int32)});
   }
@@ -94,7 +94,7 @@ bool legalise(Draft& draft) {
           program.body_of(program.owners[final->block - 1]).holds(graph[node.operands[0]].block);
       return varies ? id : node.operands[0];
     }
-    if (node.is<graph::Map>()) return cheapen(graph, id);
+    if (node.is<graph::Map>()) return cheapen(graph, id, draft.plan.options);
     if (node.is<graph::Bins>()) return legalise_bins(draft.plan, id);
     if ((node.is<graph::Reshape>() || node.is<graph::Gather>()) &&
         is_strided(graph[node.operands[0]])) {

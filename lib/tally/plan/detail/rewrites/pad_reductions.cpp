@@ -20,13 +20,13 @@ bool pads(Graph const& graph, Node const& view) {
   return true;
 }
 
-NodeId pad(Graph& graph, Node const& reduction, Node const& padding) {
+NodeId pad(Graph& graph, Node const& reduction, Node const& padding, Options const& options) {
   NodeId const terms = reduction.operands[0];
   Type const type = graph[terms].type;
   auto const& coordinates = padding.as<graph::View>()->coordinates;
   Shape starts;
   for (graph::Coordinate const& coordinate : coordinates) starts.push_back(-coordinate.start);
-  NodeId const inside = box_mask(graph, padding.shape, starts, graph[terms].shape);
+  NodeId const inside = box_mask(graph, padding.shape, starts, graph[terms].shape, options.narrows_positions());
   Reducer const reducer = reduction.as<graph::Reduce>()->reducer;
   NodeId const neutral = graph.neutral_term(reducer, type);
   NodeId const padded = graph.where(inside, graph.view(terms, padding.shape, coordinates), neutral);
@@ -56,7 +56,7 @@ bool pad_reductions(Draft& draft) {
       auto const found = padding.find(operand);
       if (found == padding.end() || graph[found->second].block != node.block) continue;
       if (node.is<graph::Reduce>() && node.is_scalar() && node.operands.size() == 1) {
-        return pad(graph, graph[rebuilt], graph[found->second]);
+        return pad(graph, graph[rebuilt], graph[found->second], draft.plan.options);
       }
       if (node.is<graph::Map>()) padding.emplace(old, found->second);
     }

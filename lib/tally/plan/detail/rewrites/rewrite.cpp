@@ -52,12 +52,12 @@ bool contract_products(Draft& draft) {
   });
 }
 
-NodeId box_mask(Graph& graph, Shape const& shape, Shape const& starts, Shape const& extents) {
+NodeId box_mask(Graph& graph, Shape const& shape, Shape const& starts, Shape const& extents, bool narrows) {
   using ops::Operation;
   NodeId inside = graph.number(1, Type::boolean);
   for (int axis = 0; axis < std::ssize(shape); ++axis) {
     if (extents[axis] == shape[axis]) continue;
-    Type const type = shape[axis] < ops::greatest<int>() ? Type::int32 : Type::int64;
+    Type const type = narrows && shape[axis] < ops::greatest<int>() ? Type::int32 : Type::int64;
     NodeId const at = graph.cast(graph.coordinate(shape, axis), type);
     NodeId const first = graph.cast(graph.argument(starts[axis]), type);
     NodeId const end = graph.cast(graph.argument(starts[axis] + extents[axis]), type);
