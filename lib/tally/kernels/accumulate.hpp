@@ -50,15 +50,13 @@ TALLY_INLINE void accumulate_partials(Tile const& tile, typename Reducer::State*
   constexpr bool in_lanes = Tile::across || (!Tile::unrolled && Reducer::vectorises);
   constexpr int lanes = in_lanes ? Tile::width : 1;
   Partial partials[lanes];
-  if constexpr (in_lanes && Tile::full && !Tile::unrolled && Tile::packs == 4) {
+  if constexpr (in_lanes && Tile::full && !Tile::unrolled) {
     // The same order of terms as below, but each lane's partial stays in a register.
     TALLY_UNROLL_VECTORS
     for (int k = 0; k < lanes; ++k) {
       Partial partial = Reducer::start();
-      Reducer::add(partial, terms(0, k)...);
-      Reducer::add(partial, terms(1, k)...);
-      Reducer::add(partial, terms(2, k)...);
-      Reducer::add(partial, terms(3, k)...);
+      TALLY_UNROLL_WHOLLY
+      for (int p = 0; p < Tile::packs; ++p) Reducer::add(partial, terms(p, k)...);
       partials[k] = partial;
     }
   } else {

@@ -53,8 +53,9 @@ TALLY_INLINE void add_plainly(Frame const& frame, typename Reducer::State* __res
     } else {
       int const end = first + terms;
       Partial partials[lanes];
-      std::fill_n(partials, lanes, Reducer::start());
-      for (; first + lanes <= end; first += lanes) {
+      TALLY_UNROLL_VECTORS
+      for (int k = 0; k < lanes; ++k) add(partials[k] = Reducer::start(), first + k);
+      for (first += lanes; first + lanes <= end; first += lanes) {
         TALLY_UNROLL_VECTORS
         for (int k = 0; k < lanes; ++k) add(partials[k], first + k);
       }

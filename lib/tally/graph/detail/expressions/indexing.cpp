@@ -9,8 +9,8 @@
 #include <tally/graph/detail/python/python.hpp>
 
 #include <algorithm>
-#include <bit>
 #include <array>
+#include <bit>
 
 namespace tally::graph::detail {
 namespace {
