@@ -11,7 +11,7 @@ namespace {
 template <class Result, class T>
 std::vector<Result> in_deck(std::string const& expression, Kokkos::View<T*> const& x,
                             bool reproducibly = false, Kokkos::View<Index*> const& key = {},
-Monitor::Engine engine = Monitor::Engine::interpreted) {
+                            Monitor::Engine engine = Monitor::Engine::interpreted) {
   Monitor monitor(Space(), {{}, engine, reproducibly});
   monitor.bind("x", x);
   if (key.size() > 0) monitor.bind("key", key);

@@ -34,8 +34,8 @@ Choice choose(graph::Program const& program, Request const& request) {
 
   plan::Plan other = plan_on(program, request, false);
   plan::Estimate const compiled = plan::estimate(other, request.threads);
-  double const wait = std::max(compiled.compiling - (this_build().gpu ? gpu_start_seconds : 0),
-                               least_wait_seconds);
+  double const wait =
+      std::max(compiled.compiling - (this_build().gpu ? gpu_start_seconds : 0), least_wait_seconds);
   if (interpreted.most.seconds <= wait + compiled.most.seconds) return choice;
   std::swap(choice.plan, other);
   // A host program cannot be taken back to its first step.

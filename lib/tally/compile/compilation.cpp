@@ -39,8 +39,8 @@ void Compilation::work(std::filesystem::path const& workshop) {
   try {
     for (std::size_t k = taken_++; k < queue_.size() && !stop_.stop_requested(); k = taken_++) {
       auto& [source, file] = *queue_[k];
-      file = cache_.keep(toolchain_.compile(source, workshop / std::to_string(k), stop_.get_token()),
-                         source);
+      file = cache_.keep(
+          toolchain_.compile(source, workshop / std::to_string(k), stop_.get_token()), source);
     }
   } catch (...) {
     // The first failure stops the other compilers, whose own are then beside the point.

@@ -45,8 +45,8 @@ std::string print_form(plan::Sweep const& sweep, Statements const& elements) {
       "  static constexpr bool has_only_full_tiles = {};\n"
       "  using Arguments = FixedArguments<{}, {}, {}>;\n",
       sweep.extents.size(), sweep.kept, tiling.packs, tiling.width, tiling.threads,
-      resident_teams(sweep, elements), sweep.across,
-      known.fills_warps, known.always_shares, known.never_shares, known.has_only_full_tiles,
+      resident_teams(sweep, elements), sweep.across, known.fills_warps, known.always_shares,
+      known.never_shares, known.has_only_full_tiles,
       std::min<Index>(std::ssize(sweep.accesses), closure_operands),
       std::min<Index>(std::ssize(sweep.constants), closure_operands), sweep.tables.size());
 }

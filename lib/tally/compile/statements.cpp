@@ -2,8 +2,8 @@
 // recorded is `load` and `accumulate<Sum<T>>` in the Body's `apply`, and in its `finish`,
 // `Sum<T>::finish`, a division and a `store` to the history's row. An expression that one statement
 // alone needs is folded into that statement's lambda; any other value gets a tile of its own. No
-// size or parameter is printed, so that the source, and with it the cached code, serves all sizes of
-// one kind.
+// size or parameter is printed, so that the source, and with it the cached code, serves all sizes
+// of one kind.
 
 #include <tally/compile/statements.hpp>
 
@@ -273,11 +273,11 @@ std::optional<std::string> Statements::component_load(int id) const {
 std::string Statements::statement(int id) const {
   Instruction const& instruction = routine_[id];
   if (is_tilewise(instruction, plan_.options.machine.gpu)) {
-    std::string const function =
-        !plan_.options.machine.gpu
-            ? fmt::format("evaluate<ops::Operation::{}>", ops::signature(instruction.operation).name)
-        : instruction.operands.size() == 2 ? "divide"
-                                           : "square_root";
+    std::string const function = !plan_.options.machine.gpu
+                                     ? fmt::format("evaluate<ops::Operation::{}>",
+                                                   ops::signature(instruction.operation).name)
+                                 : instruction.operands.size() == 2 ? "divide"
+                                                                    : "square_root";
     return fmt::format("{}({}, {}{});", function, tile(id), place(id), terms(id));
   }
   if (is_expression(instruction.code))

@@ -57,8 +57,8 @@ std::string first_error(fs::path const& log) {
   return last;
 }
 
-/// Runs a program in a folder, with its output in the file `log` there, and returns its wait status.
-/// It gets a process group, so that a stop also ends what it has started.
+/// Runs a program in a folder, with its output in the file `log` there, and returns its wait
+/// status. It gets a process group, so that a stop also ends what it has started.
 int run(std::vector<std::string> words, fs::path const& folder, std::stop_token const& stop) {
   std::vector<char*> pointers(words.size() + 1);
   for (std::size_t k = 0; k < words.size(); ++k) pointers[k] = words[k].data();
@@ -147,7 +147,8 @@ fs::path Toolchain::compile(std::string const& source, fs::path const& folder,
                             std::stop_token const& stop) const {
   write_file(folder / "kernels.cpp", source);
   // Many times what a slow and busy machine takes.
-  double const usual = (route_ == Route::direct ? 30 : 300) + static_cast<double>(source.size()) / 200;
+  double const usual =
+      (route_ == Route::direct ? 30 : 300) + static_cast<double>(source.size()) / 200;
   std::string const limit = fmt::format("{:.4g}", most_seconds_ > 0 ? most_seconds_ : usual);
   std::string const product = std::string("kernels") + extension();
   // The limit holds even if this process is killed. Relative names keep the folder's own name away

@@ -65,7 +65,8 @@ bool launch(Space const& space, cudaKernelNodeParams const& kernel, bool togethe
           kernel.func, kernel.gridDim, kernel.blockDim, kernel.kernelParams, kernel.sharedMemBytes,
           space.cuda_stream());
   if (status == cudaSuccess) return true;
-  if (!together || (status != cudaErrorCooperativeLaunchTooLarge && status != cudaErrorNotSupported))
+  if (!together ||
+      (status != cudaErrorCooperativeLaunchTooLarge && status != cudaErrorNotSupported))
     check(status, "launch a sweep");
   cudaGetLastError();
   return false;
@@ -195,9 +196,9 @@ CompiledSweep Device::load_direct(std::string const& file, std::string const& na
     throw compile::CompileError(std::string("cannot load the compiled kernels: ") +
                                 cudaGetErrorString(status));
   }
-  return [&space = instance(space()), kernel](
-             std::string const& label, kernels::Policy const& sizes, void const* closure,
-             bool together) {
+  return [&space = instance(space()), kernel](std::string const& label,
+                                              kernels::Policy const& sizes, void const* closure,
+                                              bool together) {
     void* arguments[] = {const_cast<void*>(closure)};
     std::uint64_t event = 0;
     Kokkos::Tools::beginParallelFor(label, Kokkos::Tools::Experimental::device_id(space), &event);

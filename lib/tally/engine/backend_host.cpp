@@ -96,13 +96,12 @@ CompiledSweep Device::load_direct(std::string const& file, std::string const& na
   return [this, work](std::string const& label, kernels::Policy const& sizes, void const* closure,
                       bool together) {
     if (together) return false;
-    Kokkos::parallel_for(
-        label, kernels::team_policy(instance(space()), sizes),
-        [&](kernels::TeamOf<Space> const& team) {
-          work(closure, team.league_rank(), team.league_size(),
-               team.team_scratch(1).get_shmem_aligned(sizes.scratch * sizeof(kernels::Word),
-                                                      kernels::cache_line));
-        });
+    Kokkos::parallel_for(label, kernels::team_policy(instance(space()), sizes),
+                         [&](kernels::TeamOf<Space> const& team) {
+                           work(closure, team.league_rank(), team.league_size(),
+                                team.team_scratch(1).get_shmem_aligned(
+                                    sizes.scratch * sizeof(kernels::Word), kernels::cache_line));
+                         });
     return true;
   };
 }

@@ -18,8 +18,9 @@ void append(std::vector<kernels::Word>& closure, T const* values, std::size_t co
 
 CompiledSweep load_sweep(Device const& device, compile::EntryPoint const& entry) {
   if (entry.route == compile::Route::direct) return device.load_direct(entry.file, entry.name);
-  auto* const queue = load_function<void(void const* space, std::string const& label,
-                                         kernels::Policy const& sizes, void const* closure)>(entry.file, entry.name);
+  auto* const queue =
+      load_function<void(void const* space, std::string const& label, kernels::Policy const& sizes,
+                         void const* closure)>(entry.file, entry.name);
   return [&device, queue](std::string const& label, kernels::Policy const& sizes,
                           void const* closure, bool together) {
     if (together)

@@ -108,14 +108,17 @@ Engine::Ready Engine::prepare(int pass, plan::Sweep const& sweep) {
     external_uses_[buffer].on_device.push_back(uploaded + k);
   }
   bound.uploaded = {uploaded, uploads_(bound.constants), uploads_(bound.tables)};
-  return {plan_.options.interpreted ? interpret(device_, plan_, sweep, bound, company_.processors, workspace_) : nullptr,
+  return {plan_.options.interpreted
+              ? interpret(device_, plan_, sweep, bound, company_.processors, workspace_)
+              : nullptr,
           bound.geometry.policy.league == 1};
 }
 
 void Engine::adopt(BoundSweep& sweep, CompiledSweep const& compiled) {
   Ready& pass = passes_[sweep.pass];
   bool const resides = sweep.residence != nullptr;
-  if (resides && (Device::is_watched() || tiles_per_thread(sweep.geometry) > sweep.residence->tiles))
+  if (resides &&
+      (Device::is_watched() || tiles_per_thread(sweep.geometry) > sweep.residence->tiles))
     return;
   // Several teams of a resident loop wait for each other, so they may only be launched together.
   bool const together = resides && !pass.is_one_team;

@@ -46,7 +46,8 @@ Call scan(Space const& space, std::string const& label, CallShape const& shape) 
                                 Unmanaged<T*>(static_cast<T*>(sums), count * shape.k), shape.k,
                                 shape.n};
     // A launch costs about as much as one thread's walk over a few hundred elements.
-    if (shape.k < 256 * count || kernels::processors_of(space) == 1) return Kokkos::parallel_for(label, Range(space, 0, count), lines);
+    if (shape.k < 256 * count || kernels::processors_of(space) == 1)
+      return Kokkos::parallel_for(label, Range(space, 0, count), lines);
     for (Index index = 0; index < count; ++index)
       Kokkos::parallel_scan(label, Range(space, 0, shape.k), lines.line(index));
   };

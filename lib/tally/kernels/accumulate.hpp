@@ -130,7 +130,8 @@ TALLY_INLINE void accumulate_deviations(Tile const& tile, Deviations::State& tot
                                         Terms const& terms, Counts const& counts) {
   double origin = terms(0, 0);
   if (!counts(0, 0))
-    tile.for_each([&](int p, int k) TALLY_INLINED { origin = counts(p, k) ? terms(p, k) : origin; });
+    tile.for_each([&](int p, int k)
+                      TALLY_INLINED { origin = counts(p, k) ? terms(p, k) : origin; });
   double sums[Tile::width] = {}, squares[Tile::width] = {};
   Index count = 0;
   tile.for_each([&](int p, int k) TALLY_INLINED {
@@ -141,7 +142,8 @@ TALLY_INLINE void accumulate_deviations(Tile const& tile, Deviations::State& tot
   });
   halve<Tile::width, 1>(sums, [](double& a, double b) { a += b; });
   halve<Tile::width, 1>(squares, [](double& a, double b) { a += b; });
-  Deviations::merge(total, Deviations::lift({origin, sums[0], squares[0], static_cast<int>(count)}));
+  Deviations::merge(total,
+                    Deviations::lift({origin, sums[0], squares[0], static_cast<int>(count)}));
 }
 
 }  // namespace detail

@@ -45,9 +45,8 @@ TALLY_ON_TILES void evaluate(Tile const& tile, Pack<T, Tile::width> (&results)[T
   constexpr int run = Tile::width < 16 ? Tile::width : 16;
   for (int p = 0; p < Tile::packs; ++p) {
     for (int first = 0; first < tile.padded_width(p); first += run) {
-      ops::apply_to_run<Which, T, run>(&results[p][first], [&](int k) TALLY_INLINED {
-        return operands(p, first + k);
-      }...);
+      ops::apply_to_run<Which, T, run>(
+          &results[p][first], [&](int k) TALLY_INLINED { return operands(p, first + k); }...);
     }
   }
 }
@@ -75,8 +74,10 @@ struct Totals {
 
 /// It is a Launch and then the FixedArguments, which the engine lays out as words.
 template <class Body>
-using KernelOf = std::conditional_t<requires { typename Body::Held; }, Resident<Space, Body>,
-                                    Sweep<Space, Body>>;
+using KernelOf = std::conditional_t < requires {
+  typename Body::Held;
+}
+, Resident<Space, Body>, Sweep < Space, Body >> ;
 
 }  // namespace tally::kernels
 

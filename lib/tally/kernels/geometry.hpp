@@ -43,8 +43,8 @@ inline constexpr int teams_per_slot = 16;  ///< Short teams let the hardware eve
 inline constexpr int fewest_multiprocessors = 16, most_processors = 256;
 
 inline int teams_to_fill(Demand demand) {
-  demand.processors = std::clamp(demand.processors,
-                                 demand.tiling.threads > 1 ? fewest_multiprocessors : 1, most_processors);
+  demand.processors = std::clamp(
+      demand.processors, demand.tiling.threads > 1 ? fewest_multiprocessors : 1, most_processors);
   return demand.teams();
 }
 
@@ -98,7 +98,10 @@ inline void divide_along(Demand const& demand, Division& division, Policy& polic
   int const groups = tiling.threads / division.group;
   Index const blocks = divide_up(division.units, groups);
   // A GPU's lanes keep its memory busy with under half of its teams, and need no barrier.
-  double const enough = (tiling.threads > 1 ? 0.4 : demand.words > 1 ? 1 : 2) * teams_to_fill(demand);
+  double const enough = (tiling.threads > 1 ? 0.4
+                         : demand.words > 1 ? 1
+                                            : 2) *
+                        teams_to_fill(demand);
   division.shared =
       demand.kept == 0 || (static_cast<double>(blocks) < enough && division.chunks > 4);
   if (division.shared) {
@@ -211,9 +214,10 @@ inline Certainties certainties_of(Demand demand) {
     (division.shared ? known.never_shares : known.always_shares) = false;
     Index const inner = demand.extents.back();
     known.has_only_full_tiles &=
-        demand.across ? inner % tiling.width == 0 &&
-                            demand.extents.end()[-2] % (tiling.threads / division.group * tiling.packs) == 0
-                      : inner % (division.group * tiling.packs * tiling.width) == 0;
+        demand.across
+            ? inner % tiling.width == 0 &&
+                  demand.extents.end()[-2] % (tiling.threads / division.group * tiling.packs) == 0
+            : inner % (division.group * tiling.packs * tiling.width) == 0;
   }
   return known;
 }

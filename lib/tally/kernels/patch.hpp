@@ -106,7 +106,8 @@ class Cell {
   /// Whether the coordinate of element k of pack p along an axis is among `count` from `first`.
   /// GCC vectorises the `&` of such answers only if they are numbers.
   template <int Axis>
-  TALLY_INLINE std::conditional_t<Context::gpu, bool, unsigned> within(int lag, int p, int k, int first, int count) const {
+  TALLY_INLINE std::conditional_t<Context::gpu, bool, unsigned> within(int lag, int p, int k,
+                                                                       int first, int count) const {
     int const at = Axis == 0 ? plane(lag) : Axis == 1 ? seat_.at[0] + p : seat_.at[1] + k;
     return static_cast<unsigned>(at - first) < static_cast<unsigned>(count);
   }
@@ -231,7 +232,9 @@ class Cell {
   TALLY_INLINE int plane(int lag) const {
     // A load under a condition would keep a CPU's loop from vectorising.
     int const plane = march_.plane - lag, planes = extent(0);
-    return lag > 0 && plane < 0 ? plane + planes : lag < 0 && plane >= planes ? plane - planes : plane;
+    return lag > 0 && plane < 0         ? plane + planes
+           : lag < 0 && plane >= planes ? plane - planes
+                                        : plane;
   }
 
   template <class Shape>

@@ -58,7 +58,8 @@ inline std::optional<Patching> cover_plane(std::span<Index const> extents, Tilin
     grid.pitch = gpu && demand.reduces_rows ? lanes_for(span) : span;
     set_span(1, span);
     // Rows that need no others can stay in a CPU's first cache.
-    int const wanted = !gpu && demand.whole_rows && demand.halo == std::array<int, 3>{} ? most / 8 : most;
+    int const wanted =
+        !gpu && demand.whole_rows && demand.halo == std::array<int, 3>{} ? most / 8 : most;
     set_span(0, std::clamp(wanted / grid.pitch, 1, grid.cells[0]));
     grid.capacity = static_cast<int>(divide_up(grid.pitch * grid.span[0], warp_lanes)) * warp_lanes;
     // Each patch costs something, and so does each end of a run of memory.

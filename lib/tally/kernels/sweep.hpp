@@ -36,15 +36,15 @@ TALLY_INLINE Context<Team> enter_team(Team const& team, Launch const& launch,
   void* const scratch = team.team_scratch(level).get_shmem_aligned(policy.scratch * sizeof(Word),
                                                                    scratch_alignment(gpu));
   detail::await_previous_kernel(closure);
-  return {{launch.workspace,
-           moment.counter + (moment.relative ? launch.workspace.clock->counter : 0), moment.turn,
-           moment.depth},
-          team,
-          launch.geometry,
-          static_cast<Word*>(scratch),
-          lane,
-          gpu ? team.team_rank() * policy.lanes + lane : 0,
-          gpu ? policy.team_size * policy.lanes : 1};
+  return {
+      {launch.workspace, moment.counter + (moment.relative ? launch.workspace.clock->counter : 0),
+       moment.turn, moment.depth},
+      team,
+      launch.geometry,
+      static_cast<Word*>(scratch),
+      lane,
+      gpu ? team.team_rank() * policy.lanes + lane : 0,
+      gpu ? policy.team_size * policy.lanes : 1};
 }
 
 template <class Space, class Body>

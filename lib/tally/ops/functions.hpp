@@ -111,11 +111,10 @@ TALLY_INLINE T floor_divide(T a, T b) {
 #define TALLY_VALUE(name, standard, ...) \
   series::covers_##name(__VA_ARGS__) ? series::name(__VA_ARGS__) : std::standard(__VA_ARGS__)
 #endif
-#define TALLY_ROW(name, standard)                    \
-  template <class T, class... More>                  \
-  requires is_real<T>                                \
-  TALLY_INLINE T name(T a, More... more) {           \
-    return TALLY_VALUE(name, standard, a, more...);  \
+#define TALLY_ROW(name, standard)                              \
+  template <class T, class... More>                            \
+  requires is_real<T> TALLY_INLINE T name(T a, More... more) { \
+    return TALLY_VALUE(name, standard, a, more...);            \
   }
 TALLY_TRANSCENDENTALS(TALLY_ROW)
 #undef TALLY_ROW

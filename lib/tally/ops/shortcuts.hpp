@@ -15,17 +15,15 @@ struct Shortcut {
 
 #ifndef __CUDA_ARCH__
 
-#define TALLY_ROW(name, standard)                        \
-  template <class T>                                     \
-  requires is_real<T>                                    \
-  struct Shortcut<Operation::name, T> {                  \
-    static constexpr bool exists = true;                 \
-    TALLY_INLINE static bool covers(auto... operands) {  \
-      return series::covers_##name<T>(operands...);      \
-    }                                                    \
-    TALLY_INLINE static T apply(auto... operands) {      \
-      return series::name<T>(operands...);               \
-    }                                                    \
+#define TALLY_ROW(name, standard)                                                          \
+  template <class T>                                                                       \
+  requires is_real<T>                                                                      \
+  struct Shortcut<Operation::name, T> {                                                    \
+    static constexpr bool exists = true;                                                   \
+    TALLY_INLINE static bool covers(auto... operands) {                                    \
+      return series::covers_##name<T>(operands...);                                        \
+    }                                                                                      \
+    TALLY_INLINE static T apply(auto... operands) { return series::name<T>(operands...); } \
   };
 TALLY_TRANSCENDENTALS(TALLY_ROW)
 #undef TALLY_ROW
@@ -69,7 +67,8 @@ struct Shortcut<Operation::remainder, T> {
 
 #endif
 
-/// Sets `results[k]` to an operation on `operands(k)...`, which may read that element, but no other.
+/// Sets `results[k]` to an operation on `operands(k)...`, which may read that element, but no
+/// other.
 template <Operation Which, class T, int Count, class Result, class... Operands>
 TALLY_INLINE void apply_to_run(Result* results, Operands const&... operands) {
   using Quick = Shortcut<Which, T>;

@@ -48,5 +48,6 @@ tally_add_layer(
           detail/steps/rare_work.cpp
           detail/steps/reside_loops.cpp
           detail/steps/schedule.cpp
+          detail/compile_time.cpp
           detail/timing.cpp
   PUBLIC tally_graph)

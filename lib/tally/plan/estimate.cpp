@@ -27,7 +27,8 @@ bool is_open(Plan const& plan, Loop const& loop) {
   return may_stop(&loop) || std::ranges::any_of(all<Loop>(loop.body), may_stop);
 }
 
-/// Adds the open loops of some steps, which run `least` to `most` times. Returns the cost of the rest.
+/// Adds the open loops of some steps, which run `least` to `most` times. Returns the cost of the
+/// rest.
 Cost add_open_loops(Plan const& plan, Sequence const& steps, double least, double most,
                     Estimate& sum) {
   Cost rest;
@@ -40,7 +41,8 @@ Cost add_open_loops(Plan const& plan, Sequence const& steps, double least, doubl
     }
     graph::Loop const& source = plan.source_of(*loop);
     double const count = source.stepped ? usual_steps : static_cast<double>(source.count);
-    double const fewest = least * (source.may_stop() && !source.stepped ? std::min(count, 1.0) : count);
+    double const fewest =
+        least * (source.may_stop() && !source.stepped ? std::min(count, 1.0) : count);
     Cost const each = loop->prefers_fused
                           ? plan.cost_of(loop->fused) * (1.0 / loop->fused.iterations)
                           : add_open_loops(plan, loop->body, fewest, most * count, sum);
@@ -58,13 +60,13 @@ double Estimate::seconds_after(std::span<Index const> iterations) const {
 }
 
 Estimate estimate(Plan plan, int threads) {
-  if (getenv("TALLY_DUMP") && detail::debug_k < 0) { std::string t = "WORK"; for (detail::debug_k = 0; detail::debug_k < 9; ++detail::debug_k) t += " " + std::to_string(estimate(plan, threads).most.seconds); puts(t.c_str()); detail::debug_k = -1; } // DEBUG
   for (Pass& pass : plan.passes) pass.seconds = detail::seconds_to_run(plan, pass, threads);
   for (Loop const* loop : all<Loop>(plan.steps)) {
     for (Step const& step : loop->body) {
       if (auto const* const block = std::get_if<Block>(&step.work)) {
         for (int const pass : block->passes)
-          plan.passes[pass].seconds *= share_of(plan, plan.source_of(*loop), plan.passes[pass].guard);
+          plan.passes[pass].seconds *=
+              share_of(plan, plan.source_of(*loop), plan.passes[pass].guard);
       }
     }
   }

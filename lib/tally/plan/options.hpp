@@ -80,8 +80,8 @@ struct Options {
 
   /// The interpreter of a GPU keeps each value in scratch, which has room for few.
   bool has_few_registers() const { return interpreted && machine.gpu; }
-  /// Compiled code compares positions sooner as int32. An interpreter compares those of a whole tile
-  /// at once, if they come as they are.
+  /// Compiled code compares positions sooner as int32. An interpreter compares those of a whole
+  /// tile at once, if they come as they are.
   bool narrows_positions() const { return !interpreted; }
   bool has(Optimisation optimisation) const { return !disabled.contains(optimisation); }
 };

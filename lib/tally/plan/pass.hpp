@@ -208,7 +208,7 @@ struct Pass {
   double bytes = 0;        ///< That it must move to and from device memory.
   Effects effects;
   graph::NodeId guard = graph::no_node;  ///< Of all its work.
-  double seconds = 0;  ///< Once they are estimated.
+  double seconds = 0;                    ///< Once they are estimated.
 };
 
 }  // namespace tally::plan

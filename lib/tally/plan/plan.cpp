@@ -54,7 +54,8 @@ int Sweep::cost_of(Instruction const& instruction) const {
     case Code::apply: return ops::signature(instruction.operation).cost;
     case Code::uniform: return detail::random_cost(false);
     case Code::normal: return detail::random_cost(true);
-    case Code::accumulate: return totals[instruction.slot].words() * totals[instruction.slot].words();
+    case Code::accumulate:
+      return totals[instruction.slot].words() * totals[instruction.slot].words();
     case Code::bin: return 8;
     case Code::inside:
     case Code::kept:

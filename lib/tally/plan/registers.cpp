@@ -58,7 +58,8 @@ std::vector<bool> only_compared(Routine const& routine) {
 }
 
 Index totals_scratch(Sweep const& sweep) {
-  Index const words = Index{sweep.words()} * (sweep.across ? kernels::gpu_interpreter_tiling.width : 1);
+  Index const words =
+      Index{sweep.words()} * (sweep.across ? kernels::gpu_interpreter_tiling.width : 1);
   return (words + words % 2) * Index{sizeof(kernels::Word)};
 }
 
@@ -67,7 +68,9 @@ Index own_scratch(Sweep const& sweep) {
   for (Routine const* routine : {&sweep.elements, &sweep.epilogue})
     most = std::max(most, allocate_registers(*routine, only_compared(*routine)).bytes());
   // An odd number of 16-byte units keeps neighbouring threads out of one another's banks.
-  return (totals_scratch(sweep) + most * kernels::gpu_interpreter_tiling.packs * kernels::gpu_interpreter_tiling.width) | 16;
+  return (totals_scratch(sweep) +
+          most * kernels::gpu_interpreter_tiling.packs * kernels::gpu_interpreter_tiling.width) |
+         16;
 }
 
 }  // namespace tally::plan

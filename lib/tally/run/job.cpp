@@ -31,9 +31,7 @@ void Job::start(engine::Device& device, Addresses const& externals,
     run_.emplace(device, plan, plan.options.interpreted ? nullptr : &*compilation_, company,
                  externals);
   };
-  auto const interpret = [&](plan::Plan& plan) {
-    communicator_.together([&] { set_up(plan); });
-  };
+  auto const interpret = [&](plan::Plan& plan) { communicator_.together([&] { set_up(plan); }); };
   auto const has_room = [&](plan::Plan& plan) {
     try {
       fit_to(device, plan);
@@ -46,7 +44,8 @@ void Job::start(engine::Device& device, Addresses const& externals,
   warnings_.clear();
   Index is_hopeless = compilation_ && compilation_->is_hopeless() ? 1 : 0;
   communicator_.maximum({&is_hopeless, 1});
-  if (choice_.trial && !run_ && (is_hopeless == 0 || request_.resumes) && has_room(choice_.trial->plan)) {
+  if (choice_.trial && !run_ && (is_hopeless == 0 || request_.resumes) &&
+      has_room(choice_.trial->plan)) {
     interpret(choice_.trial->plan);
     return run_->put_on(*choice_.trial);
   }

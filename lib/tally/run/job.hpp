@@ -13,9 +13,11 @@ class Job {
   Job(graph::Program const& program, compile::Request const& request,
       ranks::Communicator const& communicator);
 
-  /// Makes the run. If that fails its trial, a second call makes the compiled one in its place. If it has to wait for the compiler, it first calls `on_wait` with the number of sweeps.
-  void start(engine::Device& device, Addresses const& externals = {},
-             std::function<void(int)> const& on_wait = [](int) {});
+  /// Makes the run. If that fails its trial, a second call makes the compiled one in its place. If
+  /// it has to wait for the compiler, it first calls `on_wait` with the number of sweeps.
+  void start(
+      engine::Device& device, Addresses const& externals = {},
+      std::function<void(int)> const& on_wait = [](int) {});
 
   Run& run() { return *run_; }
   std::vector<std::string> const& warnings() const { return warnings_; }  ///< Of the last start.

@@ -92,7 +92,8 @@ io::Results Run::report_interruption(bool keep) {
   results.status = "interrupted";
   results.checkpoint = make_checkpoint(site_, milestone);
   for (Loop const& loop : runner_.loops()) {
-    if (trial_ != nullptr) results.checkpoint->attributes[trial_attribute] += std::to_string(loop.earlier) + ' ';
+    if (trial_ != nullptr)
+      results.checkpoint->attributes[trial_attribute] += std::to_string(loop.earlier) + ' ';
   }
   return results;
 }

@@ -9,7 +9,8 @@ namespace tally::run {
 /// make the same calls, and only the first gets results.
 class Run {
  public:
-  /// Unless the plan is interpreted, it waits for its `compilation`, once it has read the inputs, and may throw compile::CompileError. Throws InputError if the arrays do not fit or cannot be
+  /// Unless the plan is interpreted, it waits for its `compilation`, once it has read the inputs,
+  /// and may throw compile::CompileError. Throws InputError if the arrays do not fit or cannot be
   /// read. It does not communicate.
   Run(engine::Device& device, plan::Plan const& plan, compile::Compilation* compilation = nullptr,
       engine::Company const& company = {}, Addresses const& externals = {});

@@ -2,7 +2,8 @@
 
 // Takes the place of Kokkos's header in a deck's sweeps, since reading that would be most of their
 // compile time. It has the few names that kernels use inside a team, and no more. Each does what
-// Kokkos's does, in the same order, so the bits are the same; tests/e2e/test_cache.py compares them.
+// Kokkos's does, in the same order, so the bits are the same; tests/e2e/test_cache.py compares
+// them.
 
 #include <tally/ops/types.hpp>
 

@@ -89,8 +89,8 @@ TALLY_INLINE void atomic_max(std::int64_t* target, std::int64_t value) {
 }  // namespace Kokkos
 
 /// The engine launches this as Kokkos would its own.
-#define TALLY_EXPORT(name, Body)                                                         \
-  extern "C" __global__ __launch_bounds__(Body::threads, Body::resident_teams) void \
-  name(__grid_constant__ KernelOf<Body> const kernel) {                     \
-    kernel({});                                                                    \
+#define TALLY_EXPORT(name, Body)                                                          \
+  extern "C" __global__ __launch_bounds__(Body::threads, Body::resident_teams) void name( \
+      __grid_constant__ KernelOf<Body> const kernel) {                                    \
+    kernel({});                                                                           \
   }

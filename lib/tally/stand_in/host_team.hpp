@@ -62,7 +62,7 @@ void atomic_max(T* target, T value) {
 }  // namespace Kokkos
 
 /// The engine calls this once for each team.
-#define TALLY_EXPORT(name, Body)                                                                       \
+#define TALLY_EXPORT(name, Body)                                                            \
   extern "C" void name(KernelOf<Body> const& kernel, int rank, int league, void* scratch) { \
-    kernel({rank, league, scratch});                                                             \
+    kernel({rank, league, scratch});                                                        \
   }

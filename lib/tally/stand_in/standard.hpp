@@ -61,14 +61,14 @@ inline constexpr bool is_constructible_v = __is_constructible(T, Arguments...);
 #ifdef __CUDACC__
 #define TALLY_MATHS(name) using ::name;
 #else
-#define TALLY_MATHS(name)                      \
-  template <class... More>                     \
-  float name(float first, More... more) {      \
+#define TALLY_MATHS(name)                       \
+  template <class... More>                      \
+  float name(float first, More... more) {       \
     return __builtin_##name##f(first, more...); \
-  }                                            \
-  template <class... More>                     \
-  double name(double first, More... more) {    \
-    return __builtin_##name(first, more...);   \
+  }                                             \
+  template <class... More>                      \
+  double name(double first, More... more) {     \
+    return __builtin_##name(first, more...);    \
   }
 #endif
 // clang-format off

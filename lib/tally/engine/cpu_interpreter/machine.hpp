@@ -1,8 +1,8 @@
 #pragma once
 
 // The CPU's interpreter takes a sweep a *block* at a time: the whole of its last few axes, and a
-// stretch of the one before. A value is a flat array of the block's elements, however short the rows
-// are, so each Step is one call and then one loop over whole vectors.
+// stretch of the one before. A value is a flat array of the block's elements, however short the
+// rows are, so each Step is one call and then one loop over whole vectors.
 
 #include <tally/kernels/instant.hpp>
 #include <tally/plan/code.hpp>
@@ -57,8 +57,8 @@ struct Step {
   Pattern pattern;
 };
 
-/// What one thread has, and where it is. A block is `lines` by `terms` by `width` elements, of which
-/// the terms are reduced: along rows the width is 1.
+/// What one thread has, and where it is. A block is `lines` by `terms` by `width` elements, of
+/// which the terms are reduced: along rows the width is 1.
 struct Frame {
   kernels::Instant const* instant;
   Index at[max_rank];

@@ -57,7 +57,8 @@ TALLY_INLINE void load(Step const& step, Frame& frame) {
   Lane<T>* __restrict const to = frame.result<T>(step);
   Index const* const offsets = pattern.offsets.data();
   if (run >= least_run && pattern.stride == 1) {
-    for (int k = 0; k < count; k += run) copy_run(array, access.size, start + offsets[k], run, to + k);
+    for (int k = 0; k < count; k += run)
+      copy_run(array, access.size, start + offsets[k], run, to + k);
   } else if (run >= least_run && pattern.stride == 0) {
     for (int k = 0; k < count; k += run) {
       auto const value = lane_of(array[clamp_index(access, start + offsets[k])]);

@@ -53,7 +53,8 @@ TALLY_INLINE void raise(Step const& step, Frame& frame) {
     if (known != exponent) return false;
     for (int first = 0; first < frame.count; first += group) {
       TALLY_INDEPENDENT
-      for (int k = 0; k < group; ++k) results[first + k] = ops::small_power(bases[first + k], known);
+      for (int k = 0; k < group; ++k)
+        results[first + k] = ops::small_power(bases[first + k], known);
     }
     return true;
   };
@@ -62,8 +63,8 @@ TALLY_INLINE void raise(Step const& step, Frame& frame) {
 
 template <class T>
 Action small_power_for() {
-  return []<int... K>(std::integer_sequence<int, K...>) { return widest<raise<T, K...>>(); }(
-      std::make_integer_sequence<int, (sizeof(T) == 4 ? 4 : 1) * ops::most_small_power + 1>{});
+  return []<int... K>(std::integer_sequence<int, K...>) { return widest<raise<T, K...>>(); }
+  (std::make_integer_sequence<int, (sizeof(T) == 4 ? 4 : 1) * ops::most_small_power + 1>{});
 }
 
 template <class T>

@@ -125,17 +125,28 @@ class Assembler {
         }
         places[id] = step.block_place;
       }
-      (instruction.is_uniform ? program_.uniforms : is_fixed_[id] ? program_.fixed : steps).push_back(step);
+      (instruction.is_uniform ? program_.uniforms
+       : is_fixed_[id]        ? program_.fixed
+                              : steps)
+          .push_back(step);
       if (instruction.is_uniform && is_read_by_blocks(id)) {
-        program_.uniforms.push_back({broadcast_for(instruction.type), step.id, none, none, {}, 0, 0,
-                                     step.group_place, step.group_place});
+        program_.uniforms.push_back({broadcast_for(instruction.type),
+                                     step.id,
+                                     none,
+                                     none,
+                                     {},
+                                     0,
+                                     0,
+                                     step.group_place,
+                                     step.group_place});
       }
     }
   }
 
  private:
   int take(int elements, Type type) {
-    return std::exchange(program_.bytes, program_.bytes + elements * static_cast<int>(size_of(type)));
+    return std::exchange(program_.bytes,
+                         program_.bytes + elements * static_cast<int>(size_of(type)));
   }
 
   bool is_single(Instruction const& instruction) const {
@@ -178,8 +189,13 @@ class Assembler {
   Step encode(int id) const {
     Instruction const& instruction = routine_[id];
     auto const name = [&](int other) { return other == none ? none : first_ + other; };
-    Step step{nullptr,          name(id),          name(instruction.guard), name(instruction.row),
-              {none, none, none}, instruction.slot, instruction.value.bits};
+    Step step{nullptr,
+              name(id),
+              name(instruction.guard),
+              name(instruction.row),
+              {none, none, none},
+              instruction.slot,
+              instruction.value.bits};
     std::ranges::transform(instruction.operands, step.operands, name);
     if (instruction.has_access()) {
       step.pattern = pattern_of(bound_.accesses[step.slot],
@@ -203,7 +219,8 @@ class Assembler {
         instruction.operands.empty() ? Type{} : routine_[instruction.operands.back()].type;
     switch (code) {
       case Code::argument: step.value = sweep_.constants[step.slot].bits; [[fallthrough]];
-      case Code::literal: return visit(instruction.type, []<class T>(T) -> Action { return set<T>; });
+      case Code::literal:
+        return visit(instruction.type, []<class T>(T) -> Action { return set<T>; });
       case Code::counter: return tell<&kernels::Instant::counter>;
       case Code::turn: return tell<&kernels::Instant::turn>;
       case Code::apply: return operation_for(instruction.operation, last, is_single(instruction));

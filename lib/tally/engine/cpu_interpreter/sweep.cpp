@@ -77,7 +77,8 @@ class BlockSweep {
     for (plan::Table const& table : sweep_.tables) words += table.length;
     Index const bytes = divide_up(8 * words, kernels::cache_line) * kernels::cache_line;
     memory_ = device.allocate("tally::interpreter", bytes * tasks_ + kernels::cache_line);
-    std::byte* place = memory_.get() + -reinterpret_cast<std::uintptr_t>(memory_.get()) % kernels::cache_line;
+    std::byte* place =
+        memory_.get() + -reinterpret_cast<std::uintptr_t>(memory_.get()) % kernels::cache_line;
     values_.resize(std::size_t{1} * tasks_ * program_.values);
     tables_.reserve(tasks_ * sweep_.tables.size());
     for (int task = 0; task < tasks_; ++task, place += bytes) {
@@ -87,7 +88,8 @@ class BlockSweep {
                          .memory = place,
                          .outputs = outputs_,
                          .tables = tables_.data() + tables_.size()});
-      for (plan::Table const& table : sweep_.tables) tables_.push_back(std::exchange(end, end + table.length));
+      for (plan::Table const& table : sweep_.tables)
+        tables_.push_back(std::exchange(end, end + table.length));
       totals_.push_back(end);
     }
   }
@@ -137,7 +139,9 @@ class BlockSweep {
   void measure(Frame& frame) const {
     frame.lines = frame.terms = frame.width = 1;
     for (int axis = bound_.geometry.axes.first; axis < max_rank; ++axis) {
-      (is_reduced(axis) ? frame.terms : axis == max_rank - 1 ? frame.width : frame.lines) *=
+      (is_reduced(axis)       ? frame.terms
+       : axis == max_rank - 1 ? frame.width
+                              : frame.lines) *=
           static_cast<int>(std::min<Index>(sides_[axis], extents_[axis] - frame.at[axis]));
     }
     frame.count = frame.lines * frame.terms * frame.width;
@@ -250,8 +254,9 @@ class BlockSweep {
 
 Launcher interpret(Device const& device, plan::Plan const& plan, plan::Sweep const& sweep,
                    BoundSweep& bound, int processors, kernels::Workspace const& workspace) {
-  return [own = std::make_shared<cpu::BlockSweep>(device, plan, sweep, bound, processors, workspace)](
-             kernels::Moment const& moment) { own->launch(moment); };
+  return
+      [own = std::make_shared<cpu::BlockSweep>(device, plan, sweep, bound, processors, workspace)](
+          kernels::Moment const& moment) { own->launch(moment); };
 }
 
 }  // namespace tally::engine

@@ -45,7 +45,8 @@ TALLY_INLINE void add_plainly(Frame const& frame, typename Reducer::State* __res
         }
         first += int{sizeof...(rows)} * width;
       };
-      for (int left = terms; left > 0; left -= left < 3 ? 1 : 3) left < 3 ? add_rows(0) : add_rows(0, 1, 2);
+      for (int left = terms; left > 0; left -= left < 3 ? 1 : 3)
+        left < 3 ? add_rows(0) : add_rows(0, 1, 2);
     } else if (terms < lanes) {
       Partial partial = Reducer::start();
       for (int const end = first + terms; first < end; ++first) add(partial, first);
@@ -60,13 +61,15 @@ TALLY_INLINE void add_plainly(Frame const& frame, typename Reducer::State* __res
         for (int k = 0; k < lanes; ++k) add(partials[k], first + k);
       }
       // The last lanes' worth overlaps those before, and counts only its new terms.
-      if (first < end) for (int k = 0; k < lanes; ++k) {
-        Partial more = partials[k];
-        add(more, end - lanes + k);
-        partials[k] = end - lanes + k >= first ? more : partials[k];
-      }
+      if (first < end)
+        for (int k = 0; k < lanes; ++k) {
+          Partial more = partials[k];
+          add(more, end - lanes + k);
+          partials[k] = end - lanes + k >= first ? more : partials[k];
+        }
       first = end;
-      Reducer::merge(*totals, terms <= 4 * lanes ? fold<Reducer, 4>(partials) : fold<Reducer, lanes / 2>(partials));
+      Reducer::merge(*totals, terms <= 4 * lanes ? fold<Reducer, 4>(partials)
+                                                 : fold<Reducer, lanes / 2>(partials));
     }
   }
 }
@@ -96,7 +99,8 @@ struct Terms {
   TALLY_INLINE T operator()(int p, int k) const { return static_cast<T>(first[p * stride + k]); }
 };
 
-/// For the others, in the tiles that compiled code gives them. `Operands` is the one after the terms.
+/// For the others, in the tiles that compiled code gives them. `Operands` is the one after the
+/// terms.
 template <class Reducer, class... Operands>
 TALLY_INLINE void add_in_tiles(Frame const& frame, typename Reducer::State* totals,
                                Lane<Operands> const*... operands) {
@@ -104,9 +108,10 @@ TALLY_INLINE void add_in_tiles(Frame const& frame, typename Reducer::State* tota
   int const terms = frame.terms, width = frame.width;
   for (int line = 0; line < frame.lines; ++line, totals += width) {
     int const start = line * terms * width;
-    for (int term = 0; term < terms; term += width > 1 ? packs : packs * group) {
+    for (int term = 0; term<terms; term += width> 1 ? packs : packs * group) {
       if (width == 1 && !requires { &Reducer::key_of; }) {
-        kernels::Tile<1, false, packs, group, false> const tile{{}, 0, {packs, terms - term, group}};
+        kernels::Tile<1, false, packs, group, false> const tile{
+            {}, 0, {packs, terms - term, group}};
         kernels::accumulate_inline<Reducer>(tile, totals,
                                             Terms<Operands>{operands + start + term, group}...);
         continue;
@@ -169,7 +174,8 @@ void read_word(Step const& step, Frame& frame) {
 
 Action accumulate_for(kernels::Reduction reducer, Type type) {
   Action action = nullptr;
-  visit_reducer(reducer, type, [&]<class Reducer>(Reducer) { action = widest<accumulate<Reducer>>(); });
+  visit_reducer(reducer, type,
+                [&]<class Reducer>(Reducer) { action = widest<accumulate<Reducer>>(); });
   return action;
 }
 

@@ -88,8 +88,10 @@ class Assembler {
     script_.guard = place(sweep.guard);
     for (int k = 0; k < std::ssize(sweep.tables); ++k) {
       plan::Table const& table = sweep.tables[k];
-      code_[tables].push_back(
-          {.operands = {place(table.guard)}, .access = table.access, .row = place(table.row), .slot = k});
+      code_[tables].push_back({.operands = {place(table.guard)},
+                               .access = table.access,
+                               .row = place(table.row),
+                               .slot = k});
     }
     add(sweep.epilogue, epilogue);
     for (int first = 0; first < std::ssize(sweep.totals); first += code_[totals].back().value) {
@@ -129,7 +131,8 @@ class Assembler {
       }
       if (instruction.has_value()) {
         Index const offset = registers.offset(instruction.type, id) * tile_;
-        op.result = places_[id] = static_cast<Place>(plan::totals_scratch(sweep_) + offset) | own_bit;
+        op.result = places_[id] =
+            static_cast<Place>(plan::totals_scratch(sweep_) + offset) | own_bit;
       }
       std::vector<Bytecode>& code = code_[part];
       int const mask = instruction.guard != none ? 2 * instruction.guard : masks[id];
@@ -152,9 +155,11 @@ class Assembler {
       code_[prologue].push_back(op);
       return op.home;
     }
-    Word const bits = (instruction.code == Code::literal ? instruction.value : sweep_.constants[op.slot]).bits;
+    Word const bits =
+        (instruction.code == Code::literal ? instruction.value : sweep_.constants[op.slot]).bits;
     auto const bytes = std::as_writable_bytes(std::span(image_).last(op.words));
-    for (std::size_t at = 0; at < bytes.size(); at += op.size) std::memcpy(&bytes[at], &bits, op.size);
+    for (std::size_t at = 0; at < bytes.size(); at += op.size)
+      std::memcpy(&bytes[at], &bits, op.size);
     return op.home;
   }
 
@@ -169,14 +174,15 @@ class Assembler {
                   std::vector<bool> const& folded) const {
     std::vector<int> const& operands = instruction.operands;
     Code const code = instruction.code;
-    Bytecode op{.operands = {none, none, none},
-                .access = instruction.has_access() ? instruction.slot : none,
-                .row = place(instruction.row),
-                .slot = instruction.slot,
-                .value = static_cast<int>(instruction.value.bits),
-                .operation = instruction.operation,
-                .storage = storage_of((operands.empty() ? instruction : routine[operands.back()]).type),
-                .size = static_cast<std::uint8_t>(size_of(instruction.type))};
+    Bytecode op{
+        .operands = {none, none, none},
+        .access = instruction.has_access() ? instruction.slot : none,
+        .row = place(instruction.row),
+        .slot = instruction.slot,
+        .value = static_cast<int>(instruction.value.bits),
+        .operation = instruction.operation,
+        .storage = storage_of((operands.empty() ? instruction : routine[operands.back()]).type),
+        .size = static_cast<std::uint8_t>(size_of(instruction.type))};
     if (code == Code::load || code == Code::gather) {
       op.storage = plan_.buffers[sweep_.accesses[op.slot].buffer].storage;
       op.kind = sweep_.accesses[op.slot].overhangs ? 1 : 0;

@@ -73,8 +73,9 @@ class Interpreter {
     for_each_in(tables, [&](Bytecode const& to) TALLY_INLINED {
       kernels::Streak flushed;
       f(script_.operands.tables[to.slot], flushed,
-        registers_.holds(to.operands[0]) ? kernels::row_of<Word>(registers_.access_of(to), registers_.row(to.row))
-                                   : nullptr);
+        registers_.holds(to.operands[0])
+            ? kernels::row_of<Word>(registers_.access_of(to), registers_.row(to.row))
+            : nullptr);
     });
   }
 
@@ -90,7 +91,8 @@ class Interpreter {
   TALLY_INLINE void run_part(Tile const& tile) const {
     if (!script_.is_on_chip) return run<Across, Which>(context_, script_, registers_, tile);
     auto const scratch = kernels::detail::shorten(registers_.scratch);
-    run<Across, Which>(context_, script_, Registers<std::decay_t<decltype(scratch)>>{scratch, registers_.own}, tile);
+    run<Across, Which>(context_, script_,
+                       Registers<std::decay_t<decltype(scratch)>>{scratch, registers_.own}, tile);
   }
 
   Script const& script_;

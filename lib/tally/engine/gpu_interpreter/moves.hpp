@@ -17,7 +17,8 @@ struct Span {
 
   TALLY_INLINE Tile tile() const { return {{0, 0}, 1, footprint}; }
   template <class Address>
-  TALLY_INLINE kernels::Access access(Registers<Address> const& registers, Bytecode const& op) const {
+  TALLY_INLINE kernels::Access access(Registers<Address> const& registers,
+                                      Bytecode const& op) const {
     kernels::Access flat = registers.access_of(op);
     flat.offset = first;
     flat.strides[max_rank - 2] = next;
@@ -70,8 +71,9 @@ TALLY_OUTLINE inline void read(Registers<char*> const registers, Place code, Spa
                                      loads ? kernels::position(tile, access, p, k) : index);
     };
     // A load has no indices, and any numbers will do for them.
-    registers.template fill<T, 2>(op.result, span.footprint.packs, gather,
-                                  registers.template packs_at<Index>(loads ? spare : op.operands[0]));
+    registers.template fill<T, 2>(
+        op.result, span.footprint.packs, gather,
+        registers.template packs_at<Index>(loads ? spare : op.operands[0]));
   });
 }
 
@@ -103,8 +105,10 @@ TALLY_OUTLINE void test(Registers<Address> const registers, Place code, Span con
   kernels::Access const access = span.access(registers, op);
   Index const bound = *registers.template at<Index>(op.operands[0]);
   Index const down = (packs - 1) * span.next, along = (width - 1) * access.strides[max_rank - 1];
-  Side const side = side_of(span.first + ops::minimum<Index>(down, 0) + ops::minimum<Index>(along, 0), bound);
-  if (side == side_of(span.first + ops::maximum<Index>(down, 0) + ops::maximum<Index>(along, 0), bound)) {
+  Side const side =
+      side_of(span.first + ops::minimum<Index>(down, 0) + ops::minimum<Index>(along, 0), bound);
+  if (side ==
+      side_of(span.first + ops::maximum<Index>(down, 0) + ops::maximum<Index>(along, 0), bound)) {
     Word const bools = (op.kind & side) != 0 ? Mask::ones : 0;
     *registers.template at<Mask>(op.result) = Mask{bools, bools};
     return;
@@ -119,9 +123,9 @@ TALLY_OUTLINE inline void count_or_draw(Registers<char*> const registers, Place 
   Bytecode const op = registers.code(code);
   kernels::Access const access = span.access(registers, op);
   if (op.action == Action::position) {
-    return registers.template fill<Index>(op.result, span.footprint.packs, [&](int p, int k) TALLY_INLINED {
-      return kernels::position(span.tile(), access, p, k);
-    });
+    return registers.template fill<Index>(
+        op.result, span.footprint.packs,
+        [&](int p, int k) TALLY_INLINED { return kernels::position(span.tile(), access, p, k); });
   }
   kernels::Stream const stream{registers.row(op.operands[0]), registers.row(op.operands[1]),
                                op.value};

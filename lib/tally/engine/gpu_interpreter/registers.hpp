@@ -52,7 +52,9 @@ struct Registers {
   int own;  ///< Where the thread's part starts.
 
   /// Rare instructions have one form, for any scratch.
-  TALLY_INLINE Registers<char*> anywhere() const { return {kernels::detail::lengthen(scratch), own}; }
+  TALLY_INLINE Registers<char*> anywhere() const {
+    return {kernels::detail::lengthen(scratch), own};
+  }
 
   template <class T>
   TALLY_INLINE T* shared(Place place) const {

@@ -40,9 +40,11 @@ template <class Body>
 inline constexpr bool is_whole = Body::kept == 0 && !Body::across;
 
 /// Whether a Body has, and sets, a flag of what is known likewise of its Geometry (geometry.hpp).
-#define TALLY_KNOWN(flag) \
-  template <class Body>   \
-  inline constexpr bool flag = requires { requires Body::flag; };
+#define TALLY_KNOWN(flag)                 \
+  template <class Body>                   \
+  inline constexpr bool flag = requires { \
+    requires Body::flag;                  \
+  };
 TALLY_KNOWN(fills_warps)
 TALLY_KNOWN(always_shares)
 TALLY_KNOWN(never_shares)

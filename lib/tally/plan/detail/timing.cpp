@@ -5,10 +5,8 @@
 
 #include <cmath>
 #include <numeric>
-#include <cstdio>
 
 namespace tally::plan::detail {
-int debug_k = -1;
 namespace {
 
 enum Kind {
@@ -16,34 +14,59 @@ enum Kind {
   serial_steps,  ///< Instructions, which some thread must go through from first to last.
   tile_steps,    ///< Instructions, once for each tile.
   words,         ///< Cheap instructions, for each four bytes of their values.
+  moves,         ///< Loads, stores and sums, likewise.
   effort,        ///< The others, by their cost too.
-  scattered,     ///< Elements that are moved, or binned, one by one.
-  near_bytes,    ///< Of a pass that fits the cache.
+  scattered,     ///< Elements that are moved one by one.
+  binned,
+  near_bytes,  ///< Of a pass that fits the cache.
   far_bytes,
-  products,      ///< Of a matrix product, for each four bytes.
+  products,  ///< Of a matrix product, for each four bytes.
   kinds
 };
 using Work = std::array<double, kinds>;
 
 /// In nanoseconds: on a CPU and on a GPU, compiled and interpreted.
-constexpr Work rates[2][2] = {{{1, 1, 1, 0.01, 0.01, 1, 0.01, 0.05, 0.02}, {1, 1, 1, 0.05, 0.01, 1, 0.01, 0.05, 0.02}},
-                              {{2000, 1, 0, 0, 0, 0, 0, 0.00025, 0}, {5000, 100, 0.003, 0, 0, 0, 0, 0.00025, 0}}};
+constexpr Work rates[2][2] = {
+    {{400, 0, 2.7, 0.02, 0.064, 0.033, 0.25, 1.2, 0.0086, 0.034, 0.012},
+     {120, 6.2, 0.19, 0.056, 0.061, 0.032, 0.56, 0.73, 0, 0.028, 0.012}},
+    {{3700, 22, 1.3e-4, 0, 6.3e-5, 2.5e-5, 4.7e-4, 0.0014, 2.3e-4, 1.8e-4, 6.7e-5},
+     {9500, 890, 0.011, 0, 0, 3.6e-5, 0.0034, 0.0053, 0, 3.8e-4, 6.7e-5}}};
 
 double words_in(Type type) { return size_of(type) == 8 ? 2 : 1; }
 
-void add_routine(Sweep const& sweep, Routine const& routine, double elements, double tiles,
-                 Work& work) {
+int cost_of(Options const& options, Sweep const& sweep, Instruction const& instruction) {
+  bool const adds = instruction.code == Code::accumulate;
+  if (!adds && instruction.code != Code::add_to_rows) return sweep.cost_of(instruction);
+  Total const& total = (adds ? sweep.totals : sweep.patches->row_totals)[instruction.slot];
+  if (total.reducer != kernels::Reduction::exponentials) return total.words() * total.words();
+  // It rescales its totals for each tile, and a CPU's interpreter takes long rows one at a time.
+  bool const is_shallow =
+      options.interpreted && !options.machine.gpu && sweep.across && sweep.extents.back() > 128;
+  return (is_shallow ? 6 : 2) * ops::library_cost;
+}
+
+void add_routine(Options const& options, Sweep const& sweep, Routine const& routine,
+                 double all_elements, double tiles, Work& work) {
   for (Instruction const& instruction : routine) {
-    if (instruction.code == Code::literal || instruction.code == Code::argument) continue;
+    Code const code = instruction.code;
+    if (code == Code::literal || code == Code::argument) continue;
     work[serial_steps] += 1;
     if (instruction.is_uniform) continue;
-    bool const moves = instruction.code == Code::load || instruction.code == Code::store;
-    if (instruction.code == Code::gather || instruction.code == Code::bin ||
-        (moves && &routine == &sweep.elements && std::abs(sweep.accesses[instruction.slot].strides.back()) > 1))
-      work[scattered] += elements;
-    int const cost = instruction.code == Code::bin ? 1 : sweep.cost_of(instruction);
-    work[cost > 2 ? effort : words] += elements * words_in(instruction.type) * (cost > 2 ? cost : 1);
     work[tile_steps] += tiles;
+    double const elements =
+        instruction.is_per_row ? all_elements / sweep.tiling.width : all_elements;
+    if (code == Code::gather ||
+        ((code == Code::load || code == Code::store) && &routine == &sweep.elements &&
+         std::abs(sweep.accesses[instruction.slot].strides.back()) > 1))
+      work[scattered] += elements;
+    int const cost = cost_of(options, sweep, instruction);
+    if (code == Code::bin)
+      work[binned] += elements;
+    else if (cost > 2)
+      work[effort] += elements * words_in(instruction.type) * cost;
+    else if (cost > 0)
+      work[code == Code::apply || code == Code::beside ? words : moves] +=
+          elements * words_in(instruction.type);
   }
 }
 
@@ -61,8 +84,15 @@ void add_sweep(Plan const& plan, Sweep const& sweep, Sweep const& shape, Work& w
               (!shape.across ? division.group : shape.tiling.threads / division.group);
     }
   }
-  add_routine(sweep, sweep.elements, elements, tiles, work);
-  add_routine(sweep, sweep.epilogue, outputs * (shape.across ? shape.tiling.width : 1),
+  if (plan.options.has_few_registers()) {
+    // The more scratch they take, the fewer threads there are to cover each other's waits.
+    auto const& usual = kernels::gpu_interpreter_tiling;
+    tiles *= 1.0 * usual.threads * usual.teams_per_processor /
+             (shape.tiling.threads * std::max(shape.tiling.teams_per_processor, 1));
+  }
+  add_routine(plan.options, sweep, sweep.elements, elements, tiles, work);
+  add_routine(plan.options, sweep, sweep.epilogue,
+              outputs * (shape.across ? shape.tiling.width : 1),
               plan.options.machine.gpu || !plan.options.interpreted ? outputs : 0, work);
 }
 
@@ -78,12 +108,17 @@ Work work_of(Plan const& plan, Pass const& pass) {
     return work;
   }
   work[launches] = 1;
-  work[pass.bytes <= static_cast<double>(plan.options.machine.cache_bytes) ? near_bytes : far_bytes] = pass.bytes;
+  work[pass.bytes <= static_cast<double>(plan.options.machine.cache_bytes) ? near_bytes
+                                                                           : far_bytes] =
+      pass.bytes;
   if (sweep != nullptr) add_sweep(plan, *sweep, *sweep, work);
   if (auto const* const call = std::get_if<Call>(&pass.work)) {
-    auto const count = [](Index a, Index b) { return static_cast<double>(a) * static_cast<double>(b); };
+    auto const count = [](Index a, Index b) {
+      return static_cast<double>(a) * static_cast<double>(b);
+    };
     if (call->kind == Call::Kind::dense_product)
-      work[products] = count(call->m, call->k) * static_cast<double>(call->n) * words_in(call->type);
+      work[products] =
+          count(call->m, call->k) * static_cast<double>(call->n) * words_in(call->type);
     else if (call->kind == Call::Kind::scan)
       work[scattered] = count(call->m, call->k) * static_cast<double>(call->n);
     else
@@ -96,28 +131,14 @@ Work work_of(Plan const& plan, Pass const& pass) {
 
 double seconds_to_run(Plan const& plan, Pass const& pass, int threads) {
   Work work = work_of(plan, pass);
-  if (debug_k >= 0) return work[debug_k];
   // A CPU's threads share its memory, and a small pass takes only one of them.
   auto const* const sweep = std::get_if<Sweep>(&pass.work);
-  bool const is_small = sweep != nullptr && element_count(sweep->extents) <= sweep->tiling.lone_elements;
+  bool const is_small =
+      sweep != nullptr && element_count(sweep->extents) <= sweep->tiling.lone_elements;
   for (int kind = tile_steps; kind < kinds && !is_small; ++kind)
     work[kind] /= kind == far_bytes ? std::sqrt(threads) : threads;
-  Work const& rate = rates[plan.options.machine.gpu][plan.options.interpreted];
+  Work const& rate = rates[plan.options.machine.gpu ? 1 : 0][plan.options.interpreted ? 1 : 0];
   return 1e-9 * std::inner_product(work.begin(), work.end(), rate.begin(), 0.0);
-}
-
-double seconds_to_compile(Plan const& plan, int) {
-  if (debug_k == 0) for (Pass const& pass : plan.passes) if (auto const* s = std::get_if<Sweep>(&pass.work)) {
-    int n[32] = {}; int heavy = 0, uni = 0, epi = 0, words = 0, divs = 0; std::set<std::pair<int,int>> kindsof;
-    auto add = [&](Sweep const& w) { words += w.words();
-      for (auto const& i : w.elements) { if (i.is_uniform) { ++uni; continue; } ++n[(int)i.code]; int c = w.cost_of(i); if (i.code == Code::apply && c >= 30) ++heavy; else if (i.code == Code::apply && c > 2) ++divs; }
-      for (auto const& t : w.totals) kindsof.insert({(int)t.reducer, (int)t.type});
-      epi += (int)w.epilogue.size(); };
-    add(*s); if (s->residence) for (auto const& w : s->residence->stages) add(w);
-    auto k = certainties_of(*s);
-    std::printf("SWEEP tile=%d patches=%d resident=%d whole=%d across=%d either=%d full=%d uni=%d epi=%d words=%d kinds=%d heavy=%d divs=%d apply=%d moves=%d draws=%d acc=%d bins=%d all=%d\n", s->tiling.packs * s->tiling.width, (int)s->patches.has_value(), (int)s->residence.has_value(), s->kept == 0 && !s->across, s->across, !k.always_shares && !k.never_shares && !s->patches, k.has_only_full_tiles, uni, epi, words, (int)kindsof.size(), heavy, divs, n[(int)Code::apply], n[(int)Code::load] + n[(int)Code::store] + n[(int)Code::gather], n[(int)Code::uniform] + n[(int)Code::normal], n[(int)Code::accumulate], n[(int)Code::bin], std::accumulate(n, n + 32, 0));
-  }
-  return 1;
 }
 
 }  // namespace tally::plan::detail

@@ -4,7 +4,6 @@
 
 namespace tally::plan::detail {
 
-extern int debug_k; // DEBUG
 /// Of one launch or, for a resident loop, of one iteration.
 double seconds_to_run(Plan const& plan, Pass const& pass, int threads);
 /// With an empty cache, from the first sweep's start to the last one's end.

@@ -119,8 +119,8 @@ double bytes_moved(Plan const& plan, Sweep const& sweep) {
 
 /// Uniform instructions come first, since they run once. A sweep may update a state in place, so
 /// its loads must come before its stores. Compiled code has the loads early, and with them a few
-/// others, so that a GPU has them in flight together. An interpreter has the stores late, so that it
-/// holds few values at once.
+/// others, so that a GPU has them in flight together. An interpreter has the stores late, so that
+/// it holds few values at once.
 void order(Routine& routine, Plan const& plan, Sweep const& sweep, std::vector<int*> references) {
   int early_loads = plan.options.machine.gpu ? 8 : 0;
   std::vector<int> ranks;

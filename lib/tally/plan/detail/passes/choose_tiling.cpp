@@ -4,7 +4,7 @@
 namespace tally::plan::detail {
 namespace {
 
-constexpr Index loaded_bytes = 160;  ///< That a GPU thread holds in registers at once.
+constexpr Index loaded_bytes = 160;      ///< That a GPU thread holds in registers at once.
 constexpr Index instruction_bytes = 64;  ///< In the interpreter's scratch, on average.
 constexpr int many_words = 16;
 constexpr Index many_elements = Index{1} << 22;
@@ -55,7 +55,7 @@ Tiling choose_tiling(Sweep const& sweep, Plan const& plan) {
   Machine const& machine = plan.options.machine;
   Tiling tiling = machine.usual;
   if (!machine.gpu) return tiling;
-  Index own = 0;  // The interpreter keeps each thread's registers and totals in scratch.
+  Index own = 0;   // The interpreter keeps each thread's registers and totals in scratch.
   Index code = 0;  // And a copy of its code, uniform values and accesses.
   if (plan.options.interpreted) {
     tiling = kernels::gpu_interpreter_tiling;

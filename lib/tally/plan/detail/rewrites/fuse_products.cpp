@@ -11,6 +11,7 @@ namespace {
 
 constexpr Index skinny = 16;
 constexpr Index few_columns = 2;
+constexpr Index long_sum = 1024;
 
 bool is_transpose(Graph const& graph, Node const& node) {
   auto const* view = node.as<graph::View>();
@@ -24,7 +25,9 @@ bool is_transpose(Graph const& graph, Node const& node) {
 bool suits_sweep(Graph const& graph, Node const& product, Options const& options) {
   Index const m = product.shape[0], n = element_count(product.shape) / m;
   Index const k = graph[product.operands[0]].shape[1];
-  if (std::min(m, n) == 1) return !options.has_few_registers();
+  // Kernels' product with a vector gives each sum a team, which beats a GPU's interpreter on long
+  // ones.
+  if (std::min(m, n) == 1) return !options.has_few_registers() || k < long_sum;
   if (options.interpreted) return false;
   Node const& large = graph[graph.source_of(product.operands[m > n ? 0 : 1])];
   bool const is_computed = large.is<graph::Map>() && large.block == product.block;

@@ -37,7 +37,8 @@ NodeId cheapen(Graph& graph, NodeId id, Options const& options) {
   NodeId const first = node.operands[0];
   if ((node.is_map(Operation::less) || node.is_map(Operation::less_equal) ||
        node.is_map(Operation::equal)) &&
-      options.narrows_positions() && is_small_index(graph, first) && is_small_index(graph, node.operands[1])) {
+      options.narrows_positions() && is_small_index(graph, first) &&
+      is_small_index(graph, node.operands[1])) {
     return graph.map(node.as<graph::Map>()->operation,
                      {graph.cast(first, Type::int32), graph.cast(node.operands[1], Type::int32)});
   }

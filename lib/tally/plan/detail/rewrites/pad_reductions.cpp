@@ -26,7 +26,8 @@ NodeId pad(Graph& graph, Node const& reduction, Node const& padding, Options con
   auto const& coordinates = padding.as<graph::View>()->coordinates;
   Shape starts;
   for (graph::Coordinate const& coordinate : coordinates) starts.push_back(-coordinate.start);
-  NodeId const inside = box_mask(graph, padding.shape, starts, graph[terms].shape, options.narrows_positions());
+  NodeId const inside =
+      box_mask(graph, padding.shape, starts, graph[terms].shape, options.narrows_positions());
   Reducer const reducer = reduction.as<graph::Reduce>()->reducer;
   NodeId const neutral = graph.neutral_term(reducer, type);
   NodeId const padded = graph.where(inside, graph.view(terms, padding.shape, coordinates), neutral);

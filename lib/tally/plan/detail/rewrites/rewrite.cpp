@@ -52,7 +52,8 @@ bool contract_products(Draft& draft) {
   });
 }
 
-NodeId box_mask(Graph& graph, Shape const& shape, Shape const& starts, Shape const& extents, bool narrows) {
+NodeId box_mask(Graph& graph, Shape const& shape, Shape const& starts, Shape const& extents,
+                bool narrows) {
   using ops::Operation;
   NodeId inside = graph.number(1, Type::boolean);
   for (int axis = 0; axis < std::ssize(shape); ++axis) {

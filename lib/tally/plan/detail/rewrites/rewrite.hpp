@@ -14,7 +14,8 @@ bool rewrite(graph::Program& program, std::function<NodeId(NodeId, NodeId)> cons
 bool suits_call(graph::Program const& program, Node const& node);
 
 /// A bool of this shape, which is true in a box.
-NodeId box_mask(Graph& graph, Shape const& shape, Shape const& starts, Shape const& extents, bool narrows = true);
+NodeId box_mask(Graph& graph, Shape const& shape, Shape const& starts, Shape const& extents,
+                bool narrows = true);
 
 /// What takes the place of a node of Binning::weights.
 NodeId sum_bins_in_fixed_point(Plan& plan, Node const& bins);
