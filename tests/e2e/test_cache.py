@@ -176,7 +176,7 @@ WORTH_COMPILING = """
     x = uniform(10**7, dtype=float32)
     for i in range(4 * 10**4):
         if sum(x[:2]) > 5:
-            record(never=sum(sin(x + i)))
+            record(never=sum(((((x + i) * x + 1) * x + 2) * x + 3) * x))
     save(i=i % 4)
 """
 
@@ -202,7 +202,9 @@ def test_a_short_run_does_not_wait_for_a_compiler_that_it_has_started(tally, cac
     compiler.chmod(0o700)
     tally.environment |= {"TALLY_CXX": str(compiler), "TALLY_COMPILE_SECONDS": "300"}
     start = time.monotonic()
-    output = tally.run("x = ones(9)\nwhile max(x) > 0.1:\n    x = x / 2\nsave(x=x)")
+    output = tally.run(
+        "x = ones(10**5)\nwhile max(x) > 0.1:\n    x = (((x + 1) - 1) * 4 + x - x) / 8\nsave(x=x)"
+    )
     assert time.monotonic() - start < 100
     assert (output["x"][0], output.stderr) == (1 / 16, "")
     assert not list(cache.iterdir())

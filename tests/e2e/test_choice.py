@@ -13,6 +13,8 @@ CHAOS = """
     x = uniform(100000, 0.1, 0.9, seed=1, dtype=float32)
     for i in range(steps):
         x = 3.9 * x * (1 - x)
+        x = 3.8 * x * (1 - x)
+        x = 3.7 * x * (1 - x)
         record(total=sum(x))
 """
 # Its end depends on the data, so that no estimate can know it.
@@ -22,6 +24,8 @@ OPEN = """
     i = 0
     while i + int64(min(x)) < steps:
         x = 3.9 * x * (1 - x)
+        x = 3.8 * x * (1 - x)
+        x = 3.7 * x * (1 - x)
         record(total=sum(x))
         i += 1
     save(x=x)

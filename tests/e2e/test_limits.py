@@ -100,6 +100,13 @@ def test_ten_times_the_deck_takes_about_ten_times_as_long(tally, name):
 
 
 @pytest.mark.cost
+def test_many_passes_are_planned_for_the_compiler_in_proportion(tally):
+    decks = (LARGE["passes"](n) for n in (100, 1000))
+    small, large = (processor_seconds(tally, "explain", deck) for deck in decks)
+    assert "Estimate, compiled" in large[0].stdout and large[1] < 25 * small[1]
+
+
+@pytest.mark.cost
 def test_arrays_past_a_limit_on_memory_are_refused(tally):
     if "Cuda" in tally.command("info").stdout:
         pytest.skip("the limit is on the host's memory")

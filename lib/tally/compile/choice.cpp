@@ -9,8 +9,9 @@ namespace {
 
 /// A GPU takes about this long to start, and compiling meanwhile costs nothing.
 constexpr double gpu_start_seconds = 0.4;
-/// No compile takes less, so a shorter run need not even be planned for one.
-constexpr double least_wait_seconds = 0.05;
+
+/// No compile holds a run up for less, so a shorter run need not even be planned for one.
+double least_wait() { return this_build().gpu ? 0.05 : 0.2; }
 
 plan::Plan plan_on(graph::Program const& program, Request const& request, bool interpreted) {
   return plan::make_plan(
@@ -30,12 +31,12 @@ Choice choose(graph::Program const& program, Request const& request) {
   Choice choice{plan_on(program, request, request.engine != EngineChoice::compiled)};
   if (request.engine != EngineChoice::automatic) return choice;
   plan::Estimate const interpreted = plan::estimate(choice.plan, request.threads);
-  if (interpreted.most.seconds < least_wait_seconds) return choice;
+  if (interpreted.most.seconds < least_wait()) return choice;
 
   plan::Plan other = plan_on(program, request, false);
   plan::Estimate const compiled = plan::estimate(other, request.threads);
   double const wait =
-      std::max(compiled.compiling - (this_build().gpu ? gpu_start_seconds : 0), least_wait_seconds);
+      std::max(compiled.compiling - (this_build().gpu ? gpu_start_seconds : 0), least_wait());
   if (interpreted.most.seconds <= wait + compiled.most.seconds) return choice;
   std::swap(choice.plan, other);
   // A host program cannot be taken back to its first step.

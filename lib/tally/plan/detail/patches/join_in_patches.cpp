@@ -42,7 +42,11 @@ class Joiner {
         graph_(plan.program.graph),
         groups_(groups),
         places_(places),
-        repeats_(repeats) {}
+        repeats_(repeats) {
+    for (std::size_t k = 0; k < groups.size(); ++k) {
+      for (NodeId const id : groups[k].reads) last_reader_[id] = k;
+    }
+  }
 
   std::vector<Pass> run() {
     std::vector<Pass> passes;
@@ -119,10 +123,10 @@ class Joiner {
 
   /// Whether a node that a run makes must be in memory afterwards.
   bool is_wanted(NodeId id, std::size_t end) const {
+    auto const reader = last_reader_.find(id);
     return places_.has_home(id) &&
            (plan_.buffers[places_.locate(id).buffer].role != Role::temporary ||
-            std::ranges::any_of(groups_.subspan(end),
-                                [&](Group const& later) { return later.reads.contains(id); }));
+            (reader != last_reader_.end() && reader->second >= end));
   }
 
   std::optional<Pass> try_run(std::size_t first, std::size_t end) {
@@ -185,6 +189,7 @@ class Joiner {
   std::span<Group const> groups_;
   Places& places_;
   bool repeats_;
+  std::unordered_map<NodeId, std::size_t> last_reader_;
 };
 
 }  // namespace
