@@ -72,12 +72,14 @@ struct Totals {
   }
 };
 
+template <class Body>
+inline constexpr bool is_resident = requires {
+  typename Body::Held;
+};
+
 /// It is a Launch and then the FixedArguments, which the engine lays out as words.
 template <class Body>
-using KernelOf = std::conditional_t < requires {
-  typename Body::Held;
-}
-, Resident<Space, Body>, Sweep < Space, Body >> ;
+using KernelOf = std::conditional_t<is_resident<Body>, Resident<Space, Body>, Sweep<Space, Body>>;
 
 }  // namespace tally::kernels
 
@@ -85,9 +87,11 @@ using KernelOf = std::conditional_t < requires {
 #ifndef TALLY_EXPORT
 #include <tally/kernels/queue.hpp>
 
-#define TALLY_EXPORT(name, Body)                                                          \
-  extern "C" void name(Space const& space, std::string const& label, Policy const& sizes, \
-                       KernelOf<Body> const& kernel) {                                    \
-    queue<Body>(space, label, sizes, kernel);                                             \
+// With a Body among its parameters, nvcc would give it the Body's linkage, and not export it.
+#define TALLY_EXPORT(name, Body)                                                         \
+  extern "C" void name(void const* space, std::string const& label, Policy const& sizes, \
+                       void const* kernel) {                                             \
+    queue<Body>(*static_cast<Space const*>(space), label, sizes,                         \
+                *static_cast<KernelOf<Body> const*>(kernel));                            \
   }
 #endif

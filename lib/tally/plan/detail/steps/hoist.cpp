@@ -58,9 +58,9 @@ bool hoist(Draft& draft) {
       auto const* input = graph[leaf.node].as<graph::Input>();
       return input != nullptr && program.inputs[input->input].external != nullptr;
     });
-    // Nothing is free to an interpreter, but that is no reason to store what its operands only
-    // imply.
-    bool const is_cheap = cone.cost <= repeat_cost || 2 * cone.leaf_bytes < bytes_of(graph[id]);
+    // Nothing is free to an interpreter, but of what small operands imply it stores only masks.
+    bool const is_cheap = cone.cost <= repeat_cost || (graph[id].type != Type::boolean &&
+                                                       2 * cone.leaf_bytes < bytes_of(graph[id]));
     if ((draft.plan.options.interpreted && !is_cheap) || whole.contains(id) || has_barrier ||
         expires || reads_more || cone.cost > (repeated.contains(id) ? repeat_cost : free_cost) ||
         cone.size() > free_size) {
