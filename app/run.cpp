@@ -90,6 +90,7 @@ class Execution {
     if (earlier) resume(std::move(*earlier));
     auto failure = drive();
     if (signal_ == 0 && job_->run().has_failed_trial()) {
+      if (speaks_) fmt::print("starting again: the run is long enough to compile\n");
       start();
       job_->run().spill_to(output_.new_draft());
       failure = drive();

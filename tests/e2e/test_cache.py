@@ -161,7 +161,7 @@ def test_both_routes_give_the_same_bits(tally, cache):
 @pytest.mark.parametrize("name", ["TALLY_ROUTE", "TALLY_COMPILE_SECONDS"])
 def test_a_setting_with_no_meaning(tally, name):
     tally.environment[name] = "soon"
-    assert f"{name} is 'soon'" in tally.fail(SUM, "--engine=compiled")
+    assert f"{name} is 'soon'" in tally.fail(SUM)
 
 
 TROUBLE = {

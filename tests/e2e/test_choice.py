@@ -82,7 +82,7 @@ def test_a_loop_that_ends_soon_is_not_compiled(tally):
 def test_a_loop_that_goes_on_starts_again_compiled(tally):
     steps = f"steps={int(1.5 * trial_steps(tally))}"
     output = tally.run(OPEN, steps)
-    assert output.attrs["engine"] == "compiled"
+    assert output.attrs["engine"] == "compiled" and "starting again" in output.stdout
     assert_same_bits(output, tally.run(OPEN, steps, "--engine=compiled"))
 
 

@@ -9,6 +9,9 @@ namespace {
 
 /// A GPU takes about this long to start, and compiling meanwhile costs nothing.
 constexpr double gpu_start_seconds = 0.4;
+/// If compiled code takes a share s of the interpreter's time, starting again can cost 1 + s times
+/// the best, and never doing so 1 / s times. They are equal here.
+constexpr double restart_share = 0.618;
 
 /// No compile holds a run up for less, so a shorter run need not even be planned for one.
 double least_wait() { return this_build().gpu ? 0.05 : 0.2; }
@@ -38,9 +41,12 @@ Choice choose(graph::Program const& program, Request const& request) {
   double const wait =
       std::max(compiled.compiling - (this_build().gpu ? gpu_start_seconds : 0), least_wait());
   if (interpreted.most.seconds <= wait + compiled.most.seconds) return choice;
-  std::swap(choice.plan, other);
   // A host program cannot be taken back to its first step.
-  if (interpreted.least.seconds < wait && !program.is_stepped())
+  bool const may_end_first = interpreted.least.seconds < wait && !program.is_stepped();
+  if (may_end_first && compiled.most.seconds > restart_share * interpreted.most.seconds)
+    return choice;
+  std::swap(choice.plan, other);
+  if (may_end_first)
     choice.trial = {std::move(other), interpreted, wait};
   else if (request.resumes)  // It was on trial elsewhere, and its checkpoint is the interpreter's.
     std::swap(choice.plan, other);

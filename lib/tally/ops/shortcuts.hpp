@@ -56,12 +56,15 @@ requires is_real<T>
 struct Shortcut<Operation::remainder, T> {
   static constexpr bool exists = true;
   TALLY_INLINE static bool covers(T a, T b) {
-    return (abs(a) < abs(b) * T(sizeof(T) == 8 ? 0x1p50 : 0x1p21)) & isfinite(b);
+    bool const is_small = abs(a) < abs(b) * T(sizeof(T) == 8 ? 0x1p50 : 0x1p21);
+    bool const is_finite = isfinite(b);
+    return is_small & is_finite;
   }
   /// Where the quotient has rounded up to a whole number, the rest is exact but has the wrong sign.
   TALLY_INLINE static T apply(T a, T b) {
     T const rest = std::fma(-std::floor(a / b), b, a);
-    return std::copysign((rest != 0) & ((rest < 0) != (b < 0)) ? rest + b : rest, b);
+    bool const is_opposed = (rest != 0) & ((rest < 0) != (b < 0));
+    return std::copysign(is_opposed ? rest + b : rest, b);
   }
 };
 

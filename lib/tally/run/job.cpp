@@ -14,6 +14,7 @@ Job::Job(graph::Program const& program, compile::Request const& request,
   request_.threads = static_cast<int>(threads);
   engine::Region const region("tally::plan");
   communicator.together([&] {
+    compile::Toolchain const settings;  // Bad ones are an error, whichever engine is chosen.
     choice_ = compile::choose(program, request_);
     // The first rank goes first, so that those that share its cache need not compile.
     if (!choice_.plan.options.interpreted && communicator.is_first())
@@ -88,7 +89,7 @@ std::string Job::start_compiled(std::function<void()> const& set_up,
       if (!first) compilation_.emplace(choice_.plan);
       if (compilation_->missing() > 0) on_wait(compilation_->missing());
       if (!compilation_->complaint().empty())
-        warnings_.push_back("the kernels are not cached, because " + compilation_->complaint());
+        warnings_.push_back("the kernels are not cached: " + compilation_->complaint());
       try {
         set_up();
       } catch (compile::CompileError const& error) {

@@ -39,17 +39,15 @@ struct Placed {
 template <class Body>
 inline constexpr bool is_whole = Body::kept == 0 && !Body::across;
 
-/// Whether a Body has, and sets, a flag of what is known likewise of its Geometry (geometry.hpp).
-#define TALLY_KNOWN(flag)                 \
-  template <class Body>                   \
-  inline constexpr bool flag = requires { \
-    requires Body::flag;                  \
-  };
-TALLY_KNOWN(fills_warps)
-TALLY_KNOWN(always_shares)
-TALLY_KNOWN(never_shares)
-TALLY_KNOWN(has_only_full_tiles)
-#undef TALLY_KNOWN
+// Whether a Body has, and sets, a flag of what is known likewise of its Geometry (geometry.hpp).
+template <class Body>
+concept fills_warps = Body::fills_warps;
+template <class Body>
+concept always_shares = Body::always_shares;
+template <class Body>
+concept never_shares = Body::never_shares;
+template <class Body>
+concept has_only_full_tiles = Body::has_only_full_tiles;
 
 /// `Shared` is the Division's. Short rows make a job of a few elements, so it must cost few
 /// instructions.

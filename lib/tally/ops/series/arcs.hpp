@@ -71,7 +71,8 @@ TALLY_INLINE T arctan2(T y, T x) {
 template <class T>
 TALLY_INLINE bool covers_arctan2(T y, T x) {
   constexpr T most = detail::by_type<T>(0x1p125F, 0x1p1021);
-  return !((detail::abs(y) > most) & (detail::abs(x) > most));
+  T const rise = detail::abs(y), run = detail::abs(x);
+  return !((rise > most) & (run > most));
 }
 
 template <class T>

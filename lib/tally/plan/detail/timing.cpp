@@ -71,11 +71,19 @@ void add_routine(Options const& options, Sweep const& sweep, Routine const& rout
 }
 
 void add_sweep(Plan const& plan, Sweep const& sweep, Sweep const& shape, Work& work) {
-  auto const elements = static_cast<double>(element_count(shape.extents));
-  auto const tile = static_cast<double>(shape.tiling.packs * shape.tiling.width);
+  auto elements = static_cast<double>(element_count(shape.extents));
+  int const tile = shape.tiling.packs * shape.tiling.width;
   double tiles = elements / tile;
   double outputs = 1;
-  if (!shape.patches) {
+  if (shape.patches) {
+    kernels::Patching const grid =
+        cover_plane(shape.extents, shape.tiling, patch_demand(shape)).value();
+    tiles =
+        static_cast<double>(shape.extents[0]) * grid.cells[0] * grid.cells[1] / efficiency(grid);
+    elements = tiles * tile;
+    // A CPU's step on a wide tile is a loop, and on a narrow one only a few instructions.
+    if (!plan.options.machine.gpu) tiles = std::min(tiles, elements / 10);
+  } else {
     kernels::Division const division = choose_geometry(demand_of(shape, 1, {})).division;
     outputs = static_cast<double>(division.units);
     // Short rows leave tiles part empty, but a CPU's interpreter packs them.
