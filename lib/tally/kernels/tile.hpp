@@ -107,12 +107,7 @@ struct Tile {
     TALLY_UNROLL
     for (int p = 0; p < Packs; ++p) {
       int const count = padded_width(p);
-      if constexpr (!unrolled &&
-                    Width <= 8) {  // To unroll it first would leave no loop to vectorise.
-        TALLY_INDEPENDENT
-        for (int k = 0; k < count; ++k) values[p][k] = f(p, k);
-        continue;
-      } else if constexpr (!unrolled) {
+      if constexpr (!unrolled) {
         if (count == Width) {
           TALLY_INDEPENDENT
           TALLY_UNROLL_VECTORS

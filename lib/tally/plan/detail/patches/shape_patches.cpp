@@ -164,7 +164,7 @@ bool shape_patches(Sweep& sweep, Plan const& plan, bool may_deepen) {
   std::vector<Tiling> const tilings = tilings_for(sweep, machine);
   for (patches.depth = deepest; patches.depth > 0; patches.depth /= 2) {
     if (patches.depth > 1 && (patches.depth * sweep.cost() > most_deep_cost ||
-                              (patches.depth > 4 && sweep.extents[0] > 1)))
+                              (patches.depth > 4 && (sweep.extents[0] > 1 || !machine.gpu))))
       continue;
     for (int axis = 0; axis < 3; ++axis) patches.halo[axis] = patches.depth * patches.reach[axis];
     for (Tiling const& tiling : tilings) {
