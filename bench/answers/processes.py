@@ -1,5 +1,6 @@
 """Times one whole process, with empty caches, and checks what it wrote."""
 
+import contextlib
 import json
 import os
 import signal
@@ -25,6 +26,14 @@ BENCH = Path(__file__).resolve().parent.parent
 NO_CACHES = {"CUDA_CACHE_DISABLE": "1", "JAX_ENABLE_COMPILATION_CACHE": "false"}
 
 
+def kill_session(leader: int) -> None:
+    """tally gives each compiler a process group of its own."""
+    for entry in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(ProcessLookupError):
+            if os.getsid(int(entry.name)) == leader:
+                os.killpg(os.getpgid(int(entry.name)), signal.SIGKILL)
+
+
 def time_process(words: list[str], environment: dict[str, str], limit: float) -> Run:
     """A late process is killed with its children, since a compiler would slow the next run."""
     start = time.perf_counter()
@@ -36,7 +45,7 @@ def time_process(words: list[str], environment: dict[str, str], limit: float) ->
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.PIPE,
-        process_group=0,
+        start_new_session=True,
     ) as process:
         try:
             errors = process.communicate(timeout=limit)[1]
@@ -44,7 +53,7 @@ def time_process(words: list[str], environment: dict[str, str], limit: float) ->
             return Run("over")
         finally:
             if process.returncode is None:
-                os.killpg(process.pid, signal.SIGKILL)
+                kill_session(process.pid)
     if process.returncode:
         last_words = " ".join(errors.splitlines()[-3:])
         return Run("failed", message=brief(f"status {process.returncode}: {last_words}"))
