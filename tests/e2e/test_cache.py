@@ -202,9 +202,8 @@ def test_a_short_run_does_not_wait_for_a_compiler_that_it_has_started(tally, cac
     compiler.chmod(0o700)
     tally.environment |= {"TALLY_CXX": str(compiler), "TALLY_COMPILE_SECONDS": "300"}
     start = time.monotonic()
-    output = tally.run(
-        "x = ones(10**5)\nwhile max(x) > 0.1:\n    x = (((x + 1) - 1) * 4 + x - x) / 8\nsave(x=x)"
-    )
+    halve = "; ".join(["x = x * 2 + 1", "x = (x - 1) * 0.5"] * 10 + ["x = x / 2"])
+    output = tally.run(f"x = ones(10**5)\nwhile max(x) > 0.1:\n    {halve}\nsave(x=x)")
     assert time.monotonic() - start < 100
     assert (output["x"][0], output.stderr) == (1 / 16, "")
     assert not list(cache.iterdir())

@@ -8,24 +8,22 @@ import pytest
 from conftest import assert_same_bits
 from test_resume import stop_after_a_checkpoint
 
-CHAOS = """
+# So much cheap arithmetic that compiled code is clearly the faster.
+MAPS = "; ".join(["x = 3.9 * x * (1 - x)"] * 10)
+CHAOS = f"""
     steps = param(10)
     x = uniform(100000, 0.1, 0.9, seed=1, dtype=float32)
     for i in range(steps):
-        x = 3.9 * x * (1 - x)
-        x = 3.8 * x * (1 - x)
-        x = 3.7 * x * (1 - x)
+        {MAPS}
         record(total=sum(x))
 """
 # Its end depends on the data, so that no estimate can know it.
-OPEN = """
+OPEN = f"""
     steps = param(10)
     x = uniform(100000, 0.1, 0.9, seed=1, dtype=float32)
     i = 0
     while i + int64(min(x)) < steps:
-        x = 3.9 * x * (1 - x)
-        x = 3.8 * x * (1 - x)
-        x = 3.7 * x * (1 - x)
+        {MAPS}
         record(total=sum(x))
         i += 1
     save(x=x)
@@ -96,3 +94,10 @@ def test_a_trial_that_is_interrupted_ends_as_it_would_have(tally, share, engine)
     output = tally.run(OPEN, steps, "--resume")
     assert output.attrs["engine"] == engine
     assert_same_bits(output, tally.run(OPEN, steps, f"--engine={engine}", "-o", "whole.h5"))
+
+
+def test_a_loop_that_compiled_code_would_barely_speed_has_no_trial(tally):
+    if "Cuda" in tally.command("info").stdout:
+        pytest.skip("a GPU's interpreter is always much the slower")
+    deck = "x = uniform(10**6)\nwhile x[0] < 2:\n    x = sin(x) + cos(x) * 0.5\nsave(x=x)"
+    assert tally.explain(deck).endswith("Engine: interpreted\n")

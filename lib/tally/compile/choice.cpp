@@ -9,9 +9,8 @@ namespace {
 
 /// A GPU takes about this long to start, and compiling meanwhile costs nothing.
 constexpr double gpu_start_seconds = 0.4;
-/// If compiled code takes a share s of the interpreter's time, starting again can cost 1 + s times
-/// the best, and never doing so 1 / s times. They are equal here.
-constexpr double restart_share = 0.618;
+/// Starting again may nearly double a run, so compiled code must be this many times as fast.
+constexpr double least_restart_gain = 1.3;
 
 /// No compile holds a run up for less, so a shorter run need not even be planned for one.
 double least_wait() { return this_build().gpu ? 0.05 : 0.2; }
@@ -43,7 +42,7 @@ Choice choose(graph::Program const& program, Request const& request) {
   if (interpreted.most.seconds <= wait + compiled.most.seconds) return choice;
   // A host program cannot be taken back to its first step.
   bool const may_end_first = interpreted.least.seconds < wait && !program.is_stepped();
-  if (may_end_first && compiled.most.seconds > restart_share * interpreted.most.seconds)
+  if (may_end_first && least_restart_gain * compiled.most.seconds > interpreted.most.seconds)
     return choice;
   std::swap(choice.plan, other);
   if (may_end_first)
