@@ -8,7 +8,7 @@ namespace tally::compile {
 namespace {
 
 /// A GPU takes about this long to start, and compiling meanwhile costs nothing.
-constexpr double gpu_start_seconds = 0.4;
+constexpr double gpu_start_seconds = 0.3;
 /// Starting again may nearly double a run, so compiled code must be this many times as fast.
 constexpr double least_restart_gain = 1.3;
 

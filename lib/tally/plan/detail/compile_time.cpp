@@ -49,7 +49,7 @@ struct Contents {
 /// In milliseconds: for a CPU, and for a GPU.
 constexpr double compile_rates[2][Contents::kinds] = {
     {180, 230, 310, 190, 10, 0.012, 4, 4.8, 0.3, 21, 94},
-    {170, 130, 0, 160, 19, 0.26, 0.34, 14, 46, 36, 92}};
+    {250, 190, 0, 210, 25, 0.34, 0.45, 18, 60, 47, 120}};
 
 double seconds_to_compile(Sweep const& sweep, bool gpu) {
   kernels::Certainties const known = certainties_of(sweep);
