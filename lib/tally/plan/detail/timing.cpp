@@ -81,8 +81,9 @@ void add_sweep(Plan const& plan, Sweep const& sweep, Sweep const& shape, Work& w
     tiles =
         static_cast<double>(shape.extents[0]) * grid.cells[0] * grid.cells[1] / efficiency(grid);
     elements = tiles * tile;
-    // A CPU's step on a wide tile is a loop, and on a narrow one only a few instructions.
-    if (!plan.options.machine.gpu) tiles = std::min(tiles, elements / 10);
+    // A CPU's step costs less with no loop over packs, and a narrow one is a few instructions.
+    if (!plan.options.machine.gpu)
+      tiles = std::min(shape.tiling.packs == 1 ? tiles / 2 : tiles, elements / 10);
   } else {
     kernels::Division const division = choose_geometry(demand_of(shape, 1, {})).division;
     outputs = static_cast<double>(division.units);
