@@ -217,17 +217,15 @@ class BlockSweep {
     kernels::Access const& access = bound_.accesses[table.access];
     Word* const bins = static_cast<Word*>(access.data) +
                        (frames_[0].row(table.row) & access.row_mask) * access.row_stride;
-    auto const merge = [&]<class T>(T (*f)(T, T)) {
-      for (Frame const& frame : std::span(frames_).subspan(1)) {
-        for (Index k = 0; k < table.length; ++k)
-          bins[k] = from_bits<Word>(f(from_bits<T>(bins[k]), from_bits<T>(frame.tables[which][k])));
-      }
+    auto const merge = [&](Word a, Word b) {
+      if (table.binning == graph::Binning::weights)
+        return from_bits<Word>(from_bits<double>(a) + from_bits<double>(b));
+      if (table.binning != graph::Binning::greatest) return a + b;
+      return from_bits<Word>(std::max(from_bits<Index>(a), from_bits<Index>(b)));
     };
     std::copy_n(frames_[0].tables[which], table.length, bins);
-    if (table.binning == graph::Binning::weights)
-      merge(ops::add<double>);
-    else
-      merge(table.binning == graph::Binning::greatest ? ops::maximum<Index> : ops::add<Index>);
+    for (Frame const& frame : std::span(frames_).subspan(1))
+      std::transform(bins, bins + table.length, frame.tables[which], bins, merge);
   }
 
   Space const& space_;
