@@ -41,15 +41,13 @@ Choice choose(graph::Program const& program, Request const& request) {
       std::max(compiled.compiling - (this_build().gpu ? gpu_start_seconds : 0), least_wait());
   if (interpreted.most.seconds <= wait + compiled.most.seconds) return choice;
   // A host program cannot be taken back to its first step.
-  bool const may_end_first = interpreted.least.seconds < wait && !program.is_stepped();
-  if (may_end_first && least_restart_gain * compiled.most.seconds > interpreted.most.seconds)
-    return choice;
-  std::swap(choice.plan, other);
-  if (may_end_first)
-    choice.trial = {std::move(other), interpreted, wait};
-  else if (request.resumes)  // It was on trial elsewhere, and its checkpoint is the interpreter's.
-    std::swap(choice.plan, other);
-  return choice;
+  if (interpreted.least.seconds < wait && !program.is_stepped()) {
+    if (least_restart_gain * compiled.most.seconds > interpreted.most.seconds) return choice;
+    return {std::move(other), Trial{std::move(choice.plan), interpreted, wait}};
+  }
+  // It was on trial elsewhere, and its checkpoint is the interpreter's.
+  if (request.resumes) return choice;
+  return {std::move(other)};
 }
 
 }  // namespace tally::compile

@@ -106,9 +106,10 @@ TALLY_INLINE void add_in_tiles(Frame const& frame, typename Reducer::State* tota
                                Lane<Operands> const*... operands) {
   constexpr int packs = 4;
   int const terms = frame.terms, width = frame.width;
+  int const step = width > 1 ? packs : packs * group;
   for (int line = 0; line < frame.lines; ++line, totals += width) {
     int const start = line * terms * width;
-    for (int term = 0; term<terms; term += width> 1 ? packs : packs * group) {
+    for (int term = 0; term < terms; term += step) {
       if (width == 1 && !requires { &Reducer::key_of; }) {
         kernels::Tile<1, false, packs, group, false> const tile{
             {}, 0, {packs, terms - term, group}};
