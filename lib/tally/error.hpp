@@ -1,6 +1,8 @@
 #pragma once
 
 #include <stdexcept>
+#include <string>
+#include <utility>
 
 namespace tally {
 
@@ -20,6 +22,15 @@ class DeckError : public InputError {
 class RunError : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
+};
+
+/// A failure that the program's own text asks for, or that NumPy would have too.
+class CheckError : public RunError {
+ public:
+  CheckError(std::string const& message, std::string name)
+      : RunError(message), exception(std::move(name)) {}
+
+  std::string exception;  ///< As in graph::Check.
 };
 
 }  // namespace tally

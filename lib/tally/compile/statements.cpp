@@ -296,6 +296,9 @@ std::string Statements::statement(int id) const {
                          value(instruction.operands[0]), value(instruction.operands[1]),
                          instruction.value.as<int>(), place(id));
     case Code::store: return fmt::format("store{}{});", memory_arguments(id), terms);
+    case Code::scatter:
+      return fmt::format("scatter<{}>({}, {}{});", stored_type(instruction), tile(id),
+                         access_name(slot), terms);
     case Code::accumulate:
       return fmt::format("accumulate<{}>(tile, {}{});", reducer_name(sweep_.totals[slot]),
                          total(slot), terms);

@@ -30,6 +30,12 @@ inline constexpr int max_random_calls = 1 << 16;
 /// Loops within loops, with every `def` inlined. It is Python's limit too.
 inline constexpr int max_loop_depth = 20;
 
+/// Iterations that are written out one by one, in a nest of loops.
+inline constexpr std::int64_t max_unrolled = 1024;
+
+/// Calls of a function within itself.
+inline constexpr int max_recursion = 32;
+
 /// In one loop.
 inline constexpr int max_breaks = 32;
 

@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <utility>
 
 namespace tally::deck {
@@ -15,7 +16,7 @@ using Kind = Statement::Kind;
 
 class Parser {
  public:
-  explicit Parser(Source const& source) : lexer_(source) {}
+  explicit Parser(Source const& source) : lexer_(source), is_deck_(source.first_line == 0) {}
 
   Imports imports;
 
@@ -29,7 +30,9 @@ class Parser {
   void parse_line(Block& block) {
     Location const at = lexer_.peek().at;
     if (lexer_.sees(Token::Kind::indent)) lexer_.fail(at, "this line is indented for no reason");
-    if (lexer_.sees("@")) lexer_.fail(at, "decorators are not supported: remove this line");
+    if (lexer_.sees("@"))
+      return skip(block, "decorators are not supported here: call the decorator, or remove it");
+    if (lexer_.sees("with")) return parse_with(block);
     if (lexer_.sees("else") || lexer_.sees("elif")) {
       lexer_.fail(at, fmt::format("this '{}' follows no 'if'", lexer_.peek().text));
     }
@@ -43,6 +46,37 @@ class Parser {
     completion.body = parse_block();
     block.push_back({Kind::choice, completion.at});
     block.back().body.push_back(std::move(completion));
+  }
+
+  static Statement unsupported(Location at, std::string_view message) {
+    return {Kind::expression, at, "", {}, {Expression::Kind::unsupported, at, std::string(message)}};
+  }
+
+  /// Passes over the rest of a line and its block, so that later mistakes can be found too.
+  void skip(Block& block, std::string_view message) {
+    block.push_back(unsupported(lexer_.peek().at, message));
+    while (!lexer_.accept(Token::Kind::newline)) lexer_.take();
+    for (int depth = 0; depth > 0 || lexer_.sees(Token::Kind::indent); lexer_.take())
+      depth += lexer_.sees(Token::Kind::indent) ? 1 : lexer_.sees(Token::Kind::dedent) ? -1 : 0;
+    if (lexer_.sees("except") || lexer_.sees("finally") || lexer_.sees("else")) {
+      Block ignored;
+      skip(ignored, "");
+    }
+  }
+
+  /// tally gives none of the warnings that `errstate` would silence.
+  void parse_with(Block& block) {
+    Location const at = lexer_.take().at;
+    Expression const manager = detail::parse_expression(lexer_);
+    bool silences = manager.kind == Expression::Kind::call &&
+                    manager.operands[0].text == "errstate" && lexer_.sees(":");
+    walk(manager, [&](Expression const& part) { silences = silences && part.text != "raise"; });
+    if (!silences) {
+      skip(block, "'with' is supported only for np.errstate() that ignores: leave it out");
+      block.back().at = block.back().value.at = at;
+      return;
+    }
+    std::ranges::move(parse_block(), std::back_inserter(block));
   }
 
   bool sees_compound() {
@@ -76,10 +110,9 @@ class Parser {
       loop.value = parse_condition();
     } else {
       loop.targets.push_back(detail::parse_loop_target(lexer_));
-      check_target(loop.targets[0], false);
+      check_target(loop.targets[0]);
       lexer_.expect("in");
-      loop.value = detail::parse_expression(lexer_);
-      if (lexer_.sees(",")) lexer_.fail(loop.value.at, "a loop runs over range() or frames()");
+      loop.value = detail::parse_expressions(lexer_);
     }
     bool const is_inner = std::exchange(in_loop_, true);
     loop.body = parse_block();
@@ -105,48 +138,20 @@ class Parser {
   }
 
   Statement parse_definition(Location at) {
-    if (in_loop_) lexer_.fail(at, "a 'def' cannot be inside a loop: move it above the loop");
-    if (in_definition_) lexer_.fail(at, "a 'def' cannot be inside another: move it above that one");
     Statement definition{Kind::definition, at, lexer_.expect_name().text};
     lexer_.expect("(");
-    while (!lexer_.accept(")")) {
-      definition.targets.push_back(parse_parameter());
-      if (!lexer_.sees(")")) lexer_.expect(",");
-    }
+    definition.targets = detail::parse_parameters(lexer_, ")");
     if (lexer_.accept("->")) detail::parse_expression(lexer_);
-    in_definition_ = true;
+    bool const was_in_loop = std::exchange(in_loop_, false);
+    bool const was_in_definition = std::exchange(in_definition_, true);
     definition.body = parse_block();
-    in_definition_ = false;
-    // What a function writes to its arguments is lost, so with no value it must have an output.
-    bool has_effect = false;
-    walk(definition.body, [&](Statement const& inner) {
-      has_effect |= inner.kind == Kind::expression || inner.kind == Kind::leave;
-    });
-    if (!has_effect) lexer_.fail(at, "this 'def' has no effect: 'return' a value, or record one");
-    // Falling off the end is the same, and need not agree with the other returns.
-    if (Statement const& last = definition.body.back();
-        last.kind == Kind::leave && last.value.kind == Expression::Kind::none)
-      definition.body.pop_back();
+    std::tie(in_loop_, in_definition_) = std::tie(was_in_loop, was_in_definition);
     return definition;
-  }
-
-  /// A name, or a keyword if it has a default. An annotation is ignored.
-  Expression parse_parameter() {
-    if (lexer_.sees("*") || lexer_.sees("**")) {
-      lexer_.fail(lexer_.peek().at, "'*' is not supported in a 'def': name each argument");
-    }
-    Token const name = lexer_.expect_name();
-    Expression parameter{Expression::Kind::name, name.at, name.text};
-    if (lexer_.accept(":")) detail::parse_expression(lexer_);
-    if (lexer_.accept("=")) {
-      parameter.kind = Expression::Kind::keyword;
-      parameter.operands.push_back(detail::parse_expression(lexer_));
-    }
-    return parameter;
   }
 
   void parse_simple_statements(Block& block) {
     do {
+      if (auto const message = lexer_.sees_unsupported()) return skip(block, *message);
       parse_simple_statement(block);
     } while (lexer_.accept(";") && !lexer_.sees(Token::Kind::newline));
     if (!lexer_.accept(Token::Kind::newline)) lexer_.unexpected("the end of the line");
@@ -155,7 +160,10 @@ class Parser {
   void parse_simple_statement(Block& block) {
     Location const at = lexer_.peek().at;
     if (lexer_.accept("pass")) return;
-    if (lexer_.sees("import") || lexer_.sees("from")) return parse_import();
+    if (lexer_.sees("import") || lexer_.sees("from")) return parse_import(block);
+    if (lexer_.accept("del")) return parse_deletion(block, at);
+    if (lexer_.accept("raise")) return block.push_back(parse_failure(at));
+    if (lexer_.accept("assert")) return block.push_back(parse_assertion(at));
     if (sees_compound()) lexer_.fail(at, fmt::format("'{}' must start a line", lexer_.peek().text));
     if (lexer_.sees("break") || lexer_.sees("continue")) {
       std::string const word = lexer_.take().text;
@@ -179,13 +187,15 @@ class Parser {
     Statement statement{Kind::expression, lexer_.peek().at};
     statement.value = detail::parse_expressions(lexer_);
     auto const value_becomes_target = [&] {
-      check_target(statement.value, true);
+      check_target(statement.value);
       statement.targets.push_back(std::move(statement.value));
       statement.value = detail::parse_expressions(lexer_);
     };
+    if (lexer_.accept(":")) {
+      detail::parse_expression(lexer_);
+      if (!lexer_.sees("=")) statement.value = {Expression::Kind::string};
+    }
     Token const next = lexer_.peek();
-    if (lexer_.sees(":"))
-      lexer_.fail(next.at, "annotations are not supported: write 'name = value'");
     if (next.kind == Token::Kind::symbol && next.text.ends_with('=') && next.text != "=" &&
         next.text != ":=") {
       if (is_sequence(statement.value)) lexer_.fail(next.at, "update one name at a time");
@@ -202,41 +212,82 @@ class Parser {
     return statement;
   }
 
-  void parse_import() {
+  /// Memory is reused once a value is no longer needed, so deleting a name does nothing.
+  void parse_deletion(Block& block, Location at) {
+    bool has_part = false;
+    walk(detail::parse_expressions(lexer_), [&](Expression const& part) {
+      has_part = has_part || (part.kind != Expression::Kind::name && !is_sequence(part));
+    });
+    if (has_part) block.push_back(unsupported(at, "'del' of an item is not supported: write pop()"));
+  }
+
+  /// The message is as it is written, with the braces of an f-string.
+  Statement parse_failure(Location at) {
+    Expression const error = detail::parse_expression(lexer_);
+    bool const is_call = error.kind == Expression::Kind::call;
+    Statement failure{Kind::failure, at, (is_call ? error.operands[0] : error).text};
+    if (is_call && error.operands.size() > 1) failure.value.text = error.operands[1].text;
+    return failure;
+  }
+
+  Statement parse_assertion(Location at) {
+    Statement branch{Kind::branch, at, "", {}, {Expression::Kind::unary, at, "not"}};
+    branch.value.operands.push_back(detail::parse_expression(lexer_));
+    branch.body.push_back({Kind::failure, at, "AssertionError"});
+    if (lexer_.accept(",")) branch.body[0].value.text = detail::parse_expression(lexer_).text;
+    Statement choice{Kind::choice, at};
+    choice.body.push_back(std::move(branch));
+    return choice;
+  }
+
+  std::string parse_dotted_name() {
+    std::string name = lexer_.expect_name().text;
+    while (lexer_.accept(".")) name += '.' + lexer_.expect_name().text;
+    return name;
+  }
+
+  /// A deck has NumPy's names already. Any other import is an assignment.
+  void parse_import(Block& block) {
     bool const is_whole = lexer_.take().text == "import";
-    imports.has_module = imports.has_module || is_whole;
-    Token const module = lexer_.expect_name();
-    if (module.text != "numpy") {
-      lexer_.fail(module.at, fmt::format("'{}' cannot be imported: a deck's functions are built "
-                                         "in, under NumPy's names",
-                                         module.text));
-    }
-    while (!lexer_.sees(Token::Kind::newline) && !lexer_.sees(";")) {
+    std::string const prefix = is_whole ? "" : parse_dotted_name() + '.';
+    if (!is_whole) lexer_.expect("import");
+    bool const is_bracketed = lexer_.accept("(");
+    do {
+      if (lexer_.sees(")")) break;
+      Location const at = lexer_.peek().at;
+      std::string const name = lexer_.accept("*") ? "*" : parse_dotted_name();
+      std::string const first = name.substr(0, name.find('.'));
       bool const renames = lexer_.accept("as");
-      Token const token = lexer_.take();
-      if (!is_whole) imports.names.insert(token.text);
-      if (renames && token.text != "np") {
-        lexer_.fail(token.at, "an import cannot rename: write 'import numpy as np', or nothing");
+      std::string const own = renames ? lexer_.expect_name().text : first;
+      std::string const path = prefix + (renames ? name : first);
+      if (is_deck_ && path.starts_with("numpy") && (!renames || own == "np")) {
+        imports.has_module = imports.has_module || is_whole;
+        if (!is_whole) imports.names.insert(name);
+      } else if (name == "*") {
+        block.push_back(unsupported(at, "'import *' is not supported: name what is imported"));
+      } else {
+        block.push_back({Kind::assignment, at, "", {{Expression::Kind::name, at, own}},
+                         {Expression::Kind::module, at, path}});
       }
-    }
+    } while (lexer_.accept(","));
+    if (is_bracketed) lexer_.expect(")");
   }
 
   static bool is_sequence(Expression const& expression) {
     return expression.kind == Expression::Kind::tuple || expression.kind == Expression::Kind::list;
   }
 
-  void check_target(Expression const& target, bool may_be_part) const {
-    if (is_sequence(target)) {
-      for (Expression const& item : target.operands) check_target(item, may_be_part);
-    } else if (target.kind == Expression::Kind::subscript && may_be_part) {
-      if (target.operands[0].kind == Expression::Kind::name) return;
-      lexer_.fail(target.at, "only part of a named array can be assigned, as in 'a[i, j] = value'");
-    } else if (target.kind != Expression::Kind::name) {
+  void check_target(Expression const& target) const {
+    using enum Expression::Kind;
+    if (is_sequence(target) || target.kind == starred) {
+      for (Expression const& item : target.operands) check_target(item);
+    } else if (target.kind != name && target.kind != subscript && target.kind != attribute) {
       lexer_.fail(target.at, "this cannot be assigned to: write a name");
     }
   }
 
   Lexer lexer_;
+  bool is_deck_;
   bool in_loop_ = false;
   bool in_definition_ = false;
 };

@@ -5,6 +5,7 @@
 #include <tally/deck/source.hpp>
 
 #include <cstdint>
+#include <memory>
 #include <set>
 #include <vector>
 
@@ -15,6 +16,8 @@ struct Operator {
   Location at;
 };
 
+struct Statement;
+
 struct Expression {
   enum class Kind : std::uint8_t {
     none,
@@ -22,10 +25,17 @@ struct Expression {
     boolean,      ///< `integer` is 0 or 1.
     integer,      ///< `integer`.
     real,         ///< `real`.
+    imaginary,    ///< `real`, times the imaginary unit.
     string,       ///< `text`.
     name,         ///< `text`.
     tuple,        ///< The operands.
     list,         ///< Likewise.
+    dict,         ///< Keys and values in turn. `**x` is a starred key, with `none`.
+    starred,      ///< `text` is `*` or `**`. A parameter has its name as the operand, if it has one.
+    module,       ///< `text`, as in `numpy.fft.rfft`: what an import assigns.
+    function,     ///< A `lambda`: `definition`.
+    comprehension,  ///< A call of `definition`. `text` is `list`, `dict` or `generator`.
+    unsupported,  ///< Python that tally lacks. `text` says so.
     unary,        ///< `text` is the operator.
     binary,       ///< Operands with `operators` between them, applied from the left.
     comparison,   ///< Likewise, meaning `a < b and b < c`.
@@ -45,6 +55,7 @@ struct Expression {
   std::vector<Operator> operators;
   std::int64_t integer = 0;
   double real = 0;
+  std::shared_ptr<Statement const> definition;
 
   bool is_call_of(std::string_view function) const {
     return kind == Kind::call && operands[0].kind == Kind::name && operands[0].text == function;
@@ -61,6 +72,7 @@ struct Statement {
     stop,        ///< `break`.
     skip,        ///< `continue`.
     leave,       ///< `return value`.
+    failure,     ///< `raise text(value)`.
     choice,      ///< `if`, `elif` and `else`: the body is a list of branches.
     branch,      ///< `value` is the condition, `True` for `else`.
     completion,  ///< A loop's `else`: the one branch of the choice that follows the loop.
@@ -86,7 +98,8 @@ struct Imports {
   bool has(std::string const& name) const { return names.contains(name) || names.contains("*"); }
 };
 
-/// Throws DeckError at the first mistake. Imports, docstrings and `pass` leave no statement.
+/// Throws DeckError at the first mistake. Docstrings, `pass` and a deck's imports of NumPy leave no
+/// statement.
 Block parse(Source const& source, Imports* imports = nullptr);
 
 /// Calls `visit` on an expression and on all that it contains.
@@ -94,6 +107,18 @@ template <class Visit>
 void walk(Expression const& expression, Visit const& visit) {
   visit(expression);
   for (Expression const& operand : expression.operands) walk(operand, visit);
+}
+
+/// Calls `visit` on each expression of a statement and of all within it, functions included.
+template <class Visit>
+void walk_expressions(Statement const& statement, Visit const& visit) {
+  auto const look = [&](Expression const& part) {
+    visit(part);
+    if (part.definition) walk_expressions(*part.definition, visit);
+  };
+  for (Expression const& target : statement.targets) walk(target, look);
+  walk(statement.value, look);
+  for (Statement const& inner : statement.body) walk_expressions(inner, visit);
 }
 
 /// Calls `visit` on each statement of a block and of the blocks within it.

@@ -1,15 +1,30 @@
 # Only these sources include Kokkos, and so only they meet the GPU's compiler.
 if(TALLY_GPU)
-  set(own backend_cuda.cpp gpu_interpreter/interpret_across.cpp gpu_interpreter/interpret_along.cpp)
+  set(own backend_cuda.cpp gpu_interpreter/interpret_across.cpp gpu_interpreter/interpret_along.cpp
+          routines_cuda.cpp)
 else()
   set(own backend_host.cpp cpu_interpreter/moves.cpp cpu_interpreter/operations.cpp
-          cpu_interpreter/program.cpp cpu_interpreter/sweep.cpp cpu_interpreter/totals.cpp)
+          cpu_interpreter/program.cpp cpu_interpreter/sweep.cpp cpu_interpreter/totals.cpp
+          routines_host.cpp)
 endif()
 tally_add_layer(
   device SEPARATE
   SOURCES ${own} device.cpp scan.cpp skinny_product.cpp tiled_product.cpp
   PRIVATE tally::kokkos tally_plan ${CMAKE_DL_LIBS})
 tally_compile_with_kokkos(tally_device)
+if(NOT TALLY_GPU)
+  find_library(TALLY_FFTW fftw3)
+  find_library(TALLY_FFTW_SINGLE fftw3f)
+  find_library(TALLY_LAPACKE lapacke)
+  if(TALLY_FFTW AND TALLY_FFTW_SINGLE)
+    target_link_libraries(tally_device PRIVATE ${TALLY_FFTW} ${TALLY_FFTW_SINGLE})
+    set_property(SOURCE routines_host.cpp APPEND PROPERTY COMPILE_DEFINITIONS TALLY_HAS_FFTW)
+  endif()
+  if(TALLY_LAPACKE)
+    target_link_libraries(tally_device PRIVATE ${TALLY_LAPACKE})
+    set_property(SOURCE routines_host.cpp APPEND PROPERTY COMPILE_DEFINITIONS TALLY_HAS_LAPACKE)
+  endif()
+endif()
 if(TARGET tally::kokkoskernels)
   target_sources(tally_device PRIVATE dense_product.cpp sparse_product.cpp)
   target_link_libraries(tally_device PRIVATE tally::kokkoskernels)

@@ -1,8 +1,9 @@
 #pragma once
 
-// Work that Kokkos and Kokkos Kernels have ready. All arrays are row-major, in device memory.
+// Work that Kokkos and other libraries have ready. All arrays are row-major, in device memory.
 
-#include <tally/ops/types.hpp>
+#include <tally/ops/routines.hpp>
+#include <tally/ops/shape.hpp>
 
 #include <functional>
 #include <string>
@@ -16,6 +17,13 @@ struct CallShape {
        transposes_right = false;  ///< Whether a factor lies as its transpose.
 };
 
+struct RoutineShape {
+  ops::Routine routine;
+  int axes;  ///< As in graph::Library.
+  Type type;
+  Shape shape;
+};
+
 struct DeviceMatrix {
   Index entries;
   std::int32_t const* row_starts;
@@ -27,6 +35,9 @@ struct DeviceMatrix {
 using Call = std::function<void(void const* left, void const* right, void* result)>;
 
 Call make_scan(void const* space, std::string const& label, CallShape const& shape);
+
+/// Throws InputError if the routine's library is missing.
+Call make_routine(void const* space, std::string const& label, RoutineShape const& call);
 
 /// tally's own, for where Kokkos Kernels is absent, or on a GPU has no vendor's library.
 Call make_tiled_product(void const* space, std::string const& label, CallShape const& shape);

@@ -141,7 +141,9 @@ Engine::Ready Engine::prepare(std::string const& label, plan::Call const& call) 
   using Kind = plan::Call::Kind;
   CallShape const shape{
       call.type, call.m, call.k, call.n, call.transposes_left, call.transposes_right};
-  Call const function = call.kind == Kind::scan ? make_scan(device_.space(), label, shape)
+  RoutineShape const routine{call.library.routine, call.library.axes, call.type, call.shape};
+  Call const function = call.kind == Kind::routine ? make_routine(device_.space(), label, routine)
+                        : call.kind == Kind::scan  ? make_scan(device_.space(), label, shape)
                         : call.kind == Kind::dense_product
                             ? make_dense_product(device_.space(), label, shape)
                             : make_sparse_product(device_.space(), shape, matrices_[call.matrix]);

@@ -5,6 +5,7 @@
 
 #include <tally/graph/split.hpp>
 #include <tally/kernels/reductions.hpp>
+#include <tally/ops/routines.hpp>
 #include <tally/ops/scalar.hpp>
 #include <tally/ops/shape.hpp>
 
@@ -103,6 +104,14 @@ struct Gather {
   bool operator==(Gather const&) const = default;
 };
 
+/// The first operand, with the third at the distinct row-major indices in the second, if the
+/// fourth, a bool scalar, is true. Indices out of range are left out. It takes over the first
+/// operand's memory, so only the planner makes one.
+struct Scatter {
+  Block block;  ///< The last of its loop.
+  bool operator==(Scatter const&) const = default;
+};
+
 /// Operands have one shape; the node has that shape without `axes`.
 struct Reduce {
   Reducer reducer;
@@ -140,6 +149,13 @@ struct Product {
   bool operator==(Product const&) const = default;
 };
 
+/// A library's routine. The node has its operand's shape.
+struct Library {
+  ops::Routine routine;
+  int axes = 1;  ///< That a Fourier transform is along.
+  bool operator==(Library const&) const = default;
+};
+
 /// A reduction finished across ranks. The operands are the words of each rank's state.
 struct Merge {
   Reducer reducer;
@@ -153,8 +169,9 @@ struct Join {
   bool operator==(Join const&) const = default;
 };
 
-using Kind = std::variant<Constant, Counter, Position, Random, Input, Carried, Final, Map, View,
-                          Reshape, Gather, Reduce, Bins, Scan, Product, Merge, Join>;
+using Kind =
+    std::variant<Constant, Counter, Position, Random, Input, Carried, Final, Map, View, Reshape,
+                 Gather, Scatter, Reduce, Bins, Scan, Product, Library, Merge, Join>;
 
 struct Node {
   Kind kind;

@@ -3,6 +3,7 @@
 #include <tally/deck/limits.hpp>
 #include <tally/graph/detail/python/python.hpp>
 #include <tally/graph/detail/statements/statements.hpp>
+#include <tally/graph/detail/survey.hpp>
 #include <tally/unicode.hpp>
 
 #include <cerrno>
@@ -10,6 +11,9 @@
 #include <cstring>
 
 namespace tally::graph {
+
+/// A deck is not run again if a list outgrows its room, so it starts with more.
+constexpr Index deck_room = 16;
 
 Program lower(std::string text, std::filesystem::path const& path, Overrides const& overrides,
               Externals const* externals) {
@@ -19,29 +23,20 @@ Program lower(std::string text, std::filesystem::path const& path, Overrides con
   detail::check_overrides(deck, overrides);
 
   Program program;
-  program.path = path;
-  detail::Context context(program, source);
-  context.externals = externals;
-  context.imports = std::move(imports);
-  try {
+  detail::survey({&source, 1}, [&](detail::Context& context) {
+    context.program.path = path;
+    context.externals = externals;
+    context.imports = imports;
+    context.room = deck_room;
     detail::Statements(context, deck, overrides).lower(deck);
-    if (externals != nullptr && !program.is_stepped())
+    if (!context.refusals->statements.empty()) return;
+    if (externals != nullptr && !context.program.is_stepped())
       detail::refuse("a Monitor's deck needs a last loop that reads 'for i in steps():'");
-  } catch (DeckError const&) {
-    throw;
-  } catch (InputError const& error) {
-    throw DeckError(context.diagnostic(error.what()));
-  }
-  program.warnings = detail::finish_warnings(context);
+    context.program.warnings = detail::finish_warnings(context);
+    program = std::move(context.program);
+  });
   program.text = std::move(source.text);
   return program;
-}
-
-std::vector<std::string> list_functions() {
-  std::vector<std::string> functions;
-  for (auto const& [name, builtin] : detail::builtins())
-    functions.push_back(fmt::format("{}({})", name, builtin.signature));
-  return functions;
 }
 
 Program lower_file(std::filesystem::path const& path, Overrides const& overrides,

@@ -46,6 +46,8 @@ struct Output {
       axes;  ///< One for each axis; null if it has no name.
   int line = 0;
   std::optional<Split> split;  ///< If `value` is only this rank's part.
+  /// Whether the next of the saves has this one's extents, and its shape is only the room for them.
+  bool is_ragged = false;
 };
 
 /// A history. The host can tell which iterations of an outermost loop add a row, if that depends on
@@ -130,6 +132,17 @@ struct Loop {
 struct Check {
   NodeId failed;
   std::string message;  ///< Whole, from `FILE:LINE:COLUMN: error: ` on.
+  std::string exception;  ///< That Python would raise. Without one, it is tally that cannot go on.
+};
+
+/// In place of an exception: the program would go on if it were lowered with more `room`.
+inline constexpr char const* needs_room = "room";
+/// The external vector that holds the floats of a function's arguments.
+inline constexpr char const* reals_name = "floats";
+
+/// Another way to say a `where` whose last operand keeps all but a small part of its elements.
+struct Part {
+  NodeId indices, values;  ///< As for a Scatter. Both come before the `where`.
 };
 
 struct Program {
@@ -141,6 +154,7 @@ struct Program {
   std::vector<int> owners{no_loop};  ///< The innermost loop around each block.
   std::vector<Output> saves;
   std::vector<Check> checks;
+  std::map<NodeId, Part> parts;  ///< Until the graph is first rewritten.
   /// Whether checkpoints count on the loops' carries and finals, which are then live, read or not.
   bool is_settled = false;
 
@@ -175,8 +189,13 @@ using Overrides = std::vector<std::pair<std::string, std::string>>;
 Program lower(std::string text, std::filesystem::path const& path, Overrides const& overrides = {},
               Externals const* externals = nullptr);
 
+/// A scalar that follows from constants and literal arrays, and from these `reals_name`, if any.
+std::optional<ops::Scalar> fold(Program const& program, NodeId scalar, std::span<double const> reals);
+
 /// The built-in functions, each as `name(signature)`.
 std::vector<std::string> list_functions();
+/// All the functions that decks and `tally.jit` have, as a Markdown table.
+std::string tabulate_functions();
 
 /// Reads a deck file, then lowers it.
 Program lower_file(std::filesystem::path const& path, Overrides const& overrides = {},

@@ -35,6 +35,8 @@ struct Array {
 /// The elements at one index along an axis, and the array whose slices some others are.
 Array slice(Array const& array, int axis, Index index);
 Array stack(std::span<Array const> slices, int axis);
+/// The first elements along each of the leading axes.
+Array corner(Array array, std::span<Index const> extents);
 
 /// The first NaN or infinity among the bytes of an array. An array of integers has none.
 struct NotFinite {

@@ -172,6 +172,15 @@ TALLY_INLINE void hold(Tile const& tile, Loaded& values) {
     tile.for_each([&](int p, int k) TALLY_INLINED { values[p][k] = detail::settle(values[p][k]); });
 }
 
+/// Stores `value(p, k)` at the row-major `index(p, k)`, for each element whose index is in range.
+template <class T, class Tile, class I, class F>
+TALLY_ON_TILES void scatter(Tile const& tile, Access const& access, I const index, F const value) {
+  tile.for_each([&](int p, int k) TALLY_INLINED {
+    Index const at = index(p, k);
+    if (at >= 0 && at < access.size) row_of<T>(access, 0)[at] = value(p, k);
+  });
+}
+
 /// Stores `value(p, k)` for each element.
 template <class T, Stride Kind, class Tile, class F>
 TALLY_ON_TILES void store(Tile const& tile, Access const& access, Index row, F const value) {

@@ -42,6 +42,7 @@ tally_add_layer(
           detail/rewrites/slicer.cpp
           detail/rewrites/split_components.cpp
           detail/rewrites/unroll_short_axes.cpp
+          detail/rewrites/update_parts.cpp
           detail/rewrites/weighted_bins.cpp
           detail/steps/fuse_iterations.cpp
           detail/steps/hoist.cpp

@@ -14,9 +14,10 @@ using graph::NodeId;
 
 /// The kind of a node, with what tells it from others on the same operands.
 std::string kind_of(graph::Program const& program, graph::Node const& node) {
-  constexpr std::array kinds{"constant", "counter", "position", "random",  "input",  "carried",
-                             "final",    "map",     "view",     "reshape", "gather", "reduce",
-                             "bins",     "scan",    "product",  "merge",   "join"};
+  constexpr std::array kinds{"constant", "counter", "position", "random", "input",
+                             "carried",  "final",   "map",      "view",   "reshape",
+                             "gather",   "scatter", "reduce",   "bins",   "scan",
+                             "product",  "library", "merge",    "join"};
   static_assert(kinds.size() == std::variant_size_v<graph::Kind>);
 #define TALLY_ROW(name, ...) #name,
   constexpr std::array reducers{TALLY_REDUCTIONS(TALLY_ROW)};
@@ -27,6 +28,7 @@ std::string kind_of(graph::Program const& program, graph::Node const& node) {
   if (auto const* constant = node.as<graph::Constant>()) return to_string(constant->value);
   if (auto const* input = node.as<graph::Input>())
     return text + " " + program.inputs[input->input].label;
+  if (auto const* library = node.as<graph::Library>()) return name_of(library->routine);
   if (auto const* reduce = node.as<graph::Reduce>())
     return fmt::format("{} over {:#b}", reducers[static_cast<int>(reduce->reducer)], reduce->axes);
   if (auto const* view = node.as<graph::View>()) {

@@ -40,6 +40,8 @@ std::string describe(Sweep const& sweep) {
   std::string parts;
   if (count(Code::load) > 0) append(parts, counted(count(Code::load), "load", "loads"));
   if (count(Code::store) > 0) append(parts, counted(count(Code::store), "store", "stores"));
+  if (count(Code::scatter) > 0)
+    append(parts, counted(count(Code::scatter), "update in place", "updates in place"));
   if (!sweep.totals.empty()) {
     append(parts, counted(sweep.totals.size(), "reduction", "reductions") +
                       (sweep.across     ? " side by side"
@@ -61,6 +63,8 @@ std::string describe(Sweep const& sweep) {
 }
 
 std::string describe(Call const& call) {
+  if (call.kind == Call::Kind::routine)
+    return fmt::format("{} of {}", name_of(call.library.routine), to_string(call.shape));
   if (call.kind == Call::Kind::scan)
     return fmt::format("scan of {} along {}", to_string(Shape{call.m, call.k, call.n}), call.k);
   return fmt::format("{} product of {} and {}", call.matrix == none ? "dense" : "sparse",

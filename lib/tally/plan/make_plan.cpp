@@ -24,7 +24,14 @@ bool meets_in_kernel(Plan const& plan, Loop const& loop) {
   return element_count(sweep.extents) > sweep.tiling.lone_elements;
 }
 
-/// A graph of launches cannot hold an exchange or teams that wait for each other, nor wait to learn
+/// Whether the host waits for the device in a pass, as a vendor's solvers may.
+bool waits(Pass const& pass) {
+  auto const* const call = std::get_if<Call>(&pass.work);
+  return std::holds_alternative<Exchange>(pass.work) ||
+         (call != nullptr && call->library.routine >= ops::Routine::solve);
+}
+
+/// A graph of launches cannot hold such a pass or teams that wait for each other, nor wait to learn
 /// where an inner loop ends.
 bool replay_graphs(Draft& draft) {
   Plan& plan = draft.plan;
@@ -32,8 +39,7 @@ bool replay_graphs(Draft& draft) {
   for (Loop* const loop : all<Loop>(plan.steps)) {
     bool may =
         plan.options.machine.gpu && !plan.source_of(*loop).stepped && loop->start() < loop->end();
-    for (Pass const& pass : plan.passes_in(*loop))
-      may = may && !std::holds_alternative<Exchange>(pass.work);
+    for (Pass const& pass : plan.passes_in(*loop)) may = may && !waits(pass);
     for (Loop const* inner : all<Loop>(loop->body))
       may = may && !plan.source_of(*inner).may_stop() && !meets_in_kernel(plan, *inner);
     loop->may_replay = may;
@@ -46,6 +52,7 @@ template <auto Rewrite>
 bool on_trial(Draft& draft);
 
 constexpr Phase phases[] = {{"lower", [](Draft&) { return false; }},
+                            {"update-parts", update_parts},
                             {"reproducible", make_reproducible},
                             {"legalise", legalise},
                             {"share-across-edge", share_across_edge},

@@ -11,6 +11,7 @@ namespace tally::plan {
 
 /// None of these alters an elementwise result. Each can be switched off, for tests and timings.
 enum class Optimisation {
+  update_parts,       ///< Assign to a small part of a carried array where it lies.
   hoist,              ///< Compute before a loop what it does not change.
   sample_weights,     ///< Sum a large table of weighted bins on one scale, as far as that is exact.
   share_across_edge,  ///< Reduce a variable as it is written, not as the next iteration reads it.
@@ -33,26 +34,18 @@ enum class Optimisation {
   replay_graphs       ///< Queue many launches with one call.
 };
 
-inline constexpr auto optimisation_names = std::to_array<std::string_view>({"hoist",
-                                                                            "sample-weights",
-                                                                            "share-across-edge",
-                                                                            "pad-reductions",
-                                                                            "contract-products",
-                                                                            "fuse-products",
-                                                                            "split-components",
-                                                                            "unroll-short-axes",
-                                                                            "absorb-slices",
-                                                                            "reduce-by-rows",
-                                                                            "fuse-softmax",
-                                                                            "fuse-passes",
-                                                                            "fuse-stencils",
-                                                                            "hold-rows",
-                                                                            "fuse-iterations",
-                                                                            "update-in-place",
-                                                                            "reside-loops",
-                                                                            "keep-in-cache",
-                                                                            "reuse-buffers",
-                                                                            "replay-graphs"});
+inline constexpr auto optimisation_names =
+    std::to_array<std::string_view>({"update-parts",      "hoist",
+                                     "sample-weights",    "share-across-edge",
+                                     "pad-reductions",    "contract-products",
+                                     "fuse-products",     "split-components",
+                                     "unroll-short-axes", "absorb-slices",
+                                     "reduce-by-rows",    "fuse-softmax",
+                                     "fuse-passes",       "fuse-stencils",
+                                     "hold-rows",         "fuse-iterations",
+                                     "update-in-place",   "reside-loops",
+                                     "keep-in-cache",     "reuse-buffers",
+                                     "replay-graphs"});
 
 inline std::optional<Optimisation> find_optimisation(std::string_view name) {
   for (std::size_t k = 0; k < optimisation_names.size(); ++k) {

@@ -44,9 +44,8 @@ struct Instruction {
 
   bool has_value() const { return code < Code::store; }
   /// Whether its slot names one.
-  bool has_access() const {
-    return (code >= Code::position && code <= Code::gather) || code == Code::store;
-  }
+  bool has_access() const { return (code >= Code::position && code <= Code::gather) || writes(); }
+  bool writes() const { return code == Code::store || code == Code::scatter; }
 };
 
 using Routine = std::vector<Instruction>;
@@ -175,15 +174,18 @@ struct Operand {
   Turn turn = Turn::fixed;
 };
 
-/// Work for a library: a product of (m, k) by (k, n), or a scan of (m, k, n) along its middle axis.
+/// Work for a library: a product of (m, k) by (k, n), a scan of (m, k, n) along its middle axis, or
+/// a routine.
 struct Call {
-  enum class Kind { dense_product, sparse_product, scan };
+  enum class Kind { dense_product, sparse_product, scan, routine };
   Kind kind;
   Type type;
   Index m, k, n;
   Operand left, right, result;  ///< Only a dense product has a left operand.
   int matrix = none;
   bool transposes_left = false, transposes_right = false;
+  graph::Library library{};
+  Shape shape;  ///< Of a routine's operand.
 };
 
 /// One collective, which computes some Merge and Join nodes on every rank.

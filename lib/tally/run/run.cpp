@@ -76,9 +76,14 @@ io::Results Run::report(graph::Block end, bool keep) {
   }
   for (std::size_t k = 0; k < program.saves.size(); ++k) {
     graph::Output const& save = program.saves[k];
-    if (program.graph[save.value].block >= end) continue;
-    io::Array array =
-        site_.buffers.collect(site_.plan.saves[k], save.value, save.split, site_.communicator);
+    auto const collect = [&](std::size_t own) {
+      return site_.buffers.collect(site_.plan.saves[own], program.saves[own].value,
+                                   program.saves[own].split, site_.communicator);
+    };
+    if (save.is_ragged) ++k;
+    if (std::max(program.graph[save.value].block, program.graph[program.saves[k].value].block) >= end) continue;
+    io::Array array = collect(save.is_ragged ? k - 1 : k);
+    if (save.is_ragged) array = io::corner(array, collect(k).elements<Index>());
     if (results.reproducible) io::unify_nans(array.storage, array.bytes);
     if (site_.communicator.is_first())
       results.results.push_back({save.name, std::move(array), save.axes});

@@ -111,8 +111,10 @@ void Runner::end_batch(Loop& loop, Index iterations, Time::time_point start) {
 void Runner::wait() {
   site_.device.fence();
   site_.communicator.together([&] {
-    if (int const failure = site_.engine.status().failure; failure != 0)
-      throw RunError(site_.plan.program.checks[failure - 1].message);
+    if (int const failure = site_.engine.status().failure; failure != 0) {
+      graph::Check const& check = site_.plan.program.checks[failure - 1];
+      throw CheckError(check.message, check.exception);
+    }
   });
 }
 

@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <map>
 
 namespace tally::deck::detail {
@@ -30,6 +31,7 @@ Precedence precedence_of(Token const& token) {
   static std::map<std::string_view, Precedence> const table = {
       {"or", either},    {"and", both},      {"<", comparison},  {"<=", comparison},
       {">", comparison}, {">=", comparison}, {"==", comparison}, {"!=", comparison},
+      {"is", comparison}, {"in", comparison}, {"not", comparison},
       {"|", bit_or},     {"^", bit_xor},     {"&", bit_and},     {"<<", shift},
       {">>", shift},     {"+", sum},         {"-", sum},         {"*", product},
       {"/", product},    {"//", product},    {"%", product},     {"@", product}};
@@ -72,10 +74,140 @@ Expression parse_bare_tuple(Lexer& lexer, Parse parse) {
   return tuple;
 }
 
+Expression parse_operators(Lexer& lexer, Precedence looser);
+
+/// An item of a tuple, a list or a call.
+Expression parse_item(Lexer& lexer) {
+  if (!lexer.sees("*") && !lexer.sees("**")) return parse_expression(lexer);
+  Token const star = lexer.take();
+  return make(Kind::starred, star.at, star.text, parse_operators(lexer, comparison));
+}
+
+Expression with_definition(Kind kind, std::string text, Statement definition) {
+  Expression result{kind, definition.at, std::move(text)};
+  result.definition = std::make_shared<Statement const>(std::move(definition));
+  return result;
+}
+
+/// `innermost` within the `for` and `if` clauses that follow.
+Statement parse_clauses(Lexer& lexer, Statement innermost) {
+  Lexer::Nesting nesting(lexer);
+  nesting.deepen();
+  Statement clause{Statement::Kind::loop, lexer.peek().at, "comprehension"};
+  bool const filters = lexer.accept("if");
+  if (!filters && !lexer.accept("for")) return innermost;
+  if (!filters) {
+    clause.targets.push_back(parse_loop_target(lexer));
+    lexer.expect("in");
+  }
+  clause.value = parse_operators(lexer, none);
+  clause.body.push_back(parse_clauses(lexer, std::move(innermost)));
+  if (!filters) return clause;
+  clause.kind = Statement::Kind::branch;
+  Statement choice{Statement::Kind::choice, clause.at};
+  choice.body.push_back(std::move(clause));
+  return choice;
+}
+
+/// As in Python, it is a function whose loops fill a list or, with a key, a dict.
+Expression parse_comprehension(Lexer& lexer, std::string kind, Expression item,
+                               std::optional<Expression> key = {}) {
+  Location const at = item.at;
+  Expression const items{Kind::name, at, "the comprehension"};
+  Statement add{key ? Statement::Kind::assignment : Statement::Kind::expression, at};
+  if (key) add.targets.push_back(make(Kind::subscript, at, "", items, std::move(*key)));
+  add.value = key ? std::move(item)
+                  : make(Kind::call, at, "", make(Kind::attribute, at, "append", items),
+                         std::move(item));
+  Statement definition{Statement::Kind::definition, at, "comprehension"};
+  definition.body.push_back(
+      {Statement::Kind::assignment, at, "", {items}, {key ? Kind::dict : Kind::list, at}});
+  definition.body.push_back(parse_clauses(lexer, std::move(add)));
+  definition.body.push_back({Statement::Kind::leave, at, "", {}, items});
+  return with_definition(Kind::comprehension, std::move(kind), std::move(definition));
+}
+
+Expression parse_item_or_generator(Lexer& lexer) {
+  Expression item = parse_item(lexer);
+  return lexer.sees("for") ? parse_comprehension(lexer, "generator", std::move(item)) : item;
+}
+
+Expression parse_list(Lexer& lexer, Location at) {
+  Expression list{Kind::list, at};
+  if (lexer.accept("]")) return list;
+  Expression first = parse_item(lexer);
+  if (lexer.sees("for")) {
+    Expression whole = parse_comprehension(lexer, "list", std::move(first));
+    lexer.expect("]");
+    return whole;
+  }
+  list.operands.push_back(std::move(first));
+  if (!lexer.accept(",") && !lexer.sees("]")) lexer.unexpected("',' or ']'");
+  parse_items(lexer, "]", list, parse_item);
+  return list;
+}
+
+Expression parse_braces(Lexer& lexer, Location at) {
+  Expression dict{Kind::dict, at};
+  bool is_set = false;
+  while (!lexer.accept("}")) {
+    Expression key = parse_item_or_generator(lexer);
+    is_set = is_set || (key.text != "**" && !lexer.sees(":"));
+    Expression value = lexer.accept(":") ? parse_expression(lexer) : Expression{Kind::none, at};
+    if (lexer.sees("for")) {
+      Expression whole = parse_comprehension(lexer, "dict", std::move(value), std::move(key));
+      lexer.expect("}");
+      return whole;
+    }
+    dict.operands.push_back(std::move(key));
+    dict.operands.push_back(std::move(value));
+    if (!lexer.accept(",") && !lexer.sees("}")) lexer.unexpected("',' or '}'");
+  }
+  return is_set ? Expression{Kind::unsupported, at, "sets are not supported: write a tuple"} : dict;
+}
+
+/// Adds the pieces of an f-string to a sum. Its fields may only be names.
+void add_fields(Token const& token, Expression& sum) {
+  std::string_view rest = token.text;
+  for (auto open = rest.find('{'); open != rest.npos; open = rest.find('{')) {
+    auto const close = std::min(rest.find('}', open), rest.size() - 1);
+    std::string const name(rest.substr(open + 1, close - open - 1));
+    bool const is_name = !name.empty() && std::ranges::all_of(name, [](unsigned char letter) {
+      return std::isalnum(letter) != 0 || letter == '_';
+    });
+    sum.operands.push_back({Kind::string, token.at, std::string(rest.substr(0, open))});
+    sum.operands.push_back(
+        is_name ? make(Kind::call, token.at, "", Expression{Kind::module, token.at, "python.str"},
+                       Expression{Kind::name, token.at, name})
+                : Expression{Kind::unsupported, token.at,
+                             "a field of an f-string can only be a name: assign it to one first"});
+    rest.remove_prefix(close + 1);
+  }
+  sum.operands.push_back({Kind::string, token.at, std::string(rest)});
+}
+
+Expression parse_strings(Lexer& lexer) {
+  Expression sum{Kind::binary, lexer.peek().at};
+  sum.operands.push_back({Kind::string, sum.at});
+  while (lexer.sees(Token::Kind::string) || lexer.sees(Token::Kind::format)) {
+    Token const token = lexer.take();
+    sum.text += token.text;
+    if (token.kind == Token::Kind::format)
+      add_fields(token, sum);
+    else
+      sum.operands.back().text += token.text;
+  }
+  sum.operators.resize(sum.operands.size() - 1, {"+", sum.at});
+  return sum.operators.empty() ? std::move(sum.operands[0]) : std::move(sum);
+}
+
 Expression parse_number(Lexer& lexer) {
   Token const token = lexer.take();
   std::string const& text = token.text;
-  if (!looks_integral(text)) {
+  if (text.ends_with('j') || text.ends_with('J')) {
+    if (auto const value = read_real(text.substr(0, text.size() - 1)))
+      return {.kind = Kind::imaginary, .at = token.at, .real = *value};
+  } else if (!looks_integral(text)) {
     if (auto const value = read_real(text))
       return {.kind = Kind::real, .at = token.at, .real = *value};
   } else if (auto const value = read_integer(text)) {
@@ -86,9 +218,6 @@ Expression parse_number(Lexer& lexer) {
   } else if (read_real(text)) {
     lexer.fail(token.at, "this integer does not fit int64: write it as a float");
   }
-  if (text.back() == 'j' || text.back() == 'J') {
-    lexer.fail(token.at, "complex numbers are not supported: keep the two parts in two arrays");
-  }
   lexer.fail(token.at, fmt::format("'{:.40}' is not a valid number", text));
 }
 
@@ -96,32 +225,22 @@ Expression parse_atom(Lexer& lexer) {
   Location const at = lexer.peek().at;
   if (lexer.sees(Token::Kind::name)) return {Kind::name, at, lexer.take().text};
   if (lexer.sees(Token::Kind::number)) return parse_number(lexer);
-  if (lexer.sees(Token::Kind::string)) {
-    Expression string{Kind::string, at};
-    while (lexer.sees(Token::Kind::string)) string.text += lexer.take().text;
-    return string;
-  }
+  if (lexer.sees(Token::Kind::string) || lexer.sees(Token::Kind::format)) return parse_strings(lexer);
   if (lexer.accept("None")) return {Kind::none, at};
   if (lexer.accept("...")) return {Kind::ellipsis, at};
   if (lexer.accept("False")) return {Kind::boolean, at};
   if (lexer.accept("True")) return {.kind = Kind::boolean, .at = at, .integer = 1};
-  if (lexer.accept("[")) {
-    Expression list{Kind::list, at};
-    parse_items(lexer, "]", list, parse_expression);
-    return list;
-  }
-  if (lexer.sees("*") || lexer.sees("**")) {
-    lexer.fail(at, "unpacking with '*' is not supported: write each value out");
-  }
+  if (lexer.accept("[")) return parse_list(lexer, at);
+  if (lexer.accept("{")) return parse_braces(lexer, at);
   if (!lexer.accept("(")) lexer.unexpected("a value");
   if (lexer.accept(")")) return {Kind::tuple, at};
-  Expression inner = parse_expressions(lexer);
+  Expression inner = parse_bare_tuple(lexer, parse_item_or_generator);
   lexer.expect(")");
   return inner;
 }
 
 Expression parse_argument(Lexer& lexer) {
-  Expression argument = parse_expression(lexer);
+  Expression argument = parse_item_or_generator(lexer);
   if (argument.kind != Kind::name || !lexer.accept("=")) return argument;
   return make(Kind::keyword, argument.at, argument.text, parse_expression(lexer));
 }
@@ -131,7 +250,7 @@ Expression parse_call(Lexer& lexer, Expression function) {
   Expression call = make(Kind::call, at, "", std::move(function));
   parse_items(lexer, ")", call, parse_argument);
   for (std::size_t k = 1; k < call.operands.size(); ++k) {
-    if (call.operands[k - 1].kind == Kind::keyword && call.operands[k].kind != Kind::keyword) {
+    if (call.operands[k - 1].kind == Kind::keyword && call.operands[k].kind != Kind::keyword && call.operands[k].kind != Kind::starred) {
       lexer.fail(call.operands[k].at, "an argument without a name cannot follow one with a name");
     }
   }
@@ -212,20 +331,53 @@ Expression parse_operators(Lexer& lexer, Precedence looser) {
                                             : Kind::binary;
     result = make(kind, at, "", std::move(result));
     while (precedence_of(lexer.peek()) == level) {
-      Token const symbol = lexer.take();
+      Token symbol = lexer.take();
+      if (symbol.text == "is" && lexer.accept("not")) symbol.text = "is not";
+      if (symbol.text == "not") lexer.expect("in"), symbol.text = "not in";
       result.operators.push_back({symbol.text, symbol.at});
       result.operands.push_back(parse_operators(lexer, level));
     }
   }
-  if (lexer.accept("not")) lexer.unexpected("an operator other than 'not'");
   return result;
+}
+
+Expression parse_lambda(Lexer& lexer) {
+  Statement definition{Statement::Kind::definition, lexer.take().at, "lambda"};
+  definition.targets = parse_parameters(lexer, ":");
+  definition.body.push_back({Statement::Kind::leave, lexer.peek().at});
+  definition.body[0].value = parse_expression(lexer);
+  return with_definition(Kind::function, "", std::move(definition));
+}
+
+/// A name, a keyword if it has a default, or starred. An annotation is ignored.
+Expression parse_parameter(Lexer& lexer, bool may_annotate) {
+  if (lexer.sees("*") || lexer.sees("**")) {
+    Token const star = lexer.take();
+    Expression rest{Kind::starred, star.at, star.text};
+    if (lexer.sees(Token::Kind::name)) rest.operands.push_back(parse_parameter(lexer, may_annotate));
+    return rest;
+  }
+  Token const name = lexer.expect_name();
+  if (may_annotate && lexer.accept(":")) parse_expression(lexer);
+  return lexer.accept("=") ? make(Kind::keyword, name.at, name.text, parse_expression(lexer))
+                           : Expression{Kind::name, name.at, name.text};
 }
 
 }  // namespace
 
+std::vector<Expression> parse_parameters(Lexer& lexer, std::string_view closing) {
+  std::vector<Expression> parameters;
+  while (!lexer.accept(closing)) {
+    if (!lexer.accept("/")) parameters.push_back(parse_parameter(lexer, closing == ")"));
+    if (!lexer.sees(closing)) lexer.expect(",");
+  }
+  return parameters;
+}
+
 Expression parse_expression(Lexer& lexer) {
   Lexer::Nesting nesting(lexer);
   nesting.deepen();
+  if (lexer.sees("lambda")) return parse_lambda(lexer);
   Expression value = parse_operators(lexer, none);
   if (!lexer.sees("if")) return value;
   Location const at = lexer.take().at;
@@ -235,7 +387,7 @@ Expression parse_expression(Lexer& lexer) {
               parse_expression(lexer));
 }
 
-Expression parse_expressions(Lexer& lexer) { return parse_bare_tuple(lexer, parse_expression); }
+Expression parse_expressions(Lexer& lexer) { return parse_bare_tuple(lexer, parse_item); }
 
 Expression parse_loop_target(Lexer& lexer) { return parse_bare_tuple(lexer, parse_primary); }
 

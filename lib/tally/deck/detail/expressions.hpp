@@ -13,4 +13,7 @@ Expression parse_expressions(Lexer& lexer);
 /// The same for what stands between `for` and `in`.
 Expression parse_loop_target(Lexer& lexer);
 
+/// Those of a `def` or a `lambda`, up to and with the token that ends them.
+std::vector<Expression> parse_parameters(Lexer& lexer, std::string_view closing);
+
 }  // namespace tally::deck::detail

@@ -21,33 +21,23 @@ constexpr std::string_view punctuation[] = {
     "|=", "^=", "@=", "->", ":=", "+",   "-",   "*",   "/",   "%",   "&",  "|",
     "^",  "~",  "@",  "<",  ">",  "=",   ".",   ":",   ";",   "{",   "}"};
 
-/// The Python that decks lack, by the token that starts it.
+/// The Python that tally lacks, by the token that starts it.
 std::map<std::string_view, std::string_view> const unsupported = {
-    {"lambda", "'lambda' is not supported: write a 'def'"},
-    {"class", "'class' is not supported: keep state in variables and code in a 'def'"},
-    {"try", "'try' is not supported: an error ends the run"},
-    {"except", "'except' is not supported: an error ends the run"},
+    {"class", "'class' is not supported: keep state in variables or a dict, and code in a 'def'"},
+    {"try", "'try' is not supported: test for the case with 'if'"},
+    {"except", "'except' is not supported: test for the case with 'if'"},
     {"finally", "'finally' is not supported: an error ends the run"},
-    {"raise",
-     "'raise' is not supported: record or save the condition, or stop a loop with 'break'"},
-    {"assert", "'assert' is not supported: record the condition, or write 'if failed: break'"},
-    {"with", "'with' is not supported: read files with load() or frames()"},
-    {"del", "'del' is not supported: memory is reused once a value is no longer needed"},
     {"global", "'global' is not supported: return the value and assign it"},
     {"nonlocal", "'nonlocal' is not supported: return the value and assign it"},
-    {"yield", "'yield' is not supported: keep each iteration's value with record()"},
+    {"yield", "'yield' is not supported: append each value to a list, and return that"},
     {"async", "'async' is not supported: write a plain 'def' or 'for'"},
     {"await", "'await' is not supported: call the function directly"},
-    {"is", "'is' is not supported: compare with '==', and start from a number, not None"},
-    {"in", "'in' is not supported as a test: write 'x == a or x == b'"},
-    {"for", "comprehensions are not supported: compute on whole arrays, as in 'arange(n) ** 2'"},
-    {":=", "':=' is not supported: assign on a line of its own"},
-    {"{", "dictionaries and sets are not supported: use separate names or a tuple"}};
+    {":=", "':=' is not supported: assign on a line of its own"}};
 
 bool is_reserved(std::string_view word) {
   static std::set<std::string_view> const words = {
-      "False", "None", "True",   "and", "as", "break", "def",    "elif",  "else",
-      "from",  "if",   "import", "not", "or", "pass",  "return", "while", "continue"};
+      "False", "None", "True",   "and", "as", "assert", "break",  "continue", "def", "del", "elif", "else",
+      "for", "from",  "if",   "import", "in", "is", "lambda", "not", "or", "pass",  "raise", "return", "while", "with"};
   return words.contains(word) || unsupported.contains(word);
 }
 
@@ -63,7 +53,8 @@ bool is_letter(char32_t code) {
 
 std::string describe(Token const& token) {
   switch (token.kind) {
-    case Token::Kind::string: return "a string";
+    case Token::Kind::string:
+    case Token::Kind::format: return "a string";
     case Token::Kind::newline: return "the end of the line";
     case Token::Kind::indent: return "an indented line";
     case Token::Kind::dedent: return "the end of the block";
@@ -75,6 +66,11 @@ std::string describe(Token const& token) {
 }  // namespace
 
 Lexer::Lexer(Source const& source) : source_(source) {
+  here_.source = source.number;
+  if (source.first_line > 0) {
+    here_.line = source.first_line;
+    indents_[0] = rest().substr(0, rest().find_first_not_of(" \t"));
+  }
   if (std::ssize(source.text) > max_bytes) {
     fail(here_, fmt::format("the deck is larger than the limit of {} MiB", max_bytes >> 20));
   }
@@ -98,10 +94,13 @@ Token Lexer::expect_name() {
   return take();
 }
 
+std::optional<std::string_view> Lexer::sees_unsupported() const {
+  if (!sees(Token::Kind::symbol) || !unsupported.contains(next_.text)) return std::nullopt;
+  return unsupported.at(next_.text);
+}
+
 void Lexer::unexpected(std::string_view wanted) const {
-  if (sees(Token::Kind::symbol) && unsupported.contains(next_.text)) {
-    fail(next_.at, unsupported.at(next_.text));
-  }
+  if (auto const message = sees_unsupported()) fail(next_.at, *message);
   std::string message = fmt::format("expected {}, found {}", wanted, describe(next_));
   if (!brackets_.empty() && brackets_.back().at.line < next_.at.line) {
     message += fmt::format(" (inside the '{}' of line {})", brackets_.back().text,
@@ -121,7 +120,7 @@ void Lexer::Nesting::deepen() {
 std::string_view Lexer::advance() {
   if (rest().empty()) return "";
   if (at_line_end()) {
-    here_ = {here_.line + 1, 1, here_.offset + (rest().starts_with("\r\n") ? 2 : 1)};
+    here_ = {here_.line + 1, 1, here_.offset + (rest().starts_with("\r\n") ? 2 : 1), here_.source};
     return "\n";
   }
   auto const [code, bytes] = first_character(rest());
@@ -157,13 +156,13 @@ void Lexer::start_line() {
     indent = rest().substr(0, rest().find_first_not_of(" \t"));
     skip_blanks();
   } while (at_line_end() && !rest().empty());
-  if (rest().empty()) indent = "";
+  if (rest().empty()) indent = indents_[0];
 
   if (indent.size() > indents_.back().size() && indent.starts_with(indents_.back())) {
     indents_.push_back(indent);
     pending_indents_ = 1;
   }
-  for (; indent.size() < indents_.back().size(); indents_.pop_back()) --pending_indents_;
+  for (; indents_.size() > 1 && indent.size() < indents_.back().size(); indents_.pop_back()) --pending_indents_;
   if (indent != indents_.back()) {
     fail(here_, "this indentation matches no enclosing block's spaces and tabs");
   }
@@ -199,7 +198,7 @@ Token Lexer::scan_word() {
     auto const has = [&](char const* letters) {
       return token.text.find_first_of(letters) != std::string::npos;
     };
-    if (has("fF")) fail(token.at, "f-strings are not supported: join strings with '+'");
+    if (has("fF")) return {Token::Kind::format, token.at, scan_string(token.at, has("rR")).text};
     if (has("bB")) fail(token.at, "bytes are not supported: write a plain string");
     if (token.text.size() == 1 && has("rRuU")) return scan_string(token.at, has("rR"));
   }

@@ -3,6 +3,7 @@
 #include <tally/deck/source.hpp>
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 namespace tally::deck::detail {
@@ -13,6 +14,7 @@ struct Token {
     symbol,  ///< Punctuation, or a word that Python reserves.
     number,
     string,  ///< `text` has its escapes resolved.
+    format,  ///< Likewise, an f-string.
     newline,
     indent,
     dedent,
@@ -48,7 +50,9 @@ class Lexer {
   void expect(std::string_view symbol);
   Token expect_name();
 
-  /// Refuses the next token: by name if it starts Python that decks lack.
+  /// What to say of the next token, if it starts Python that tally lacks.
+  std::optional<std::string_view> sees_unsupported() const;
+  /// Refuses the next token.
   [[noreturn]] void unexpected(std::string_view wanted) const;
   [[noreturn]] void fail(Location at, std::string_view message) const { source_.fail(at, message); }
 

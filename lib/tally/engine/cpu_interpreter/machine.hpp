@@ -141,7 +141,7 @@ Action operation_for(ops::Operation operation, Type type, bool is_single);
 /// Gives the rest of a group its first element.
 Action broadcast_for(Type type);
 
-/// For a load, a gather or a store.
+/// For a load, a gather, a store or a scatter.
 Action move_for(plan::Code code, Storage storage, bool is_single);
 Action position_for(bool is_single);
 /// Whether positions lie on the sides `value` of the operand.

@@ -103,6 +103,18 @@ TALLY_INLINE void store(Step const& step, Frame& frame) {
   }
 }
 
+/// Likewise.
+template <class T>
+void scatter(Step const& step, Frame& frame) {
+  kernels::Access const access = *step.pattern.access;
+  Index const* const indices = frame.whole<Index>(step.operands[0], 0);
+  T const* const from = frame.whole<T>(step.operands[1], 1);
+  T* const to = row_of<T>(access, 0);
+  for (int k = 0, count = frame.count; k < count; ++k) {
+    if (indices[k] >= 0 && indices[k] < access.size) memcpy(to + indices[k], from + k, sizeof(T));
+  }
+}
+
 template <int Width>
 TALLY_INLINE void position(Step const& step, Frame& frame) {
   Pattern const& pattern = step.pattern;
@@ -154,10 +166,11 @@ TALLY_INLINE void draw(Step const& step, Frame& frame) {
 }  // namespace
 
 Action move_for(plan::Code code, Storage storage, bool is_single) {
-  if (code == plan::Code::store) {
-    Index const size = size_of(storage);
+  Index const size = size_of(storage);
+  if (code == plan::Code::store)
     return size == 1 ? store<std::uint8_t> : size == 4 ? store<std::uint32_t> : store<Word>;
-  }
+  if (code == plan::Code::scatter)
+    return size == 1 ? scatter<std::uint8_t> : size == 4 ? scatter<std::uint32_t> : scatter<Word>;
   return visit(storage, [&]<class Stored>(Stored) -> Action {
     if (is_single) return load_single<Stored>;
     return code == plan::Code::load ? widest<load<Stored>>() : gather<Stored>;

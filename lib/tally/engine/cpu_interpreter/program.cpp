@@ -179,7 +179,7 @@ class Assembler {
       return plan_.buffers[sweep_.accesses[instruction.slot].buffer].allocation;
     };
     auto const overwrites = [&](Instruction const& other) {
-      return other.code == Code::store && memory_of(other) == memory_of(routine_[id]);
+      return other.writes() && memory_of(other) == memory_of(routine_[id]);
     };
     return std::none_of(routine_.begin() + id, routine_.begin() + std::max(last_read_[id], id),
                         overwrites) &&
@@ -230,6 +230,7 @@ class Assembler {
       case Code::load:
       case Code::gather:
       case Code::store:
+      case Code::scatter:
         return move_for(code, plan_.buffers[sweep_.accesses[step.slot].buffer].storage,
                         is_single(instruction));
       case Code::bin:

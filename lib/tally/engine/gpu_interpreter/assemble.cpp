@@ -57,6 +57,7 @@ Action action_for(Code code, Bytecode const& op) {
     case Code::total: return total;
     case Code::total_word: return total_word;
     case Code::store: return by_size(store32, store64, store8);
+    case Code::scatter: return scatter;
     case Code::accumulate:
       return op.kind == static_cast<int>(kernels::Reduction::sum)
                  ? on_floats(sum32, sum64, accumulate)

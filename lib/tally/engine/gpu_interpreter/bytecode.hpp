@@ -47,6 +47,7 @@ enum class Action {
   store8,
   store32,
   store64,
+  scatter,
   test,  ///< Whether positions lie on the sides `kind` of the operand.
   load,
   gather,

@@ -24,6 +24,7 @@ TALLY_INLINE void follow_access(Registers<Address> const& registers, Action acti
     case store8: return store<bool>(registers.anywhere(), code, span);
     case store32: return store<float>(registers, code, span);
     case store64: return store<double>(registers, code, span);
+    case scatter: return gpu::scatter(registers.anywhere(), code, span);
     case test: return gpu::test(registers, code, span);
     case position:
     case uniform:

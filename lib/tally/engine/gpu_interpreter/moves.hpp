@@ -99,6 +99,18 @@ TALLY_OUTLINE void store(Registers<Address> const registers, Place code, Span co
   }
 }
 
+TALLY_OUTLINE inline void scatter(Registers<char*> const registers, Place code, Span const span) {
+  Bytecode const op = registers.code(code);
+  auto const move = [&]<class T>(T) TALLY_INLINED {
+    Pack<Index> const* const indices = registers.packs_at<Index>(op.operands[0]);
+    Pack<T> const* const values = registers.template packs_at<T>(op.operands[1]);
+    kernels::scatter<T>(
+        span.tile(), registers.access_of(op), [&](int p, int k) { return indices[p][k]; },
+        [&](int p, int k) { return values[p][k]; });
+  };
+  op.size == 1 ? move(bool{}) : op.size == 4 ? move(float{}) : move(double{});
+}
+
 template <class Address>
 TALLY_OUTLINE void test(Registers<Address> const registers, Place code, Span const span) {
   Bytecode const op = registers.code(code);

@@ -3,6 +3,7 @@
 // The deck's view of one node.
 
 #include <tally/graph/detail/bounds.hpp>
+#include <tally/graph/detail/dtype.hpp>
 #include <tally/graph/detail/python/alias_trace.hpp>
 
 namespace tally::graph::detail {
@@ -35,7 +36,7 @@ struct Array {
   bool is_fractional = false;      ///< Whether the deck itself makes that a float at times.
   std::optional<Stretch> stretch;
   Reference reference;
-  std::optional<Storage> narrow;  ///< The stored type, if a deck reads it as a wider one.
+  std::optional<Dtype> narrow;  ///< NumPy's type, if the graph holds it in another.
   bool is_table = false;  ///< Whether it is a histogram, which NumPy would return with its edges.
   bool is_0d_array = false;    ///< Unlike a scalar, it can be changed in place.
   bool is_mixed_bool = false;  ///< Python's bool on some paths, and NumPy's on others.

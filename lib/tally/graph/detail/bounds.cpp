@@ -47,21 +47,6 @@ Fact bounds_of_power(Fact const& base, Fact const& exponent) {
   return {base.low < 0 ? -greatest : 0, greatest};
 }
 
-Elements read_elements(io::Source const& source) {
-  io::Description const& description = source.description();
-  Index const count = element_count(description.shape);
-  io::Array array{description.storage, description.shape};
-  array.bytes.resize(count * size_of(array.storage));
-  source.read(array.bytes);
-  Elements elements;
-  tally::visit(array.storage, [&]<class Stored>(Stored) {
-    for (Stored const stored : array.elements<Stored>()) {
-      elements.push_back(ops::Scalar::of(widen(stored)));
-    }
-  });
-  return elements;
-}
-
 /// A loop's first iterations and its last, in an order of its own, so that those of loops within
 /// loops meet in many ways.
 Elements sample(Counter const& counter) {
@@ -105,6 +90,21 @@ std::optional<Elements> compute(Program const& program, NodeId id, int& nodes_le
 }
 
 }  // namespace
+
+Elements read_elements(io::Source const& source) {
+  io::Description const& description = source.description();
+  Index const count = element_count(description.shape);
+  io::Array array{description.storage, description.shape};
+  array.bytes.resize(count * size_of(array.storage));
+  source.read(array.bytes);
+  Elements elements;
+  tally::visit(array.storage, [&]<class Stored>(Stored) {
+    for (Stored const stored : array.elements<Stored>()) {
+      elements.push_back(ops::Scalar::of(widen(stored)));
+    }
+  });
+  return elements;
+}
 
 Fact bounds_of(Operation operation, Fact const& a, Fact const& b) {
   switch (operation) {

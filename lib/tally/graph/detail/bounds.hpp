@@ -40,6 +40,8 @@ class Facts {
   std::vector<Fact> known_;
 };
 
+std::vector<ops::Scalar> read_elements(io::Source const& source);
+
 /// The elements of a vector that is a short elementwise formula of constants and loaded vectors.
 std::optional<std::vector<ops::Scalar>> elements_of(Program const& program, NodeId vector);
 

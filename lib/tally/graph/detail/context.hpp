@@ -4,10 +4,12 @@
 
 #include <tally/deck/syntax.hpp>
 #include <tally/error.hpp>
+#include <tally/graph/detail/dialect.hpp>
 #include <tally/graph/detail/statements/nest.hpp>
 
 #include <fmt/core.h>
 
+#include <functional>
 #include <set>
 
 namespace tally::graph::detail {
@@ -18,16 +20,48 @@ template <class... Arguments>
   throw InputError(fmt::format(message, std::forward<Arguments>(arguments)...));
 }
 
+/// A refusal that may go away if the loops around it are written out.
+class NotStatic : public InputError {
+ public:
+  using InputError::InputError;
+};
+
+/// A refusal of a function or of syntax, wherever it stands.
+class Lacking : public InputError {
+ public:
+  using InputError::InputError;
+};
+
+/// A failure that is certain, and that Python would have too.
+class Raised : public InputError {
+ public:
+  Raised(std::string const& message, std::string_view name) : InputError(message), exception(name) {}
+
+  std::string exception;
+};
+
+/// What earlier attempts to lower a program have found: see survey.hpp.
+struct Refusals {
+  std::set<deck::Statement const*> statements;
+  std::map<Place, std::string> messages;
+};
+
+class Memory;
+struct Value;
+
 /// Refuses more axes than an array may have.
 void check_rank(std::size_t rank);
 
 class Context {
  public:
-  Context(Program& target, deck::Source const& text);
+  Context(Program& target, std::span<deck::Source const> texts);
+  Context(Context const&) = delete;
+  Context& operator=(Context const&) = delete;
+  ~Context();
 
   Program& program;
   Graph& graph;
-  deck::Source const& source;
+  std::span<deck::Source const> sources;
   Facts facts;
   Aliases aliases;
   deck::Imports imports;
@@ -35,8 +69,28 @@ class Context {
 
   deck::Location here;  ///< What is being lowered: where a refusal or a failed check points.
   int caller_line = 0;  ///< Inside a `def`, the line of the outermost call.
+  deck::Location library_call;  ///< That stands for `here` within the functions of graph/numpy.
+  deck::Statement const* statement = nullptr;  ///< The innermost of the user's.
+  Dialect const* dialect = &deck_dialect;
   Flow flow;
   Nest nest;
+  std::unique_ptr<Memory> memory;
+  Index unrolled = 0;  ///< The copies of this statement, if loops around it are being written out.
+  bool is_deck = true;
+  Refusals* refusals = nullptr;
+
+  /// Calls one of graph/numpy's functions, by its whole name.
+  std::function<Value(std::string const&, std::vector<Value> const&)> call_function;
+  /// Likewise, with the objects in its result loaded.
+  Value call_library(std::string const& name, std::vector<Value> const& arguments);
+
+  /// How many times the usual room to give what has no bound, such as a list in a `while`.
+  Index room = 1;
+  /// The floats of this call. A program is for any others too, as long as `assumptions` hold.
+  std::span<double const> reals;
+  std::map<NodeId, ops::Scalar> assumptions;
+  bool assumes_branches = false;  ///< Whether an `if` on those floats is decided now.
+  bool unrolls_eagerly = false;   ///< Whether every loop within the limit is written out.
 
   /// What has been opened or uploaded already, by a key that describes it whole.
   std::map<std::string, Array> inputs;
@@ -73,7 +127,9 @@ class Context {
   /// Adds a feed to the program, and returns its number.
   int add_input(Feed feed);
 
-  Place place() const { return {here, caller_line}; }
+  Place place() const { return {here.source == deck::library_source ? library_call : here, caller_line}; }
+  /// Moves `here` to a statement, which the nodes made from now on are of.
+  void begin(deck::Location const& at);
   /// A whole message.
   std::string diagnostic(Place const& where, std::string_view severity,
                          std::string_view message) const;
@@ -84,20 +140,40 @@ class Context {
   /// Warns of `here`, if a result turns out to depend on `node`.
   template <class... Arguments>
   void warn(NodeId node, fmt::format_string<Arguments...> message, Arguments&&... arguments) {
+    if (dialect->numpy_types) return;
     doubts.push_back({place(), node, fmt::format(message, std::forward<Arguments>(arguments)...)});
   }
 
   /// Fails the run if it gets here and any element of `failed` is true.
-  void check(Array const& failed, std::string_view message);
+  void check(Array const& failed, std::string_view message, std::string_view exception = {});
+  /// A scalar as a constant, if it follows from constants and, where they `may_be_assumed`, `reals`.
+  Array settle(Array const& scalar, bool may_be_assumed = true);
   /// Keeps only the first `count` checks.
   void truncate_checks(std::size_t count);
 
   /// Counts work towards the limit on a deck's inlined size, which also bounds the graph.
   void spend(Index steps = 1);
+  bool is_spent() const;
 
  private:
   std::set<NodeId> checked_;
   Index spent_ = 0;
+};
+
+/// Where lowering has got to and, in a `catch`, the refusal that it has met there.
+class Failure {
+ public:
+  explicit Failure(Context& context);
+
+  void go_back() const;
+  [[noreturn]] void raise() const;
+
+ private:
+  Context& context_;
+  std::exception_ptr error_;
+  deck::Location here_, library_call_;
+  int caller_line_;
+  deck::Statement const* statement_;
 };
 
 inline Graph& Array::graph() const { return context->graph; }

@@ -3,6 +3,10 @@
 #include <tally/deck/limits.hpp>
 #include <tally/graph/detail/builtins/builtins.hpp>
 #include <tally/graph/detail/expressions/arithmetic.hpp>
+#include <tally/graph/detail/expressions/ufuncs.hpp>
+#include <tally/graph/detail/objects/lists.hpp>
+#include <tally/graph/detail/objects/ragged.hpp>
+#include <tally/graph/detail/objects/structure.hpp>
 #include <tally/graph/detail/python/python.hpp>
 
 #include <algorithm>
@@ -10,13 +14,19 @@
 namespace tally::graph::detail {
 namespace {
 
-std::string describe_array(Array const& array) {
-  char const* const article = is_integer(array.type()) ? "an" : "a";
-  if (array.rank() > 0) {
-    return fmt::format("{} {} array of shape {}", article, name_of(array.type()),
-                       to_string(array.shape()));
-  }
-  return fmt::format("{} {} scalar", article, name_of(array.type()));
+std::string describe_numeric(Value const& value) {
+  std::string const type = name_of(dtype_of(value));
+  std::string const start = (type.starts_with('i') ? "an " : "a ") + type;
+  Value const& real = value.is(Form::complex) ? items_in(value)->front() : value;
+  if (real.is<Ragged>()) return start + " array of a length that only the run knows";
+  Shape const& shape = real.as<Array>()->shape();
+  return start + (shape.empty() ? " scalar" : " array of shape " + to_string(shape));
+}
+
+/// Whether nested tuples hold only what `to_array` takes, and gives NumPy's type.
+bool is_simple(Value const& value) {
+  if (value.is<Tuple>()) return std::ranges::all_of(*items_in(value), is_simple);
+  return value.is<Array>() && is_type(dtype_of(value));
 }
 
 /// Appends the arrays in nested tuples to `leaves`, and returns the shape of the whole.
@@ -59,7 +69,7 @@ Array upload(Context& context, std::span<Array const> constants, Shape const& sh
   key.append(reinterpret_cast<char const*>(array.bytes.data()), array.bytes.size());
   auto const [entry, is_new] = context.inputs.try_emplace(std::move(key));
   if (is_new) {
-    int const input = context.add_input({fmt::format("the array of line {}", context.here.line),
+    int const input = context.add_input({fmt::format("the array of line {}", context.place().at.line),
                                          io::make_source(std::move(array))});
     entry->second = context.array(context.graph.add(Input{input}, type, shape));
   }
@@ -86,20 +96,41 @@ Tuple::Tuple(Context& context, std::vector<Value> items, bool is_list)
   if (depth_ > deck::max_nesting) {
     refuse("this tuple is nested deeper than the limit of {} levels", deck::max_nesting);
   }
-  context.spend(total_items_);
+  // A list is made again at each `append`, whose items have been paid for.
+  context.spend(total_items_ - (is_list ? std::ssize(*items_) : 0));
 }
 
 bool has_memory(Value const& value) {
   if (auto const* array = value.as<Array>()) return array->has_memory();
-  return value.is<Tuple>() && value.as<Tuple>()->has_memory();
+  if (auto const* parts = value.as(Form::complex)) return has_memory(parts->items[0]);
+  return value.is<Ragged>() || (value.is<Tuple>() && value.as<Tuple>()->has_memory());
+}
+
+bool is_numeric(Value const& value) {
+  return value.is<Array>() || value.is<Ragged>() || value.is(Form::complex);
+}
+
+bool is_list(Value const& value) {
+  return value.is(Form::rows) || (value.is<Tuple>() && value.as<Tuple>()->is_list());
+}
+
+bool is_plain(Value const& value) {
+  if (auto const* parts = value.as(Form::complex)) return is_plain(parts->items[0]);
+  return value.is<Array>() && value.as<Array>()->plain;
 }
 
 std::string describe(Value const& value) {
-  if (auto const* array = value.as<Array>()) return describe_array(*array);
-  if (auto const* type = value.as<Type>()) return fmt::format("the type {}", name_of(*type));
+  if (is_numeric(value)) return describe_numeric(value);
+  if (auto const* type = value.as<Dtype>()) return fmt::format("the type {}", name_of(*type));
   if (auto const* tuple = value.as<Tuple>()) {
     return fmt::format("a {} of {}", tuple->is_list() ? "list" : "tuple", tuple->items().size());
   }
+  if (value.is(Form::rows)) return "a list of a length that only the run knows";
+  if (value.is(Form::maybe)) return describe(items_in(value)->front()) + " or " + describe(items_in(value)->back());
+  if (value.is(Form::dict)) return fmt::format("a dict of {}", items_in(value)->size());
+  if (value.is<Compound>() || value.is<Alias>() || value.is<Unusable>()) return "an object";
+  if (value.is<Callable>()) return "a function";
+  if (value.is<Range>()) return "a range";
   if (value.is<Text>()) return "a string";
   if (value.is<Slice>()) return "a slice";
   if (value.is<Stream>()) return "frames";
@@ -109,6 +140,9 @@ std::string describe(Value const& value) {
 
 Array to_array(Context& context, Value const& value, std::string_view what) {
   if (auto const* array = value.as<Array>()) return *array;
+  if (auto const* ragged = value.as<Ragged>()) return to_dense(*ragged, what);
+  if (value.is(Form::rows) || value.is<Range>())
+    return to_array(context, to_numeric(context, value, what), what);
   std::vector<Array> leaves;
   Shape const shape = flatten(value, what, leaves);
   context.spend(std::ssize(leaves));
@@ -122,6 +156,15 @@ Array to_array(Context& context, Value const& value, std::string_view what) {
   return stack(rows, 0);
 }
 
+Value to_numeric(Context& context, Value const& value, std::string_view what) {
+  if (is_numeric(value)) return value;
+  if (auto const* rows = value.as(Form::rows)) return stack_rows(context, *rows);
+  if (auto const* range = value.as<Range>())
+    return context.call_library("numpy.arange", {range->start, range->stop, context.extent(range->step)});
+  if (value.is<Tuple>() && !is_simple(value)) return context.call_library("_array_of", {value});
+  return to_array(context, value, what);
+}
+
 Array to_scalar(Value const& value, std::string_view what) {
   auto const* array = value.as<Array>();
   if (array == nullptr || array->rank() > 0)
@@ -129,22 +172,41 @@ Array to_scalar(Value const& value, std::string_view what) {
   return *array;
 }
 
-Array to_truth(Value const& value, std::string_view what) {
-  if (auto const* array = value.as<Array>(); array != nullptr && array->rank() > 0) {
+Array to_truth(Context& context, Value const& value, std::string_view what) {
+  if (auto const* maybe = value.as(Form::maybe)) {
+    return where(*maybe->items[1].as<Array>(), to_truth(context, maybe->items[0], what),
+                 to_truth(context, maybe->items[2], what));
+  }
+  if (value.is(Form::truth)) return *items_in(value)->front().as<Array>();
+  if (value.is<Tuple>() || is_list(value)) return 0 < list_length(context, value);
+  if (value.is(Form::dict)) return context.number(!items_in(value)->empty());
+  if (value.is<Text>()) return context.number(!value.as<Text>()->text.empty());
+  if (value.is<None>() || value.is<Callable>()) return context.number(!value.is<None>());
+  if (value.is(Form::complex)) return to_truth(context, astype(context, value, Dtype::boolean), what);
+  auto const* const array = value.as<Array>();
+  if (array == nullptr || array->size() != 1) {
     refuse(
         "{} must be a scalar, not {}: reduce it with any() or all(), or work on its elements "
         "with '&', '|', '~' and where()",
         what, describe(value));
   }
-  return plain_if_scalar(cast(to_scalar(value, what), Type::boolean));
+  return plain_if_scalar(reshape(cast(*array, Type::boolean), {}));
+}
+
+Array to_index(Value const& value, std::string_view what) {
+  Array const given = with_one_type(to_scalar(value, what));
+  if (given.constant()) to_integer(given, what);
+  if (is_float(given.type()))
+    refuse("{} must be an integer: divide with '//', or cast with int()", what);
+  return given.context->settle(plain_if_scalar(cast(given, Type::int64)));
 }
 
 ops::Scalar to_constant(Value const& value, std::string_view what) {
   Array const scalar = to_scalar(value, what);
-  auto const constant = cast(scalar, scalar.type()).constant();
+  auto const constant = scalar.context->settle(cast(scalar, scalar.type())).constant();
   if (!constant) {
-    refuse("{} must be known before the run: it may depend only on numbers, parameters and shapes",
-           what);
+    throw NotStatic(fmt::format(
+        "{} must be known before the run: it may depend only on numbers, parameters and shapes", what));
   }
   return *constant;
 }
@@ -171,6 +233,16 @@ Shape to_shape(Value const& value, std::string_view what) {
   Shape shape = to_integers(value, what);
   element_count(shape);
   return shape;
+}
+
+Dtype to_dtype(Value const& value, std::string_view what) {
+  if (auto const* dtype = value.as<Dtype>()) return *dtype;
+  std::string_view name;
+  if (auto const* text = value.as<Text>()) name = text->text;
+  if (auto const* type = value.as<Callable>(); type != nullptr && type->name.starts_with("python."))
+    name = std::string_view(type->name).substr(type->name.find('.') + 1);
+  if (auto const dtype = find_dtype(name)) return *dtype;
+  refuse("{} must be a type of numbers, such as float64, not {}", what, describe(value));
 }
 
 int normalize_axis(Index axis, int rank) {

@@ -13,6 +13,7 @@ struct Draft {
   std::vector<std::vector<Sink>> sinks;  ///< By block.
 };
 
+bool update_parts(Draft& draft);
 /// Puts sums that ignore the order of their terms in place of float sums and variances.
 bool make_reproducible(Draft& draft);
 /// Leaves only what kernels can do: calls on plain buffers, and tables of bins that have a place.

@@ -3,6 +3,7 @@
 
 #include <tally/plan/detail/timing.hpp>
 
+#include <bit>
 #include <cmath>
 #include <numeric>
 
@@ -55,7 +56,7 @@ void add_routine(Options const& options, Sweep const& sweep, Routine const& rout
     work[tile_steps] += tiles;
     double const elements =
         instruction.is_per_row ? all_elements / sweep.tiling.width : all_elements;
-    if (code == Code::gather ||
+    if (code == Code::gather || code == Code::scatter ||
         ((code == Code::load || code == Code::store) && &routine == &sweep.elements &&
          std::abs(sweep.accesses[instruction.slot].strides.back()) > 1))
       work[scattered] += elements;
@@ -128,6 +129,8 @@ Work work_of(Plan const& plan, Pass const& pass) {
     if (call->kind == Call::Kind::dense_product)
       work[products] =
           count(call->m, call->k) * static_cast<double>(call->n) * words_in(call->type);
+    else if (call->kind == Call::Kind::routine)
+      work[scattered] = count(element_count(call->shape), std::bit_width<kernels::Word>(call->k));
     else if (call->kind == Call::Kind::scan)
       work[scattered] = count(call->m, call->k) * static_cast<double>(call->n);
     else

@@ -4,7 +4,7 @@
 #include <tally/formulas/even_bins.hpp>
 #include <tally/graph/detail/builtins/builtins.hpp>
 #include <tally/graph/detail/expressions/arithmetic.hpp>
-#include <tally/graph/detail/expressions/indexing.hpp>
+#include <tally/graph/detail/expressions/parts.hpp>
 
 #include <algorithm>
 #include <array>
@@ -37,7 +37,8 @@ Index checked_bin_count(Index count, Index least) {
 }
 
 Array fixed_edges(Array const& edges, Type type = Type::float64) {
-  if (edges.varies()) refuse("the edges of bins must be fixed before the loop");
+  // Those of a deck are a dimension of its output.
+  if (edges.varies() && !edges.context->dialect->numpy_types) refuse("the edges of bins must be fixed before the loop");
   return cast(edges, type);
 }
 

@@ -203,7 +203,7 @@ Value lower_cumsum(Call const& call) {
     sums.id = x.graph().add(Scan{axis}, terms.type(), x.shape(), {terms.id});
   }
   if (is_float(x.type())) return cast(sums, x.type());
-  if (!terms.fact().sums_safely(x.shape()[axis])) {
+  if (!terms.fact().sums_safely(x.shape()[axis]) && !call.context.dialect->numpy_types) {
     call.context.check(overflowed(sums, terms), "this sum does not fit int64: cast with float64()");
   }
   return sums;

@@ -134,12 +134,9 @@ Text Call::text(std::string_view parameter) const {
 Type Call::type(std::string_view parameter, Type otherwise) const {
   if (!has(parameter)) return otherwise;
   return get(parameter, [](Value const& value, std::string_view what) {
-    if (auto const* type = value.as<Type>()) return *type;
-    for (Type const type :
-         {Type::boolean, Type::int32, Type::int64, Type::float32, Type::float64}) {
-      if (value.is<Text>() && value.as<Text>()->text == name_of(type)) return type;
-    }
-    refuse("{} must be bool, int32, int64, float32 or float64, not {}", what, describe(value));
+    Dtype const dtype = to_dtype(value, what);
+    if (!is_type(dtype)) refuse("{} must be bool, int32, int64, float32 or float64, not {}", what, name_of(dtype));
+    return type_of(dtype);
   });
 }
 
@@ -155,10 +152,10 @@ Builtins const& builtins() {
   return table;
 }
 
-std::string suggest(std::string_view name, std::span<std::string_view const> known) {
+std::string suggest(std::string_view name, std::span<std::string_view const> known, std::size_t most_edits) {
   constexpr std::size_t longest_compared = 40;
   std::string_view nearest;
-  std::size_t least = std::min(name.size() / 3 + 2, name.size());
+  std::size_t least = std::min({name.size() / 3 + 2, name.size(), most_edits + 1});
   for (std::string_view const candidate : known) {
     if (std::max(name.size(), candidate.size()) > longest_compared) continue;
     std::size_t const distance = edit_distance(name, candidate);

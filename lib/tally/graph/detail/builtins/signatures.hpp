@@ -10,6 +10,7 @@ struct Argument {
   std::string keyword;  ///< Empty if it is given by position.
   Value value;
   deck::Location at;
+  deck::Expression const* syntax = nullptr;  ///< What a deck assigns to, if a function changes it.
 };
 
 /// Those of the arguments that are arrays or numbers.
@@ -81,6 +82,6 @@ void add_running(Builtins& table);
 void add_shapes(Builtins& table);
 
 /// `: did you mean 'x'?` with the nearest known name, or nothing if none is near.
-std::string suggest(std::string_view name, std::span<std::string_view const> known);
+std::string suggest(std::string_view name, std::span<std::string_view const> known, std::size_t most_edits = SIZE_MAX - 1);
 
 }  // namespace tally::graph::detail

@@ -1,8 +1,13 @@
-// The Evaluator's calls: of built-in functions, of methods, and of a deck's own, which are inlined.
+// The Evaluator's calls: which function a call means, and those that have no body.
+//
+// A deck's own built-in functions come first, and give the meaning that the manual gives them. What
+// they do not take goes to NumPy's function of the same name.
 
 #include <tally/graph/detail/expressions/evaluator.hpp>
 
 #include <tally/deck/limits.hpp>
+#include <tally/graph/detail/builtins/primitives.hpp>
+#include <tally/graph/detail/expressions/ufuncs.hpp>
 #include <tally/graph/detail/python/python.hpp>
 
 #include <algorithm>
@@ -14,39 +19,6 @@ namespace {
 using deck::Expression;
 using Syntax = Expression::Kind;
 
-/// Names that cannot be called in an expression, and what to write instead.
-std::map<std::string_view, std::string_view> const advice = {
-    {"param",
-     "needs an assignment of its own, to one name, outside loops and functions: 'n = param(100)'"},
-    {"record", "is a statement of its own, and has no value"},
-    {"save", "is a statement of its own, and has no value"},
-    {"range", "can only be looped over: for an array, write arange()"},
-    {"enumerate", "can only be looped over"},
-    {"zip", "can only be looped over"},
-    {"steps", "needs a host program that steps the deck, and can only be looped over"},
-    {"print", "is not supported: write record(name=value) in a loop, or save(name=value)"},
-    {"input", "is not supported: declare a parameter, as in 'n = param(100)'"},
-    {"open", "is not supported: read files with load() or frames()"},
-    {"loadtxt", "is not supported: write load(path)"},
-    {"genfromtxt", "is not supported: write load(path)"},
-    {"round", "is not supported: write rint(x), or int(rint(x)) for an integer"},
-    {"reversed", "is not supported: write range(n - 1, -1, -1), or x[::-1]"},
-    {"pow", "is not supported: write x ** y"},
-    {"power", "is not supported: write x ** y"},
-    {"square", "is not supported: write x ** 2"},
-    {"mod", "is not supported: write x % y"},
-    {"matmul", "is not supported: write a @ b"},
-    {"outer", "is not supported: write a[:, None] * b"},
-    {"diff", "is not supported: write x[1:] - x[:-1]"},
-    {"meshgrid", "is not supported: broadcast x[None, :] with y[:, None]"},
-    {"eye", "is not supported: write float64(arange(n)[:, None] == arange(n))"},
-    {"empty", "is not supported: write zeros(shape)"},
-    {"asarray", "is not supported: write array(values)"},
-    {"list", "is not supported: write array(values)"},
-    {"logical_and", "is not supported: write a & b"},
-    {"logical_or", "is not supported: write a | b"},
-    {"logical_not", "is not supported: write ~a"}};
-
 /// `x.reshape(2, 3)` means `x.reshape((2, 3))`.
 void pack_extents(Context& context, std::vector<Argument>& arguments) {
   if (arguments.size() < 3 || !arguments.back().keyword.empty()) return;
@@ -56,19 +28,25 @@ void pack_extents(Context& context, std::vector<Argument>& arguments) {
   arguments[1].value = Tuple(context, std::move(extents));
 }
 
-/// What a call gives, once its body is lowered. The caller's flow was `unskipped` before it.
-Value returned_value(Context& context, Frame const& frame, Array const& unskipped) {
-  bool const has_value = !frame.returns.empty() && !frame.returns[0].variable.value.is<None>();
-  if (has_value && !frame.has_returned)
-    context.check(context.number(true),
-                  fmt::format("{} ends with no value to 'return'", frame.call));
-  context.flow.unskipped = unskipped;
-  context.aliases.end_call(frame.number);
-  if (frame.returns.empty()) return None{};
-  Value const value = select_one(frame.call, frame.returns).value;
-  if (auto const* unusable = value.as<Unusable>())
-    context.source.fail(unusable->at, unusable->reason);
-  return refer_to(context, {frame.number, frame.call}, value);
+/// Whether a deck's own functions might take it.
+bool is_ordinary(Value const& value) {
+  if (value.is<Tuple>()) return std::ranges::all_of(*items_in(value), is_ordinary);
+  return !value.is<Compound>() && !value.is<Ragged>() && !value.is<Callable>() && !value.is<Range>();
+}
+
+/// Whether a call of `sum`, `max` or the like can only mean Python's.
+bool is_pythons(Expression const& call) {
+  std::string const& name = call.operands[0].text;
+  bool const compares = (name == "min" || name == "max") && call.operands.size() > 2 &&
+                        (call.operands[2].kind != Syntax::keyword || call.operands[2].text == "key");
+  return compares || (call.operands.size() > 1 && call.operands[1].kind == Syntax::comprehension);
+}
+
+std::vector<Argument> as_arguments(std::vector<Value> const& values, deck::Location const& at) {
+  std::vector<Argument> arguments;
+  arguments.reserve(values.size());
+  for (Value const& value : values) arguments.push_back({"", value, at});
+  return arguments;
 }
 
 }  // namespace
@@ -81,88 +59,118 @@ bool is_stateful(std::string_view function) {
 
 bool is_output(std::string_view function) { return function == "record" || function == "save"; }
 
-bool Evaluator::calls(Expression const& expression, bool (*is_wanted)(std::string_view)) const {
+bool Evaluator::calls(deck::Statement const& statement, bool (*is_wanted)(std::string_view)) const {
+  if (!context_.dialect->deck_names) return false;
   std::set<std::string_view> names;
   std::function<void(Expression const&)> const note = [&](Expression const& part) {
     if (part.kind != Syntax::call || !names.insert(part.operands[0].text).second) return;
     auto const function = functions_.find(part.operands[0].text);
-    if (function == functions_.end()) return;
-    deck::walk(function->second.definition->body,
-               [&](deck::Statement const& inner) { deck::walk(inner.value, note); });
+    if (function != functions_.end()) deck::walk_expressions(*function->second.closure->definition, note);
   };
-  deck::walk(expression, note);
+  deck::walk_expressions(statement, note);
   return std::any_of(names.begin(), names.end(), is_wanted);
 }
 
-void Evaluator::define(deck::Statement const& definition) {
-  Function function{&definition};
-  std::set<std::string_view> names;
-  for (Expression const& parameter : definition.targets) {
-    context_.here = parameter.at;
-    if (!names.insert(parameter.text).second)
-      refuse("two arguments are called '{}'", parameter.text);
-    function.signature += (function.signature.empty() ? "" : ", ") + parameter.text;
-    if (parameter.kind != Syntax::keyword) continue;
-    function.signature += "=...";
-    // Python makes a default once, and gives each call the same array.
-    Value const value = evaluate(parameter);
-    Name const name{-1 - definition.at.offset, parameter.text};
-    bind_to(context_, name, value);
-    function.defaults[parameter.text] = refer_to(context_, name, value);
-  }
-  functions_[definition.text] = std::move(function);
+bool Evaluator::calls(Expression const& expression, bool (*is_wanted)(std::string_view)) const {
+  return calls(deck::Statement{.value = expression}, is_wanted);
 }
 
 std::vector<Argument> Evaluator::evaluate_arguments(Expression const& call) {
   std::vector<Argument> arguments;
   for (Expression const& argument : std::span(call.operands).subspan(1)) {
-    std::string keyword = argument.kind == Syntax::keyword ? argument.text : "";
-    arguments.push_back({std::move(keyword), evaluate(argument), argument.at});
+    bool const has_name = argument.kind == Syntax::keyword, is_starred = argument.kind == Syntax::starred;
+    Expression const& own = has_name || is_starred ? argument.operands[0] : argument;
+    Value const value = evaluate_iterable(own);
+    if (!is_starred) {
+      arguments.push_back({has_name ? argument.text : "", value, argument.at, &own});
+    } else if (argument.text == "*") {
+      for (Value const& item : read_sequence(context_, value).all(context_))
+        arguments.push_back({"", item, argument.at});
+    } else {
+      Value const dict = memory_.open(value);
+      if (!dict.is(Form::dict)) refuse("'**' needs a dict, not {}", describe(dict));
+      auto item = items_in(dict)->begin();
+      for (Value const& key : dict.as<Compound>()->keys) {
+        if (!key.is<Text>()) refuse("'**' needs keys that are strings");
+        arguments.push_back({key.as<Text>()->text, *item++, argument.at});
+      }
+    }
   }
+  std::ranges::stable_partition(arguments, [](Argument const& own) { return own.keyword.empty(); });
   context_.here = call.at;
   return arguments;
 }
 
-Value Evaluator::evaluate_call(Expression const& call) {
-  Expression const& callee = call.operands[0];
-  if (callee.kind != Syntax::name && callee.kind != Syntax::attribute) {
-    refuse("only a function's name can be called: is an operator missing before the bracket?");
-  }
-  if (callee.kind == Syntax::attribute && !is_numpy(callee.operands[0])) return call_method(call);
+Value Evaluator::evaluate_call(Expression const& expression) {
+  Expression const& callee = expression.operands[0];
   std::string const& name = callee.text;
-  if (callee.kind == Syntax::name && functions_.contains(name)) {
-    return inline_function(functions_.at(name), evaluate_arguments(call));
+  bool const is_bare = callee.kind == Syntax::name, has_dot = callee.kind == Syntax::attribute;
+  Variable const* const variable = is_bare ? find(name) : nullptr;
+  if (!context_.dialect->deck_names || (!is_bare && !has_dot) ||
+      (variable != nullptr && (variable->value.is<Callable>() || variable->value.is<Dtype>()))) {
+    Value const function = evaluate(callee);
+    return call(function, evaluate_arguments(expression));
   }
-  if (!builtins().contains(name)) refuse_function(name);
-  std::vector<Argument> const arguments = evaluate_arguments(call);
-  if ((name == "min" || name == "max") && arguments.size() > 1 && arguments[1].keyword.empty()) {
-    refuse(
-        "{0}() reduces one array, and takes 'axis' by name: to compare two values, write "
-        "{0}imum(a, b)",
-        name);
+  if (is_bare && functions_.contains(name)) return call(functions_.at(name), evaluate_arguments(expression));
+  if (is_bare && name == "steps") return start_steps(context_, expression);
+
+  if (has_dot && !is_numpy(callee.operands[0])) {
+    Value const self = evaluate(callee.operands[0]);
+    std::vector<Argument> arguments = evaluate_arguments(expression);
+    auto const as_method = [&, given = arguments] {
+      std::vector<Argument> rest = given;
+      context_.here = callee.at;
+      Value function = attribute_of(context_, self, name);
+      auto* const method = std::get_if<Callable>(&function.held);
+      if (method != nullptr && !method->bound.empty())
+        rest.insert(rest.begin(), {"", std::exchange(method->bound, {})[0], callee.at, callee.operands.data()});
+      return call(function, rest);
+    };
+    if (!builtins().contains(name) || !builtins().at(name).is_method) return as_method();
+    arguments.insert(arguments.begin(), {"", self, callee.operands[0].at});
+    if (name == "reshape" || name == "transpose") pack_extents(context_, arguments);
+    return call_in_deck(expression, arguments, as_method);
   }
-  return call_builtin(call, arguments);
+
+  bool const means_pythons = is_bare && is_pythons(expression) && is_function("python." + name);
+  auto const whole = whole_name(name, means_pythons);
+  bool const is_own = builtins().contains(name) && !means_pythons;
+  if (is_bare && !is_own && !whole && !find_dtype(name)) refuse_function(name);
+  std::vector<Argument> const arguments = evaluate_arguments(expression);
+  auto const as_numpys = [&] {
+    bool const is_member = has_dot && (!is_own || !whole || whole->starts_with("python."));
+    return call(is_member ? evaluate(callee) : whole ? Value(Callable{*whole}) : to_dtype(Text{name}, "this"),
+                arguments);
+  };
+  if (is_own && !whole && !find_dtype(name)) return call_builtin(expression, arguments);
+  return is_own ? call_in_deck(expression, arguments, as_numpys) : as_numpys();
 }
 
-Value Evaluator::call_method(Expression const& call) {
-  Expression const& callee = call.operands[0];
-  std::string const& name = callee.text;
-  Value const self = evaluate(callee.operands[0]);
-  context_.here = call.at;
-  if (name == "append") refuse("lists cannot grow: keep each iteration's value with record()");
-  if (!builtins().contains(name)) refuse_function(name);
-  if (!builtins().at(name).is_method) refuse("'{0}' is not a method: write {0}(x)", name);
-
-  std::vector<Argument> arguments = evaluate_arguments(call);
-  arguments.insert(arguments.begin(), {"", self, callee.operands[0].at});
-  if (name == "reshape" || name == "transpose") pack_extents(context_, arguments);
-  return call_builtin(call, arguments);
+Value Evaluator::call_in_deck(Expression const& call, std::vector<Argument> const& arguments,
+                              std::function<Value()> const& otherwise) {
+  auto const suits = [&](Argument const& argument) { return is_ordinary(memory_.load(argument.value)); };
+  // These may give a view, which only NumPy's functions can.
+  std::string const& name = call.operands[0].text;
+  bool const may_share = context_.dialect->aliases && (name == "reshape" || name == "ravel" || name == "transpose");
+  if (may_share || !std::ranges::all_of(arguments, suits)) return otherwise();
+  try {
+    return call_builtin(call, arguments);
+  } catch (InputError const&) {
+    Failure const first(context_);
+    context_.here = call.at;
+    try {
+      return otherwise();
+    } catch (InputError const&) {
+      first.raise();
+    }
+  }
 }
 
 Value Evaluator::call_builtin(Expression const& call, std::vector<Argument> const& arguments) {
   std::string const& name = call.operands[0].text;
-  if (in_function() && is_stateful(name)) {
-    refuse("{}() cannot be called inside a 'def': call it outside, and pass the result in", name);
+  if (is_stateful(name) && (in_function() || context_.unrolled > 0)) {
+    refuse("{}() cannot be called inside a 'def', a comprehension or a loop over a tuple: call it "
+           "outside, and pass the result in", name);
   }
   Builtin const builtin = builtins().at(name);
   auto const place = std::lower_bound(random_calls_.begin(), random_calls_.end(), call.at.offset);
@@ -170,7 +178,13 @@ Value Evaluator::call_builtin(Expression const& call, std::vector<Argument> cons
   if (is_random(name) && random_call >= deck::max_random_calls) {
     refuse("the deck has more random calls than the limit of {}", deck::max_random_calls);
   }
-  Value value = call_unstretched(context_, name, arguments, [&](std::vector<Argument> given) {
+  if ((name == "min" || name == "max") && call.operands[0].kind == Syntax::attribute &&
+      is_numpy(call.operands[0].operands[0]) && arguments.size() > 1 && arguments[1].keyword.empty() &&
+      has_memory(arguments[1].value))
+    refuse("{0}() reduces one array: to compare two, write {0}imum(a, b)", name);
+  std::vector<Argument> loaded = arguments;
+  for (Argument& argument : loaded) argument.value = memory_.use(argument.value);
+  Value value = call_unstretched(context_, name, loaded, [&](std::vector<Argument> given) {
     for (Argument& argument : given) {
       if (auto const* number = argument.value.as<Array>()) argument.value = with_one_type(*number);
     }
@@ -178,51 +192,72 @@ Value Evaluator::call_builtin(Expression const& call, std::vector<Argument> cons
     bound.random_call = random_call;
     return builtin.lower(bound);
   });
-  if (value.is<Array>()) warn_of_call(call.operands[0], arguments, *value.as<Array>());
+  if (value.is<Array>()) warn_of_call(call.operands[0], loaded, *value.as<Array>());
   return map_arrays(context_, value, [&](Array const& result) {
-    return as_in_numpy(call.operands[0], result, arguments);
+    return as_in_numpy(call.operands[0], result, loaded);
   });
 }
 
-Value Evaluator::inline_function(Function& function, std::vector<Argument> arguments) {
-  deck::Statement const& definition = *function.definition;
-  if (function.is_running)
-    refuse("'{}' calls itself: recursion is not supported, so write a loop", definition.text);
-  context_.spend(std::ssize(definition.targets));
-  Call const call(context_, definition.text, function.signature, std::move(arguments));
-  Frame frame{++calls_, definition.text + "()"};
-  Variables& locals = frame.variables;
-  for (Expression const& parameter : definition.targets) {
-    auto const* argument = call.find(parameter.text);
-    locals[parameter.text] = {
-        argument != nullptr ? argument->value : function.defaults.at(parameter.text), parameter.at,
-        context_.number(true)};
-    bind_to(context_, {frame.number, parameter.text}, locals[parameter.text].value);
+Value Evaluator::call(Value const& callee, std::vector<Argument> arguments) {
+  if (callee.is<Dtype>()) {
+    arguments.insert(arguments.begin(), {"", callee, context_.here});
+    return call_library("_construct", std::move(arguments));
   }
-
-  int const caller_line = context_.here.line;
-  if (!in_function()) context_.caller_line = caller_line;
-  Frame* const caller = std::exchange(frame_, &frame);
-  function.is_running = true;
-  Array const unskipped = context_.flow.unskipped;
-  warn_of_globals(context_, definition);
-  lower_block_(definition.body);
-  context_.here = definition.at;
-  Value result = returned_value(context_, frame, unskipped);
-  function.is_running = false;
-  frame_ = caller;
-  if (!in_function()) context_.caller_line = 0;
-  context_.graph.set_line(caller_line);
-  return result;
+  auto const* const function = callee.as<Callable>();
+  if (function == nullptr || (!function->closure && !is_function(function->name))) {
+    refuse("{} cannot be called: is an operator missing before the bracket?",
+           function != nullptr ? "a module" : describe(memory_.open(callee)));
+  }
+  auto const first = as_arguments(function->bound, context_.here);
+  arguments.insert(arguments.begin(), first.begin(), first.end());
+  if (function->closure) return call_closure(*function->closure, std::move(arguments));
+  bool const is_core = function->name.starts_with("core.") || primitives().contains(function->name);
+  return is_core ? call_core(function->name, std::move(arguments))
+                 : call_library(function->name, std::move(arguments));
 }
 
-void Evaluator::refuse_function(std::string const& name) const {
-  if (advice.contains(name)) refuse("{}() {}", name, advice.at(name));
-  if (find(name) != nullptr) refuse("'{}' is a variable, not a function", name);
-  std::vector<std::string_view> known{"record", "save", "param", "range"};
-  for (auto const& entry : functions_) known.emplace_back(entry.first);
-  for (auto const& entry : builtins()) known.emplace_back(entry.first);
-  refuse("unknown function '{}'{}", name, suggest(name, known));
+Value Evaluator::call_core(std::string const& name, std::vector<Argument> arguments) {
+  auto const primitive = primitives().find(name);
+  bool const is_primitive = primitive != primitives().end();
+  std::vector<Value> values;
+  for (Argument& argument : arguments) {
+    if (!is_primitive || !primitive->second.takes_objects) argument.value = memory_.use(argument.value);
+    if (is_primitive && !argument.keyword.empty())
+      refuse("{}() takes no argument by name", name.substr(name.find('.') + 1));
+    if (is_primitive) values.push_back(std::move(argument.value));
+  }
+  if (is_primitive) return primitive->second.lower(context_, values);
+  std::string const own = name.substr(name.find('.') + 1);
+  Builtin const builtin = builtins().at(own);
+  return builtin.lower(Call(context_, own, builtin.signature, std::move(arguments)));
+}
+
+Value Evaluator::call_library(std::string const& name, std::vector<Argument> arguments) {
+  auto const entry = library().find(name);
+  LibraryFunction function = entry != library().end() ? entry->second : library().at("_operation");
+  auto const through = [&](char const* wrapper, std::vector<Value> const& more) {
+    auto const first = as_arguments(more, context_.here);
+    arguments.insert(arguments.begin(), first.begin(), first.end());
+    return call_closure({library().at(wrapper).definition, nullptr, &numpy_dialect}, std::move(arguments));
+  };
+  bool const is_operation = entry == library().end();
+  if (is_operation || function.is_ufunc) {
+    Index const arity = is_operation ? ops::signature(*ops::find_function(name.substr(6))).arity
+                                     : std::ssize(function.definition->targets);
+    if (std::ssize(arguments) != arity || !arguments.back().keyword.empty())
+      return through("_ufunc", {Callable{name}, context_.number(arity)});
+    // A ufunc makes NumPy's numbers of Python's.
+    for (Argument& argument : arguments)
+      argument.value = to_numeric(context_, memory_.use(argument.value), "an argument");
+    if (std::ranges::all_of(arguments, is_plain, &Argument::value)) {
+      for (Argument& own : arguments) own.value = astype(context_, own.value, dtype_of(own.value));
+    }
+    if (is_operation) return through("_operation", {Text{name.substr(6)}});
+  }
+  if (std::ranges::count(arguments, "out", &Argument::keyword) > 0 && !name.starts_with('_') &&
+      std::ranges::count(function.definition->targets, "out", &Expression::text) == 0)
+    return through("_with_out", {Callable{name}});
+  return call_closure({function.definition, nullptr, &numpy_dialect}, std::move(arguments));
 }
 
 }  // namespace tally::graph::detail

@@ -6,7 +6,7 @@
 
 #include <tally/graph/detail/builtins/builtins.hpp>
 #include <tally/graph/detail/expressions/arithmetic.hpp>
-#include <tally/graph/detail/python/python.hpp>
+#include <tally/graph/detail/folding.hpp>
 
 #include <algorithm>
 #include <array>
@@ -18,54 +18,13 @@ namespace {
 /// Such a step, which is the usual kind, needs no division.
 bool is_power_of_two(Index step) { return step > 0 && std::has_single_bit<std::uint64_t>(step); }
 
-Span resolve(Slice const& slice, Index extent) {
-  Index const step = slice.step.value_or(1);
-  if (step == 0) refuse("the step of a slice must not be 0");
-  Index const before = step > 0 ? 0 : -1, after = step > 0 ? extent : extent - 1;
-  auto const bound = [&](std::optional<Index> given, Index otherwise) {
-    return given ? std::clamp(*given < 0 ? *given + extent : *given, before, after) : otherwise;
-  };
-  Index const start = bound(slice.start, step > 0 ? before : after);
-  Index const count = range_length(start, bound(slice.stop, step > 0 ? after : before), step);
-  return {count > 0 ? start : 0, count > 1 ? step : 1, count};
-}
+/// An assignment is worth making in place if it is to at most one in this many elements. A fixed part
+/// must be smaller, since the planner can often give it a variable of its own.
+constexpr Index moving_share = 2, fixed_share = 16;
 
-Index wrap_constant(Index index, Index extent) {
-  if (index < -extent || index >= extent) {
-    refuse("index {} is out of range for a length of {}", index, extent);
-  }
-  return index < 0 ? index + extent : index;
-}
-
-/// The items of an index, with lists as arrays.
-std::vector<Value> items_of(Context& context, Value const& index) {
-  auto const* tuple = index.as<Tuple>();
-  std::vector<Value> items =
-      tuple != nullptr && !tuple->is_list() ? tuple->items() : std::vector{index};
-  for (Value& item : items) {
-    if (item.is<Tuple>()) {
-      Array const array = to_array(context, item, "an index");
-      item = array.size() == 0 ? cast(array, Type::int64) : array;
-    }
-    if (!item.is<Array>() && !item.is<Slice>() && !item.is<None>() && !item.is<Ellipsis>()) {
-      refuse("{} cannot be an index", describe(item));
-    }
-  }
-  return items;
-}
-
-/// How many axes `...` stands for, or are left over at the end.
-int spare_axes(Array const& whole, std::vector<Value> const& items) {
-  Index used = 0, ellipses = 0;
-  for (Value const& item : items) {
-    auto const* array = item.as<Array>();
-    if (array != nullptr) used += array->type() == Type::boolean ? array->rank() : 1;
-    if (item.is<Slice>()) ++used;
-    if (item.is<Ellipsis>()) ++ellipses;
-  }
-  if (ellipses > 1) refuse("an index can have only one '...'");
-  if (used > whole.rank()) refuse("too many indices for {}", describe(whole));
-  return whole.rank() - static_cast<int>(used);
+Index step_of(Slice const& slice) {
+  if (slice.step == 0) refuse("the step of a slice must not be 0");
+  return slice.step.value_or(1);
 }
 
 io::Array take_rows(io::Array const& array, Span const& rows) {
@@ -92,59 +51,105 @@ Label slice_label(Context& context, Label const& label, Span const& span) {
   return sliced;
 }
 
-Value subscript_tuple(Context& context, Tuple const& tuple, Value const& index) {
-  std::vector<Value> const& items = tuple.items();
-  if (auto const* slice = index.as<Slice>()) {
-    Span const span = resolve(*slice, std::ssize(items));
-    std::vector<Value> chosen(span.count);
-    for (Index k = 0; k < span.count; ++k) chosen[k] = items[span.start + k * span.step];
-    return Tuple(context, std::move(chosen), tuple.is_list());
-  }
-  if (to_scalar(index, "the index of a tuple or list").constant()) {
-    return items[wrap_constant(to_integer(index, "an index"), std::ssize(items))];
-  }
-  // A table of plain numbers, such as `rates[i]`, gives a plain number.
-  Array const item = Selection(to_array(context, tuple, "an item"), index).read();
-  auto const is_plain = [](Value const& x) { return x.is<Array>() && x.as<Array>()->plain; };
-  if (std::all_of(items.begin(), items.end(), is_plain)) return plain_if_scalar(item);
-  return made_from(context, item, std::array<Value, 1>{tuple});
-}
-
 }  // namespace
 
-Selection::Selection(Array const& whole, Value const& index)
-    : context_(*whole.context), whole_(whole) {
-  std::vector<Value> const items = items_of(context_, index);
-  int const spare = spare_axes(whole, items);
+Span resolve(Slice const& slice, Index extent) {
+  Index const step = step_of(slice);
+  Index const before = step > 0 ? 0 : -1, after = step > 0 ? extent : extent - 1;
+  auto const bound = [&](std::optional<Array> const& given, Index otherwise) {
+    if (!given) return otherwise;
+    Index const known = to_integer(*given, "a bound of this slice");
+    return std::clamp(known < 0 ? known + extent : known, before, after);
+  };
+  Index const start = bound(slice.start, step > 0 ? before : after);
+  Index const count = range_length(start, bound(slice.stop, step > 0 ? after : before), step);
+  return {count > 0 ? start : 0, count > 1 ? step : 1, count};
+}
+
+Selection::Selection(Array const& whole, Value const& index, Lengths lengths)
+    : context_(*whole.context),
+      whole_(whole),
+      whole_lengths_(std::move(lengths)),
+      mask_(context_.number(true)),
+      index_mask_(mask_) {
+  whole_lengths_.resize(whole.rank());
+  std::vector<Value> const items = index.is<Tuple>() ? index.as<Tuple>()->items() : std::vector{index};
+  auto const spare = whole.rank() - std::ranges::count_if(items, [](Value const& item) {
+                       return item.is<Array>() || item.is<Slice>();
+                     });
   // The axes of index arrays stand where the indices do or, if those are apart, come first.
-  std::optional<int> place;
-  bool follows_index = false;
+  bool has_index = false, follows_index = false;
   for (Value const& item : items) {
-    auto const* array = item.as<Array>();
-    bool const is_index = array != nullptr && array->type() != Type::boolean;
-    if (is_index) {
-      if (!follows_index) place = place ? 0 : static_cast<int>(shape_.size());
+    if (auto const* array = item.as<Array>()) {
+      if (!follows_index) index_place_ = has_index ? 0 : static_cast<int>(shape_.size());
+      has_index = true;
       add_index(*array);
-    } else if (array != nullptr) {
-      add_mask(*array);
     } else if (item.is<None>()) {
       shape_.push_back(1);
     } else if (item.is<Slice>()) {
       add_slice(*item.as<Slice>());
     } else {
-      has_ellipsis_ = true;
       for (int k = 0; k < spare; ++k) add_slice({});
     }
-    follows_index = is_index;
+    follows_index = item.is<Array>();
   }
   while (next_axis() < whole.rank()) add_slice({});
-  insert_index_axes(place.value_or(0));
+  insert_index_axes();
+}
+
+Array Selection::next_length() const {
+  return whole_lengths_[next_axis()].value_or(context_.extent(whole_.shape()[next_axis()]));
 }
 
 void Selection::add_slice(Slice const& slice) {
+  auto const moves = [](std::optional<Array> const& bound) { return bound && !bound->constant(); };
+  if (moves(slice.start) || moves(slice.stop) || moves(whole_lengths_[next_axis()]))
+    return add_moving_slice(slice);
   auto const [start, step, count, index] = resolve(slice, whole_.shape()[next_axis()]);
   choices_.push_back({std::nullopt, start, step, count, static_cast<int>(shape_.size())});
   shape_.push_back(count);
+}
+
+void Selection::add_moving_slice(Slice const& slice) {
+  Index const step = step_of(slice), stride = ops::abs(step);
+  Array const size = next_length(), before = context_.extent(step > 0 ? 0 : -1), after = size + before;
+  auto const bound = [&](std::optional<Array> const& given, Array const& otherwise) {
+    if (!given) return otherwise;
+    Fact const fact = given->fact();
+    Array own = fact.low >= 0   ? *given
+                : fact.high < 0 ? *given + size
+                                : where(*given < 0, *given + size, *given);
+    if (own.fact().low < before.fact().low) own = maximum(own, before);
+    return fact.high < 0 || own.fact().high <= after.fact().low ? own : minimum(own, after);
+  };
+  Array const first = bound(slice.start, step > 0 ? before : after);
+  Array const last = bound(slice.stop, step > 0 ? after : before);
+  Array const &low = step > 0 ? first : last, &high = step > 0 ? last : first;
+
+  Choice choice{.step = step, .target = static_cast<int>(shape_.size())};
+  if (first.constant())
+    choice.start = first.fact().low;
+  else
+    choice.first = first;
+  auto const is_fixed = [&](Array const& to, Array const& from) {
+    return constant_of(difference(context_.graph, to.id, from.id)).has_value();
+  };
+  Index const most = std::min(whole_.shape()[next_axis()], (high - low).fact().high);
+  Index width = greatest_difference(context_.graph, high.id, low.id).value_or(most);
+  if (!is_fixed(high, low)) {
+    choice.length = maximum(high - low, 0);
+    if (stride > 1) choice.length = floor_divide(*choice.length + (stride - 1), context_.extent(stride));
+    auto const &from = step > 0 ? slice.start : slice.stop, &to = step > 0 ? slice.stop : slice.start;
+    if (from && to) {
+      // A bound that counts from the end can only shorten a slice that would have elements.
+      Index const given = greatest_difference(context_.graph, to->id, from->id).value_or(most);
+      if (to->fact().low >= 0 || (given > 0 && is_fixed(*to, *from))) width = std::min(width, given);
+      choice.is_window = is_fixed(*to, *from) && width <= given;
+    }
+  }
+  choice.count = range_length(0, std::min(width, most), stride);
+  shape_.push_back(choice.count);
+  choices_.push_back(choice);
 }
 
 void Selection::add_index(Array const& given) {
@@ -153,17 +158,25 @@ void Selection::add_index(Array const& given) {
            describe(given));
   }
   Index const extent = whole_.shape()[next_axis()];
-  if (auto const known = given.constant()) {
-    choices_.push_back({.start = wrap_constant(known->as<Index>(), extent)});
+  Array const length = next_length();
+  auto const known = given.constant();
+  if (known && length.constant()) {
+    auto const index = known->as<Index>();
+    bool const is_inside = index >= -extent && index < extent;
+    context_.check(context_.number(!is_inside),
+                   fmt::format("index {} is out of range for a length of {}", index, extent),
+                   "IndexError");
+    choices_.push_back({.start = !is_inside ? 0 : index < 0 ? index + extent : index});
     return;
   }
   if (extent == 0 && given.size() > 0)
-    context_.check(context_.number(true), "every index is out of range for a length of 0");
+    context_.check(context_.number(true), "every index is out of range for a length of 0", "IndexError");
   Array index = cast(given, Type::int64);
-  Array const length = context_.extent(extent);
-  if (!index.fact().within(-extent, extent - 1)) {
+  if (!length.constant() || !index.fact().within(-extent, extent - 1)) {
     context_.check((index < 0 - length) | (length <= index),
-                   fmt::format("an index is out of range for a length of {}", extent));
+                   length.constant() ? fmt::format("an index is out of range for a length of {}", extent)
+                                     : "an index is out of range",
+                   "IndexError");
   }
   if (index.fact().low < 0) index = where(index < 0, index + length, index);
   auto const joint = broadcast_shapes(index_shape_, index.shape());
@@ -175,76 +188,97 @@ void Selection::add_index(Array const& given) {
   choices_.push_back({index});
 }
 
-void Selection::add_mask(Array const& mask) {
-  auto const first = whole_.shape().begin() + next_axis();
-  if (!std::equal(mask.shape().begin(), mask.shape().end(), first)) {
-    refuse("a mask of shape {} does not match shape {} from axis {}", to_string(mask.shape()),
-           to_string(whole_.shape()), next_axis());
-  }
-  Shape padded = mask.shape();
-  padded.resize(whole_.rank() - next_axis(), 1);
-  masks_.push_back(reshape(mask, padded));
-  for (int k = 0; k < mask.rank(); ++k) add_slice({});
-}
-
-void Selection::insert_index_axes(int place) {
-  if (masks_.size() + (index_shape_.empty() ? 0 : 1) > 1) {
-    refuse("a mask cannot be combined with another mask or an array of indices: use where()");
-  }
-  axes_after_indices_ = static_cast<int>(shape_.size()) - place;
-  shape_.insert(shape_.begin() + place, index_shape_.begin(), index_shape_.end());
+void Selection::insert_index_axes() {
+  shape_.insert(shape_.begin() + index_place_, index_shape_.begin(), index_shape_.end());
   check_rank(shape_.size());
   for (Choice& choice : choices_) {
-    if (choice.target >= place) choice.target += static_cast<int>(index_shape_.size());
+    if (choice.target >= index_place_) choice.target += static_cast<int>(index_shape_.size());
   }
+}
+
+Selection::Lengths Selection::lengths() const {
+  Lengths lengths(shape_.size());
+  for (Choice const& choice : choices_) {
+    if (choice.length) lengths[choice.target] = choice.length;
+  }
+  return lengths;
+}
+
+bool Selection::is_window() const { return std::ranges::all_of(choices_, &Choice::is_window); }
+
+std::vector<Index> Selection::strides(std::span<Index const> whole) const {
+  std::vector<Index> strides(shape_.size());
+  for (std::size_t axis = 0; axis < choices_.size(); ++axis) {
+    if (choices_[axis].target >= 0) strides[choices_[axis].target] = whole[axis] * choices_[axis].step;
+  }
+  return strides;
 }
 
 /// An index into nothing fails the run, if it gets there.
 bool Selection::is_empty() const { return element_count(shape_) == 0 || whole_.size() == 0; }
 
 bool Selection::is_strided() const {
-  return std::none_of(choices_.begin(), choices_.end(),
-                      [](auto& choice) { return choice.index.has_value(); });
+  return std::ranges::none_of(choices_, [](Choice const& own) { return own.index || own.first; });
 }
 
 Reference Selection::reference() const {
   Box box;
-  for (auto const& [index, start, step, count, target] : choices_)
-    box.push_back(index ? Span{0, 1, whole_.shape()[box.size()], index->id}
-                        : Span{start, step, count});
+  for (Choice const& own : choices_) {
+    Index const extent = whole_.shape()[box.size()];
+    box.push_back(own.index   ? Span{0, 1, extent, own.index->id}
+                  : own.first ? Span{0, 1, extent}
+                              : Span{own.start, own.step, own.count});
+  }
   return whole_.reference.part(box);
 }
 
 Labels Selection::labels() const {
   Labels labels(shape_.size());
   for (int axis = 0; axis < whole_.rank(); ++axis) {
-    auto const& [index, start, step, count, target] = choices_[axis];
-    if (target < 0) continue;
-    bool const is_whole = count == whole_.shape()[axis] && step == 1;
-    labels[target] = is_whole ? whole_.label(axis)
-                              : slice_label(context_, whole_.label(axis), {start, step, count});
+    Choice const& own = choices_[axis];
+    if (own.target < 0 || own.first || own.length) continue;
+    bool const is_whole = own.count == whole_.shape()[axis] && own.step == 1;
+    labels[own.target] =
+        is_whole ? whole_.label(axis)
+                 : slice_label(context_, whole_.label(axis), {own.start, own.step, own.count});
   }
   return labels;
+}
+
+/// What broadcasts to the index arrays, as something that broadcasts to the part.
+Array Selection::along_part(Array const& index) const {
+  if (index.rank() == 0) return index;
+  Shape padded = index.shape();
+  padded.resize(padded.size() + shape_.size() - index_place_ - index_shape_.size(), 1);
+  return reshape(index, padded);
 }
 
 /// Where each element of the part lies in the whole.
 Array Selection::flat_indices() const {
   std::vector<Index> const strides = strides_of(whole_.shape());
+  bool const is_contiguous = is_view() && this->strides(strides) == strides_of(shape_);
   Array flat = context_.number(0);
   for (int axis = 0; axis < whole_.rank(); ++axis) {
-    auto const& [index, start, step, count, target] = choices_[axis];
-    Array along = start == 0 ? context_.number(0) : context_.extent(start);
-    if (index) {
-      Shape padded = index->shape();
-      if (!padded.empty()) padded.resize(padded.size() + axes_after_indices_, 1);
-      along = reshape(*index, padded);
-    } else if (target >= 0) {
-      Array const coordinate = context_.coordinate(shape_, target);
-      along = along + (step == 1 ? coordinate : coordinate * context_.extent(step));
+    Choice const& own = choices_[axis];
+    Array along = own.first.value_or(own.start == 0 ? context_.number(0) : context_.extent(own.start));
+    if (own.index) {
+      along = along_part(cast(*own.index, Type::int64));
+    } else if (own.target >= 0 && !is_contiguous) {
+      Array const coordinate = context_.coordinate(shape_, own.target);
+      along = along + (own.step == 1 ? coordinate : coordinate * context_.extent(own.step));
     }
     flat = flat + (axis + 1 == whole_.rank() ? along : along * context_.extent(strides[axis]));
   }
-  return broadcast(flat, shape_);
+  return is_contiguous ? flat + context_.position(shape_) : broadcast(flat, shape_);
+}
+
+/// Likewise, with -1 for the elements that an assignment leaves out.
+Array Selection::written_indices() const {
+  Array exists = along_part(index_mask_);
+  for (Choice const& own : choices_) {
+    if (own.length) exists = both(exists, context_.coordinate(shape_, own.target) < *own.length);
+  }
+  return where(exists, flat_indices(), -1);
 }
 
 Array Selection::read() const {
@@ -263,11 +297,25 @@ Array Selection::read() const {
   return context_.array(context_.graph.view(whole_.id, shape_, coordinates), labels());
 }
 
+/// How far each element of the whole is from the start of a slice, in the slice's direction.
+Array Selection::distance_along(int axis) const {
+  Choice const& own = choices_[axis];
+  Array const first = own.first.value_or(context_.extent(own.start));
+  Array const coordinate = context_.coordinate(whole_.shape(), axis);
+  return own.step > 0 ? coordinate - first : first - coordinate;
+}
+
 /// Whether each element of the whole is in the part, for an index without arrays.
 Array Selection::covered() const {
-  Array inside = is_masked() ? masks_[0] : context_.number(true);
+  Array inside = mask_;
   for (int axis = 0; axis < whole_.rank(); ++axis) {
-    auto const& [index, start, step, count, target] = choices_[axis];
+    auto const& [index, start, step, count, target, first, length, is_window] = choices_[axis];
+    if (first || length) {
+      Array const distance = distance_along(axis), period = context_.extent(std::abs(step));
+      inside = inside & (0 <= distance) & (distance < length.value_or(context_.extent(count)) * period);
+      if (std::abs(step) > 1) inside = inside & equal(distance % period, 0);
+      continue;
+    }
     Index const extent = whole_.shape()[axis];
     if (count == extent) continue;
     Array const coordinate = context_.coordinate(whole_.shape(), axis);
@@ -291,25 +339,26 @@ Array Selection::covered() const {
 Array Selection::spread(Array const& values) const {
   if (values.size() == 1) return reshape(values, {});
   Array const part = broadcast(values, shape_);
-  auto const skips = [](Choice const& choice) { return std::abs(choice.step) > 1; };
+  auto const skips = [](Choice const& choice) { return std::abs(choice.step) > 1 || choice.first; };
   if (std::none_of(choices_.begin(), choices_.end(), skips)) {
     std::vector<Coordinate> coordinates(shape_.size(), {-1, 0, 0});
     for (int axis = 0; axis < whole_.rank(); ++axis) {
-      auto const& [index, start, step, count, target] = choices_[axis];
-      if (count > 1) coordinates[target] = {axis, -start * step, step};
+      Choice const& own = choices_[axis];
+      if (own.count > 1) coordinates[own.target] = {axis, -own.start * own.step, own.step};
     }
     return context_.array(context_.graph.view(part.id, whole_.shape(), coordinates));
   }
   std::vector<Index> const strides = strides_of(shape_);
   Array flat = context_.number(0);
   for (int axis = 0; axis < whole_.rank(); ++axis) {
-    auto const& [index, start, step, count, target] = choices_[axis];
-    if (count == 1) continue;
-    Array const offset = context_.coordinate(whole_.shape(), axis) - context_.extent(start);
-    Array const along = is_power_of_two(step)
-                            ? offset >> context_.extent(std::countr_zero<std::uint64_t>(step))
-                            : floor_divide(offset, context_.extent(step));
-    flat = flat + (target + 1 == part.rank() ? along : along * context_.extent(strides[target]));
+    Choice const& own = choices_[axis];
+    if (own.count == 1) continue;
+    Index const period = std::abs(own.step);
+    Array const along =
+        is_power_of_two(period)
+            ? distance_along(axis) >> context_.extent(std::countr_zero<std::uint64_t>(period))
+            : floor_divide(distance_along(axis), context_.extent(period));
+    flat = flat + (own.target + 1 == part.rank() ? along : along * context_.extent(strides[own.target]));
   }
   return gather(part, flat);
 }
@@ -318,48 +367,46 @@ Array Selection::spread(Array const& values) const {
 Array Selection::scatter(Array const& values) const {
   Array const turn = context_.position(shape_) + 1;
   NodeId const last =
-      context_.graph.bins(Binning::greatest, {flat_indices().id, turn.id}, whole_.size());
+      context_.graph.bins(Binning::greatest, {written_indices().id, turn.id}, whole_.size());
   Array const writer = reshape(context_.array(last), whole_.shape());
   Array const written =
       values.size() == 1 ? reshape(values, {}) : gather(broadcast(values, shape_), writer - 1);
   return where(0 < writer, written, whole_);
 }
 
-Array Selection::replace(Array const& given) const {
-  if (is_masked() && given.size() != 1) {
-    refuse("only a scalar can be assigned through a mask: write a = where(mask, values, a)");
+/// Of indices that repeat, it leaves out all but the last, by comparing each pair.
+std::optional<Part> Selection::as_part(Array const& values) const {
+  Index const indices = element_count(index_shape_);
+  if (context_.nest.depth() == 0 || !mask_.is(true) || indices > whole_.size() / indices ||
+      element_count(shape_) * (is_strided() ? fixed_share : moving_share) > whole_.size())
+    return std::nullopt;
+  Array places = written_indices();
+  if (indices > 1) {
+    Array key = context_.number(0);
+    for (int axis = 0; axis < whole_.rank(); ++axis) {
+      if (choices_[axis].index) key = key * context_.extent(whole_.shape()[axis]) + *choices_[axis].index;
+    }
+    key = reshape(broadcast(where(index_mask_, key, -1), index_shape_), {indices});
+    Shape const pairs{indices, indices};
+    Array const repeats = equal(reshape(key, {indices, 1}), key) &
+                          (context_.coordinate(pairs, 0) < context_.coordinate(pairs, 1));
+    places = where(along_part(reshape(reduce(Reducer::maximum, repeats, 2), index_shape_)), -1, places);
   }
-  Array values = convert(given, whole_.type());
-  while (values.rank() > std::ssize(shape_) && values.shape()[0] == 1) {
-    values = reshape(values, {values.shape().begin() + 1, values.shape().end()});
-  }
-  require_broadcast(values, shape_);
-  return assign(values);
+  return Part{places.id, broadcast(values, shape_).id};
 }
 
 Array Selection::assign(Array const& values) const {
   if (is_empty()) return whole_;
-  Array result = index_shape_.empty() ? where(covered(), spread(values), whole_) : scatter(values);
+  auto const part = as_part(values);
+  Array result = is_view() ? where(covered(), spread(values), whole_) : scatter(values);
+  if (Node const& node = context_.graph[result.id];
+      part && node.is_map(ops::Operation::where) && node.operands[2] == whole_.id &&
+      std::max(part->indices, part->values) < result.id)
+    context_.program.parts.emplace(result.id, *part);
   result.labels = whole_.labels;
   result.narrow = whole_.narrow;
   result.is_0d_array = whole_.is_0d_array;
   return result;
-}
-
-Value subscript(Context& context, Value const& value, Value const& index) {
-  if (auto const* tuple = value.as<Tuple>()) return subscript_tuple(context, *tuple, index);
-  Array whole = to_array(context, value, "what is indexed");
-  Selection const selection(whole, index);
-  if (selection.is_masked()) {
-    refuse("x[mask] has no fixed shape: give a reduction 'where=mask', or write where(mask, x, 0)");
-  }
-  Array part = selection.read();
-  part.narrow = whole.narrow;
-  part.is_0d_array = selection.has_ellipsis() && part.rank() == 0;
-  warn_of_subscript(whole, index, part);
-  part.reference = whole.reference = selection.reference();
-  if (selection.is_view() && part.has_memory()) return part;
-  return made_from(context, part, std::array<Value, 2>{whole, index});
 }
 
 }  // namespace tally::graph::detail

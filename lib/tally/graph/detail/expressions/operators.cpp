@@ -1,10 +1,13 @@
-// Python's operators and attributes, on every kind of value.
+// Python's operators and subscripts, on every kind of value.
 
 #include <tally/graph/detail/builtins/builtins.hpp>
 #include <tally/graph/detail/expressions/arithmetic.hpp>
 #include <tally/graph/detail/expressions/evaluator.hpp>
+#include <tally/graph/detail/expressions/ufuncs.hpp>
+#include <tally/graph/detail/objects/lists.hpp>
 #include <tally/graph/detail/python/python.hpp>
 
+#include <algorithm>
 #include <array>
 
 namespace tally::graph::detail {
@@ -12,7 +15,7 @@ namespace {
 
 using ops::Operation;
 
-Array apply_to_arrays(std::string_view symbol, Array const& a, Array const& b) {
+Value apply_to_numbers(Context& context, std::string_view symbol, Value const& left, Value const& right) {
   static std::map<std::string_view, Operation> const operations = {
       {"+", Operation::add},           {"-", Operation::subtract},
       {"*", Operation::multiply},      {"/", Operation::divide},
@@ -23,25 +26,34 @@ Array apply_to_arrays(std::string_view symbol, Array const& a, Array const& b) {
       {"<=", Operation::less_equal},   {"==", Operation::equal},
       {"!=", Operation::not_equal},    {"**", Operation::power},
       {">", Operation::less},          {">=", Operation::less_equal}};
-  std::array const operands{a, b};
-  common_shape(operands);  // So that a refusal gives the shapes in the deck's order.
   Operation const operation = operations.at(symbol);
-  Array result = symbol == ">" || symbol == ">=" ? apply_operator(operation, b, a)
-                                                 : apply_operator(operation, a, b);
-  warn_of_operator(operation, operands, result);
-  return follow_stretches(result, operands);
+  bool const is_reversed = symbol == ">" || symbol == ">=";
+  // So that a refusal gives the shapes in the deck's order.
+  if (left.is<Array>() && right.is<Array>()) common_shape(std::array{*left.as<Array>(), *right.as<Array>()});
+  if (context.dialect->numpy_types && context.here.source != deck::library_source && is_plain(left) &&
+      is_plain(right) && right.is<Array>() && (symbol.starts_with('/') || symbol == "%"))
+    context.check(equal(*right.as<Array>() + 0.0, 0), "division by zero", "ZeroDivisionError");
+  return apply_ufunc(context, operation, is_reversed ? std::vector{right, left} : std::vector{left, right},
+                     [&](std::vector<Array> const& operands) {
+                       Array result = apply_operator(operation, operands[0], operands[1]);
+                       warn_of_operator(operation, operands, result);
+                       return follow_stretches(result, operands);
+                     });
 }
 
 /// Python's `==` of two values that are known before the run.
 bool are_equal(Context& context, Value const& a, Value const& b) {
   context.spend();
+  if ((a.is<Dtype>() || b.is<Dtype>()) && !a.is<None>() && !b.is<None>() && !is_numeric(a) && !is_numeric(b))
+    return to_dtype(a, "this") == to_dtype(b, "this");
   if (a.held.index() != b.held.index()) return false;
+  if (a.is<Callable>()) return identical(a, b);
   if (a.is<Text>()) return a.as<Text>()->text == b.as<Text>()->text;
-  if (a.is<Type>()) return *a.as<Type>() == *b.as<Type>();
   if (a.is<Array>())
     return to_constant(equal(*a.as<Array>(), *b.as<Array>()), "an item of a compared tuple")
         .as<bool>();
   if (a.is<Tuple>()) {
+    if (context.dialect->numpy_types && is_list(a) != is_list(b)) return false;
     auto const &left = a.as<Tuple>()->items(), &right = b.as<Tuple>()->items();
     return std::equal(left.begin(), left.end(), right.begin(), right.end(),
                       [&](Value const& x, Value const& y) { return are_equal(context, x, y); });
@@ -61,7 +73,7 @@ Tuple join(Context& context, Tuple const& a, Tuple const& b) {
 }
 
 Tuple repeat(Context& context, Value const& once, Value const& times) {
-  Tuple const tuple = *hold(context, once).as<Tuple>();
+  Tuple const tuple = *(context.dialect->aliases ? context.memory->own_items(once) : hold(context, once)).as<Tuple>();
   std::vector<Value> items;
   for (Index k = to_integer(times, "what multiplies a tuple or list"); k > 0; --k) {
     context.spend(std::ssize(tuple.items()) + 1);
@@ -73,43 +85,67 @@ Tuple repeat(Context& context, Value const& once, Value const& times) {
 /// Whether NumPy's operator would take over, treating the other operand as an array too.
 bool is_arithmetic(Value const& a, Value const& b) {
   auto const absorbs = [](Value const& x, Value const& y) {
-    return x.is<Array>() && (y.is<Array>() || (y.is<Tuple>() && !x.as<Array>()->plain));
+    return is_numeric(x) && (is_numeric(y) || ((y.is<Tuple>() || is_list(y) || y.is<Range>()) && !is_plain(x) &&
+                                               (has_memory(x) || !x.is<Array>() || !x.as<Array>()->context->dialect->numpy_types || is_float(x.as<Array>()->type()))));
   };
   return absorbs(a, b) || absorbs(b, a);
 }
 
-}  // namespace
-
-Value apply_unary(Context& context, std::string_view symbol, Value const& operand) {
-  std::string const what = fmt::format("the operand of '{}'", symbol);
-  if (symbol == "not") return ~to_truth(operand, what);
-  Array const x = to_array(context, operand, what);
-  if (symbol == "+") return made_from(context, x, {&operand, 1});
-  Operation const operation = symbol == "-" ? Operation::negative : Operation::invert;
-  Array result = apply_operator(operation, x);
-  warn_of_operator(operation, {&x, 1}, result);
-  return made_from(context, follow_stretches(result, {&x, 1}), {&operand, 1});
+/// An array that starts as a number is as good as that number, in work with another of its shape.
+Value operand_beside(Context& context, Value const& value, Value const& other) {
+  Memory& memory = *context.memory;
+  auto const* const maybe = value.as(Form::maybe);
+  if (maybe == nullptr || maybe->items[2].is<None>()) return memory.open(value);
+  Value const own = memory.use(maybe->items[0]);
+  std::vector<Array> const beside = arrays_in(memory.load(other));
+  if (beside.empty() || beside[0].shape() != arrays_in(own)[0].shape()) return memory.open(value);
+  return apply_ufunc(context, Operation::where, {maybe->items[1], own, maybe->items[2]});
 }
 
-Value apply_binary(Context& context, std::string_view symbol, Value const& left,
-                   Value const& right) {
-  if (symbol == "@")
-    return made_from(context, multiply_matrices(context, left, right), std::array{left, right});
-  if (is_arithmetic(left, right)) {
-    Array const a = to_array(context, left, "an operand");
-    return made_from(context, apply_to_arrays(symbol, a, to_array(context, right, "an operand")),
-                     std::array{left, right});
+Array is_same_object(Context& context, Value const& a, Value const& b) {
+  for (auto const& [one, other] : {std::tie(a, b), std::tie(b, a)}) {
+    if (auto const* maybe = one.as(Form::maybe)) {
+      return where(*maybe->items[1].as<Array>(), is_same_object(context, maybe->items[0], other),
+                   is_same_object(context, maybe->items[2], other));
+    }
   }
+  auto const *x = a.as<Alias>(), *y = b.as<Alias>();
+  if (x != nullptr && y != nullptr && x->steps.empty() && y->steps.empty()) {
+    Links const& links = (*context.memory)[*x].links;
+    if (auto const link = links.find(*y->cell); link != links.end() && link->second.when) return *link->second.when;
+  }
+  if (a.is<Array>() && b.is<Array>()) {
+    auto const is_bool = [](Array const& own) { return own.plain && own.type() == Type::boolean; };
+    if (!is_bool(*a.as<Array>()) && !is_bool(*b.as<Array>()))
+      refuse("'is' of numbers, or of a deck's arrays, is not supported: compare with '=='");
+    if (is_bool(*a.as<Array>()) && is_bool(*b.as<Array>())) return equal(*a.as<Array>(), *b.as<Array>());
+  }
+  return context.number(identical(a, b));
+}
+
+Array contains(Context& context, Value const& container, Value const& item) {
+  if (auto const* dict = container.as(Form::dict)) return context.number(find_key(*dict, item).has_value());
+  if (container.is<Text>() && item.is<Text>())
+    return context.number(container.as<Text>()->text.find(item.as<Text>()->text) != std::string::npos);
+  if (!container.is<Tuple>())
+    return to_truth(context, context.call_library("_contains", {container, item}), "this");
+  Array any = context.number(false);
+  for (Value const& own : *items_in(container))
+    any = either(any, truth_of(context, apply_binary(context, "==", item, own), "a comparison"));
+  return any;
+}
+
+Value apply_to_objects(Context& context, std::string_view symbol, Value const& left, Value const& right) {
   if (symbol == "==" || symbol == "!=") {
-    bool const holds = are_equal(context, left, right) == (symbol == "==");
+    bool const holds = are_equal(context, context.memory->use(left), context.memory->use(right)) == (symbol == "==");
     return context.plain(context.graph.constant(ops::Scalar::of(holds), false));
   }
-  auto const *left_tuple = left.as<Tuple>(), *right_tuple = right.as<Tuple>();
-  if (symbol == "+" && left.is<Text>() && right.is<Text>())
-    return join(*left.as<Text>(), *right.as<Text>());
-  if (symbol == "+" && left_tuple != nullptr && right_tuple != nullptr) {
-    return join(context, *left_tuple, *right_tuple);
+  if (left.is<Text>() && right.is<Text>()) {
+    if (symbol == "+") return join(*left.as<Text>(), *right.as<Text>());
+    if (symbol == "<") return context.number(left.as<Text>()->text < right.as<Text>()->text);
   }
+  auto const *left_tuple = left.as<Tuple>(), *right_tuple = right.as<Tuple>();
+  if (symbol == "+" && left_tuple != nullptr && right_tuple != nullptr) return join(context, *left_tuple, *right_tuple);
   if (symbol == "*" && left_tuple != nullptr) return repeat(context, left, right);
   if (symbol == "*" && right_tuple != nullptr) return repeat(context, right, left);
   char const* const advice =
@@ -119,35 +155,88 @@ Value apply_binary(Context& context, std::string_view symbol, Value const& left,
   refuse("'{}' is not defined for {} and {}{}", symbol, describe(left), describe(right), advice);
 }
 
-Value attribute_of(Context& context, Value const& value, std::string_view name) {
-  if (auto const shape = shape_of(value)) {
-    auto const* array = value.as<Array>();
-    if (array != nullptr && array->stretch && !array->stretch->is_promised && name == "size") {
-      context.warn(context.extent(array->size()).id,
-                   "this is the size of the array even when NumPy has something smaller: give the "
-                   "value one shape throughout");
-    }
-    if (name == "ndim") return context.extent(std::ssize(*shape));
-    if (name == "size") return context.extent(element_count(*shape));
-    if (name == "shape") {
-      std::vector<Value> extents;
-      for (Index const extent : *shape) extents.emplace_back(context.extent(extent));
-      return Tuple(context, std::move(extents));
-    }
+/// Whether a deck's own `@` takes it.
+bool is_factor(Value const& value) {
+  auto const shape = shape_of(value);
+  return value.is<Tuple>() || (shape && shape->size() <= 2);
+}
+
+}  // namespace
+
+Array truth_of(Context& context, Value const& value, std::string_view what) {
+  return to_truth(context, value.is(Form::maybe) ? context.memory->load(value) : context.memory->open(value), what);
+}
+
+Value apply_unary(Context& context, std::string_view symbol, Value const& given) {
+  std::string const what = fmt::format("the operand of '{}'", symbol);
+  if (symbol == "not") return ~truth_of(context, given, what);
+  Value const operand = context.memory->use(given), x = to_numeric(context, operand, what);
+  if (symbol == "+") return made_from(context, x, {&operand, 1});
+  Operation const operation = symbol == "-" ? Operation::negative : Operation::invert;
+  return made_from(context, apply_ufunc(context, operation, {x}, [&](std::vector<Array> const& own) {
+                     bool const counts = context.dialect->numpy_types && own[0].plain && own[0].type() == Type::boolean;
+                     Array result = apply_operator(operation, counts ? own[0] + 0 : own[0]);
+                     warn_of_operator(operation, own, result);
+                     return follow_stretches(result, own);
+                   }), {&operand, 1});
+}
+
+Value apply_binary(Context& context, std::string_view symbol, Value const& first, Value const& second) {
+  Memory& memory = *context.memory;
+  if (symbol.starts_with("is")) {
+    Array const holds = is_same_object(context, first, second);
+    return symbol == "is" ? holds : ~holds;
   }
-  if (auto const* array = value.as<Array>()) {
-    if (name == "T") {
-      Array turned = transpose(*array);
-      turned.reference = array->reference.rearranged();
-      turned.narrow = array->narrow;
-      return turned;
-    }
-    if (name == "dtype") return array->type();
-    if (builtins().contains(name)) refuse("'{0}' is a function: call it, as in {0}(x)", name);
+  Value const left = operand_beside(context, first, second), right = operand_beside(context, second, first);
+  if (symbol.ends_with("in")) {
+    Array const holds = contains(context, right, memory.use(left));
+    return symbol == "in" ? holds : ~holds;
   }
-  constexpr std::string_view known[] = {"shape", "size", "ndim", "dtype"};
-  std::string const advice = value.is<Array>() ? suggest(name, known) : "";
-  refuse("{} has no attribute '{}'{}", describe(value), name, advice);
+  if (symbol == "@") {
+    if (context.dialect->numpy_types || !is_factor(left) || !is_factor(right))
+      return context.call_library("numpy.matmul", {left, right});
+    std::array const factors{memory.use(left), memory.use(right)};
+    return made_from(context, multiply_matrices(context, factors[0], factors[1]), factors);
+  }
+  if (symbol == "+" && is_list(left) && is_list(right) && (left.is(Form::rows) || right.is(Form::rows)))
+    return context.call_function("_joined_lists", {first, second});
+  if (!is_arithmetic(left, right)) return apply_to_objects(context, symbol, left, right);
+  Value const a = to_numeric(context, memory.use(left), "an operand");
+  return made_from(context, apply_to_numbers(context, symbol, a, to_numeric(context, memory.use(right), "an operand")),
+                   std::array{left, right});
+}
+
+Value subscript_object(Context& context, Value const& value, Value const& index) {
+  Memory& memory = *context.memory;
+  Value const object = present(context, value), whole = memory.open(object);
+  Value part = subscript(context, whole, index);
+  auto const* const alias = object.as<Alias>();
+  if (alias == nullptr) return part;
+  if (whole.is(Form::rows)) {
+    if (!index.is<Slice>()) return memory.item_of(*alias, part);
+    Alias copy = memory.make_cell(part);
+    for (auto const& [id, link] : Links(memory[*alias].links)) {
+      if (!link.when) memory.link(*copy.cell, id, {});
+    }
+    return copy;
+  }
+  if (!is_numeric(whole) || !has_memory(part)) return part;
+  if (!is_basic(index)) {
+    // With arrays beside slices, NumPy's result need not be in C's order.
+    memory.has_transposed = memory.has_transposed || (index.is<Tuple>() && std::ranges::any_of(*items_in(index), &Value::is<Slice>));
+    return part;
+  }
+  Alias view = *alias;
+  view.steps.push_back({"", {index}});
+  return view;
+}
+
+Slice make_slice(Value const& start, Value const& stop, Value const& step) {
+  auto const bound = [](Value const& value) {
+    return value.is<None>() ? std::nullopt : std::optional(to_index(value, "a bound of a slice"));
+  };
+  return {bound(start), bound(stop),
+          step.is<None>() ? std::nullopt : std::optional(to_integer(step, "the step of a slice"))};
 }
 
 }  // namespace tally::graph::detail

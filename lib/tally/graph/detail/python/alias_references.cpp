@@ -9,7 +9,7 @@ namespace {
 /// Gives each array the slot `slot_of(array, item)`. NumPy's scalars cannot be changed.
 template <class SlotOf>
 Value place_arrays(Context& context, Value const& value, SlotOf const& slot_of) {
-  if (!has_memory(value)) return value;
+  if (context.dialect->aliases || !has_memory(value)) return value;
   int item = 0;
   return map_arrays(context, value, [&](Array array) {
     if (array.has_memory()) array.reference = {slot_of(array, item)};
@@ -27,7 +27,7 @@ Value refer_to(Context& context, Name const& name, Value const& value) {
 }
 
 void bind_to(Context& context, Name const& name, Value const& value) {
-  if (!has_memory(value)) return;
+  if (context.dialect->aliases || !has_memory(value)) return;
   int item = 0;
   for (Array const& array : arrays_in(value))
     context.aliases.bind(context.aliases.slot_of(name.frame, name.text, item++), array.reference);
@@ -43,6 +43,7 @@ Value hold(Context& context, Value const& value) {
 
 Value refer_to_either(Context& context, Value const& result, Value const& a, Value const& b) {
   std::vector<Array> const firsts = arrays_in(a), seconds = arrays_in(b);
+  if (!same_structure(a, result) || !same_structure(b, result)) return result;
   return place_arrays(context, result, [&](Array const&, int item) {
     int const slot = context.aliases.temporary();
     context.aliases.bind(slot, firsts[item].reference);
@@ -55,11 +56,11 @@ Value refer_to_either(Context& context, Value const& result, Value const& a, Val
 
 Value made_from(Context& context, Value result, std::span<Value const> operands) {
   auto* const made = std::get_if<Array>(&result.held);
-  if (made == nullptr) return result;
+  if (made == nullptr || context.dialect->aliases) return result;
   for (Value const& operand : operands) {
     if (!has_memory(operand)) continue;
     for (Array const& array : arrays_in(operand))
-      context.aliases.read(array.reference, context.here.line, made->id);
+      context.aliases.read(array.reference, context.place().at.line, made->id);
   }
   made->reference = {};
   return result;

@@ -19,7 +19,14 @@ namespace tally::graph::detail {
 struct Place {
   deck::Location at;
   int caller_line = 0;  ///< Inside a `def`, the line of the outermost call.
+
+  bool operator<(Place const& other) const {
+    return std::tie(at.source, at.offset) < std::tie(other.at.source, other.at.offset);
+  }
 };
+
+/// For `caller_line` in a function that Python calls, whose helpers may be in other files.
+inline constexpr int no_caller = -1;
 
 /// Evenly spaced elements along one axis.
 struct Span {
@@ -71,6 +78,8 @@ class Aliases {
   void close(std::size_t mark);
   /// Forgets all that has followed the `open` with this mark.
   void rewind(std::size_t mark) { events_.resize(mark + 1); }
+  std::size_t size() const { return events_.size(); }
+  void truncate(std::size_t size) { events_.resize(size); }
   /// The innermost open loop may end here.
   void leave_loop() { events_.emplace_back(Leave{}); }
   /// What follows, up to `close`, may run, and then goes straight to the end of a frame's call.

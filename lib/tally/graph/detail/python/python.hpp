@@ -44,7 +44,7 @@ Value call_unstretched(Context& context, std::string_view name, std::vector<Argu
 // In result_types.cpp.
 
 /// The type that NumPy gives a result, if that is a stored one that a deck widens.
-std::optional<Storage> narrow_type_of(Array const& result, std::span<Array const> operands);
+std::optional<Dtype> narrow_type_of(Array const& result, std::span<Array const> operands);
 
 /// The result of a built-in function, with all that filled in.
 Array as_in_numpy(deck::Expression const& callee, Array result,

@@ -24,7 +24,7 @@ std::optional<Type> numpy_type_of_call(Expression const& callee, Array const& re
   return type == Type::int32 && !keeps_type.contains(callee.text) ? Type::int64 : type;
 }
 
-std::optional<Storage> narrow_type_of_call(std::string_view name,
+std::optional<Dtype> narrow_type_of_call(std::string_view name,
                                            std::span<Argument const> arguments,
                                            Array const& result) {
   static Names const keeps_type{"abs",     "array",     "clip",  "concatenate", "copy",
@@ -34,7 +34,7 @@ std::optional<Storage> narrow_type_of_call(std::string_view name,
   if (!keeps_type.contains(name)) return std::nullopt;
   std::vector<Array> operands;
   for (Argument const& argument : arguments) {
-    if (argument.value.is<Type>() || argument.value.is<Text>()) return std::nullopt;
+    if (argument.value.is<Dtype>() || argument.value.is<Text>()) return std::nullopt;
     std::vector<Array> const arrays = arrays_in(argument.value);
     operands.insert(operands.end(), arrays.begin(), arrays.end());
   }
@@ -43,8 +43,8 @@ std::optional<Storage> narrow_type_of_call(std::string_view name,
 
 }  // namespace
 
-std::optional<Storage> narrow_type_of(Array const& result, std::span<Array const> operands) {
-  std::optional<Storage> storage;
+std::optional<Dtype> narrow_type_of(Array const& result, std::span<Array const> operands) {
+  std::optional<Dtype> storage;
   for (Array const& operand : operands) {
     if ((operand.plain && !operand.numpy_type) || operand.type() == Type::boolean) continue;
     if (!operand.narrow) return std::nullopt;

@@ -58,6 +58,7 @@ void warn_of_python_int(Value const& argument, Array const& result) {
 
 void warn_of_operator(Operation operation, std::span<Array const> operands, Array& result) {
   Context& context = *result.context;
+  if (context.dialect->numpy_types) return;
   bool const is_on_python_bools = result.type() == Type::boolean &&
                                   std::all_of(operands.begin(), operands.end(), may_be_python_bool);
   if (is_on_python_bools && operation == Operation::add) {
@@ -116,7 +117,7 @@ void warn_of_globals(Context& context, deck::Statement const& definition) {
   deck::walk(definition.body, [&](deck::Statement const& statement) {
     for (deck::Expression const& target : statement.targets) {
       if (statement.kind != deck::Statement::Kind::update)
-        collect_assigned(target, locals);
+        collect_assigned(target, deck_dialect, locals);
       else if (target.kind == deck::Expression::Kind::name)
         updated.push_back(&target);
     }

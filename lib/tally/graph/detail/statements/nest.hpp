@@ -25,9 +25,19 @@ struct Flow {
 
 class Nest {
  public:
+  struct Level {
+    int index;
+    Flow outer;
+    Array runs;                    ///< Whether the iteration around it gets into it.
+    Array unbroken;                ///< As its own iterations start.
+    std::optional<Array> earlier;  ///< The iterations of its earlier runs.
+    std::vector<std::pair<Array, Array>> lasting;  ///< Carries of the loop around it, and its own.
+  };
+
   explicit Nest(Context& context) : context_(context) {}
 
   int depth() const { return static_cast<int>(levels_.size()); }
+  std::vector<Level>& levels() { return levels_; }
   /// The innermost open loop, and its place among the program's.
   Loop& loop() const { return loop_at(depth() - 1); }
   int index() const { return levels_.back().index; }
@@ -60,15 +70,6 @@ class Nest {
   void record(Output output);
 
  private:
-  struct Level {
-    int index;
-    Flow outer;
-    Array runs;                    ///< Whether the iteration around it gets into it.
-    Array unbroken;                ///< As its own iterations start.
-    std::optional<Array> earlier;  ///< The iterations of its earlier runs.
-    std::vector<std::pair<Array, Array>> lasting;  ///< Carries of the loop around it, and its own.
-  };
-
   Loop& loop_at(int level) const;
   Carry& carry_of(NodeId variable) const;
   Array carry(std::string const& name, Array const& initial, int level);

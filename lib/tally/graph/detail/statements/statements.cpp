@@ -2,6 +2,8 @@
 
 #include <tally/deck/limits.hpp>
 #include <tally/graph/detail/expressions/arithmetic.hpp>
+#include <tally/graph/detail/builtins/builtins.hpp>
+#include <tally/graph/detail/objects/ragged.hpp>
 #include <tally/graph/detail/python/python.hpp>
 #include <tally/io/results.hpp>
 
@@ -16,6 +18,17 @@ using deck::Statement;
 bool only_jumps(deck::Block const& block) {
   return block.size() == 1 &&
          (block[0].kind == Statement::Kind::stop || block[0].kind == Statement::Kind::skip);
+}
+
+/// Whether a call that has a value is also there for its effect, as far as its text shows.
+bool changes_argument(deck::Expression const& call) {
+  std::string const& name = call.operands[0].text;
+  auto const function = library().find("numpy." + name);
+  auto const operation = ops::find_function(name);
+  Index const arity = operation ? ops::signature(*operation).arity
+                      : function != library().end() && function->second.is_ufunc ? std::ssize(function->second.definition->targets) : endless;
+  return name == "pop" || std::ssize(call.operands) > arity + 1 ||
+         std::ranges::count(call.operands, "out", &deck::Expression::text) > 0;
 }
 
 /// A dataset cannot have one dimension twice, so a repeated label is copied.
@@ -33,7 +46,7 @@ Labels output_labels(Array const& array) {
 
 void Statements::lower(deck::Block const& block) {
   for (Statement const& statement : block) {
-    if (evaluator_.frame().has_returned) return;
+    if (evaluator_.frame().has_returned || evaluator_.frame().has_jumped) return;
     lower(statement);
     if (!evaluator_.in_function()) context_.aliases.end_statement();
   }
@@ -46,24 +59,62 @@ void Statements::forget_records() {
 }
 
 void Statements::lower(Statement const& statement) {
-  context_.here = statement.at;
-  context_.graph.set_line(statement.at.line);
-  if (evaluator_.in_function()) evaluator_.make_local(statement);
+  context_.begin(statement.at);
+  if (statement.at.source == deck::library_source) return lower_statement(statement);
+  auto const& refused = context_.refusals->statements;
+  if (!refused.empty() && (refused.contains(&statement) || evaluator_.is_spoilt(statement.value)))
+    return pass_over(statement);
+  Statement const* const outer = std::exchange(context_.statement, &statement);
+  lower_statement(statement);
+  context_.statement = outer;
+}
+
+void Statements::pass_over(Statement const& statement) {
+  for (auto const& [place, lack] : evaluator_.find_lacks(statement)) {
+    if (!lack.empty()) context_.refusals->messages.emplace(place, context_.diagnostic(place, "error", lack));
+  }
+  Unusable const spoilt{"", statement.at};
+  std::set<std::string> names;
+  collect_assigned(statement, deck_dialect, names);
+  for (std::string const& name : names) {
+    Variables const& own = evaluator_.frame().variables;
+    if (name != "np" && (statement.kind != Statement::Kind::expression || own.contains(name)))
+      evaluator_.assign({deck::Expression::Kind::name, statement.at, name}, spoilt);
+  }
+  completed_ = context_.number(true);
+  bool returns = statement.kind == Statement::Kind::leave;
+  deck::walk(statement.body, [&](Statement const& inner) { returns = returns || inner.kind == Statement::Kind::leave; });
+  if (returns && statement.kind != Statement::Kind::definition) leave({completed_, {spoilt, statement.at, completed_}});
+}
+
+/// What follows it in its block is never reached.
+void Statements::lower_failure(Statement const& statement) {
+  std::string const& message = statement.value.text;
+  context_.check(context_.number(true), message.empty() ? statement.text : message, statement.text);
+  evaluator_.frame().has_returned = true;
+}
+
+void Statements::lower_statement(Statement const& statement) {
+  if (evaluator_.in_function() && !context_.dialect->aliases) evaluator_.make_local(statement);
   switch (statement.kind) {
     case Statement::Kind::expression: return lower_expression(statement.value);
     case Statement::Kind::loop:
     case Statement::Kind::repetition:
-      completed_ = lower_loop(context_, evaluator_, *this, statement);
+      completed_ = lower_any_loop(statement);
       return;
     case Statement::Kind::leave: return lower_return(statement);
     case Statement::Kind::stop:
-    case Statement::Kind::skip: return jump(statement.kind, context_.flow.condition);
+    case Statement::Kind::skip:
+      jump(statement.kind, context_.flow.condition);
+      evaluator_.frame().has_jumped = evaluator_.frame().innermost->is_unrolled;
+      return;
+    case Statement::Kind::failure: return lower_failure(statement);
     case Statement::Kind::choice: return lower_choice(statement);
     case Statement::Kind::definition:
-      require_certainty("a 'def'");
+      if (!evaluator_.in_function()) require_certainty("a 'def'");
       return evaluator_.define(statement);
     default:
-      if (declares_parameter(statement) && context_.nest.depth() == 0 && !evaluator_.in_function())
+      if (declares_parameter(statement) && context_.dialect->deck_names && context_.unrolled == 0 && context_.nest.depth() == 0 && !evaluator_.in_function())
         return lower_parameter(statement);
       return evaluator_.execute(statement);
   }
@@ -85,11 +136,12 @@ void Statements::lower_parameter(Statement const& statement) {
 }
 
 void Statements::lower_expression(deck::Expression const& expression) {
+  if (!context_.dialect->deck_names) return void(evaluator_.evaluate(expression));
   if (expression.is_call_of("record")) return lower_outputs(expression, true);
   if (expression.is_call_of("save")) return lower_outputs(expression, false);
   bool const has_value = !evaluator_.evaluate(expression).is<None>();
   if (expression.kind == deck::Expression::Kind::call &&
-      (!has_value || evaluator_.calls(expression, is_output)))
+      (!has_value || evaluator_.calls(expression, is_output) || changes_argument(expression)))
     return;
   refuse("this value is not used: assign it to a name, or write it out with record() or save()");
 }
@@ -105,7 +157,14 @@ void Statements::lower_outputs(deck::Expression const& call, bool is_record) {
     context_.here = argument.at;
     if (argument.keyword.empty())
       refuse("each value needs a name, as in {}(total=sum(x))", call.operands[0].text);
-    Output output = make_output(argument);
+    Value const value = to_numeric(context_, context_.memory->use(argument.value),
+                                   fmt::format("the output '{}'", argument.keyword));
+    if (value.is(Form::complex)) refuse("an output cannot be complex: write its .real and .imag as two");
+    if (!is_record && value.is<Ragged>()) {
+      save_ragged(argument, *value.as<Ragged>());
+      continue;
+    }
+    Output output = make_output(argument, value);
     if (is_record)
       context_.nest.record(std::move(output));
     else
@@ -113,7 +172,19 @@ void Statements::lower_outputs(deck::Expression const& call, bool is_record) {
   }
 }
 
-Output Statements::make_output(Argument const& argument) {
+void Statements::save_ragged(Argument const& argument, Ragged x) {
+  std::vector<Array> lengths;
+  for (int axis = 0; axis < x.data.rank(); ++axis) {
+    x = packed(x, axis);
+    lengths.push_back(length_along(x, axis));
+  }
+  x.data.labels.clear();
+  auto& saves = context_.program.saves;
+  saves.emplace_back(make_output(argument, x.data)).is_ragged = true;
+  saves.push_back({"", stack(lengths, 0).id, Labels(1), argument.at.line});
+}
+
+Output Statements::make_output(Argument const& argument, Value const& numeric) {
   std::string const& name = argument.keyword;
   if (auto const reason = io::refuse_name(name)) refuse("{}", *reason);
   auto const [entry, is_new] = output_lines_.emplace(name, argument.at.line);
@@ -125,7 +196,7 @@ Output Statements::make_output(Argument const& argument) {
            deck::max_outputs);
   }
   Array const given =
-      with_one_type(to_array(context_, argument.value, fmt::format("the output '{}'", name)));
+      with_one_type(to_array(context_, numeric, fmt::format("the output '{}'", name)));
   Array const value = cast(given, given.type());
   made_from(context_, value, {&argument.value, 1});
   return {name, value.id, output_labels(value), argument.at.line};
@@ -134,9 +205,11 @@ Output Statements::make_output(Argument const& argument) {
 void Statements::lower_return(Statement const& statement) {
   Value const value = evaluator_.evaluate(statement.value);
   Frame const& frame = evaluator_.frame();
-  std::size_t const way_out = context_.aliases.open_return(frame.number);
-  bind_to(context_, {frame.number, frame.call}, value);
-  context_.aliases.close(way_out);
+  if (!context_.dialect->aliases) {
+    std::size_t const way_out = context_.aliases.open_return(frame.number);
+    bind_to(context_, {frame.number, frame.call}, value);
+    context_.aliases.close(way_out);
+  }
   Array const always = context_.number(true);
   leave({always, {value, statement.at, always}});
 }
@@ -144,8 +217,10 @@ void Statements::lower_return(Statement const& statement) {
 void Statements::leave(Outcome const& outcome) {
   Flow& flow = context_.flow;
   Frame& frame = evaluator_.frame();
-  Array const condition = both(flow.condition, outcome.guard);
+  Array condition = both(flow.condition, outcome.guard);
   if (frame.loops.empty()) {
+    // An earlier return comes first anyway, but a jump in a loop that is written out does not.
+    if (frame.innermost != nullptr) condition = both(condition, flow.unskipped);
     frame.returns.push_back({condition, outcome.variable});
     frame.has_returned = outcome.guard.is(true);
     flow.unskipped = both(flow.unskipped, ~condition);
@@ -161,6 +236,7 @@ void Statements::add_break(Array const& taken) {
     refuse("the loop has more breaks than the limit of {}: join them with 'or'", deck::max_breaks);
   conditions.push_back(taken.id);
   context_.aliases.leave_loop();
+  evaluator_.frame().loops.back()->memories.emplace_back(taken, context_.memory->state);
   context_.flow.unbroken = both(context_.flow.unbroken, ~taken);
 }
 
@@ -169,13 +245,13 @@ void Statements::jump(Statement::Kind kind, Array const& condition) {
   Array const taken = both(condition, flow.unskipped);
   if (taken.is(false)) return;
   bool const breaks = kind == Statement::Kind::stop;
-  if (breaks)
+  Frame const& frame = evaluator_.frame();
+  Iteration& iteration = *frame.innermost;
+  if (breaks && !iteration.is_unrolled)
     add_break(taken);
   else
     flow.unskipped = both(flow.unskipped, ~taken);
 
-  Frame const& frame = evaluator_.frame();
-  Iteration& iteration = *frame.loops.back();
   Jump& own = (breaks ? iteration.breaks : iteration.continues).emplace_back(Jump{taken});
   context_.spend(std::ssize(iteration.names));
   for (std::string const& name : iteration.names) {
@@ -194,10 +270,10 @@ void Statements::lower_choice(Statement const& choice) {
   bool exhaustive = false;
   for (Statement const& branch : choice.body) {
     context_.flow.condition = remaining;
-    context_.graph.set_line(branch.at.line);
+    context_.begin(branch.at);
     Array const test = branch.kind == Statement::Kind::completion
                            ? completed_
-                           : to_truth(evaluator_.evaluate(branch.value), "a condition");
+                           : evaluator_.test(branch.value);
     if (test.is(false)) continue;
     exhaustive = test.is(true);
     if (exhaustive && guarded == 0) {
@@ -219,7 +295,7 @@ void Statements::lower_choice(Statement const& choice) {
 /// Says whether control can get to its end.
 bool Statements::lower_branch(Statement const& branch, Array const& guard, Outcomes& outcomes) {
   std::set<std::string> names;
-  collect_assigned(branch, names);
+  collect_assigned(branch, *context_.dialect, names);
   context_.spend(std::ssize(names));
   Variables& variables = evaluator_.frame().variables;
   Variables before;
@@ -230,7 +306,8 @@ bool Statements::lower_branch(Statement const& branch, Array const& guard, Outco
   std::size_t const block = context_.aliases.open(0, 1);
   lower(branch.body);
   context_.aliases.close(block);
-  bool const goes_on = !std::exchange(evaluator_.frame().has_returned, false);
+  bool const has_jumped = std::exchange(evaluator_.frame().has_jumped, false);
+  bool const goes_on = !std::exchange(evaluator_.frame().has_returned, false) && !has_jumped;
   for (std::string const& name : names) {
     if (auto const entry = variables.extract(name); entry && goes_on)
       outcomes[name].push_back({guard, entry.mapped()});

@@ -17,6 +17,7 @@ class Statements {
         overrides_(overrides) {}
 
   void lower(deck::Block const& block);
+  Evaluator& evaluator() { return evaluator_; }
 
   /// Frees the names of the records of the innermost loop, which is to be lowered again.
   void forget_records();
@@ -30,10 +31,14 @@ class Statements {
   using Outcomes = std::map<std::string, std::vector<Outcome>>;
 
   void lower(deck::Statement const& statement);
+  void lower_statement(deck::Statement const& statement);
+  void pass_over(deck::Statement const& statement);
+  void lower_failure(deck::Statement const& statement);
   void lower_parameter(deck::Statement const& statement);
   void lower_expression(deck::Expression const& expression);
   void lower_outputs(deck::Expression const& call, bool is_record);
-  Output make_output(Argument const& argument);
+  Output make_output(Argument const& argument, Value const& value);
+  void save_ragged(Argument const& argument, Ragged x);
   void lower_return(deck::Statement const& statement);
   void add_break(Array const& taken);
   void require_certainty(std::string_view what) const;
@@ -41,21 +46,19 @@ class Statements {
   bool lower_branch(deck::Statement const& branch, Array const& guard, Outcomes& outcomes);
   void merge(std::string const& name, std::span<Outcome const> outcomes, bool covers_all);
 
+  // In unrolling.cpp. A `while` has no Sequence. They return whether it ended with no `break`.
+  class Attempt;
+  Array lower_any_loop(deck::Statement const& loop);
+  Array lower_with_fallbacks(deck::Statement const& loop, Sequence const* sequence);
+  bool may_unroll(deck::Statement const& loop, Sequence const* sequence) const;
+  bool prefers_unrolled(deck::Statement const& loop, Sequence const& sequence, bool is_list) const;
+
   Context& context_;
   Evaluator evaluator_;
   Overrides const& overrides_;
   std::map<std::string, int> output_lines_, parameter_lines_;
   Array completed_;  ///< Whether the latest loop ended with no `break`.
 };
-
-/// The head of a loop that has been opened.
-struct Head {
-  Array has_iteration;  ///< A bool scalar.
-  Value item;           ///< That an iteration sees.
-  Array goes_on;        ///< A bool scalar: whether another item follows, within the loop's count.
-};
-
-Head open_for(Context& context, Evaluator& evaluator, deck::Statement const& loop);
 
 bool declares_parameter(deck::Statement const& statement);
 
@@ -67,8 +70,8 @@ Value declare_parameter(Context& context, std::string const& name, Value const& 
                         Overrides const& overrides);
 
 /// Appends a `for` or a `while` to the program, and leaves each variable as it is after the loop.
-/// Returns a bool scalar: whether it ended with no `break`.
+/// Returns a bool scalar: whether it ended with no `break`. It starts after `skipped` items.
 Array lower_loop(Context& context, Evaluator& evaluator, Statements& statements,
-                 deck::Statement const& loop);
+                 deck::Statement const& loop, Sequence const* sequence, Index skipped);
 
 }  // namespace tally::graph::detail

@@ -1,6 +1,7 @@
 #include <tally/graph/detail/statements/variables.hpp>
 
 #include <tally/graph/detail/expressions/arithmetic.hpp>
+#include <tally/graph/detail/expressions/ufuncs.hpp>
 #include <tally/graph/detail/python/python.hpp>
 
 #include <algorithm>
@@ -8,15 +9,35 @@
 namespace tally::graph::detail {
 namespace {
 
-void append_arrays(Value const& value, std::vector<Array>& arrays) {
-  if (auto const* array = value.as<Array>()) arrays.push_back(*array);
-  if (auto const* tuple = value.as<Tuple>()) {
-    for (Value const& item : tuple->items()) append_arrays(item, arrays);
+bool can_select(Array const& a, Array const& b) {
+  if (!a.context->dialect->numpy_types)
+    return a.plain || b.plain || (a.type() == b.type() && a.shape() == b.shape());
+  return a.shape() == b.shape() && (a.plain || b.plain || dtype_of(a) == dtype_of(b));
+}
+
+/// In a deck, the variable that a call may change through one of its arguments.
+void collect_changed(deck::Expression const& call, bool is_statement, std::set<std::string>& names) {
+  using Kind = deck::Expression::Kind;
+  if (call.kind != Kind::call || call.is_call_of("record") || call.is_call_of("save")) return;
+  deck::Expression const& callee = call.operands[0];
+  if (callee.kind == Kind::attribute && (is_statement || callee.text == "pop" || callee.text == "setdefault"))
+    collect_assigned(callee.operands[0], deck_dialect, names);
+  for (deck::Expression const& argument : std::span(call.operands).subspan(1)) {
+    bool const has_name = argument.kind == Kind::keyword;
+    if (is_statement || (has_name && argument.text == "out"))
+      collect_assigned(has_name ? argument.operands[0] : argument, deck_dialect, names);
   }
 }
 
-bool can_select(Array const& a, Array const& b) {
-  return a.plain || b.plain || (a.type() == b.type() && a.shape() == b.shape());
+/// With each of its lists allowed to be as long as that of `other`.
+Value with_longer_rows(Context& context, Value const& value, Value const& other) {
+  if (auto const* rows = value.as(Form::rows)) {
+    Compound longer = *rows;
+    longer.most = std::max(longer.most, other.as<Compound>()->most);
+    return longer;
+  }
+  std::size_t k = 0;
+  return map_items(context, value, [&](Value const& item) { return with_longer_rows(context, item, (*items_in(other))[k++]); });
 }
 
 bool are_selectable(Value const& a, Value const& b) {
@@ -24,9 +45,11 @@ bool are_selectable(Value const& a, Value const& b) {
   return same_structure(a, b) && std::equal(left.begin(), left.end(), right.begin(), can_select);
 }
 
+}  // namespace
+
 std::string explain_mismatch(std::string const& what, Value const& a, Value const& b) {
   auto const *left = a.as<Tuple>(), *right = b.as<Tuple>();
-  if (left != nullptr && right != nullptr && left->items().size() == right->items().size()) {
+  if (left != nullptr && right != nullptr && left->items().size() == right->items().size() && !are_selectable(a, b)) {
     auto const& items = left->items();
     auto const [x, y] =
         std::mismatch(items.begin(), items.end(), right->items().begin(), are_selectable);
@@ -39,44 +62,62 @@ std::string explain_mismatch(std::string const& what, Value const& a, Value cons
       what, one, one == other ? "another" : other);
 }
 
-}  // namespace
-
-void collect_assigned(deck::Expression const& target, std::set<std::string>& names) {
+void collect_assigned(deck::Expression const& target, Dialect const& dialect, std::set<std::string>& names) {
   using Kind = deck::Expression::Kind;
   if (target.kind == Kind::name) {
     names.insert(target.text);
-  } else if (target.kind == Kind::subscript) {
-    names.insert(target.operands[0].text);
-  } else {
-    for (deck::Expression const& item : target.operands) collect_assigned(item, names);
+  } else if (target.kind == Kind::subscript || target.kind == Kind::attribute) {
+    if (!dialect.aliases || target.text == "shape") collect_assigned(target.operands[0], dialect, names);
+  } else if (target.kind == Kind::tuple || target.kind == Kind::list || target.kind == Kind::starred) {
+    for (deck::Expression const& item : target.operands) collect_assigned(item, dialect, names);
   }
 }
 
-void collect_assigned(deck::Statement const& statement, std::set<std::string>& names) {
-  for (deck::Expression const& target : statement.targets) collect_assigned(target, names);
-  for (deck::Statement const& inner : statement.body) collect_assigned(inner, names);
+void collect_assigned(deck::Statement const& statement, Dialect const& dialect, std::set<std::string>& names) {
+  using Kind = deck::Statement::Kind;
+  if (statement.kind == Kind::definition) return void(names.insert(statement.text));
+  for (deck::Expression const& target : statement.targets) collect_assigned(target, dialect, names);
+  if (!dialect.aliases) {
+    deck::walk(statement.value, [&](deck::Expression const& part) {
+      collect_changed(part, statement.kind == Kind::expression && &part == &statement.value, names);
+    });
+  }
+  for (deck::Statement const& inner : statement.body) collect_assigned(inner, dialect, names);
 }
 
-std::vector<Array> arrays_in(Value const& value) {
-  std::vector<Array> arrays;
-  append_arrays(value, arrays);
-  return arrays;
+void refuse_unusable(Context& context, Unusable const& unusable) {
+  if (unusable.at.source == deck::library_source || unusable.reason.empty()) throw Lacking(unusable.reason);
+  context.here = unusable.at;
+  throw NotStatic(unusable.reason);
 }
 
-bool same_structure(Value const& a, Value const& b) {
-  if (!a.is<Tuple>() || !b.is<Tuple>()) return a.is<Array>() && b.is<Array>();
-  auto const &left = a.as<Tuple>()->items(), &right = b.as<Tuple>()->items();
-  return std::equal(left.begin(), left.end(), right.begin(), right.end(), same_structure);
+Value present(Context& context, Value const& value) {
+  auto const* const maybe = value.as(Form::maybe);
+  if (maybe == nullptr) return value;
+  bool const is_none = maybe->items[2].is<None>();
+  context.check(~*maybe->items[1].as<Array>(),
+                is_none ? "this is still None" : "this is still a single number, where later it is an array: make it one from the start",
+                is_none ? "TypeError" : "");
+  return maybe->items[0];
 }
 
-std::optional<Value> select(Array const& condition, Value const& a, Value const& b) {
-  if (condition.constant()) return condition.is(true) ? a : b;
-  if (a.is<None>() && b.is<None>()) return a;
-  if (!are_selectable(a, b)) return std::nullopt;
-  std::vector<Array> const right = arrays_in(b);
+std::vector<Outcome> outcomes_at(std::string const& name, std::span<Jump const> jumps) {
+  std::vector<Outcome> outcomes;
+  for (Jump const& jump : jumps) {
+    if (auto const there = jump.variables.find(name); there != jump.variables.end())
+      outcomes.push_back({jump.taken, there->second});
+  }
+  return outcomes;
+}
+
+std::optional<Value> select_values(Array const& condition, Value const& a, Value const& b) {
+  Context& context = *condition.context;
+  Value const first = fit(context, a, b), second = fit(context, b, a);
+  if (!are_selectable(first, second)) return std::nullopt;
+  std::vector<Array> const right = arrays_in(second);
   auto other = right.begin();
-  return map_arrays(*condition.context, a,
-                    [&](Array const& x) { return choose(condition, x, *other++); });
+  Value const chosen = map_arrays(context, first, [&](Array const& x) { return choose(condition, x, *other++); });
+  return with_longer_rows(context, chosen, second);
 }
 
 Variable select(std::string const& name, Array const& condition, Variable const& a,
@@ -84,11 +125,14 @@ Variable select(std::string const& name, Array const& condition, Variable const&
   if (condition.constant()) return condition.is(true) ? a : b;
   if (a.value.is<Unusable>()) return a;
   if (b.value.is<Unusable>()) return b;
+  Context& context = *condition.context;
+  Memory& memory = *context.memory;
   Variable result{{}, a.at, where(condition, a.assigned, b.assigned)};
-  if (auto value = select(condition, a.value, b.value)) {
+  if (auto value = memory.select(condition, a.value, b.value)) {
     result.value = std::move(*value);
   } else {
-    result.value = Unusable{explain_mismatch("'" + name + "'", a.value, b.value), a.at};
+    result.value = Unusable{explain_mismatch("'" + name + "'", memory.load(a.value), memory.load(b.value)),
+                            a.at.source == deck::library_source ? context.library_call : a.at};
   }
   return result;
 }

@@ -3,7 +3,8 @@
 // What names hold, and what they hold after control flow that is decided while the deck runs.
 
 #include <tally/deck/syntax.hpp>
-#include <tally/graph/detail/value.hpp>
+#include <tally/graph/detail/objects/memory.hpp>
+#include <tally/graph/detail/objects/structure.hpp>
 
 namespace tally::graph::detail {
 
@@ -41,16 +42,24 @@ struct Iteration {
   std::set<std::string> lingering;
   std::vector<Jump> breaks, continues;
   std::vector<Outcome> returns;
+  std::vector<std::pair<Array, Memory::State>> memories;  ///< At each `break` and `return`.
+  bool is_unrolled = false;
 };
 
 /// The names of the deck, or of one inlined call.
 struct Frame {
   int number = 0;
   std::string call;  ///< As `f()`: what messages call the result.
+  Frame* parent = nullptr;  ///< Whose names it can read.
+  Dialect const* dialect = nullptr;
   Variables variables;
-  std::vector<Iteration*> loops;  ///< Its own that are open, the innermost last.
+  std::set<std::string> borrowed;  ///< The names whose values are still those of its caller.
+  std::vector<Iteration*> loops;  ///< Its own that are open and not written out, the innermost last.
+  Iteration* innermost = nullptr;  ///< Of either kind.
   std::vector<Outcome> returns;   ///< Outside those loops.
   bool has_returned = false;      ///< Whether all that gets into this block has, by now.
+  bool has_jumped = false;  ///< Likewise for a `break` or a `continue` in a loop that is written out.
+  bool is_captured = false;  ///< Whether a function that it has made may outlast it.
 
   /// Notes that a name has a value now only if an earlier iteration gave it one.
   void linger(std::string const& name) const {
@@ -59,11 +68,17 @@ struct Frame {
 };
 
 /// The names that a statement, with its body, may assign.
-void collect_assigned(deck::Statement const& statement, std::set<std::string>& names);
-void collect_assigned(deck::Expression const& target, std::set<std::string>& names);
+void collect_assigned(deck::Statement const& statement, Dialect const& dialect, std::set<std::string>& names);
+void collect_assigned(deck::Expression const& target, Dialect const& dialect, std::set<std::string>& names);
 
-/// `a` where a bool scalar is true and `b` otherwise, if one shape and type can hold either.
-std::optional<Value> select(Array const& condition, Value const& a, Value const& b);
+[[noreturn]] void refuse_unusable(Context& context, Unusable const& unusable);
+/// The value of a `maybe`, which fails the run if that is not there. Any other value as it is.
+Value present(Context& context, Value const& value);
+
+/// `a` where a bool scalar is true and `b` otherwise, if one shape and type can hold either. They
+/// hold no Alias: see Memory::select.
+std::optional<Value> select_values(Array const& condition, Value const& a, Value const& b);
+std::string explain_mismatch(std::string const& what, Value const& a, Value const& b);
 
 /// The same for a name's value, which becomes Unusable if not.
 Variable select(std::string const& name, Array const& condition, Variable const& a,
@@ -79,21 +94,7 @@ inline Variable select_one(std::string const& name, std::span<Outcome const> out
   return select_first(name, outcomes.first(outcomes.size() - 1), outcomes.back().variable);
 }
 
-/// The value with `change` applied to each of its arrays, inside tuples too.
-template <class Change>
-Value map_arrays(Context& context, Value const& value, Change const& change) {
-  if (auto const* array = value.as<Array>()) return change(*array);
-  auto const* tuple = value.as<Tuple>();
-  if (tuple == nullptr) return value;
-  std::vector<Value> items;
-  for (Value const& item : tuple->items()) items.push_back(map_arrays(context, item, change));
-  return Tuple(context, std::move(items), tuple->is_list());
-}
-
-/// The arrays of a value, in that order.
-std::vector<Array> arrays_in(Value const& value);
-
-/// Whether both are arrays, or tuples whose items are likewise alike.
-bool same_structure(Value const& a, Value const& b);
+/// What a name holds at those jumps where it has a value.
+std::vector<Outcome> outcomes_at(std::string const& name, std::span<Jump const> jumps);
 
 }  // namespace tally::graph::detail

@@ -15,8 +15,7 @@ constexpr double most_intensity = 8;
 bool mark(Plan const& plan, Pass& pass) {
   auto* const sweep = std::get_if<Sweep>(&pass.work);
   if (sweep == nullptr || sweep->patches || !sweep->tables.empty() ||
-      std::ranges::any_of(sweep->elements,
-                          [](Instruction const& own) { return own.code == Code::store; }))
+      std::ranges::any_of(sweep->elements, [](Instruction const& own) { return own.writes(); }))
     return false;
   if (sweep->cost() * static_cast<double>(element_count(sweep->extents)) >
       most_intensity * pass.bytes)

@@ -39,6 +39,14 @@ Call build_call(Plan const& plan, NodeId id, Places& places) {
   auto const operand = [&](NodeId of) { return whole_buffer(places, of); };
   Call call{.type = node.type, .right = operand(node.operands.back()), .result = operand(id)};
   Shape const& right = graph[node.operands.back()].shape;
+  if (auto const* library = node.as<graph::Library>()) {
+    call.kind = Call::Kind::routine;
+    call.type = graph[node.operands[0]].type;
+    call.library = *library;
+    call.shape = right;
+    call.k = std::ranges::max(right);
+    return call;
+  }
   if (auto const* scan = node.as<graph::Scan>()) {
     call.kind = Call::Kind::scan;
     call.k = right[scan->axis];
@@ -79,8 +87,7 @@ Effects effects_of(Sweep const& sweep) {
     for (Instruction const& instruction : *routine) {
       if (instruction.code == Code::load || instruction.code == Code::gather)
         effects.reads.insert(sweep.accesses[instruction.slot].buffer);
-      if (instruction.code == Code::store)
-        effects.writes.insert(sweep.accesses[instruction.slot].buffer);
+      if (instruction.writes()) effects.writes.insert(sweep.accesses[instruction.slot].buffer);
     }
   }
   for (Table const& table : sweep.tables)
@@ -105,6 +112,8 @@ double bytes_moved(Plan const& plan, Sweep const& sweep) {
   for (Routine const* routine : {&sweep.elements, &sweep.epilogue}) {
     std::map<std::tuple<int, int, bool>, Index> touched;
     for (Instruction const& instruction : *routine) {
+      if (instruction.code == Code::scatter && routine == &sweep.elements)
+        bytes += static_cast<double>(element_count(sweep.extents) * size_of(instruction.type));
       if (instruction.code != Code::load && instruction.code != Code::store) continue;
       if (instruction.guard != none && instruction.guard != sweep.guard) continue;
       Access const& access = sweep.accesses[instruction.slot];
@@ -120,7 +129,7 @@ double bytes_moved(Plan const& plan, Sweep const& sweep) {
 /// Uniform instructions come first, since they run once. A sweep may update a state in place, so
 /// its loads must come before its stores. Compiled code has the loads early, and with them a few
 /// others, so that a GPU has them in flight together. An interpreter has the stores late, so that
-/// it holds few values at once.
+/// it holds few values at once. A scatter follows every gather.
 void order(Routine& routine, Plan const& plan, Sweep const& sweep, std::vector<int*> references) {
   int early_loads = plan.options.machine.gpu ? 8 : 0;
   std::vector<int> ranks;
@@ -131,11 +140,14 @@ void order(Routine& routine, Plan const& plan, Sweep const& sweep, std::vector<i
     bool const loads = instruction.code == Code::load && !instruction.is_uniform;
     bool const early = plan.options.interpreted ? instruction.code != Code::store || !is_state()
                                                 : loads && (early_loads-- > 0 || is_state());
-    ranks.push_back(instruction.is_uniform ? 0 : early ? 1 : 2);
+    ranks.push_back(instruction.is_uniform              ? 0
+                    : instruction.code == Code::scatter ? 3
+                    : early                             ? 1
+                                                        : 2);
   }
   std::vector<int> renumbered(routine.size());
   Routine ordered;
-  for (int rank = 0; rank < 3; ++rank) {
+  for (int rank = 0; rank < 4; ++rank) {
     for (int k = 0; k < std::ssize(routine); ++k) {
       if (ranks[k] != rank) continue;
       renumbered[k] = static_cast<int>(ordered.size());
@@ -212,7 +224,7 @@ class SweepBuilder {
     for (Item const& item : group_.items) {
       if (item.sink) continue;
       Node const& node = graph_[item.node];
-      own_[item.node] = none;
+      if (!node.is<graph::Scatter>()) own_[item.node] = none;
       if (auto const* reduce = node.as<graph::Reduce>(); reduce != nullptr && !item.is_row_total) {
         reductions.insert({{reduce->reducer, graph_[node.operands[0]].type}, item.node});
       }
@@ -239,7 +251,8 @@ class SweepBuilder {
   void write_elements(Item const& item) {
     Node const& node = graph_[item.node];
     if (item.in_epilogue || (!item.sink && followers_.contains(item.node))) return;
-    if (item.sink || !is_barrier(node) || item.is_row_total) return write_store(*elements_, item);
+    if (item.sink || !is_barrier(node) || item.is_row_total || node.is<graph::Scatter>())
+      return write_store(*elements_, item);
     auto const* bins = node.as<graph::Bins>();
     if (bins == nullptr) return elements_->accumulate(node, own_[item.node], item.guard);
 
@@ -268,6 +281,8 @@ class SweepBuilder {
                    .type = graph_[item.node].type,
                    .operands = {writer.value(item.node)},
                    .slot = item.sink->check});
+    } else if (!item.sink && graph_[item.node].is<graph::Scatter>()) {
+      writer.scatter(item.node, item.guard);
     } else if (item.sink || (item.is_stored && places_.has_home(item.node))) {
       writer.store(item.node, item.sink ? item.sink->to : places_.locate(item.node), item.guard);
     }

@@ -48,7 +48,8 @@ class Analysis {
     }
 
     Stored stored;
-    for (NodeId const id : nodes) {
+    find_readers(nodes, stored);
+    for (NodeId const id : stored.readers.empty() ? nodes : in_order(nodes, stored)) {
       Facts& facts = facts_[id];
       facts.stored = facts.stored || is_barrier(graph_[id]) || is_worth_storing(id);
       if (!facts.stored) continue;
@@ -63,6 +64,54 @@ class Analysis {
   }
 
  private:
+  /// A part of an array cannot be read again once the array has changed, so it is stored.
+  void find_readers(std::span<NodeId const> nodes, Stored& stored) {
+    std::unordered_map<NodeId, NodeId> successors;
+    for (NodeId const id : nodes) {
+      if (!graph_[id].is<graph::Scatter>()) continue;
+      successors[graph_[id].operands[0]] = id;
+      stored.readers[id];
+    }
+    for (NodeId const id : nodes) {
+      for (NodeId const operand : graph_[id].operands) {
+        auto const next = successors.find(operand);
+        if (next == successors.end() || next->second == id) continue;
+        stored.readers[next->second].push_back(id);
+        facts_[id].stored = true;
+      }
+    }
+  }
+
+  /// The graph's order, except that each Scatter waits for its readers.
+  std::vector<NodeId> in_order(std::vector<NodeId> const& nodes, Stored const& stored) const {
+    std::unordered_map<NodeId, std::vector<NodeId>> followers;
+    std::unordered_map<NodeId, int> waits;
+    std::set<NodeId> ready;
+    for (NodeId const id : nodes) {
+      std::vector<NodeId> before = graph_[id].operands;
+      if (auto const own = stored.readers.find(id); own != stored.readers.end())
+        before.insert(before.end(), own->second.begin(), own->second.end());
+      for (NodeId const other : before) {
+        if (std::ranges::binary_search(nodes, other)) followers[other].push_back(id), ++waits[id];
+      }
+      if (waits[id] == 0) ready.insert(id);
+    }
+    std::vector<NodeId> order;
+    while (!ready.empty()) {
+      order.push_back(ready.extract(ready.begin()).value());
+      for (NodeId const id : followers[order.back()]) {
+        if (--waits[id] == 0) ready.insert(id);
+      }
+    }
+    return order;
+  }
+
+  /// Of a Scatter, if it has one that a kernel can test before it starts.
+  NodeId early_guard(Node const& scatter) const {
+    NodeId const guard = scatter.operands[3];
+    return !graph_.value_of(guard) && is_known_at_start(graph_, places_, guard) ? guard : no_node;
+  }
+
   void look_down(NodeId id) {
     Node const& node = graph_[id];
     Facts facts;
@@ -77,6 +126,7 @@ class Analysis {
 
   /// Bins cost enough to test a condition for, if that is known by the time that they can start.
   NodeId guard_of(NodeId id) {
+    if (graph_[id].is<graph::Scatter>()) return early_guard(graph_[id]);
     Facts const& facts = facts_[id];
     NodeId const guard = facts.by_index ? no_node : facts.guard.value_or(no_node);
     NodeId const condition = facts.condition.value_or(no_node);
@@ -97,6 +147,11 @@ class Analysis {
   void pass_down(NodeId id) {
     Node const& node = graph_[id];
     Facts const facts = facts_[id];
+    if (node.is<graph::Scatter>()) {
+      NodeId const own = facts_[node.operands[3]].by_index ? early_guard(node) : no_node;
+      for (int k = 0; k < 4; ++k) use(node.operands[k], facts.level - 1, k % 3 > 0 ? own : no_node);
+      return;
+    }
     NodeId const guard = facts.guard.value_or(no_node);
     bool const is_branch =
         guard == no_node && node.is_map(ops::Operation::where) && facts_[node.operands[0]].by_index;

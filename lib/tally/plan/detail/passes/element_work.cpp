@@ -33,7 +33,8 @@ int cost_of(Node const& node) {
 }  // namespace
 
 bool is_call(Node const& node) {
-  return node.is<graph::Product>() || node.is<graph::Scan>() || is_exchange(node);
+  return node.is<graph::Product>() || node.is<graph::Scan>() || node.is<graph::Library>() ||
+         is_exchange(node);
 }
 
 bool is_strided(Node const& node) {
@@ -41,7 +42,8 @@ bool is_strided(Node const& node) {
 }
 
 bool is_barrier(Node const& node) {
-  return node.is<graph::Reduce>() || node.is<graph::Bins>() || is_call(node);
+  return node.is<graph::Reduce>() || node.is<graph::Bins>() || node.is<graph::Scatter>() ||
+         is_call(node);
 }
 
 bool is_copy(Graph const& graph, Node const& node) {

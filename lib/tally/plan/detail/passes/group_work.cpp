@@ -68,6 +68,7 @@ class Grouper {
         earliest = std::max(earliest, found->second.group);
       }
     }
+    for (NodeId const id : predecessors(item)) earliest = std::max(earliest, placed_[id].group);
     Place const place = find_place(wish, cone, earliest);
     join(place, wish);
     Group& group = groups_[place.group];
@@ -91,12 +92,35 @@ class Grouper {
     bool in_epilogue;
   };
 
+  bool scatters(Item const& item) const {
+    return !item.sink && graph_[item.node].is<graph::Scatter>();
+  }
+
+  /// What must be done with an array before a Scatter changes it.
+  std::vector<NodeId> predecessors(Item const& item) const {
+    std::vector<NodeId> nodes = item.readers;
+    if (scatters(item)) nodes.push_back(graph_[item.node].operands[0]);
+    std::erase_if(nodes, [&](NodeId id) { return !placed_.contains(id); });
+    return nodes;
+  }
+
+  /// Whether one thread does both: the last, or the one that has the element.
+  bool may_follow(Place const& place, Wish const& wish, NodeId id) const {
+    Node const& earlier = graph_[id];
+    return wish.domain.empty() || (!place.in_epilogue && earlier.is<graph::Gather>() &&
+                                   earlier.operands[1] == graph_[wish.item.node].operands[1]);
+  }
+
   Wish wish_of(Item const& item) const {
     Node const& node = graph_[item.node];
     Wish wish{item, {item.node}, squeeze(node.shape)};
     wish.line = item.sink ? item.sink->line : node.line;
     wish.is_store = item.sink || !is_barrier(node);
-    if (!wish.is_store) {
+    if (scatters(item)) {
+      wish.is_store = true;
+      wish.roots.assign(node.operands.begin() + 1, node.operands.end());
+      wish.domain = squeeze(graph_[node.operands[1]].shape);
+    } else if (!wish.is_store) {
       Shape const& shape = graph_[node.operands[0]].shape;
       wish.roots = node.operands;
       wish.domain = squeeze(shape);
@@ -162,9 +186,15 @@ class Grouper {
       if (found == placed_.end() || found->second.group != place.group) continue;
       Node const& node = graph_[leaf.node];
       bool const is_late = found->second.in_epilogue || is_barrier(node);
-      if (leaf.aligned && is_late == place.in_epilogue && !node.is<graph::Bins>()) continue;
+      if (leaf.aligned && is_late == place.in_epilogue && !node.is<graph::Bins>() &&
+          !node.is<graph::Scatter>())
+        continue;
       return fmt::format("it reads {} of line {}",
                          is_late ? "the finished result" : "other elements", node.line);
+    }
+    for (NodeId const id : predecessors(wish.item)) {
+      if (placed_.at(id).group == place.group && !may_follow(place, wish, id))
+        return fmt::format("it overwrites what line {} needs", graph_[id].line);
     }
     if (place.in_epilogue) {
       if (outputs_of(group) != wish.domain) return "its shape differs";
@@ -174,10 +204,12 @@ class Grouper {
       return cone_of(wish, {&load.epilogue, room}).size() > room ? "that pass is full" : "";
     }
     if (group.domain != wish.domain) return "its shape differs";
-    // Bins would keep the pass out of patches and its loop from residing, in every iteration.
+    // Bins or a Scatter would keep the pass out of patches and its loop from residing, in every
+    // iteration.
     if (!plan_.options.interpreted &&
         (group.items[0].guard == no_node) != (wish.item.guard == no_node) &&
-        (wish.item.guard != no_node ? wish.tables : load.tables) > 0)
+        (wish.item.guard != no_node ? wish.tables > 0 || scatters(wish.item)
+                                    : load.tables > 0 || scatters(group.items[0])))
       return "it runs in other iterations";
     if (group.axes && wish.axes && group.axes != wish.axes) return "it reduces other axes";
     bool const whole = wish.axes.value_or(0) == graph::all_axes(wish.domain);
@@ -231,7 +263,9 @@ std::vector<Group> group_work(Plan const& plan, std::span<Sink const> sinks, Sto
   Graph const& graph = plan.program.graph;
   Grouper grouper(plan, places);
   for (NodeId const id : stored.nodes) {
-    if (element_count(graph[id].shape) > 0) grouper.add({id, std::nullopt, stored.guards.at(id)});
+    Item item{id, std::nullopt, stored.guards.at(id)};
+    if (stored.readers.contains(id)) item.readers = stored.readers.at(id);
+    if (element_count(graph[id].shape) > 0) grouper.add(item);
   }
   for (Sink const& sink : sinks) {
     bool const is_there = places.has_home(sink.value) && places.locate(sink.value) == sink.to;

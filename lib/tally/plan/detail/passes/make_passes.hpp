@@ -49,7 +49,9 @@ class Places {
     return earlier_.contains(id) &&
            (loop == graph::no_loop || id != plan_.program.loops[loop].counter);
   }
-  bool has_home(NodeId id) const { return own_.contains(id); }
+  bool has_home(NodeId id) const {
+    return own_.contains(id) || plan_.program.graph[id].is<graph::Scatter>();
+  }
   void set_home(NodeId id, Location const& location) { own_[id] = location; }
 
   /// Gives a node a temporary buffer, unless it has a place.
@@ -58,6 +60,7 @@ class Places {
     if (auto const* input = node.as<graph::Input>()) {
       return {plan_.inputs[input->input], node.operands.empty() ? no_node : node.operands[0]};
     }
+    if (node.is<graph::Scatter>()) return locate(node.operands[0]);
     if (is_earlier(id)) {
       // Until the last block of its loop, a state is in row 0.
       bool const has_turn = plan_.program.body_of(plan_.program.owners[node.block]).last == block_;
@@ -88,6 +91,7 @@ struct Item {
   std::optional<Sink> sink;
   NodeId guard = no_node;
   bool in_epilogue = false;
+  std::vector<NodeId> readers;  ///< Of what a Scatter overwrites.
   // In patches.
   bool is_row_total = false;
   bool is_slice = false;  ///< Whether it stores a part of an array, from the cells that have that.
@@ -111,6 +115,8 @@ struct Group {
 struct Stored {
   std::vector<NodeId> nodes;  ///< Each after those that it needs; barriers among them.
   std::unordered_map<NodeId, NodeId> guards;  ///< no_node for those that are always needed.
+  /// For each Scatter, the nodes that read what it overwrites. They come before it.
+  std::unordered_map<NodeId, std::vector<NodeId>> readers;
 };
 
 /// Whether a kernel can tell a guard's value before it does any work.

@@ -96,6 +96,24 @@ void RoutineWriter::accumulate(Node const& node, int total, NodeId guard) {
   emit(std::move(instruction));
 }
 
+void RoutineWriter::scatter(NodeId id, NodeId guard) {
+  Node const& node = graph_[id];
+  int index = value(node.operands[1]);
+  if (NodeId const own = node.operands[3];
+      own != guard && graph_.value_of(own) != ops::Scalar::of(true)) {
+    std::vector const operands{value(own), index, constant({ops::Scalar::of(Index{-1}), true})};
+    index = emit({.code = Code::apply,
+                  .operands = operands,
+                  .operation = ops::Operation::where,
+                  .is_uniform = routine_[operands[0]].is_uniform && routine_[index].is_uniform});
+  }
+  emit({.code = Code::scatter,
+        .type = node.type,
+        .operands = {index, value(node.operands[2])},
+        .slot = whole(places_.locate(id).buffer),
+        .guard = value(guard)});
+}
+
 int RoutineWriter::emit(Instruction instruction) {
   routine_.push_back(std::move(instruction));
   return static_cast<int>(routine_.size()) - 1;

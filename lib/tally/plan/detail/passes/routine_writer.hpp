@@ -36,6 +36,8 @@ class RoutineWriter {
 
   virtual void store(NodeId id, Location const& to, NodeId guard);
   virtual void accumulate(Node const& node, int total, NodeId guard);
+  /// `guard` is the Scatter's own, if that can be tested first.
+  void scatter(NodeId id, NodeId guard);
   int emit(Instruction instruction);
   /// An access to a whole buffer, or with none, to row-major indices.
   int whole(int buffer) { return access({buffer, 0, std::vector<Index>(sweep_.extents.size())}); }

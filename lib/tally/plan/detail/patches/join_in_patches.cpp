@@ -79,7 +79,11 @@ class Joiner {
   Part part_of(Group const& group, Shape const& domain) const {
     for (Item const& item : group.items) {
       Node const& node = graph_[item.node];
-      if (!item.sink && is_barrier(node) && !node.is<graph::Reduce>()) return Part::apart;
+      // All of a patch's threads run the epilogue, so they may write there but not also read.
+      bool const only_writes = node.is<graph::Scatter>() && item.in_epilogue &&
+                               graph_[node.operands[1]].is_scalar() && item.readers.empty();
+      if (!item.sink && is_barrier(node) && !node.is<graph::Reduce>() && !only_writes)
+        return Part::apart;
     }
     if (group.domain.empty()) return Part::scalars;
     if (is_guarded(group)) return Part::apart;
@@ -140,7 +144,8 @@ class Joiner {
       if (part == Part::columns) joined.axes = group.axes;
       has_rows = has_rows || part == Part::rows;
       for (Item item : group.items) {
-        item.is_row_total = part == Part::rows && !item.sink && is_barrier(graph_[item.node]);
+        item.is_row_total =
+            part == Part::rows && !item.sink && graph_[item.node].is<graph::Reduce>();
         item.is_slice = is_slice(item, joined.domain);
         item.in_epilogue = item.in_epilogue && part != Part::rows && !item.is_slice;
         item.is_stored = item.sink || is_wanted(item.node, end);
@@ -148,7 +153,7 @@ class Joiner {
       }
       joined.lines.insert(joined.lines.end(), group.lines.begin(), group.lines.end());
     }
-    if (!has_sound_epilogue(joined)) return std::nullopt;
+    if (!has_sound_epilogue(joined) || reads_its_update(run)) return std::nullopt;
     joined.may_deepen =
         repeats_ && first == 0 && std::ranges::all_of(groups_.subspan(end), is_guarded);
     std::optional<Pass> pass = build_pass(plan_, joined, places_);
@@ -160,6 +165,13 @@ class Joiner {
     bool const pays = shifts ? plan_.options.has(Optimisation::fuse_stencils)
                              : has_rows && whole > 1 && !merges_slowly(std::get<Sweep>(pass->work));
     return pays ? pass : std::nullopt;
+  }
+
+  bool reads_its_update(std::span<Group const> run) const {
+    return std::ranges::any_of(run.subspan(1), [&](Group const& group) {
+      return std::ranges::any_of(group.reads,
+                                 [&](NodeId id) { return graph_[id].is<graph::Scatter>(); });
+    });
   }
 
   /// The epilogue has the totals, but not the elements, and only its own outputs of those.
@@ -176,7 +188,11 @@ class Joiner {
     for (Item const& item : joined.items) {
       if (!item.in_epilogue) continue;
       auto const is_leaf = [&](NodeId id) { return (item.sink || id != item.node) && is_made(id); };
-      for (Leaf const& leaf : measure(graph_, {&item.node, 1}, is_leaf).leaves) {
+      Node const& node = graph_[item.node];
+      auto const roots = !item.sink && node.is<graph::Scatter>()
+                             ? std::span(node.operands).subspan(1)
+                             : std::span(&item.node, 1);
+      for (Leaf const& leaf : measure(graph_, roots, is_leaf).leaves) {
         auto const found = is_late.find(leaf.node);
         if (found != is_late.end() && !(found->second && leaf.aligned)) return false;
       }

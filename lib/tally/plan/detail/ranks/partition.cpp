@@ -19,6 +19,7 @@ char const* obstacle_in(Node const& user) {
   if (user.is<graph::Product>()) return "a matrix product";
   if (user.is<graph::Gather>()) return "a gather from a large array";
   if (user.is<graph::Scan>()) return "cumsum() along the first axis";
+  if (auto const* library = user.as<graph::Library>()) return name_of(library->routine);
   if (user.is<graph::Reshape>()) return "this reshape of the first axis";
   return "a shift, slice or transpose of the first axis";
 }

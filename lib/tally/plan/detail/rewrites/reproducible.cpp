@@ -44,6 +44,8 @@ std::string unportable_part(Node const& node) {
   if (auto const* random = node.as<graph::Random>()) return random->normal ? "normal" : "";
   if (auto const* reduce = node.as<graph::Reduce>())
     return reduce->reducer == graph::Reducer::product ? "prod" : "";
+  if (auto const* library = node.as<graph::Library>())
+    return library->routine == ops::Routine::argsort ? "" : name_of(library->routine);
   return node.is<graph::Scan>() ? "cumsum" : node.is<graph::Product>() ? "@" : "";
 }
 

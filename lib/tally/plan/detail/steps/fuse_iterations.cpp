@@ -226,6 +226,7 @@ bool try_fusing(Draft& draft, Loop& loop, int iterations, std::set<NodeId> const
 /// taken nothing from the iterations that it undoes.
 bool can_turn_back(Plan const& plan, Loop const& loop) {
   return patches_of(plan, loop.last_block()) != nullptr && plan.source_of(loop).frames.empty() &&
+         std::ranges::all_of(loop.states, [&](int id) { return plan.buffers[id].rows == 2; }) &&
          std::ranges::all_of(loop.columns,
                              [](Column const& column) { return column.count == none; });
 }

@@ -54,10 +54,12 @@ bool hoist(Draft& draft) {
         [&](Leaf const& leaf) { return is_barrier(graph[leaf.node]) && !is_kept(leaf.node); });
     bool const reads_more = cone.loads > 1 && cone.leaf_bytes > bytes_of(graph[id]);
     // The host program will have changed an external array by then.
-    bool const expires = std::any_of(cone.leaves.begin(), cone.leaves.end(), [&](Leaf const& leaf) {
-      auto const* input = graph[leaf.node].as<graph::Input>();
-      return input != nullptr && program.inputs[input->input].external != nullptr;
-    });
+    bool const expires =
+        program.is_stepped() &&
+        std::any_of(cone.leaves.begin(), cone.leaves.end(), [&](Leaf const& leaf) {
+          auto const* input = graph[leaf.node].as<graph::Input>();
+          return input != nullptr && program.inputs[input->input].external != nullptr;
+        });
     // Nothing is free to an interpreter, but of what small operands imply it stores only masks.
     bool const is_cheap = cone.cost <= repeat_cost || (graph[id].type != Type::boolean &&
                                                        2 * cone.leaf_bytes < bytes_of(graph[id]));

@@ -29,7 +29,7 @@ void for_each_move(AnySweep& sweep, F const& f) {
   for (auto* routine : {&sweep.elements, &sweep.epilogue}) {
     for (auto& instruction : *routine) {
       Code const code = instruction.code;
-      if (code == Code::load || code == Code::gather || code == Code::store)
+      if (code == Code::load || code == Code::gather || instruction.writes())
         f(instruction, *routine, sweep.accesses[instruction.slot]);
     }
   }
@@ -127,6 +127,10 @@ class Survey {
     for_each_move(
         sweep, [&](Instruction const& move, Routine const& routine, Access const& access) {
           Buffer const& buffer = plan_.buffers[access.buffer];
+          if (move.code == Code::scatter) {
+            is_fit_ = is_fit_ && &routine == &sweep.epilogue && !reads_.contains(access.buffer);
+            return;
+          }
           if (!writes_.contains(access.buffer) ||
               (!reads_.contains(access.buffer) && !is_held(access.buffer)))
             return;
@@ -218,7 +222,8 @@ class ResidentWriter {
         Access access = stage.accesses[own.slot];
         access.strides.resize(whole_.extents.size());
         own.slot = intern(whole_.accesses, access);
-        if (access.buffer == none || !survey_.is_held(access.buffer)) continue;
+        if (access.buffer == none || own.code == Code::scatter || !survey_.is_held(access.buffer))
+          continue;
         Buffer const& buffer = plan_.buffers[access.buffer];
         if (own.code == Code::store && buffer.role != Role::state && buffer.role != Role::temporary)
           stores.push_back(own);

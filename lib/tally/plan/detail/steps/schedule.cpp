@@ -142,18 +142,22 @@ class Scheduler {
       int const state =
           Places::add_buffer(plan_, carry.name, Role::state, carry.variable, source.line);
       Buffer& buffer = plan_.buffers[state];
-      buffer.rows = 2;
-      buffer.ring = true;
-      buffer.row_stride = (buffer.size + row_alignment - 1) / row_alignment * row_alignment;
+      bool const alternates = !graph_[carry.next].is<graph::Scatter>();
+      if (alternates) {
+        buffer.rows = 2;
+        buffer.ring = true;
+        buffer.row_stride = (buffer.size + row_alignment - 1) / row_alignment * row_alignment;
+      }
       loop.states.push_back(state);
       states_[{loop.index, carry.next}] = state;
-      homes_[carry.variable] = {state, no_node, Turn::current};
+      homes_[carry.variable] = {state, no_node, alternates ? Turn::current : Turn::fixed};
       sinks_[source.body.first - 1].push_back(
           {.code = Code::store, .value = carry.initial, .to = {state}});
-      sinks_[source.body.last].push_back({.code = Code::store,
-                                          .value = carry.next,
-                                          .to = {state, no_node, Turn::next},
-                                          .is_home = true});
+      sinks_[source.body.last].push_back(
+          {.code = Code::store,
+           .value = carry.next,
+           .to = {state, no_node, alternates ? Turn::next : Turn::fixed},
+           .is_home = true});
     }
   }
 

@@ -1,0 +1,39 @@
+#pragma once
+
+// The functions in graph/numpy, which are written in tally's own language.
+//
+// There, `module = "numpy.fft"` says whose the functions below it are, and "ufunc" is for those of
+// `numpy` that take `out` and `where`. `a = b` gives a function another name. Names that start with
+// `_` are for all these files, and no user. `core` has a deck's functions and builtins/primitives.
+
+#include <tally/deck/syntax.hpp>
+
+#include <map>
+#include <span>
+
+namespace tally::graph::detail {
+
+struct LibraryFile {
+  char const *name, *text;
+};
+/// The build makes this from the files.
+std::span<LibraryFile const> library_files();
+
+struct LibraryFunction {
+  deck::Statement const* definition;
+  bool is_ufunc = false;
+  std::string_view topic;  ///< Its file's name.
+};
+
+/// By their whole names.
+std::map<std::string, LibraryFunction, std::less<>> const& library();
+
+bool is_module(std::string_view name);
+/// Whether a whole name is that of a function: one of those, a primitive or in the table of
+/// operations.
+bool is_function(std::string const& name);
+
+/// What to say of a function that tally lacks.
+std::string explain_lack(std::string const& name);
+
+}  // namespace tally::graph::detail

@@ -1,0 +1,229 @@
+#include <tally/graph/detail/objects/lists.hpp>
+
+#include <tally/deck/limits.hpp>
+#include <tally/graph/detail/builtins/builtins.hpp>
+#include <tally/graph/detail/expressions/arithmetic.hpp>
+#include <tally/graph/detail/expressions/parts.hpp>
+#include <tally/graph/detail/expressions/ufuncs.hpp>
+#include <tally/graph/detail/objects/ragged.hpp>
+#include <tally/graph/detail/objects/structure.hpp>
+
+#include <algorithm>
+
+namespace tally::graph::detail {
+namespace {
+
+Array const& count_of(Compound const& rows) { return *rows.items[0].as<Array>(); }
+
+Value row_at(Context& context, Compound const& rows, Array const& index) {
+  auto plain = rows.plain.begin();
+  return map_arrays(context, rows.items[1], [&](Array const& all) {
+    Array row = Selection(all, index).read();
+    row.narrow = all.narrow;
+    return *plain++ ? plain_if_scalar(row) : row;
+  });
+}
+
+/// An item that is like the list's, if it has any or room for any.
+std::optional<Value> model_of(Context& context, Value const& list) {
+  if (auto const* rows = list.as(Form::rows)) return row_at(context, *rows, context.number(0));
+  return items_in(list)->empty() ? std::nullopt : std::optional(items_in(list)->back());
+}
+
+/// A form that holds both, with each leaf in the type that np.array() would give them.
+std::optional<Value> join_items(Context& context, Value const& a, Value const& b) {
+  Value const own = fit(context, a, b), other = fit(context, b, a);
+  if (!same_structure(own, other) || arrays_in(own).empty()) return std::nullopt;
+  std::vector<Array> const leaves = arrays_in(other);
+  auto next = leaves.begin();
+  bool fits = true;
+  Value joint = map_arrays(context, own, [&](Array const& x) {
+    Array const& y = *next++;
+    fits = fits && x.shape() == y.shape() && (x.rank() == 0 || dtype_of(x) == dtype_of(y));
+    Array const wide = astype(blank(context, x).as<Array>()[0], promote(dtype_of(x), dtype_of(y)));
+    return x.plain && y.plain ? plain_if_scalar(wide) : wide;
+  });
+  return fits ? std::optional(std::move(joint)) : std::nullopt;
+}
+
+/// A list as rows of items like `model`.
+Compound to_rows(Context& context, Value const& list, Value const& model) {
+  auto const* const old = list.as(Form::rows);
+  Compound rows{Form::rows, {list_length(context, list)}, {}, most_items(list)};
+  std::vector<std::vector<Array>> items;
+  if (old != nullptr) {
+    rows.items[0] = old->items[0];
+    rows.is_guess = old->is_guess;
+    items.push_back(arrays_in(old->items[1]));
+  } else {
+    for (Value const& item : *items_in(list)) items.push_back(arrays_in(fit(context, item, model)));
+    if (items.empty()) items.push_back(arrays_in(model));
+  }
+  rows.items.push_back(map_arrays(context, model, [&](Array const& leaf) {
+    std::vector<Array> parts;
+    for (auto const& item : items) parts.push_back(astype(item[rows.plain.size()], dtype_of(leaf)));
+    rows.plain.push_back(leaf.plain);
+    Array all = old != nullptr ? parts[0] : stack(parts, 0);
+    all.narrow = leaf.narrow;
+    return all;
+  }));
+  return rows;
+}
+
+/// Null unless all their items fit one form, which that of any rows must be already.
+std::optional<Value> common_model(Context& context, std::span<Value const> lists) {
+  std::optional<Value> model;
+  for (Value const& list : lists) {
+    for (Value const& item :
+         list.is<Tuple>() ? *items_in(list) : std::vector{*model_of(context, list)}) {
+      if (model = join_items(context, model.value_or(item), item); !model) return std::nullopt;
+    }
+  }
+  for (Value const& list : lists) {
+    if (list.is(Form::rows) && !same_structure(*model, items_in(list)->back())) return std::nullopt;
+  }
+  return model;
+}
+
+Value slice_rows(Context& context, Compound rows, Value const& slice) {
+  Array const count = list_length(context, rows);
+  Index most = 0;
+  rows.items[1] = map_arrays(context, rows.items[1], [&](Array const& all) {
+    Ragged whole = to_ragged(all);
+    whole.extents[0] = count;
+    Ragged const part = to_ragged(subscript(context, whole, slice));
+    rows.items[0] = length_along(part, 0);
+    most = part.data.shape()[0];
+    return resized(part.data, 0, all.shape()[0]);
+  });
+  rows.most = std::min(rows.most, most);
+  return rows;
+}
+
+}  // namespace
+
+Index most_items(Value const& list) {
+  return list.is<Tuple>() ? std::ssize(*items_in(list)) : list.as<Compound>()->most;
+}
+
+Index room_of(Compound const& rows) { return arrays_in(rows.items[1])[0].shape()[0]; }
+
+Array list_length(Context& context, Value const& list) {
+  auto const* const rows = list.as(Form::rows);
+  if (rows == nullptr) return context.extent(most_items(list));
+  return minimum(maximum(count_of(*rows), 0), context.extent(room_of(*rows)));
+}
+
+std::vector<Value> known_items(Context& context, Value const& list) {
+  if (list.is<Tuple>()) return *items_in(list);
+  Index const count = to_integer(list_length(context, list), "the length of this list");
+  if (count > deck::max_unrolled) {
+    refuse("this takes the list's {} items one by one, and the limit is {}: make it an array",
+           count, deck::max_unrolled);
+  }
+  std::vector<Value> items;
+  for (Index k = 0; k < count; ++k)
+    items.push_back(row_at(context, *list.as<Compound>(), context.extent(k)));
+  return items;
+}
+
+Value appended(Context& context, Value const& list, Value const& item) {
+  if (list.is<Tuple>()) {
+    std::vector<Value> items = *items_in(list);
+    items.push_back(item);
+    return Tuple(context, std::move(items), true);
+  }
+  auto const model = common_model(context, std::vector{list, Value(Tuple(context, {item}))});
+  if (!model) {
+    throw NotStatic(fmt::format(
+        "a list that grows as the program runs needs items of one shape and type, not {} and {}",
+        describe(*model_of(context, list)), describe(item)));
+  }
+  Compound rows = to_rows(context, list, *model);
+  rows = with_room(context, rows, ++rows.most);
+  Array const count = count_of(rows), last = context.extent(room_of(rows) - 1);
+  if (rows.is_guess) {
+    context.check(last < count,
+                  fmt::format("this list has outgrown its room of {} items: write record()", room_of(rows)),
+                  needs_room);
+  }
+  std::vector<Array> const leaves = arrays_in(fit(context, item, *model));
+  auto leaf = leaves.begin();
+  rows.items[1] = map_arrays(context, rows.items[1], [&](Array const& all) {
+    return Selection(all, minimum(maximum(count, 0), last)).assign(astype(*leaf++, dtype_of(all)));
+  });
+  rows.items[0] = count + 1;
+  return rows;
+}
+
+Value subscript_rows(Context& context, Compound const& rows, Value const& index) {
+  if (index.is<Slice>()) return slice_rows(context, rows, index);
+  Array const given = to_index(index, "the index of a list"), count = list_length(context, rows);
+  context.check((given < 0 - count) | (count <= given), "the index of a list is out of range",
+                "IndexError");
+  Array const place = where(given < 0, given + count, given);
+  return row_at(context, rows, minimum(maximum(place, 0), context.extent(room_of(rows) - 1)));
+}
+
+Value stack_rows(Context& context, Compound const& rows) {
+  // The items' own tuples become axes after the first.
+  std::function<Value(Value const&)> const stacked = [&](Value const& part) -> Value {
+    if (part.is<Tuple>()) {
+      return context.call_library("numpy.stack", {map_items(context, part, stacked), context.number(1)});
+    }
+    if (part.is(Form::complex)) return map_items(context, part, stacked);
+    if (!part.is<Array>()) refuse("a list of {} cannot be an array", describe(part));
+    Ragged all = to_ragged(part);
+    all.extents[0] = list_length(context, rows);
+    return simplified(all);
+  };
+  return stacked(rows.items[1]);
+}
+
+Value fit_list(Context& context, Value const& list, Value const& other) {
+  auto const model = common_model(context, std::vector{list, other});
+  if (!model) return list;
+  Compound rows = to_rows(context, list, *model);
+  auto const* const others = other.as(Form::rows);
+  rows.is_guess = rows.is_guess || (others != nullptr && others->is_guess);
+  return with_room(context, rows, others != nullptr ? room_of(*others) : most_items(other));
+}
+
+Compound with_room(Context& context, Compound rows, Index room) {
+  if (room <= room_of(rows)) return rows;
+  rows.items[1] =
+      map_arrays(context, rows.items[1], [&](Array const& all) { return resized(all, 0, room); });
+  return rows;
+}
+
+Index guess_room(Context& context, Compound const& rows) {
+  Index bytes = 1;
+  for (Array const& all : arrays_in(rows.items[1]))
+    bytes += all.size() / all.shape()[0] * size_of(all.type());
+  return context.room * std::clamp<Index>((Index{16} << 20) / bytes, 1, 1 << 16);
+}
+
+std::optional<std::size_t> find_key(Compound const& dict, Value const& key) {
+  for (Array const& number : arrays_in(key)) to_constant(number, "the key of a dict");
+  std::function<bool(Value const&, Value const&)> const equals = [&](auto& a, auto& b) {
+    if (a.template is<Array>() && b.template is<Array>())
+      return to_constant(a, "").template as<double>() == to_constant(b, "").template as<double>();
+    return same_container(a, b) ? std::ranges::equal(*items_in(a), *items_in(b), equals)
+                                : same_structure(a, b);
+  };
+  auto const found = std::ranges::find_if(dict.keys, [&](Value const& own) { return equals(own, key); });
+  return found == dict.keys.end() ? std::nullopt : std::optional(found - dict.keys.begin());
+}
+
+Compound with_entry(Context& context, Compound dict, Value const& key, Value const& value) {
+  context.spend();
+  if (auto const place = find_key(dict, key)) {
+    dict.items[*place] = value;
+  } else {
+    dict.keys.push_back(key);
+    dict.items.push_back(value);
+  }
+  return dict;
+}
+
+}  // namespace tally::graph::detail

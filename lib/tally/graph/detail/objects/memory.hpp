@@ -1,0 +1,108 @@
+#pragma once
+
+// The objects that Python's names share: arrays, lists and dicts.
+//
+// Each is a *cell*, which holds an ordinary value, and a write replaces that value. A view is a cell
+// and some steps, so a write through it is an assignment to a part of the cell's array.
+//
+// Where a branch or a loop leaves a name with one of several objects, the name gets a cell of its
+// own, and *links* to those that it may be. An exact link has a bool that says whether the two are
+// one, and a write to either is then made to both. Where they may only overlap, a write leaves the
+// other unusable. Either costs nothing unless the other is read again.
+
+#include <tally/graph/detail/value.hpp>
+
+namespace tally::graph::detail {
+
+struct Link {
+  std::optional<Array> when;  ///< A bool scalar, if it is exact.
+};
+using Links = std::map<int, Link>;
+
+struct Cell {
+  Value content;  ///< The objects in a list or a dict are Aliases.
+  std::weak_ptr<int const> handle;
+  NodeId flow;  ///< Under which it was made: a write under the same one needs no test.
+  std::string name;
+  Links links;
+  int writes = 0;
+  std::optional<std::vector<Index>> strides;  ///< That NumPy gives it, if they are certain.
+  bool is_argument = false;
+};
+
+/// What a new cell may be the same as, or a part of.
+struct Origin {
+  int cell;
+  bool is_whole;
+};
+using Origins = std::map<int, std::vector<Origin>>;
+
+class Memory {
+ public:
+  static constexpr int no_cell = -1;
+
+  explicit Memory(Context& context);
+
+  /// All that a trial of a loop can change.
+  struct State {
+    std::map<int, Cell> cells;
+    int next = 0;
+  };
+  State state;
+  /// Whether the program has had a transpose, after which NumPy may make arrays in any order.
+  bool has_transposed = false;
+
+  Cell& operator[](Alias const& alias) { return state.cells.at(*alias.cell); }
+
+  /// Gives each object in a value that has no cell yet a new one; or only those in its items.
+  Value own(Value const& value);
+  Value own_items(Value const& value);
+  Alias make_cell(Value content);
+  /// Makes a write to any object in a value a mistake.
+  Value freeze(Value const& value);
+
+  /// What an alias stands for, with the objects in that left as they are. It may be Unusable.
+  Value peek(Value const& value);
+  /// Likewise at every depth.
+  Value load(Value const& value);
+  /// These two refuse what is unusable, and fail the run for a `maybe` that is not there.
+  Value open(Value const& value);
+  Value use(Value const& value);
+
+  /// Replaces all that an alias stands for, if control gets here.
+  void write(Alias const& alias, Value const& content);
+  /// Likewise for a cell alone, where a bool scalar is true.
+  void set(int cell, Array const& guard, Value const& content);
+  /// Notes that a list has taken a copy of what NumPy would share with it.
+  void watch(Alias const& list, Value const& item);
+  /// An item of such a list.
+  Value item_of(Alias const& list, Value const& item);
+
+  /// `a` where a bool scalar is true, and otherwise `b`. With an `owner`, they are its contents.
+  std::optional<Value> select(Array const& condition, Value const& a, Value const& b,
+                              int owner = no_cell);
+
+  /// For each cell of `fresh`, which is a copy of `source`, those that it stands for.
+  Origins origins(Value const& fresh, Value const& source, int owner = no_cell);
+  /// All that may share memory with any of them.
+  Links related(std::span<Origin const> origins);
+  void link(int a, int b, Link const& link);
+
+  /// The cells of a value, at any depth, and the writes to them so far.
+  std::vector<int> cells_in(Value const& value);
+  int writes_to(Value const& value);
+  /// Forgets the cells that nothing names.
+  void collect();
+
+ private:
+  Value apply(ViewStep const& step, Value const& whole);
+  void trace(Value const& fresh, Value const& source, int owner, Origins& found);
+
+  Context& context_;
+  Alias frozen_;  ///< What is linked to it must not be written.
+};
+
+/// Whether a value is, or holds, an Alias.
+bool has_alias(Value const& value);
+
+}  // namespace tally::graph::detail
