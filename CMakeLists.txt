@@ -4,6 +4,7 @@ project(tally VERSION 0.1.0 LANGUAGES C CXX)
 option(TALLY_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(TALLY_BUILD_BENCH "Build the benchmark's CUB and Kokkos peers" ${PROJECT_IS_TOP_LEVEL})
 option(TALLY_INSTALL "Install the programs, the library and its package" ${PROJECT_IS_TOP_LEVEL})
+option(TALLY_BUILD_PYTHON "Build the Python package, if it can be" ${PROJECT_IS_TOP_LEVEL})
 option(TALLY_REQUIRE_CUDA "Refuse a Kokkos without CUDA" OFF)
 option(TALLY_WARNINGS_AS_ERRORS "Treat compiler warnings as errors" OFF)
 
@@ -26,6 +27,10 @@ foreach(folder ops deck io graph plan compile report library ranks engine run mo
 endforeach()
 add_subdirectory(app)
 add_executable(tally::program ALIAS tally)
+add_custom_target(tally_for_users DEPENDS tally)  # And the Python package.
+if(TALLY_BUILD_PYTHON)
+  add_subdirectory(python)
+endif()
 if(TALLY_INSTALL)
   include(cmake/Install.cmake)
 endif()

@@ -9,5 +9,5 @@ tally_add_layer(
   SOURCES cache.cpp choice.cpp compilation.cpp patch_statements.cpp source.cpp statements.cpp
           toolchain.cpp ${CMAKE_CURRENT_BINARY_DIR}/build.cpp
   PUBLIC tally_plan
-  PRIVATE OpenSSL::Crypto Threads::Threads)
+  PRIVATE OpenSSL::Crypto Threads::Threads ${CMAKE_DL_LIBS})
 set_property(SOURCE ${CMAKE_CURRENT_BINARY_DIR}/build.cpp PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)

@@ -33,15 +33,15 @@ Choice choose(graph::Program const& program, Request const& request) {
   Choice choice{plan_on(program, request, request.engine != EngineChoice::compiled)};
   if (request.engine != EngineChoice::automatic) return choice;
   plan::Estimate const interpreted = plan::estimate(choice.plan, request.threads);
-  if (interpreted.most.seconds < least_wait()) return choice;
+  if (request.runs * interpreted.most.seconds < least_wait()) return choice;
 
   plan::Plan other = plan_on(program, request, false);
   plan::Estimate const compiled = plan::estimate(other, request.threads);
   double const wait =
       std::max(compiled.compiling - (this_build().gpu ? gpu_start_seconds : 0), least_wait());
-  if (interpreted.most.seconds <= wait + compiled.most.seconds) return choice;
+  if (request.runs * (interpreted.most.seconds - compiled.most.seconds) <= wait) return choice;
   // A host program cannot be taken back to its first step.
-  if (interpreted.least.seconds < wait && !program.is_stepped()) {
+  if (interpreted.least.seconds < wait && !program.is_stepped() && request.runs == 1) {
     if (least_restart_gain * compiled.most.seconds > interpreted.most.seconds) return choice;
     return {std::move(other), Trial{std::move(choice.plan), interpreted, wait}};
   }

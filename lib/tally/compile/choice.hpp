@@ -21,6 +21,8 @@ struct Request {
   /// Of the device's memory, in place of a share of what is free.
   std::optional<Index> history_bytes;
   int threads = usual_threads();
+  /// How many runs the plan is expected to serve. With several, there is no trial.
+  int runs = 1;
 };
 
 /// Where only the run can tell how long it is, the interpreter has a try while the compiler works.

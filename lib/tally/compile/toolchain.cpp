@@ -6,7 +6,9 @@
 #include <boost/algorithm/string/split.hpp>
 #include <boost/lexical_cast/try_lexical_convert.hpp>
 
+#include <dlfcn.h>
 #include <fcntl.h>
+#include <link.h>
 #include <sched.h>
 #include <spawn.h>
 #include <sys/wait.h>
@@ -22,6 +24,16 @@ namespace tally::compile {
 namespace {
 
 namespace fs = std::filesystem;
+
+/// The program or the shared library that this code is part of.
+fs::path own_file() {
+  Dl_info symbol;
+  void* map = nullptr;
+  dladdr1(&this_build(), &symbol, &map, RTLD_DL_LINKMAP);
+  char const* const library = static_cast<link_map const*>(map)->l_name;
+  std::error_code absent;
+  return fs::canonical(*library != 0 ? library : "/proc/self/exe", absent);
+}
 
 std::string setting(char const* name) {
   char const* const value = std::getenv(name);
@@ -108,8 +120,7 @@ Toolchain::Toolchain() {
 
   // A program that only links tally has no NVRTC of ours beside it.
   std::error_code absent;
-  fs::path const nvrtc =
-      fs::read_symlink("/proc/self/exe", absent).replace_filename(build.nvrtc[0]);
+  fs::path const nvrtc = own_file().replace_filename(build.nvrtc[0]);
   bool const has_nvrtc = route_ == Route::direct && is_regular_file(nvrtc, absent);
   Build::Command const words = route_ == Route::kokkos ? build.through_kokkos
                                : has_nvrtc             ? build.nvrtc

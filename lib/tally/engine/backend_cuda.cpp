@@ -120,6 +120,8 @@ void backend::advise(void* /*data*/, std::size_t /*bytes*/) {}
 
 void backend::forbid_early_start() { early_kernels.reset(); }
 
+int Device::number() const { return instance(space()).cuda_device(); }
+
 std::size_t Device::identity() const {
   cudaUUID_t const uuid = instance(space()).cuda_device_prop().uuid;
   return std::hash<std::string_view>{}({uuid.bytes, sizeof(uuid.bytes)});

@@ -55,6 +55,8 @@ void backend::forbid_early_start() {}
 
 void backend::select(Space const& /*space*/) {}
 
+int Device::number() const { return 0; }
+
 std::size_t Device::identity() const {
   std::string boot;
   std::ifstream("/proc/sys/kernel/random/boot_id") >> boot;

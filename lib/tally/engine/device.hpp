@@ -58,6 +58,8 @@ class Device {
   Index free_bytes() const;
   /// Equal for processes that share the device's memory.
   std::size_t identity() const;
+  /// Among the GPUs that this process sees. A CPU's is 0.
+  int number() const;
 
   /// Points to the execution space instance.
   void const* space() const;

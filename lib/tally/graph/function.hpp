@@ -37,12 +37,17 @@ struct FunctionCall {
   bool returns_views = true;  ///< Whether results may be views, which NumPy's indexing then makes.
 };
 
+struct Saved {
+  std::string dtype;  ///< NumPy's name. A complex one is saved with its parts along a last axis.
+  bool is_array;      ///< Whether the caller gets arrays of it, and not numbers.
+};
+
 struct Function {
   Program program;  ///< Array k is the external `k`.
   /// A Python expression that makes the function's changes to its arrays `a` and containers `c`, and
-  /// gives its result. `s` has the saves, each as an array of the type in `dtypes`.
+  /// gives its result. `s` has the saves, each as an array of its type.
   std::string result;
-  std::vector<std::string> dtypes;
+  std::vector<Saved> saves;
   /// It holds for any floats of which these nodes have the same values.
   std::map<NodeId, ops::Scalar> assumptions;
 

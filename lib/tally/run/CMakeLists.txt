@@ -13,6 +13,7 @@ tally_add_layer(
           memory_check.cpp
           provenance.cpp
           recorder.cpp
+          repeater.cpp
           replay.cpp
           run.cpp
           runner.cpp

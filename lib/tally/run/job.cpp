@@ -86,7 +86,7 @@ std::string Job::start_compiled(std::function<void()> const& set_up,
   for (bool const first : {true, false}) {
     communicator_.together([&] {
       if (communicator_.is_first() != first) return;
-      if (!first) compilation_.emplace(choice_.plan);
+      if (!compilation_) compilation_.emplace(choice_.plan);
       if (compilation_->missing() > 0) on_wait(compilation_->missing());
       if (!compilation_->complaint().empty())
         warnings_.push_back("the kernels are not cached: " + compilation_->complaint());

@@ -19,6 +19,11 @@ class Job {
       engine::Device& device, Addresses const& externals = {},
       std::function<void(int)> const& on_wait = [](int) {});
 
+  /// Frees the run's memory. The job can start again.
+  void end() { run_.reset(); }
+
+  bool is_started() const { return run_.has_value(); }
+  plan::Plan const& plan() const { return choice_.plan; }
   Run& run() { return *run_; }
   std::vector<std::string> const& warnings() const { return warnings_; }  ///< Of the last start.
 

@@ -9,19 +9,19 @@ namespace tally::run {
 
 Run::Run(engine::Device& device, plan::Plan const& plan, compile::Compilation* compilation,
          engine::Company const& company, Addresses const& externals)
-    : site_(device, plan, compilation, company, externals), runner_(site_) {}
+    : site_(device, plan, compilation, company, externals), runner_(std::in_place, site_) {}
 
 // Kernels that are still queued use the memory.
 Run::~Run() { site_.device.fence(); }
 
 void Run::spill_to(io::Draft& draft) {
-  for (Loop& loop : runner_.loops()) loop.recorder.spill_to(draft);
+  for (Loop& loop : runner_->loops()) loop.recorder.spill_to(draft);
 }
 
 void Run::resume(io::Results earlier) {
   Milestone const milestone = open_checkpoint(site_, earlier.checkpoint.value());
   std::istringstream counts(earlier.checkpoint->attributes[trial_attribute]);
-  for (Loop& loop : runner_.loops()) {
+  for (Loop& loop : runner_->loops()) {
     counts >> loop.earlier;
     loop.first = loop.finished = milestone.iterations[loop.steps.index];
     loop.stop = static_cast<int>(milestone.stops[loop.steps.index]);
@@ -31,29 +31,36 @@ void Run::resume(io::Results earlier) {
   resumed_.emplace(milestone, std::move(*earlier.checkpoint));
 }
 
+// A new runner records its graphs again, since they hold the externals' addresses.
+void Run::rewind(Addresses const& externals) {
+  for (auto const& [name, data] : externals) rebind(name, data);
+  site_.buffers.read_inputs();
+  runner_.emplace(site_);
+}
+
 void Run::return_to_checkpoint() {
-  if (resumed_) runner_.return_to(resumed_->first, resumed_->second);
+  if (resumed_) runner_->return_to(resumed_->first, resumed_->second);
   resumed_.reset();
 }
 
 bool Run::step() {
   return_to_checkpoint();
-  Loop const* const loop = runner_.open_loop();
-  if (interrupted_ || runner_.is_done() || (loop != nullptr && loop->source.stepped)) return false;
-  runner_.step();
-  return !runner_.is_done() && !has_failed_trial();
+  Loop const* const loop = runner_->open_loop();
+  if (interrupted_ || runner_->is_done() || (loop != nullptr && loop->source.stepped)) return false;
+  runner_->step();
+  return !runner_->is_done() && !has_failed_trial();
 }
 
 void Run::interrupt() {
-  if (interrupted_ || runner_.is_done()) return;
+  if (interrupted_ || runner_->is_done()) return;
   interrupted_ = true;
   return_to_checkpoint();
-  runner_.pause();
+  runner_->pause();
 }
 
 io::Results Run::checkpoint() {
   return_to_checkpoint();
-  runner_.pause();
+  runner_->pause();
   return report_interruption(true);
 }
 
@@ -70,7 +77,7 @@ io::Results Run::report(graph::Block end, bool keep) {
                       .loop_seconds = earlier_seconds_ + progress().seconds,
                       .reproducible = site_.plan.options.reproducible,
                       .ranks = site_.communicator.size()};
-  for (Loop& loop : runner_.loops()) {
+  for (Loop& loop : runner_->loops()) {
     if (loop.steps.depth == 1 && loop.stop > loop.source.opening_tests) results.status = "stopped";
     loop.recorder.report(results.results, keep);
   }
@@ -92,11 +99,11 @@ io::Results Run::report(graph::Block end, bool keep) {
 }
 
 io::Results Run::report_interruption(bool keep) {
-  Milestone const milestone = runner_.milestone();
+  Milestone const milestone = runner_->milestone();
   io::Results results = report(milestone.block, keep);
   results.status = "interrupted";
   results.checkpoint = make_checkpoint(site_, milestone);
-  for (Loop const& loop : runner_.loops()) {
+  for (Loop const& loop : runner_->loops()) {
     if (trial_ != nullptr)
       results.checkpoint->attributes[trial_attribute] += std::to_string(loop.earlier) + ' ';
   }
@@ -104,11 +111,11 @@ io::Results Run::report_interruption(bool keep) {
 }
 
 io::Results Run::take_results() {
-  return interrupted_ ? report_interruption(false) : report(runner_.milestone().block, false);
+  return interrupted_ ? report_interruption(false) : report(runner_->milestone().block, false);
 }
 
 std::optional<std::string> Run::first_fault() const {
-  for (Loop const& loop : runner_.loops()) {
+  for (Loop const& loop : runner_->loops()) {
     if (auto fault = loop.recorder.first_fault()) return fault;
   }
   return std::nullopt;
@@ -122,16 +129,16 @@ void Run::rebind(std::string const& name, std::byte* data) {
 }
 
 bool Run::has_stopped() {
-  runner_.pause();
-  return runner_.open_loop()->stop != 0;
+  runner_->pause();
+  return runner_->open_loop()->stop != 0;
 }
 
 io::Results Run::results_so_far() {
-  runner_.pause();
-  Loop const& loop = *runner_.open_loop();
+  runner_->pause();
+  Loop const& loop = *runner_->open_loop();
   // Until it has run, the loop has left nothing for the statements after it.
   if (loop.finished == 0) return report(loop.source.body.first, true);
-  runner_.run_once(std::get<plan::Block>(site_.plan.steps.back().work));
+  runner_->run_once(std::get<plan::Block>(site_.plan.steps.back().work));
   return report(site_.plan.program.last_block() + 1, true);
 }
 

@@ -35,7 +35,12 @@ class Run {
   /// Waits for what is queued, and returns what `interrupt` would leave, but lets the run go on.
   io::Results checkpoint();
 
-  Progress progress() const { return runner_.progress(); }
+  /// Makes a run that is done ready to run again, in the same memory.
+  void rewind(Addresses const& externals);
+  /// Where a saved value of a run that is done lies on the device.
+  std::byte const* saved(std::size_t save) const { return site_.buffers[site_.plan.saves[save]]; }
+
+  Progress progress() const { return runner_->progress(); }
 
   /// Before the first step or a checkpoint, makes `step` return false once the run has outlasted a
   /// trial, which must outlive it.
@@ -43,7 +48,7 @@ class Run {
   /// Where the batches fall decides only how soon this holds, since no count passes its last.
   bool has_failed_trial() const {
     return trial_ != nullptr &&
-           trial_->estimate.seconds_after(runner_.iterations()) > trial_->seconds;
+           trial_->estimate.seconds_after(runner_->iterations()) > trial_->seconds;
   }
 
   /// The records and saved values of a run that is done or interrupted. It can be called once.
@@ -53,7 +58,7 @@ class Run {
 
   // For a run that has reached a loop over `steps()`.
 
-  void step_once() { runner_.step_once(); }
+  void step_once() { runner_->step_once(); }
   void rebind(std::string const& name, std::byte* data);
   /// Waits for what is queued.
   bool has_stopped();
@@ -68,7 +73,7 @@ class Run {
   io::Results report_interruption(bool keep);
 
   Site site_;
-  Runner runner_;
+  std::optional<Runner> runner_;  ///< Never empty.
   bool interrupted_ = false;
   compile::Trial const* trial_ = nullptr;
 

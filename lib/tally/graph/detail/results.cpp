@@ -36,14 +36,14 @@ class ResultWriter {
 
  private:
   /// A complex array has its parts along a last axis.
-  std::string save(Value const& dense) {
+  std::string save(Value const& dense, bool is_array) {
     Dtype const dtype = dtype_of(dense);
     std::vector<Array> parts = arrays_in(dense);
     for (Array& part : parts) part = cast(part, part.type());
     Array const whole = parts.size() == 1 ? parts[0] : stack(parts, parts[0].rank());
     auto& saves = context_.program.saves;
     saves.push_back({"result", whole.id, Labels(whole.rank()), context_.graph[whole.id].line});
-    function_.dtypes.emplace_back(name_of(dtype));
+    function_.saves.push_back({name_of(dtype), is_array});
     return fmt::format("s[{}]", saves.size() - 1);
   }
 
@@ -62,7 +62,7 @@ class ResultWriter {
       }
       return x.data;
     };
-    std::string const text = save(value.is(Form::complex) ? map_items(context_, value, pack) : pack(value));
+    std::string const text = save(value.is(Form::complex) ? map_items(context_, value, pack) : pack(value), has_memory(value));
     if (!lengths.empty()) return fmt::format("{}[{}]", text, lengths);
     return text + (is_plain(value) ? ".item()" : has_memory(value) ? "" : "[()]");
   }
@@ -72,7 +72,7 @@ class ResultWriter {
     if (!is_numeric(all)) return write_items(all, [&](Value const& item) { return write_row(item, plain); });
     bool const is_number = *plain;
     plain += std::ssize(arrays_in(all));
-    return save(all) + (is_number ? "[r].item()" : "[r]");
+    return save(all, arrays_in(all)[0].rank() > 1) + (is_number ? "[r].item()" : "[r]");
   }
 
   std::string write_items(Value const& value, std::function<std::string(Value const&)> const& each) {

@@ -1,0 +1,90 @@
+"""A function as planned for one kind of call, and the memory that such plans keep."""
+
+import threading
+import warnings
+import weakref
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from . import _arrays, _core
+from ._call import Call
+
+device_lock = threading.RLock()
+"""One thread at a time has the device."""
+
+_holders: "weakref.WeakKeyDictionary[Variant, int]" = weakref.WeakKeyDictionary()
+"""The bytes that each keeps, the one that ran last at the end."""
+
+
+def make_room(needed: int = 0) -> None:
+    """Idle plans keep no more than is left free."""
+    while _holders and sum(_holders.values()) + needed > _core.free_bytes():
+        oldest = next(iter(_holders))
+        del _holders[oldest]
+        oldest.core.release()
+
+
+def leave() -> None:
+    for variant in list(Variant.all):
+        del variant.core
+    _core.leave()
+
+
+def _put(target: Any, value: Any) -> None:
+    if isinstance(target, dict):
+        target.clear()
+        target.update(value)
+    elif isinstance(target, list):
+        target[:] = value
+    elif isinstance(target, np.ndarray):
+        target[...] = value if isinstance(value, np.ndarray | np.generic) else np.from_dlpack(value, device="cpu")
+    else:
+        target[...] = _arrays.library_of(target).from_dlpack(value) if type(value) is not type(target) else value
+
+
+class Variant:
+    all: "weakref.WeakSet[Variant]" = weakref.WeakSet()
+
+    def __init__(self, call: Call, room: int, engine: _core.Engine) -> None:
+        self.room = room
+        self.core = _core.Variant(call.for_core(room), engine)
+        self._saves = []
+        for shape, stored, name, is_array in self.core.saves:
+            dtype = np.dtype(name)
+            own = (shape[:-1], dtype) if dtype.kind == "c" else (shape, np.dtype(stored))
+            self._saves.append((*own, dtype, is_array))
+        # The text is the front end's, and has nothing of the user's but strings and numbers.
+        self._finish = eval(f"lambda s, a, c, keep: {self.core.result}", {"put": _put, "dtype": np.dtype})
+        Variant.all.add(self)
+
+    def run(self, call: Call) -> Any:
+        held = _holders.pop(self, None)
+        if held is None:
+            make_room(self.core.bytes)
+        self.core.run(call.taken, call.reals)
+        _holders[self] = held or self.core.bytes
+        if held is None:
+            for warning in self.core.take_warnings():
+                warnings.warn(warning, RuntimeWarning, stacklevel=4)
+        saves = [self._fetch(k, call.foreign) for k in range(len(self._saves))]
+        kept: dict[int, Any] = {}
+
+        def keep(number: int, make: Callable[[], Any]) -> Any:
+            if number not in kept:
+                kept[number] = make()
+            return kept[number]
+
+        return self._finish(saves, call.arrays, call.containers, keep)
+
+    def _fetch(self, save: int, foreign: Any) -> Any:
+        shape, stored, dtype, is_array = self._saves[save]
+        library = np if foreign is None or not is_array else _arrays.library_of(foreign)
+        if library is not np and _core.Borrowed(foreign).is_on_gpu == _core.is_gpu:
+            lent = library.from_dlpack(self.core.lend(save, shape, stored.kind, stored.itemsize))
+            return lent if dtype == stored else library.asarray(lent, dtype=getattr(library, dtype.name))
+        array = np.empty(shape, stored)
+        self.core.download(save, array)
+        array = array.astype(dtype, copy=False)
+        return array if library is np else library.from_dlpack(array)
