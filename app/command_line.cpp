@@ -153,7 +153,9 @@ void add_commands(CLI::App& app, Arguments& arguments) {
   add_deck_command(Command::compile, "compile", "Compile a deck's kernels into the cache",
                    " inputs/logistic.tally");
   add_command(app, arguments, Command::functions, "functions",
-              "List the functions that a deck can call", "");
+              "List the functions that a deck can call", "")
+      ->add_flag("--table", arguments.table,
+                 "Print the manual's table, with methods and Python's own");
   add_command(app, arguments, Command::info, "info",
               "Show the version, back end, device, compiler and cache", "");
 }

@@ -23,6 +23,7 @@ struct Arguments {
   bool force = false;
   bool quiet = false;
   bool source = false;
+  bool table = false;
   std::string after;                ///< The planner's phase to show the plan after.
   std::vector<std::string> kokkos;  ///< The `--kokkos-*` options.
 

@@ -9,7 +9,7 @@ namespace tally::app {
 int check(Arguments const& arguments);
 int explain(Arguments const& arguments);
 int compile_deck(Arguments const& arguments);
-int list_functions();
+int list_functions(Arguments const& arguments);
 
 int show(Arguments const& arguments);
 int export_csv(Arguments const& arguments);

@@ -36,7 +36,7 @@ int main(int count, char** words) {
       case app::Command::check: return app::check(arguments);
       case app::Command::explain: return app::explain(arguments);
       case app::Command::compile: return app::compile_deck(arguments);
-      case app::Command::functions: return app::list_functions();
+      case app::Command::functions: return app::list_functions(arguments);
       case app::Command::show: return app::show(arguments);
       case app::Command::export_csv: return app::export_csv(arguments);
       case app::Command::diff: return app::diff(arguments);

@@ -24,7 +24,8 @@ foreach(library ${TALLY_KOKKOS_CORE} Kokkos::kokkoskernels)
     get_target_property(type ${library} TYPE)
     if(is_imported AND type STREQUAL STATIC_LIBRARY)
       get_target_property(archive ${library} LOCATION)
-      execute_process(COMMAND ${CMAKE_LINKER} -shared --whole-archive ${archive} -o /dev/null
+      execute_process(COMMAND ${CMAKE_C_COMPILER} -shared -Wl,--whole-archive ${archive}
+                              -Wl,--no-whole-archive -o ${CMAKE_CURRENT_BINARY_DIR}/trial.so
                       RESULT_VARIABLE failed OUTPUT_QUIET ERROR_QUIET)
       if(failed)
         tally_skip_python("${archive} must be built with CMAKE_POSITION_INDEPENDENT_CODE=ON")

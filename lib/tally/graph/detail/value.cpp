@@ -69,8 +69,9 @@ Array upload(Context& context, std::span<Array const> constants, Shape const& sh
   key.append(reinterpret_cast<char const*>(array.bytes.data()), array.bytes.size());
   auto const [entry, is_new] = context.inputs.try_emplace(std::move(key));
   if (is_new) {
-    int const input = context.add_input({fmt::format("the array of line {}", context.place().at.line),
-                                         io::make_source(std::move(array))});
+    int const input =
+        context.add_input({fmt::format("the array of line {}", context.place().at.line),
+                           io::make_source(std::move(array))});
     entry->second = context.array(context.graph.add(Input{input}, type, shape));
   }
   return entry->second;
@@ -126,7 +127,8 @@ std::string describe(Value const& value) {
     return fmt::format("a {} of {}", tuple->is_list() ? "list" : "tuple", tuple->items().size());
   }
   if (value.is(Form::rows)) return "a list of a length that only the run knows";
-  if (value.is(Form::maybe)) return describe(items_in(value)->front()) + " or " + describe(items_in(value)->back());
+  if (value.is(Form::maybe))
+    return describe(items_in(value)->front()) + " or " + describe(items_in(value)->back());
   if (value.is(Form::dict)) return fmt::format("a dict of {}", items_in(value)->size());
   if (value.is<Compound>() || value.is<Alias>() || value.is<Unusable>()) return "an object";
   if (value.is<Callable>()) return "a function";
@@ -160,7 +162,8 @@ Value to_numeric(Context& context, Value const& value, std::string_view what) {
   if (is_numeric(value)) return value;
   if (auto const* rows = value.as(Form::rows)) return stack_rows(context, *rows);
   if (auto const* range = value.as<Range>())
-    return context.call_library("numpy.arange", {range->start, range->stop, context.extent(range->step)});
+    return context.call_library("numpy.arange",
+                                {range->start, range->stop, context.extent(range->step)});
   if (value.is<Tuple>() && !is_simple(value)) return context.call_library("_array_of", {value});
   return to_array(context, value, what);
 }
@@ -173,6 +176,7 @@ Array to_scalar(Value const& value, std::string_view what) {
 }
 
 Array to_truth(Context& context, Value const& value, std::string_view what) {
+  if (value.is<Dtype>()) return context.number(true);
   if (auto const* maybe = value.as(Form::maybe)) {
     return where(*maybe->items[1].as<Array>(), to_truth(context, maybe->items[0], what),
                  to_truth(context, maybe->items[2], what));
@@ -182,7 +186,8 @@ Array to_truth(Context& context, Value const& value, std::string_view what) {
   if (value.is(Form::dict)) return context.number(!items_in(value)->empty());
   if (value.is<Text>()) return context.number(!value.as<Text>()->text.empty());
   if (value.is<None>() || value.is<Callable>()) return context.number(!value.is<None>());
-  if (value.is(Form::complex)) return to_truth(context, astype(context, value, Dtype::boolean), what);
+  if (value.is(Form::complex))
+    return to_truth(context, astype(context, value, Dtype::boolean), what);
   auto const* const array = value.as<Array>();
   if (array == nullptr || array->size() != 1) {
     refuse(
@@ -206,7 +211,8 @@ ops::Scalar to_constant(Value const& value, std::string_view what) {
   auto const constant = scalar.context->settle(cast(scalar, scalar.type())).constant();
   if (!constant) {
     throw NotStatic(fmt::format(
-        "{} must be known before the run: it may depend only on numbers, parameters and shapes", what));
+        "{} must be known before the run: it may depend only on numbers, parameters and shapes",
+        what));
   }
   return *constant;
 }

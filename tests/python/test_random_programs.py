@@ -1,0 +1,64 @@
+"""Random programs in both dialects, judged by NumPy. TALLY_RANDOM_SEEDS says how many."""
+
+import os
+import warnings
+
+import numpy as np
+import pytest
+from against_numpy import check, define
+from random_programs import NAMES, arguments, deck_text, function_text
+
+import tally
+
+SEEDS = range(int(os.environ.get("TALLY_RANDOM_SEEDS", 200)))
+COMPILE_EVERY = int(os.environ.get("TALLY_COMPILE_EVERY", 50))
+MOST_REFUSED = 0.15
+
+
+def engine_for(seed):
+    return "compiled" if seed % COMPILE_EVERY == 0 else "interpreted"
+
+
+def check_function(seed, shares):
+    function = define(function_text(seed, shares))["f"]
+    assert check(function, *map(np.array, arguments(seed)), engine=engine_for(seed)) is None
+
+
+def deck_agrees(seed, shares, folder):
+    """Returns that, and whether it warned."""
+    deck = folder / "random.tally"
+    deck.write_text(deck_text(seed, shares))
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        results = tally.run(deck, {}, engine_for(seed))
+    with warnings.catch_warnings(action="ignore"):
+        expected = define(function_text(seed, shares))["f"](*map(np.array, arguments(seed)))
+    pairs = zip(NAMES, expected, strict=True)
+    return all(np.array_equal(results[name], value) for name, value in pairs), bool(caught)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_function_without_aliases_is_right(seed):
+    check_function(seed, False)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_deck_without_aliases_is_right(seed, tmp_path):
+    assert deck_agrees(seed, False, tmp_path)[0]
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_deck_with_aliases_is_right_or_warns(seed, tmp_path):
+    assert any(deck_agrees(seed, True, tmp_path))
+
+
+@pytest.mark.parametrize("part", range(4))
+def test_a_function_with_aliases_is_right_or_seldom_refused(part):
+    refused = []
+    for seed in SEEDS[part::4]:
+        try:
+            check_function(seed, True)
+        except tally.Unsupported as error:
+            refused.append(str(error))
+        except AssertionError as error:
+            raise AssertionError(f"seed {seed}:\n{function_text(seed, True)}") from error
+    assert len(refused) <= MOST_REFUSED * len(SEEDS[part::4]) + 2, refused
