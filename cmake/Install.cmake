@@ -60,7 +60,7 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # For the compiled engine and `tally plot`; then for linking with the library.
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "g++, python3-h5py, python3-matplotlib")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS
-    "cmake, libdeflate-dev, libfmt-dev, libhdf5-dev, libnetcdf-dev, libssl-dev, libzstd-dev, zlib1g-dev")
+    "cmake, libdeflate-dev, libfftw3-dev, libfmt-dev, libhdf5-dev, liblapacke-dev, libnetcdf-dev, libssl-dev, libzstd-dev, zlib1g-dev")
 if(TARGET trilinos_kokkoscore)
   string(APPEND CPACK_DEBIAN_PACKAGE_RECOMMENDS ", libtrilinos-kokkos-dev")
   string(APPEND CPACK_DEBIAN_PACKAGE_SUGGESTS ", libblas-dev, liblapack-dev, libtrilinos-kokkos-kernels-dev")

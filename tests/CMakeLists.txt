@@ -66,3 +66,12 @@ tally_add_python_test(end_to_end e2e TALLY_PYTHON "import numpy")
 # Debian 12 lacks NumPy 2, so scripts/build installs it.
 tally_add_python_test(random_decks random TALLY_JUDGE "import scipy, numpy.exceptions, numpy.strings"
                       HINTS ${PROJECT_SOURCE_DIR}/build/judge/bin)
+if(TARGET tally_python)
+  tally_add_python_test(python_package python TALLY_JUDGE "import scipy, numpy.exceptions, numpy.strings")
+  if(TEST python_package)
+    set_property(TEST python_package APPEND PROPERTY ENVIRONMENT PYTHONPATH=${PROJECT_BINARY_DIR}/python
+                                                     TALLY_PYTHON=${TALLY_PYTHON})
+  endif()
+elseif(TALLY_BUILD_PYTHON)
+  message(${severity} "The Python package will not be tested, since it is not built.")
+endif()

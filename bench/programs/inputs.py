@@ -23,6 +23,13 @@ def makers(quick: bool) -> dict[str, Callable[[], tuple[Any, ...]]]:
         "poisson_cg": lambda: (rng.standard_normal(grid), 0.01, 1e-8, 200),
         "kmeans": lambda: (clusters(), 5, 20),
         "game_of_life": lambda: ((rng.random((2 * side, 2 * side)) < 0.3).astype(np.uint8), 120),
-        "heston_barrier_option": lambda: (*rng.standard_normal((2, 32, many)), 100.0, 102.0, 130.0, 0.03, 1.0),
+        "heston_barrier_option": lambda: (
+            *rng.standard_normal((2, 32, many)),
+            100.0,
+            102.0,
+            130.0,
+            0.03,
+            1.0,
+        ),
         "two_stream_pic": lambda: (rng.uniform(0, 30, 4 * many), beams(), 30.0, 1024, 0.1, 40),
     }

@@ -77,7 +77,13 @@ def kmeans(points: Array, k: int, most: int) -> Any:
         sizes = members.sum(axis=0)
         new = members.astype(points.dtype).T @ points / sizes[:, None]
         done = jnp.allclose(new, centres)
-        return count + 1, done, jnp.where(done, centres, new), sizes, inertia.at[count].set(d2.min(axis=1).sum())
+        return (
+            count + 1,
+            done,
+            jnp.where(done, centres, new),
+            sizes,
+            inertia.at[count].set(d2.min(axis=1).sum()),
+        )
 
     start = 0, False, points[:k], jnp.zeros(k, int), jnp.zeros(most)
     _, _, centres, sizes, inertia = lax.while_loop(lambda s: (s[0] < most) & ~s[1], step, start)
@@ -98,7 +104,9 @@ def game_of_life(start: Array, generations: int) -> Any:
 
 
 @jax.jit
-def heston_barrier_option(z1: Array, z2: Array, spot: float, strike: float, barrier: float, r: float, years: float) -> Any:
+def heston_barrier_option(
+    z1: Array, z2: Array, spot: float, strike: float, barrier: float, r: float, years: float
+) -> Any:
     kappa, theta, xi, rho = 2.0, 0.04, 0.25, -0.6
     steps, paths = z1.shape
     dt = years / steps
@@ -120,7 +128,9 @@ def heston_barrier_option(z1: Array, z2: Array, spot: float, strike: float, barr
 
 
 @partial(jax.jit, static_argnums=(3, 5))
-def two_stream_pic(start: Array, speeds: Array, length: float, cells: int, dt: float, steps: int) -> Any:
+def two_stream_pic(
+    start: Array, speeds: Array, length: float, cells: int, dt: float, steps: int
+) -> Any:
     dx, w = length / cells, length / start.size
 
     def step(state: Any, _: None) -> Any:
@@ -131,7 +141,10 @@ def two_stream_pic(start: Array, speeds: Array, length: float, cells: int, dt: f
         field = (jnp.cumsum(rho) - 0.5 * rho) * dx
         field -= field.mean()
         v = v - dt * (field[left] * (1 - frac) + field[right] * frac)
-        return (jnp.mod(x + v * dt, length), v), (0.5 * dx * field @ field, 0.5 * w * jnp.sum(v * v))
+        return (jnp.mod(x + v * dt, length), v), (
+            0.5 * dx * field @ field,
+            0.5 * w * jnp.sum(v * v),
+        )
 
     (_, v), energies = lax.scan(step, (start, speeds), length=steps)
     return *energies, jnp.histogram(v, bins=30, range=(-6, 6))[0]

@@ -46,7 +46,8 @@ void bind_decks(py::module_& module) {
       .def(py::init(&run_deck))
       .def_readonly("warnings", &Outcome::warnings)
       .def_property_readonly("status", [](Outcome const& x) { return x.results.status; })
-      .def_property_readonly("results", [](Outcome const& x) -> auto const& { return x.results.results; })
+      .def_property_readonly(
+          "results", [](Outcome const& x) -> auto const& { return x.results.results; })
       .def("write", [](Outcome const& x, std::string const& path, bool force) {
         io::check_output(path, x.inputs, force, 0);
         io::write_results(path, x.results);

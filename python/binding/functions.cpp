@@ -7,7 +7,7 @@ namespace tally::python {
 namespace {
 
 /// The calls over which the time to compile is spread.
-constexpr int expected_calls = 100;
+constexpr int expected_calls = 2000;
 
 /// A function, planned for one kind of call.
 struct Variant {
@@ -55,18 +55,29 @@ void bind_functions(py::module_& module) {
   py::class_<graph::GivenArray>(module, "GivenArray")
       .def(py::init<Text, Shape, std::vector<Index>, bool, bool, std::vector<int>>());
   py::class_<graph::FunctionCall>(module, "Call")
-      .def(py::init<std::vector<graph::Unit>, std::vector<graph::GivenArray>, std::vector<double>, Text, Index, bool>());
+      .def(py::init<std::vector<graph::Unit>, std::vector<graph::GivenArray>, std::vector<double>,
+                    Text, Index, bool>());
   py::class_<Variant>(module, "Variant")
       .def(py::init<graph::FunctionCall const&, compile::EngineChoice>())
       .def_property_readonly("result", [](Variant const& x) { return x.function.result; })
       .def_property_readonly("saves", &Variant::saves)
-      .def_property_readonly("engine", [](Variant const& x) { return x.repeater.engine(); })
       .def_property_readonly("bytes", [](Variant const& x) { return x.repeater.bytes(); })
-      .def("holds_for", [](Variant const& x, std::vector<double> const& reals) { return x.function.holds_for(reals); })
+      .def("holds_for",
+           [](Variant const& x, std::vector<double> const& reals) {
+             return x.function.holds_for(reals);
+           })
+      .def("explain",
+           [](Variant const& x) {
+             return plan::explain(x.repeater.plan()) +
+                    "Engine: " + compile::engine_name(x.repeater.plan());
+           })
       .def("run", &Variant::run)
       .def("take_warnings", [](Variant& x) { return x.repeater.take_warnings(); })
       .def("release", [](Variant& x) { x.repeater.release(); })
-      .def("download", [](Variant& x, std::size_t save, py::buffer const& to) { x.repeater.download(save, to.request(true).ptr); })
+      .def("download",
+           [](Variant& x, std::size_t save, py::buffer const& to) {
+             x.repeater.download(save, to.request(true).ptr);
+           })
       .def("lend", [](Variant& x, std::size_t save, Shape const& shape, char kind, int item_bytes) {
         return Lent{x.owner, x.repeater.copy(save), shape, kind, item_bytes};
       });

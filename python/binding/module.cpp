@@ -11,7 +11,8 @@ std::shared_ptr<Session> held_session;  // NOLINT(*-non-const-global-variables)
 /// The package's `_errors` decides on the class.
 void translate(std::exception_ptr thrown) {  // NOLINT(performance-unnecessary-value-param)
   auto const raise = [](std::string const& kind, std::exception const& error) {
-    py::object const own = py::module_::import("tally._errors").attr("make")(kind, py::bytes(error.what()));
+    py::object const own =
+        py::module_::import("tally._errors").attr("make")(kind, py::bytes(error.what()));
     PyErr_SetObject(py::type::of(own).ptr(), own.ptr());
   };
   try {

@@ -23,18 +23,26 @@ class Layout(NamedTuple):
 
     def given(self, overlaps: list[int]) -> _core.GivenArray:
         strides = [stride // self.dtype.itemsize for stride in self.strides]
-        return _core.GivenArray(self.dtype.name, self.shape, strides, self.is_writable, self.is_scalar, overlaps)
+        return _core.GivenArray(
+            self.dtype.name, self.shape, strides, self.is_writable, self.is_scalar, overlaps
+        )
 
 
 def take_own(array: Any) -> tuple[Any, Layout]:
     """What the device reads of a NumPy array or scalar. It is a copy if no kernel could read that."""
     dtype = array.dtype
     if dtype.char not in "?bBhHiIlLqQefdFD":
-        raise Unfit(f"its type is {dtype}: convert it to bools, integers, floats or complex numbers of up to 64 bits a part")
+        raise Unfit(
+            f"its type is {dtype}: convert it to bools, integers, floats or complex numbers of up to 64 bits a part"
+        )
     if isinstance(array, np.generic):
         return np.array(array), Layout(dtype, (), (), False, True)
     is_writable = array.flags.writeable
-    if not dtype.isnative or any(s < 0 or s % dtype.itemsize for s in array.strides) or not array.flags.aligned:
+    if (
+        not dtype.isnative
+        or any(s < 0 or s % dtype.itemsize for s in array.strides)
+        or not array.flags.aligned
+    ):
         array = array.astype(dtype.newbyteorder("="))
     return array, Layout(array.dtype, array.shape, array.strides, is_writable)
 
@@ -69,14 +77,21 @@ def _bounds(array: Any) -> tuple[int, int]:
     else:
         taken = _core.Borrowed(array)
         size = np.dtype(taken.dtype).itemsize
-        first, shape, strides = taken.address, tuple(taken.shape), tuple(s * size for s in taken.strides)
+        first, shape, strides = (
+            taken.address,
+            tuple(taken.shape),
+            tuple(s * size for s in taken.strides),
+        )
     reaches = [(extent - 1) * stride for extent, stride in zip(shape, strides, strict=True)]
     return first + sum(min(r, 0) for r in reaches), first + sum(max(r, 0) for r in reaches) + size
 
 
 def find_overlaps(arrays: list[Any]) -> tuple[tuple[int, int], ...]:
     """The pairs that share memory, the later one first."""
-    if len(arrays) < 2 or all(getattr(array, "base", array) is None and isinstance(array, np.ndarray | np.generic) for array in arrays):
+    if len(arrays) < 2 or all(
+        getattr(array, "base", array) is None and isinstance(array, np.ndarray | np.generic)
+        for array in arrays
+    ):
         return ()
     spans = sorted((*_bounds(a), k) for k, a in enumerate(arrays) if not isinstance(a, np.generic))
     pairs = []

@@ -17,7 +17,9 @@ import numpy as np
 
 from . import _arrays, _core, _source
 
-_MODULES = {module.__name__: module for module in (np, np.linalg, np.fft, math, cmath)} | {"python": builtins}
+_MODULES = {module.__name__: module for module in (np, np.linalg, np.fft, math, cmath)} | {
+    "python": builtins
+}
 _LIBRARIES = {"numpy", "math", "cmath", "scipy", "numba", "time", "random", "sys", "os"}
 _LONG_LIST = 32
 """A longer list of numbers is an array on the device."""
@@ -38,7 +40,13 @@ def _lacking(reason: str) -> str:
 
 
 class Call:
-    def __init__(self, function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any], attributes: frozenset[str]) -> None:
+    def __init__(
+        self,
+        function: Any,
+        arguments: tuple[Any, ...],
+        keywords: dict[str, Any],
+        attributes: frozenset[str],
+    ) -> None:
         """Of an object, only the `attributes` are described. The units add theirs."""
         self.attributes = attributes
         self.has_objects = False
@@ -54,7 +62,10 @@ class Call:
         self._statements: list[str] = []
 
         self._add_function(function)
-        lines = [f"_arguments = {self._tuple(arguments)}", f"_keywords = {self._dict(keywords.items())}"]
+        lines = [
+            f"_arguments = {self._tuple(arguments)}",
+            f"_keywords = {self._dict(keywords.items())}",
+        ]
         # The list grows as it is read.
         self._bindings = tuple(self._bind(*each) for each in self._functions)
         lines.append(f"_containers = ({''.join(f'_c{k}, ' for k in range(len(self.containers)))})")
@@ -63,7 +74,14 @@ class Call:
 
     def key(self) -> Hashable:
         sources = tuple(source for _, source in self._functions)
-        return sources, self._bindings, self._text, tuple(self.layouts), self._overlaps, type(self.foreign)
+        return (
+            sources,
+            self._bindings,
+            self._text,
+            tuple(self.layouts),
+            self._overlaps,
+            type(self.foreign),
+        )
 
     def for_core(self, room: int) -> _core.Call:
         units = [
@@ -84,7 +102,11 @@ class Call:
                 values[name] = cell.cell_contents
             except ValueError:  # It is not assigned yet.
                 pass
-        defaults = zip(code.co_varnames[: code.co_argcount][::-1], (function.__defaults__ or ())[::-1], strict=False)
+        defaults = zip(
+            code.co_varnames[: code.co_argcount][::-1],
+            (function.__defaults__ or ())[::-1],
+            strict=False,
+        )
         for name, value in (*defaults, *(function.__kwdefaults__ or {}).items()):
             values[f"_default_{name}"] = value
         # All at once, so that no name of the user's hides one of ours.
@@ -108,13 +130,20 @@ class Call:
         if value is None or kind is bool or value is ...:
             return "..." if value is ... else repr(value)
         if kind is int:
-            return f"core.given({value})" if abs(value) < 2**63 else _lacking(f"{value} does not fit in 64 bits: pass a float")
+            return (
+                f"core.given({value})"
+                if abs(value) < 2**63
+                else _lacking(f"{value} does not fit in 64 bits: pass a float")
+            )
         if kind is str:
             return _quote(value)
         if kind is tuple:
             return self._tuple(value)
         if id(value) not in self._known:
-            self._known[id(value)] = _lacking("this value holds itself, which is not supported"), value
+            self._known[id(value)] = (
+                _lacking("this value holds itself, which is not supported"),
+                value,
+            )
             self._known[id(value)] = self._describe_object(value), value
         return self._known[id(value)][0]
 
@@ -129,7 +158,11 @@ class Call:
                 return self._add_array(value, *_arrays.take_own(value))
             if hasattr(kind, "__dlpack__") and not isinstance(value, np.ndarray):
                 taken, layout = _arrays.take_foreign(value)
-                if _arrays.library_of(value) is not np and (self.foreign is None or taken.is_on_gpu and not _core.Borrowed(self.foreign).is_on_gpu):
+                if _arrays.library_of(value) is not np and (
+                    self.foreign is None
+                    or taken.is_on_gpu
+                    and not _core.Borrowed(self.foreign).is_on_gpu
+                ):
                     self.foreign = value
                 return self._add_array(value, taken, layout)
             if kind is list or kind is dict:
@@ -158,15 +191,25 @@ class Call:
         if isinstance(value, Wrapper | functools._lru_cache_wrapper):
             return self._describe(value.__wrapped__)
         if isinstance(value, MethodType):
-            value = functools.partial(value.__func__, value.__self__)
+            function, owner = self._describe(value.__func__), self._describe(value.__self__)
+            return f"(lambda *rest, **named: {function}({owner}, *rest, **named))"
         if type(value) is functools.partial:
-            parts = self._describe(value.func), self._tuple(value.args), self._dict(value.keywords.items())
+            parts = (
+                self._describe(value.func),
+                self._tuple(value.args),
+                self._dict(value.keywords.items()),
+            )
             return f"_partial({', '.join(parts)})"
-        if type(value) is FunctionType and str(value.__module__).partition(".")[0] not in _LIBRARIES:
+        if (
+            type(value) is FunctionType
+            and str(value.__module__).partition(".")[0] not in _LIBRARIES
+        ):
             return self._add_function(value)
         if isinstance(value, type):
             return _lacking(f"making a {name} is not supported: use a tuple or a dict")
-        return _lacking(f"{name}() is not supported: compute it outside and pass it in, or write it in NumPy")
+        return _lacking(
+            f"{name}() is not supported: compute it outside and pass it in, or write it in NumPy"
+        )
 
     def _describe_fields(self, value: Any) -> str:
         """A user's module or object, as the attributes that the functions read."""
@@ -175,14 +218,21 @@ class Call:
         names = getattr(kind, "_fields", ()) if isinstance(value, tuple) else ()
         if names and self.attributes.isdisjoint(names):
             return self._tuple(value)
-        if not names and (hasattr(kind, "__getitem__") or kind.__module__ == "builtins" and kind is not ModuleType):
-            return _lacking(f"a {kind.__name__} is not supported: pass arrays and numbers, in tuples, lists or dicts")
+        if not names and (
+            hasattr(kind, "__getitem__") or kind.__module__ == "builtins" and kind is not ModuleType
+        ):
+            return _lacking(
+                f"a {kind.__name__} is not supported: pass arrays and numbers, in tuples, lists or dicts"
+            )
+        own = f"_o{len(self._known)}"
+        self._known[id(value)] = own, value  # For its methods.
         fields = [
             (name, getattr(value, name))
             for name in sorted(self.attributes)
             if not isinstance(getattr(kind, name, None), property) and hasattr(value, name)
         ]
-        return f"core.fields({self._dict(fields)})"
+        self._statements.append(f"{own} = core.fields({self._dict(fields)})")
+        return own
 
     def _add_function(self, function: FunctionType) -> str:
         source = _source.read(function.__code__, function.__code__.co_filename)

@@ -27,19 +27,37 @@ class Unit:
     def __init__(self, file: str, first_line: int, text: str, bindings: str, /) -> None: ...
 
 class GivenArray:
-    def __init__(self, dtype: str, shape: Sequence[int], strides: Sequence[int], is_writable: bool, is_scalar: bool, overlaps: Sequence[int], /) -> None: ...
+    def __init__(
+        self,
+        dtype: str,
+        shape: Sequence[int],
+        strides: Sequence[int],
+        is_writable: bool,
+        is_scalar: bool,
+        overlaps: Sequence[int],
+        /,
+    ) -> None: ...
 
 class Call:
-    def __init__(self, units: Sequence[Unit], arrays: Sequence[GivenArray], reals: Sequence[float], arguments: str, room: int, returns_views: bool, /) -> None: ...
+    def __init__(
+        self,
+        units: Sequence[Unit],
+        arrays: Sequence[GivenArray],
+        reals: Sequence[float],
+        arguments: str,
+        room: int,
+        returns_views: bool,
+        /,
+    ) -> None: ...
 
 class Variant:
     result: str
     saves: list[tuple[list[int], str, str, bool]]
-    engine: str
     bytes: int
     def __init__(self, call: Call, engine: Engine, /) -> None: ...
     def holds_for(self, reals: Sequence[float], /) -> bool: ...
     def run(self, arrays: Sequence[object], reals: Sequence[float], /) -> None: ...
+    def explain(self) -> str: ...
     def take_warnings(self) -> list[str]: ...
     def release(self) -> None: ...
     def download(self, save: int, to: object, /) -> None: ...
@@ -55,5 +73,12 @@ class Outcome:
     warnings: list[str]
     status: str
     results: list[Result]
-    def __init__(self, deck: bytes, parameters: Sequence[tuple[str, bytes]], engine: Engine, reproducible: bool, /) -> None: ...
+    def __init__(
+        self,
+        deck: bytes,
+        parameters: Sequence[tuple[str, bytes]],
+        engine: Engine,
+        reproducible: bool,
+        /,
+    ) -> None: ...
     def write(self, path: bytes, force: bool, /) -> None: ...

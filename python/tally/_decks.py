@@ -27,7 +27,8 @@ class Results(Mapping[str, NDArray[Any]]):
     def __init__(self, outcome: _core.Outcome) -> None:
         self._outcome = outcome
         self._arrays = {
-            each.name: np.frombuffer(each, each.dtype).reshape(each.shape) for each in outcome.results
+            each.name: np.frombuffer(each, each.dtype).reshape(each.shape)
+            for each in outcome.results
         }
         self.status = outcome.status
         """'complete', or 'stopped' if a `break` ended a loop."""
@@ -70,7 +71,14 @@ def run(
     """Runs a deck. Every keyword is one of its parameters, so the options go by position."""
     given = {**(parameters or {}), **named}
     texts = [
-        (name, os.fsencode(value if isinstance(value, os.PathLike) else str(value.item() if isinstance(value, np.generic) else value)))
+        (
+            name,
+            os.fsencode(
+                value
+                if isinstance(value, os.PathLike)
+                else str(value.item() if isinstance(value, np.generic) else value)
+            ),
+        )
         for name, value in given.items()
     ]
     with device_lock:

@@ -64,13 +64,21 @@ class Jitted(Wrapper, Generic[P, R]):
             result: R = self._run(call)
             return result
 
+    def explain(self, *arguments: P.args, **keywords: P.kwargs) -> str:
+        """The passes and the engine that such a call would have. It runs nothing."""
+        with device_lock:
+            call = self._describe(self._bound + arguments, self._keywords | keywords)
+            return Variant(call, 1, self._engine).core.explain()
+
     def _describe(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Call:
         while True:
             try:
                 call = Call(self._target, arguments, keywords, self._attributes)
             except NoSource as reason:
                 code = self._target.__code__
-                raise Unsupported(f"{code.co_filename}:{code.co_firstlineno}: error: {reason}") from None
+                raise Unsupported(
+                    f"{code.co_filename}:{code.co_firstlineno}: error: {reason}"
+                ) from None
             if not call.has_objects or call.attributes == self._attributes:
                 return call
             self._attributes = call.attributes
@@ -106,4 +114,6 @@ def jit(function: Any = None, *, engine: EngineName = "auto") -> Any:
     for other shapes, types, integers or strings. Python never executes it. What cannot be done
     exactly raises `Unsupported`.
     """
-    return functools.partial(Jitted, engine=engine) if function is None else Jitted(function, engine)
+    return (
+        functools.partial(Jitted, engine=engine) if function is None else Jitted(function, engine)
+    )

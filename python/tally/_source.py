@@ -39,7 +39,10 @@ def _instructions(code: CodeType) -> list[dis.Instruction]:
 def _fingerprint(code: CodeType) -> list[object]:
     """What an edit changes, but not whether a cell was compiled whole or by statements."""
     return [
-        (each.opname.replace("METHOD", "ATTR"), repr(each.argval) if "JUMP" not in each.opname else "")
+        (
+            each.opname.replace("METHOD", "ATTR"),
+            repr(each.argval) if "JUMP" not in each.opname else "",
+        )
         for each in _instructions(code)
         if each.opname not in ("PUSH_NULL", "EXTENDED_ARG", "FOR_ITER", "NOP")
         and not isinstance(each.argval, CodeType | frozenset)
@@ -59,7 +62,9 @@ def _is_unchanged(code: CodeType, present: list[CodeType]) -> bool:
     if any(name.startswith("@py") for own in _nested(code) for name in own.co_names):
         return True  # pytest has rewritten its assertions.
     mine = _fingerprint(code)
-    return any(own.co_firstlineno == code.co_firstlineno and _fingerprint(own) == mine for own in present)
+    return any(
+        own.co_firstlineno == code.co_firstlineno and _fingerprint(own) == mine for own in present
+    )
 
 
 def _find_lambda(code: CodeType, tree: ast.Module) -> ast.Lambda:
@@ -111,5 +116,7 @@ def read(code: CodeType, file: str) -> Source:
         file,
         *_cut(code, tree, lines),
         tuple(sorted(filter(str.isidentifier, names))),
-        frozenset(each.argval for each in instructions if each.opname in ("LOAD_ATTR", "LOAD_METHOD")),
+        frozenset(
+            each.argval for each in instructions if each.opname in ("LOAD_ATTR", "LOAD_METHOD")
+        ),
     )

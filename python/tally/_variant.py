@@ -39,9 +39,22 @@ def _put(target: Any, value: Any) -> None:
     elif isinstance(target, list):
         target[:] = value
     elif isinstance(target, np.ndarray):
-        target[...] = value if isinstance(value, np.ndarray | np.generic) else np.from_dlpack(value, device="cpu")
+        target[...] = (
+            value
+            if isinstance(value, np.ndarray | np.generic)
+            else np.from_dlpack(value, device="cpu")
+        )
     else:
-        target[...] = _arrays.library_of(target).from_dlpack(value) if type(value) is not type(target) else value
+        target[...] = (
+            _arrays.library_of(target).from_dlpack(value)
+            if type(value) is not type(target)
+            else value
+        )
+
+
+def _listed(array: Any, dtype: str) -> Any:
+    """What NumPy makes of a list, whose items say nothing if there are none."""
+    return array if len(array) or not isinstance(array, np.ndarray) else np.empty(0, dtype)
 
 
 class Variant:
@@ -56,7 +69,10 @@ class Variant:
             own = (shape[:-1], dtype) if dtype.kind == "c" else (shape, np.dtype(stored))
             self._saves.append((*own, dtype, is_array))
         # The text is the front end's, and has nothing of the user's but strings and numbers.
-        self._finish = eval(f"lambda s, a, c, keep: {self.core.result}", {"put": _put, "dtype": np.dtype})
+        self._finish = eval(
+            f"lambda s, a, c, keep: {self.core.result}",
+            {"put": _put, "listed": _listed, "dtype": np.dtype},
+        )
         Variant.all.add(self)
 
     def run(self, call: Call) -> Any:
@@ -83,7 +99,11 @@ class Variant:
         library = np if foreign is None or not is_array else _arrays.library_of(foreign)
         if library is not np and _core.Borrowed(foreign).is_on_gpu == _core.is_gpu:
             lent = library.from_dlpack(self.core.lend(save, shape, stored.kind, stored.itemsize))
-            return lent if dtype == stored else library.asarray(lent, dtype=getattr(library, dtype.name))
+            return (
+                lent
+                if dtype == stored
+                else library.asarray(lent, dtype=getattr(library, dtype.name))
+            )
         array = np.empty(shape, stored)
         self.core.download(save, array)
         array = array.astype(dtype, copy=False)

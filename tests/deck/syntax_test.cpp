@@ -100,7 +100,7 @@ TEST(Syntax, LayoutIsAsEditorsSaveIt) {
 
 TEST(Diagnostics, ShowTheLineWithACaret) {
   EXPECT_EQ(refusal("a = 1\né =\t2 +* 3 # why\n"),
-            "deck:2:8: error: unpacking with '*' is not supported: write each value out\n"
+            "deck:2:8: error: expected a value, found '*'\n"
             "    é = 2 +* 3 # why\n"
             "           ^");
 }
@@ -117,33 +117,22 @@ TEST(Diagnostics, CutLongLines) {
 
 TEST(Diagnostics, NameTheMistakeAndWhatToWrite) {
   std::pair<char const*, char const*> const cases[] = {
-      {"del x", "1:1: error: 'del' is not supported: memory is reused"},
-      {"a = [k for k in b]", "1:8: error: comprehensions are not supported"},
-      {"a = lambda: 1", "'lambda' is not supported"},
-      {"a = {1: 2}", "dictionaries and sets"},
-      {"a = b not in c", "'in' is not supported"},
-      {"a = f'{b}'", "f-strings"},
-      {"a = 2j", "complex numbers"},
       {"a = 010", "cannot start with 0"},
       {"a = 9223372036854775808", "does not fit int64"},
       {"a = 1 − 2", "(U+2212)"},
       {"# caf\xE9", "saved as UTF-8"},
-      {"import os", "'os' cannot be imported"},
       {"a = (1,\nb", "1:5: error: this '(' is never closed"},
       {"a = f(1\nb = 2", "inside the '(' of line 1"},
       {"a = (1]", "does not match"},
       {"a = 'b\n'", "never closed"},
       {"a = f(b=1, 2)", "cannot follow one with a name"},
-      {"a[0][1] = 2", "as in 'a[i, j] = value'"},
       {"f(a) = 2", "cannot be assigned to"},
       {"if a = 1: pass", "compare with '=='"},
       {"if a:\nb = 1", "expected an indented block"},
       {"if a:\n\tb = 1\n    c = 2", "3:5: error: this indentation"},
       {"a = 1\n b = 2", "indented for no reason"},
       {"break", "outside a loop"},
-      {"return 1", "outside a 'def'"},
-      {"def f(a):\n def g(b): return b", "cannot be inside another"},
-      {"def f(a):\n b = a", "has no effect"}};
+      {"return 1", "outside a 'def'"}};
   for (auto const& [text, message] : cases) EXPECT_THAT(refusal(text), HasSubstr(message)) << text;
 }
 

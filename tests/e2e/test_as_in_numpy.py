@@ -89,6 +89,7 @@ def test_plain_integers_in_a_loop_are_pythons(tally, engine):
         ("save(r=histogram2d(ones(3), ones(3), array([0.0, 2])))", 2, "two counts"),
         ("save(r=histogram(arange(3), 2**60 + array([1, 0])))", 2, "must increase"),
         ("for i in range(2):\n    record(r=sum(3 if i else zeros(0)))", 2, "in each branch"),
+        ("for i in range(2):\n    record(r=trace(3 if i else eye(2)))", 2, "in each branch"),
         ("counts, edges = histogram(ones(3), 4, (0, 1))", 2, "the table alone"),
     ],
 )

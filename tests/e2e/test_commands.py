@@ -141,4 +141,6 @@ def test_a_kokkos_tool_sees_every_launch(tally):
 def test_the_manual_has_every_function(tally, inputs):
     manual = set(re.findall(r"\w+", (inputs.parent / "docs/language.md").read_text()))
     names = [line.partition("(")[0] for line in tally.command("functions").stdout.splitlines()]
-    assert len(names) > 90 and set(names) <= manual
+    assert len(names) > 90 and {name.rpartition(".")[2] for name in names} <= manual
+    table = tally.command("functions", "--table").stdout
+    assert f"\n\n{table}\n" in (inputs.parent / "docs/language.md").read_text()

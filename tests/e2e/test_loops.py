@@ -297,7 +297,6 @@ def test_a_signal_stops_an_inner_loop_which_other_ranks_can_resume(tally):
     "deck, message",
     [
         ("def f(x):\n if x[0]: return x\n return x[1:]\nsave(y=f(uniform(3)))", "'f()' is a"),
-        ("def f(x):\n if x: return\n return x\nsave(y=f(uniform(())))", "'f()' is None or"),
         ("def f(x):\n if x: return\n save(x=x)\nf(uniform(()))", "save() cannot depend on data"),
         ("x = ones(3)\nwhile x > 0:\n    x = x - 1", "any() or all()"),
         (

@@ -51,7 +51,8 @@ def test_a_call_that_gets_to_no_value_fails_the_run(tally, end):
         save(place=find(arange(5) ** 2, wanted))
     """
     assert tally.run(deck)["place"] == 3
-    assert "find() ends with no value" in tally.fail(deck, "wanted=8", status=1)
+    words = "is None" if end else "find() ends with no value"
+    assert words in tally.fail(deck, "wanted=8", status=1)
 
 
 def test_an_argument_that_is_returned_early_is_an_alias(tally):

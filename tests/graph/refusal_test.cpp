@@ -28,9 +28,7 @@ TEST(Refusals, Names) {
       {{"total = 1; a = totla", "2:16: error: unknown name 'totla': did you mean 'total'?"},
        {"a = maen(d)", "unknown function 'maen': did you mean 'mean'?"},
        {"a = d.shap", "did you mean 'shape'?"},
-       {"a = d.sum", "'sum' is a function"},
        {"a = v(1)", "'v' is a variable"},
-       {"a = zeros(3, np.uint8)", "there is no type 'uint8'"},
        {"a = np.random.rand(3)", "write uniform(shape)"},
        {"print(d)", "write record(name=value)"},
        {"a = external('u')", "needs a host program"},
@@ -42,15 +40,12 @@ TEST(Refusals, Arguments) {
                     "2:12: error: sum(x, axis=None, *, keepdims=False, where=True) has no argument "
                     "'axes': did you mean 'axis'?"},
                    {"a = sqrt(d, d)", "too many arguments for sqrt(x)"},
-                   {"a = bincount(k)", "needs 'length'"},
                    {"a = sum(d, 0, axis=1)", "given twice"},
                    {"a = sum(d, axis=2)", "axis 2 is out of range"},
                    {"a = sum(d, where=k)", "must be of bools"},
                    {"a = max(d, f)", "maximum(a, b)"},
                    {"a = min(zeros((0, 3)), axis=0)", "no elements"},
                    {"a = zeros(1e6)", "must be an integer"},
-                   {"a = zeros(sum(k))", "known before the run"},
-                   {"a = histogram(d, 10)", "needs a 'range'"},
                    {"a = histogram(d, 10, (1, 0))", "finite and increasing"},
                    {"a = histogram(d, 10, (1, 1 + 1e-15))", "too narrow"},
                    {"a = histogram(d, [0, 2, 1])", "but 1 follows 2"},
@@ -67,8 +62,6 @@ TEST(Refusals, ShapesAndTypes) {
                    {"a = 0 < d & d < 1", "put comparisons in brackets"},
                    {"a = 0 < d < 1", "(a < x) & (x < b)"},
                    {"a = m and m", "any() or all()"},
-                   {"a = d[m]", "'where=mask'"},
-                   {"d[m] = v", "where(mask, values, a)"},
                    {"a = v[4]", "index 4 is out of range"},
                    {"a = v[0, 0]", "too many indices"},
                    {"v[1:] = v", "shape (4,) does not broadcast to shape (3,)"},
@@ -90,19 +83,16 @@ TEST(Refusals, Statements) {
 
 TEST(Refusals, Loops) {
   std::string const loop = "for i in range(3):\n  ";
-  expect_refusals({{loop + "save(a=1)", "cannot be in a loop"},
-                   {loop + "record(a=1)\nsave(a=1)", "used already, on line 3"},
-                   {loop + "f = f + d", "3:3: error: 'f' changes from a float32 array"},
-                   {loop + "f = f + d", "cast it with float32() here"},
-                   {loop + "v = v[1:]", "one shape throughout"},
-                   {loop + "a += 1", "give it a value before the loop"},
-                   {loop + "for j in range(0, 9, i): pass", "known before the run"},
-                   {loop + "if i == 1: v = d\n  record(v=v)", "depending on the iteration"},
-                   {loop + "a = v[i:]", "moving window"},
-                   {loop + "a = histogram(v, 3, (0, i))", "fixed before the loop"},
-                   {"for i in range(0): a = 1\nsave(a=a)", "runs no iteration"},
-                   {"for x in v: pass", "range() or frames()"},
-                   {"for a, b in zip(range(2), range(3)): pass", "equal lengths"}});
+  expect_refusals(
+      {{loop + "save(a=1)", "cannot be in a loop"},
+       {loop + "record(a=1)\nsave(a=1)", "used already, on line 3"},
+       {loop + "f = f + d; record(i=i)", "3:3: error: 'f' changes from a float32 array"},
+       {loop + "f = f + d; record(i=i)", "cast it with float32() here"},
+       {loop + "v = v[1:]; record(i=i)", "one shape throughout"},
+       {loop + "a += 1", "give it a value before the loop"},
+       {loop + "for j in range(0, 9, i): record(j=j)", "known before the run"},
+       {loop + "if i == 1: v = d\n  record(v=v)", "depending on the iteration"},
+       {"for i in range(0): a = 1\nsave(a=a)", "runs no iteration"}});
 }
 
 TEST(Refusals, Parameters) {

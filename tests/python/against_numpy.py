@@ -6,7 +6,6 @@ import linecache
 import warnings
 
 import numpy as np
-
 import tally
 
 TOLERANCE = {"e": 4e-3, "f": 2e-4, "F": 2e-4, "d": 1e-9, "D": 1e-9}
@@ -34,10 +33,16 @@ def assert_same(got, expected, where="result"):
             assert_same(got[k], item, f"{where}[{k}]")
     elif isinstance(expected, np.ndarray | np.generic | float | complex):
         got, expected = np.asarray(got), np.asarray(expected)
-        assert (got.dtype, got.shape) == (expected.dtype, expected.shape), f"{where}: {got.dtype}{got.shape} is not {expected.dtype}{expected.shape}"
+        assert (got.dtype, got.shape) == (expected.dtype, expected.shape), (
+            f"{where}: {got.dtype}{got.shape} is not {expected.dtype}{expected.shape}"
+        )
         close = TOLERANCE.get(expected.dtype.char, 0)
         scale = np.abs(expected[np.isfinite(expected)]).max(initial=1e-3) if close else 0
-        is_same = np.allclose(got, expected, close, close * scale, True) if close else (got == expected).all()
+        is_same = (
+            np.allclose(got, expected, close, close * scale, True)
+            if close
+            else (got == expected).all()
+        )
         assert is_same, f"{where}: {got} is not {expected}"
     else:
         assert got == expected, f"{where}: {got!r} is not {expected!r}"

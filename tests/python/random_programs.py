@@ -56,9 +56,26 @@ class Writer:
         if kind == "I":
             return self.one("0", "3", "-1", f"s % {N}", *[f"{k} % {N}" for k in self.counters * 3])
         if kind == "W":  # What has another array's memory.
-            return self.one("<v>", "<v>", "<v>[::-1]", "M[<I>]", "M[:, <I>]", "M.T[2]", "st['u']", "<v>[:]", f"M.reshape(-1)[3 : 3 + {N}]")
+            return self.one(
+                "<v>",
+                "<v>",
+                "<v>[::-1]",
+                "M[<I>]",
+                "M[:, <I>]",
+                "M.T[2]",
+                "st['u']",
+                "<v>[:]",
+                f"M.reshape(-1)[3 : 3 + {N}]",
+            )
         if kind == "B":
-            return self.one("<S> % 2 == 0", "<S> > <S>", "(<v> > 15).any()", "s % 3 == 1 and t > 2", "not <S> % 3", "len(h) % 2 == 0")
+            return self.one(
+                "<S> % 2 == 0",
+                "<S> > <S>",
+                "(<v> > 15).any()",
+                "s % 3 == 1 and t > 2",
+                "not <S> % 3",
+                "len(h) % 2 == 0",
+            )
         if kind == "S":
             return self.one(
                 "s", "t", "<v>[<I>]", "M[<I>, <I>]", "<v>.sum() % 11", "h[-1]", "st['n']", "<v>[<v> % 2 == 0].sum()",

@@ -54,7 +54,14 @@ def test_a_line_gives_numpys_result_when_compiled(line):
 def test_every_function_of_numpy_and_math_is_called():
     listed = subprocess.check_output([os.environ["TALLY"], "functions"], text=True).splitlines()
     names = {line.partition("(")[0] for line in listed}
-    wanted = {name if name.startswith("math.") else f"np.{name}" for name in names if "." in name or hasattr(np, name)}
+    wanted = {
+        name if name.startswith("math.") else f"np.{name}"
+        for name in names
+        if "." in name or hasattr(np, name)
+    }
     types = {f"np.{name}" for name in np.sctypeDict if isinstance(name, str)}
     assert len(wanted) > 300
-    assert sorted(name for name in wanted - types - {"np.load"} if not re.search(rf"\b{name}\b", TEXT)) == []
+    assert (
+        sorted(name for name in wanted - types - {"np.load"} if not re.search(rf"\b{name}\b", TEXT))
+        == []
+    )

@@ -5,7 +5,6 @@ import sys
 
 import numpy as np
 import pytest
-
 import tally
 
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")

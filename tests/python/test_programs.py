@@ -13,7 +13,8 @@ COMPILE_EVERY = int(os.environ.get("TALLY_COMPILE_EVERY", 4))
 
 @pytest.mark.parametrize(
     "path, engine",
-    [(path, "interpreted") for path in PROGRAMS] + [(path, "compiled") for path in PROGRAMS[::COMPILE_EVERY]],
+    [(path, "interpreted") for path in PROGRAMS]
+    + [(path, "compiled") for path in PROGRAMS[::COMPILE_EVERY]],
     ids=lambda value: getattr(value, "stem", value),
 )
 def test_a_program_gives_numpys_results(path, engine):

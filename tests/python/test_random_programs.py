@@ -5,10 +5,9 @@ import warnings
 
 import numpy as np
 import pytest
+import tally
 from against_numpy import check, define
 from random_programs import NAMES, arguments, deck_text, function_text
-
-import tally
 
 SEEDS = range(int(os.environ.get("TALLY_RANDOM_SEEDS", 200)))
 COMPILE_EVERY = int(os.environ.get("TALLY_COMPILE_EVERY", 50))

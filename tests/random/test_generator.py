@@ -2,6 +2,7 @@
 
 import ast
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from random_sources import STORED
 from random_text import LIMIT, OFFSET, TYPES
 from trial import tally
 
+CALLS = Path(__file__).parents[1] / "python/calls.txt"
 UNLISTED_FUNCTIONS = {"record", "save", "param", "range", "enumerate", "zip"}
 BINARY = "Add Sub Mult Div FloorDiv Mod Pow BitAnd BitOr BitXor LShift RShift MatMult".split()
 SYNTAX = """Assign AugAssign For If Break Pass FunctionDef Return Import Expr IfExp Tuple List Slice
@@ -44,7 +46,8 @@ def test_every_function_is_called(nodes):
     assert {"sum", "load"} <= listed
     called = {last_name(call.func) for call in each(nodes, ast.Call)}
     # Only a Monitor can run external().
-    assert (listed | UNLISTED_FUNCTIONS) - called - {"external"} == set()
+    elsewhere = set(re.findall(r"np\.(\w+)", CALLS.read_text())) | {"external"}
+    assert (listed | UNLISTED_FUNCTIONS) - called - elsewhere == set()
 
 
 def test_every_statement_and_operator_is_used(nodes):

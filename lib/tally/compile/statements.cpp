@@ -41,8 +41,9 @@ bool is_expression(Code code) {
 }
 
 /// Whether an operation is faster on a whole tile: see kernels/quotients.hpp for a GPU, and
-/// ops/shortcuts.hpp for a CPU.
+/// ops/shortcuts.hpp and `is_run` for a CPU.
 bool is_tilewise(Instruction const& instruction, bool gpu) {
+  if (instruction.code == Code::gather) return !gpu && !instruction.is_per_row;
   if (instruction.code != Code::apply || (!gpu && instruction.is_per_row)) return false;
   if (!gpu) return ops::has_shortcut(instruction.operation, instruction.type);
   return instruction.type == Type::float32 && (instruction.operation == ops::Operation::divide ||
@@ -273,6 +274,11 @@ std::optional<std::string> Statements::component_load(int id) const {
 std::string Statements::statement(int id) const {
   Instruction const& instruction = routine_[id];
   if (is_tilewise(instruction, plan_.options.machine.gpu)) {
+    if (instruction.code == Code::gather) {
+      return fmt::format("gather<{}>({}, {}, {}, {}{});", stored_type(instruction), tile(id),
+                         access_name(instruction.slot), value_or(instruction.row, "0"), place(id),
+                         terms(id));
+    }
     std::string const function = !plan_.options.machine.gpu
                                      ? fmt::format("evaluate<ops::Operation::{}>",
                                                    ops::signature(instruction.operation).name)

@@ -49,7 +49,8 @@ class Parser {
   }
 
   static Statement unsupported(Location at, std::string_view message) {
-    return {Kind::expression, at, "", {}, {Expression::Kind::unsupported, at, std::string(message)}};
+    return {
+        Kind::expression, at, "", {}, {Expression::Kind::unsupported, at, std::string(message)}};
   }
 
   /// Passes over the rest of a line and its block, so that later mistakes can be found too.
@@ -218,7 +219,8 @@ class Parser {
     walk(detail::parse_expressions(lexer_), [&](Expression const& part) {
       has_part = has_part || (part.kind != Expression::Kind::name && !is_sequence(part));
     });
-    if (has_part) block.push_back(unsupported(at, "'del' of an item is not supported: write pop()"));
+    if (has_part)
+      block.push_back(unsupported(at, "'del' of an item is not supported: write pop()"));
   }
 
   /// The message is as it is written, with the braces of an f-string.
@@ -266,7 +268,10 @@ class Parser {
       } else if (name == "*") {
         block.push_back(unsupported(at, "'import *' is not supported: name what is imported"));
       } else {
-        block.push_back({Kind::assignment, at, "", {{Expression::Kind::name, at, own}},
+        block.push_back({Kind::assignment,
+                         at,
+                         "",
+                         {{Expression::Kind::name, at, own}},
                          {Expression::Kind::module, at, path}});
       }
     } while (lexer_.accept(","));

@@ -22,30 +22,30 @@ struct Expression {
   enum class Kind : std::uint8_t {
     none,
     ellipsis,
-    boolean,      ///< `integer` is 0 or 1.
-    integer,      ///< `integer`.
-    real,         ///< `real`.
-    imaginary,    ///< `real`, times the imaginary unit.
-    string,       ///< `text`.
-    name,         ///< `text`.
-    tuple,        ///< The operands.
-    list,         ///< Likewise.
-    dict,         ///< Keys and values in turn. `**x` is a starred key, with `none`.
-    starred,      ///< `text` is `*` or `**`. A parameter has its name as the operand, if it has one.
-    module,       ///< `text`, as in `numpy.fft.rfft`: what an import assigns.
-    function,     ///< A `lambda`: `definition`.
+    boolean,    ///< `integer` is 0 or 1.
+    integer,    ///< `integer`.
+    real,       ///< `real`.
+    imaginary,  ///< `real`, times the imaginary unit.
+    string,     ///< `text`.
+    name,       ///< `text`.
+    tuple,      ///< The operands.
+    list,       ///< Likewise.
+    dict,       ///< Keys and values in turn. `**x` is a starred key, with `none`.
+    starred,    ///< `text` is `*` or `**`. A parameter has its name as the operand, if it has one.
+    module,     ///< `text`, as in `numpy.fft.rfft`: what an import assigns.
+    function,   ///< A `lambda`: `definition`.
     comprehension,  ///< A call of `definition`. `text` is `list`, `dict` or `generator`.
-    unsupported,  ///< Python that tally lacks. `text` says so.
-    unary,        ///< `text` is the operator.
-    binary,       ///< Operands with `operators` between them, applied from the left.
-    comparison,   ///< Likewise, meaning `a < b and b < c`.
-    logical,      ///< Likewise, all `and` or all `or`.
-    conditional,  ///< Operands: the condition, the value if it is true, the value if not.
-    attribute,    ///< `operand.text`.
-    call,         ///< Operands: the function, then the arguments.
-    keyword,      ///< An argument `text=operand`.
-    subscript,    ///< Operands: the value, the index.
-    slice         ///< Operands: start, stop and step, each `none` where it is left out.
+    unsupported,    ///< Python that tally lacks. `text` says so.
+    unary,          ///< `text` is the operator.
+    binary,         ///< Operands with `operators` between them, applied from the left.
+    comparison,     ///< Likewise, meaning `a < b and b < c`.
+    logical,        ///< Likewise, all `and` or all `or`.
+    conditional,    ///< Operands: the condition, the value if it is true, the value if not.
+    attribute,      ///< `operand.text`.
+    call,           ///< Operands: the function, then the arguments.
+    keyword,        ///< An argument `text=operand`.
+    subscript,      ///< Operands: the value, the index.
+    slice           ///< Operands: start, stop and step, each `none` where it is left out.
   };
 
   Kind kind = Kind::none;

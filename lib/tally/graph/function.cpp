@@ -14,29 +14,35 @@ namespace {
 Array external_array(Context& context, std::string label, Dtype dtype, Shape const& shape,
                      std::vector<Index> strides) {
   check_rank(shape.size());
-  Storage const storage = dtype < Dtype::uint64 ? static_cast<Storage>(dtype) : storage_of(type_of(dtype));
+  Storage const storage =
+      dtype < Dtype::uint64 ? static_cast<Storage>(dtype) : storage_of(type_of(dtype));
   External external{{storage, shape}, std::move(strides), 1};
   for (std::size_t axis = 0; axis < shape.size() && element_count(shape) > 0; ++axis) {
     if (shape[axis] == 1) external.strides[axis] = strides_of(shape)[axis];
     external.span += (shape[axis] - 1) * external.strides[axis];
   }
   bool const is_strided = external.strides != strides_of(shape) && element_count(shape) > 0;
-  int const input = context.add_input(
-      {.label = std::move(label), .external = std::make_shared<External const>(std::move(external))});
-  Array array = context.array(context.graph.add(Input{input, 0, is_strided}, type_of(dtype), shape));
+  int const input =
+      context.add_input({.label = std::move(label),
+                         .external = std::make_shared<External const>(std::move(external))});
+  Array array =
+      context.array(context.graph.add(Input{input, 0, is_strided}, type_of(dtype), shape));
   if (!is_type(dtype) && kind_of(dtype) != 'c') array.narrow = dtype;
   return array;
 }
 
 Value read_argument(Context& context, GivenArray const& given, std::size_t number) {
   Dtype const dtype = to_dtype(Text{given.dtype}, "the type of an argument");
-  if (kind_of(dtype) != 'c') return external_array(context, std::to_string(number), dtype, given.shape, given.strides);
+  if (kind_of(dtype) != 'c')
+    return external_array(context, std::to_string(number), dtype, given.shape, given.strides);
   Shape shape = given.shape;
   std::vector<Index> strides = given.strides;
   for (Index& stride : strides) stride *= 2;
   shape.push_back(2), strides.push_back(1);
   Array const pairs = external_array(context, std::to_string(number), dtype, shape, strides);
-  auto const part = [&](int k) { return Selection(pairs, Tuple(context, {Ellipsis{}, context.number(k)})).read(); };
+  auto const part = [&](int k) {
+    return Selection(pairs, Tuple(context, {Ellipsis{}, context.number(k)})).read();
+  };
   return make_complex(part(0), part(1));
 }
 
@@ -44,17 +50,21 @@ std::vector<Value> read_arguments(Context& context, std::span<GivenArray const> 
   Memory& memory = *context.memory;
   std::vector<Value> values;
   for (GivenArray const& given : arrays) {
-    Value const content = map_arrays(context, read_argument(context, given, values.size()), [&](Array x) {
-      x.is_0d_array = x.rank() == 0 && !given.is_scalar;
-      return x;
-    });
+    Value const content =
+        map_arrays(context, read_argument(context, given, values.size()), [&](Array x) {
+          x.is_0d_array = x.rank() == 0 && !given.is_scalar;
+          return x;
+        });
     values.push_back(given.is_writable ? memory.own(content) : memory.freeze(content));
     auto const* const alias = values.back().as<Alias>();
     if (alias == nullptr) continue;
-    for (int const other : given.overlaps) memory.link(*alias->cell, *values[other].as<Alias>()->cell, {});
+    for (int const other : given.overlaps)
+      memory.link(*alias->cell, *values[other].as<Alias>()->cell, {});
     Cell& cell = memory[*alias];
-    std::tie(cell.name, cell.strides, cell.is_argument) = std::tuple("an argument", given.strides, true);
-    memory.has_transposed = memory.has_transposed || !std::ranges::is_sorted(given.strides, std::greater{});
+    std::tie(cell.name, cell.strides, cell.is_argument) =
+        std::tuple("an argument", given.strides, true);
+    memory.has_transposed =
+        memory.has_transposed || !std::ranges::is_sorted(given.strides, std::greater{});
   }
   return values;
 }
@@ -86,7 +96,8 @@ struct ParsedCall {
   std::vector<deck::Block> bindings, bodies;
 };
 
-void lower_call(Context& context, FunctionCall const& call, ParsedCall const& parsed, Function& function) {
+void lower_call(Context& context, FunctionCall const& call, ParsedCall const& parsed,
+                Function& function) {
   context.dialect = &numpy_dialect;
   context.is_deck = false;
   context.room = call.room;
@@ -101,11 +112,14 @@ void lower_call(Context& context, FunctionCall const& call, ParsedCall const& pa
   };
 
   Shared shared{read_arguments(context, call.arrays), {}, call.returns_views};
-  for (std::size_t k = 0; k < shared.arrays.size(); ++k) bind(fmt::format("_a{}", k), shared.arrays[k]);
-  bind("_floats", external_array(context, reals_name, Dtype::float64, {std::ssize(call.reals)}, {1}));
+  for (std::size_t k = 0; k < shared.arrays.size(); ++k)
+    bind(fmt::format("_a{}", k), shared.arrays[k]);
+  bind("_floats",
+       external_array(context, reals_name, Dtype::float64, {std::ssize(call.reals)}, {1}));
   std::vector<std::shared_ptr<Closure>> closures;
   for (std::size_t k = 0; k < call.units.size(); ++k) {
-    closures.push_back(std::make_shared<Closure>(Closure{&parsed.definition(k), nullptr, &numpy_dialect}));
+    closures.push_back(
+        std::make_shared<Closure>(Closure{&parsed.definition(k), nullptr, &numpy_dialect}));
     bind(fmt::format("_f{}", k), Callable{parsed.definition(k).text, closures.back()});
   }
   statements.lower(parsed.arguments);
@@ -119,7 +133,8 @@ void lower_call(Context& context, FunctionCall const& call, ParsedCall const& pa
 
   context.here = parsed.definition(0).at;
   std::vector<Argument> arguments;
-  for (Value const& value : *items_in(globals.at("_arguments").value)) arguments.push_back({"", value, context.here});
+  for (Value const& value : *items_in(globals.at("_arguments").value))
+    arguments.push_back({"", value, context.here});
   Compound const keywords = *context.memory->open(globals.at("_keywords").value).as<Compound>();
   for (std::size_t k = 0; k < keywords.keys.size(); ++k)
     arguments.push_back({keywords.keys[k].as<Text>()->text, keywords.items[k], context.here});

@@ -20,8 +20,8 @@ struct GivenArray {
   Shape shape;
   std::vector<Index> strides;  ///< In elements, none negative.
   bool is_writable = true;
-  bool is_scalar = false;      ///< Whether it is one of NumPy's scalars, and not an array.
-  std::vector<int> overlaps;   ///< The earlier ones that it shares memory with.
+  bool is_scalar = false;     ///< Whether it is one of NumPy's scalars, and not an array.
+  std::vector<int> overlaps;  ///< The earlier ones that it shares memory with.
 };
 
 /// A call. Its texts are in the language of graph/numpy, where array k is `_a{k}`, unit k is
@@ -44,8 +44,8 @@ struct Saved {
 
 struct Function {
   Program program;  ///< Array k is the external `k`.
-  /// A Python expression that makes the function's changes to its arrays `a` and containers `c`, and
-  /// gives its result. `s` has the saves, each as an array of its type.
+  /// A Python expression that makes the function's changes to its arrays `a` and containers `c`,
+  /// and gives its result. `s` has the saves, each as an array of its type.
   std::string result;
   std::vector<Saved> saves;
   /// It holds for any floats of which these nodes have the same values.

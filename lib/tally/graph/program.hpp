@@ -131,7 +131,7 @@ struct Loop {
 /// Fails the run when a bool scalar is true.
 struct Check {
   NodeId failed;
-  std::string message;  ///< Whole, from `FILE:LINE:COLUMN: error: ` on.
+  std::string message;    ///< Whole, from `FILE:LINE:COLUMN: error: ` on.
   std::string exception;  ///< That Python would raise. Without one, it is tally that cannot go on.
 };
 
@@ -190,7 +190,8 @@ Program lower(std::string text, std::filesystem::path const& path, Overrides con
               Externals const* externals = nullptr);
 
 /// A scalar that follows from constants and literal arrays, and from these `reals_name`, if any.
-std::optional<ops::Scalar> fold(Program const& program, NodeId scalar, std::span<double const> reals);
+std::optional<ops::Scalar> fold(Program const& program, NodeId scalar,
+                                std::span<double const> reals);
 
 /// The built-in functions, each as `name(signature)`.
 std::vector<std::string> list_functions();

@@ -42,7 +42,8 @@ Array corner(Array array, std::span<Index const> extents) {
   for (std::size_t axis = 0; axis < extents.size(); ++axis) {
     Index const stride = strides_of(array.shape)[axis] * size_of(array.storage);
     std::vector<std::byte> bytes;
-    for (auto line = array.bytes.begin(); line != array.bytes.end(); line += stride * array.shape[axis])
+    for (auto line = array.bytes.begin(); line != array.bytes.end();
+         line += stride * array.shape[axis])
       bytes.insert(bytes.end(), line, line + stride * extents[axis]);
     array.bytes = std::move(bytes);
     array.shape[axis] = extents[axis];

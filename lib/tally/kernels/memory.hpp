@@ -172,13 +172,51 @@ TALLY_INLINE void hold(Tile const& tile, Loaded& values) {
     tile.for_each([&](int p, int k) TALLY_INLINED { values[p][k] = detail::settle(values[p][k]); });
 }
 
+/// Whether `index(k)` counts up by one inside the array, as it does along a row that the run has
+/// chosen. A CPU then moves the elements as vectors.
+template <class I>
+TALLY_INLINE bool is_run(Access const& access, int count, I const index) {
+  if (count <= 0 || index(0) < 0 || index(0) > access.size - count ||
+      index(count - 1) != index(0) + count - 1)
+    return false;
+  Index strays = 0;
+  for (int k = 0; k < count; ++k) strays |= index(k) ^ (index(0) + k);
+  return strays == 0;
+}
+
+/// The elements at the row-major `index(p, k)`, on a CPU's tile.
+template <class Stored, class Tile, class I>
+TALLY_ON_TILES void gather(Tile const& tile, Access const& access, Index row,
+                           Values<Widened<Stored>, Tile>& values, I const index) {
+  for (int p = 0; p < Tile::packs; ++p) {
+    int const count = tile.padded_width(p);
+    if (is_run(access, count, [&](int k) TALLY_INLINED { return index(p, k); })) {
+      Stored const* const first = row_of<Stored const>(access, row) + index(p, 0);
+      TALLY_INDEPENDENT
+      for (int k = 0; k < count; ++k) values[p][k] = widen(first[k]);
+    } else {
+      for (int k = 0; k < count; ++k) values[p][k] = gather<Stored>(access, row, index(p, k));
+    }
+  }
+}
+
 /// Stores `value(p, k)` at the row-major `index(p, k)`, for each element whose index is in range.
 template <class T, class Tile, class I, class F>
 TALLY_ON_TILES void scatter(Tile const& tile, Access const& access, I const index, F const value) {
-  tile.for_each([&](int p, int k) TALLY_INLINED {
-    Index const at = index(p, k);
-    if (at >= 0 && at < access.size) row_of<T>(access, 0)[at] = value(p, k);
-  });
+  T* const array = row_of<T>(access, 0);
+  TALLY_UNROLL
+  for (int p = 0; p < Tile::packs; ++p) {
+    if (!Tile::unrolled &&
+        is_run(access, tile.width_of(p), [&](int k) TALLY_INLINED { return index(p, k); })) {
+      T* const first = array + index(p, 0);
+      tile.for_pack(p, [&](int, int k) TALLY_INLINED { first[k] = value(p, k); });
+      continue;
+    }
+    tile.for_pack(p, [&](int, int k) TALLY_INLINED {
+      Index const at = index(p, k);
+      if (at >= 0 && at < access.size) array[at] = value(p, k);
+    });
+  }
 }
 
 /// Stores `value(p, k)` for each element.

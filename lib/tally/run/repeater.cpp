@@ -10,7 +10,8 @@ Repeater::Repeater(engine::Device& device, graph::Program const& program,
   for (graph::Feed const& feed : program.inputs) {
     if (!feed.external) continue;
     bool const is_empty = element_count(feed.description().shape) == 0;
-    externals_.emplace_back(feed.label, is_empty ? 0 : feed.external->span * size_of(feed.storage()));
+    externals_.emplace_back(feed.label,
+                            is_empty ? 0 : feed.external->span * size_of(feed.storage()));
   }
 }
 

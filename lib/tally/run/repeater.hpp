@@ -21,14 +21,16 @@ class Repeater {
   void run(std::span<Array const> externals, std::function<void()> const& heed);
 
   /// These copy a saved value of the last run.
-  void download(std::size_t save, void* to) { device_.download(to, job_.run().saved(save), bytes_of(save)); }
+  void download(std::size_t save, void* to) {
+    device_.download(to, job_.run().saved(save), bytes_of(save));
+  }
   engine::Memory copy(std::size_t save);
 
   /// The device's memory that it holds between runs, until it is released.
   Index bytes() const;
   void release();
 
-  char const* engine() const { return compile::engine_name(job_.plan()); }
+  plan::Plan const& plan() const { return job_.plan(); }
   std::vector<std::string> take_warnings() { return std::exchange(warnings_, {}); }
 
  private:

@@ -88,7 +88,9 @@ io::Results Run::report(graph::Block end, bool keep) {
                                    program.saves[own].split, site_.communicator);
     };
     if (save.is_ragged) ++k;
-    if (std::max(program.graph[save.value].block, program.graph[program.saves[k].value].block) >= end) continue;
+    if (std::max(program.graph[save.value].block, program.graph[program.saves[k].value].block) >=
+        end)
+      continue;
     io::Array array = collect(save.is_ragged ? k - 1 : k);
     if (save.is_ragged) array = io::corner(array, collect(k).elements<Index>());
     if (results.reproducible) io::unify_nans(array.storage, array.bytes);

@@ -29,12 +29,12 @@ enum Precedence {
 
 Precedence precedence_of(Token const& token) {
   static std::map<std::string_view, Precedence> const table = {
-      {"or", either},    {"and", both},      {"<", comparison},  {"<=", comparison},
-      {">", comparison}, {">=", comparison}, {"==", comparison}, {"!=", comparison},
-      {"is", comparison}, {"in", comparison}, {"not", comparison},
-      {"|", bit_or},     {"^", bit_xor},     {"&", bit_and},     {"<<", shift},
-      {">>", shift},     {"+", sum},         {"-", sum},         {"*", product},
-      {"/", product},    {"//", product},    {"%", product},     {"@", product}};
+      {"or", either},     {"and", both},      {"<", comparison},   {"<=", comparison},
+      {">", comparison},  {">=", comparison}, {"==", comparison},  {"!=", comparison},
+      {"is", comparison}, {"in", comparison}, {"not", comparison}, {"|", bit_or},
+      {"^", bit_xor},     {"&", bit_and},     {"<<", shift},       {">>", shift},
+      {"+", sum},         {"-", sum},         {"*", product},      {"/", product},
+      {"//", product},    {"%", product},     {"@", product}};
   if (token.kind != Token::Kind::symbol) return none;
   auto const entry = table.find(token.text);
   return entry == table.end() ? none : entry->second;
@@ -116,9 +116,9 @@ Expression parse_comprehension(Lexer& lexer, std::string kind, Expression item,
   Expression const items{Kind::name, at, "the comprehension"};
   Statement add{key ? Statement::Kind::assignment : Statement::Kind::expression, at};
   if (key) add.targets.push_back(make(Kind::subscript, at, "", items, std::move(*key)));
-  add.value = key ? std::move(item)
-                  : make(Kind::call, at, "", make(Kind::attribute, at, "append", items),
-                         std::move(item));
+  add.value =
+      key ? std::move(item)
+          : make(Kind::call, at, "", make(Kind::attribute, at, "append", items), std::move(item));
   Statement definition{Statement::Kind::definition, at, "comprehension"};
   definition.body.push_back(
       {Statement::Kind::assignment, at, "", {items}, {key ? Kind::dict : Kind::list, at}});
@@ -225,7 +225,8 @@ Expression parse_atom(Lexer& lexer) {
   Location const at = lexer.peek().at;
   if (lexer.sees(Token::Kind::name)) return {Kind::name, at, lexer.take().text};
   if (lexer.sees(Token::Kind::number)) return parse_number(lexer);
-  if (lexer.sees(Token::Kind::string) || lexer.sees(Token::Kind::format)) return parse_strings(lexer);
+  if (lexer.sees(Token::Kind::string) || lexer.sees(Token::Kind::format))
+    return parse_strings(lexer);
   if (lexer.accept("None")) return {Kind::none, at};
   if (lexer.accept("...")) return {Kind::ellipsis, at};
   if (lexer.accept("False")) return {Kind::boolean, at};
@@ -250,7 +251,8 @@ Expression parse_call(Lexer& lexer, Expression function) {
   Expression call = make(Kind::call, at, "", std::move(function));
   parse_items(lexer, ")", call, parse_argument);
   for (std::size_t k = 1; k < call.operands.size(); ++k) {
-    if (call.operands[k - 1].kind == Kind::keyword && call.operands[k].kind != Kind::keyword && call.operands[k].kind != Kind::starred) {
+    if (call.operands[k - 1].kind == Kind::keyword && call.operands[k].kind != Kind::keyword &&
+        call.operands[k].kind != Kind::starred) {
       lexer.fail(call.operands[k].at, "an argument without a name cannot follow one with a name");
     }
   }
@@ -354,7 +356,8 @@ Expression parse_parameter(Lexer& lexer, bool may_annotate) {
   if (lexer.sees("*") || lexer.sees("**")) {
     Token const star = lexer.take();
     Expression rest{Kind::starred, star.at, star.text};
-    if (lexer.sees(Token::Kind::name)) rest.operands.push_back(parse_parameter(lexer, may_annotate));
+    if (lexer.sees(Token::Kind::name))
+      rest.operands.push_back(parse_parameter(lexer, may_annotate));
     return rest;
   }
   Token const name = lexer.expect_name();

@@ -36,8 +36,9 @@ std::map<std::string_view, std::string_view> const unsupported = {
 
 bool is_reserved(std::string_view word) {
   static std::set<std::string_view> const words = {
-      "False", "None", "True",   "and", "as", "assert", "break",  "continue", "def", "del", "elif", "else",
-      "for", "from",  "if",   "import", "in", "is", "lambda", "not", "or", "pass",  "raise", "return", "while", "with"};
+      "False",  "None", "True", "and",  "as",    "assert", "break",  "continue", "def",
+      "del",    "elif", "else", "for",  "from",  "if",     "import", "in",       "is",
+      "lambda", "not",  "or",   "pass", "raise", "return", "while",  "with"};
   return words.contains(word) || unsupported.contains(word);
 }
 
@@ -162,7 +163,8 @@ void Lexer::start_line() {
     indents_.push_back(indent);
     pending_indents_ = 1;
   }
-  for (; indents_.size() > 1 && indent.size() < indents_.back().size(); indents_.pop_back()) --pending_indents_;
+  for (; indents_.size() > 1 && indent.size() < indents_.back().size(); indents_.pop_back())
+    --pending_indents_;
   if (indent != indents_.back()) {
     fail(here_, "this indentation matches no enclosing block's spaces and tabs");
   }

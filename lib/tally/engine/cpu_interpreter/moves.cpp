@@ -84,8 +84,13 @@ TALLY_INLINE void gather(Step const& step, Frame& frame) {
   auto const* const array = row_of<Stored const>(access, frame.row(step.row));
   Index const* const indices = frame.whole<Index>(step.operands[0], 0);
   auto* const to = frame.result<Widened<Stored>>(step);
-  for (int k = 0, count = frame.count; k < count; ++k)
-    to[k] = lane_of(array[clamp_index(access, indices[k])]);
+  int const count = frame.count;
+  if (kernels::is_run(access, count, [&](int k) TALLY_INLINED { return indices[k]; })) {
+    auto const* const first = array + indices[0];
+    for (int k = 0; k < count; ++k) to[k] = lane_of(first[k]);
+  } else {
+    for (int k = 0; k < count; ++k) to[k] = lane_of(array[clamp_index(access, indices[k])]);
+  }
 }
 
 /// `T` is any type of the elements' size.
@@ -110,6 +115,10 @@ void scatter(Step const& step, Frame& frame) {
   Index const* const indices = frame.whole<Index>(step.operands[0], 0);
   T const* const from = frame.whole<T>(step.operands[1], 1);
   T* const to = row_of<T>(access, 0);
+  if (kernels::is_run(access, frame.count, [&](int k) TALLY_INLINED { return indices[k]; })) {
+    memcpy(to + indices[0], from, frame.count * sizeof(T));
+    return;
+  }
   for (int k = 0, count = frame.count; k < count; ++k) {
     if (indices[k] >= 0 && indices[k] < access.size) memcpy(to + indices[k], from + k, sizeof(T));
   }

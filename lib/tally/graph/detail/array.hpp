@@ -38,8 +38,8 @@ struct Array {
   Reference reference;
   std::optional<Dtype> narrow;  ///< NumPy's type, if the graph holds it in another.
   bool is_table = false;  ///< Whether it is a histogram, which NumPy would return with its edges.
-  bool is_0d_array = false;    ///< Unlike a scalar, it can be changed in place.
-  bool is_mixed_bool = false;  ///< Python's bool on some paths, and NumPy's on others.
+  bool is_0d_array = false;  ///< Unlike a scalar, it can be changed in place.
+  bool is_mixed = false;     ///< Python's integer on some paths, and NumPy's on others.
 
   Graph& graph() const;
   Type type() const { return graph()[id].type; }

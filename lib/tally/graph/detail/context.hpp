@@ -35,7 +35,8 @@ class Lacking : public InputError {
 /// A failure that is certain, and that Python would have too.
 class Raised : public InputError {
  public:
-  Raised(std::string const& message, std::string_view name) : InputError(message), exception(name) {}
+  Raised(std::string const& message, std::string_view name)
+      : InputError(message), exception(name) {}
 
   std::string exception;
 };
@@ -127,7 +128,9 @@ class Context {
   /// Adds a feed to the program, and returns its number.
   int add_input(Feed feed);
 
-  Place place() const { return {here.source == deck::library_source ? library_call : here, caller_line}; }
+  Place place() const {
+    return {here.source == deck::library_source ? library_call : here, caller_line};
+  }
   /// Moves `here` to a statement, which the nodes made from now on are of.
   void begin(deck::Location const& at);
   /// A whole message.
@@ -146,7 +149,8 @@ class Context {
 
   /// Fails the run if it gets here and any element of `failed` is true.
   void check(Array const& failed, std::string_view message, std::string_view exception = {});
-  /// A scalar as a constant, if it follows from constants and, where they `may_be_assumed`, `reals`.
+  /// A scalar as a constant, if it follows from constants and, where they `may_be_assumed`,
+  /// `reals`.
   Array settle(Array const& scalar, bool may_be_assumed = true);
   /// Keeps only the first `count` checks.
   void truncate_checks(std::size_t count);

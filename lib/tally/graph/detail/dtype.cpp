@@ -38,10 +38,10 @@ std::optional<Dtype> find_dtype(std::string_view name) {
   static auto const names = [] {
     using enum Dtype;
     std::map<std::string, Dtype, std::less<>> all{
-        {"bool_", boolean},  {"int", int64},      {"int_", int64},         {"intp", int64},
-        {"longlong", int64}, {"intc", int32},     {"short", int16},        {"byte", int8},
-        {"ubyte", uint8},    {"uint", uint64},    {"float", float64},      {"double", float64},
-        {"single", float32}, {"half", float16},   {"complex", complex128}, {"cdouble", complex128},
+        {"bool_", boolean},    {"int", int64},    {"int_", int64},         {"intp", int64},
+        {"longlong", int64},   {"intc", int32},   {"short", int16},        {"byte", int8},
+        {"ubyte", uint8},      {"uint", uint64},  {"float", float64},      {"double", float64},
+        {"single", float32},   {"half", float16}, {"complex", complex128}, {"cdouble", complex128},
         {"csingle", complex64}};
     for (DtypeRow const& row : dtype_rows) {
       all[row.name] = all[row.kind + std::to_string(row.size)] =
@@ -59,7 +59,8 @@ Dtype promote(Dtype a, Dtype b) {
   if (kind_of(a) == 'b' || (kind_of(a) == kind_of(b) && size_of(a) <= size_of(b))) return b;
   if (kind_of(a) == kind_of(b)) return a;
   if (kind_of(b) == 'c') return dtype_with('c', 2 * size_of(promote(a, dtype_of(type_of(b)))));
-  int const size = std::max(kind_of(b) == 'f' ? std::min(2 * size_of(a), 8) : 2 * size_of(a), size_of(b));
+  int const size =
+      std::max(kind_of(b) == 'f' ? std::min(2 * size_of(a), 8) : 2 * size_of(a), size_of(b));
   return size > 8 ? Dtype::float64 : dtype_with(kind_of(b), size);
 }
 

@@ -11,9 +11,20 @@ namespace tally::graph::detail {
 
 /// It goes on from Type and Storage.
 enum class Dtype : std::uint8_t {
-  boolean, int32, int64, float32, float64, int8, uint8, int16, uint16, uint32, float16,
+  boolean,
+  int32,
+  int64,
+  float32,
+  float64,
+  int8,
+  uint8,
+  int16,
+  uint16,
+  uint32,
+  float16,
   uint64,  ///< Held as the int64 with the same bits.
-  complex64, complex128
+  complex64,
+  complex128
 };
 
 constexpr Dtype dtype_of(Storage storage) { return static_cast<Dtype>(storage); }

@@ -18,7 +18,8 @@ Index source_index(Node const& view, Shape const& source, Index k) {
   Index index = 0;
   for (std::size_t axis = 0; axis < source.size(); ++axis) {
     auto const [along, start, step] = view.as<View>()->coordinates[axis];
-    index += strides[axis] * (start + (along < 0 ? 0 : step * (k / own[along] % view.shape[along])));
+    index +=
+        strides[axis] * (start + (along < 0 ? 0 : step * (k / own[along] % view.shape[along])));
   }
   return index;
 }
@@ -74,9 +75,10 @@ std::optional<Scalars> fold_node(Graph const& graph, Node const& node,
     } else if (node.is<Position>()) {
       elements[k] = ops::Scalar::of(k);
     } else if (node.rearranges() || node.is<Gather>()) {
-      elements[k] = element(0, node.is<View>()     ? source_index(node, graph[node.operands[0]].shape, k)
-                               : node.is<Gather>() ? element(1, k).as<Index>()
-                                                   : k);
+      elements[k] =
+          element(0, node.is<View>()     ? source_index(node, graph[node.operands[0]].shape, k)
+                     : node.is<Gather>() ? element(1, k).as<Index>()
+                                         : k);
     } else {
       return std::nullopt;
     }
@@ -98,7 +100,8 @@ void add_terms(Graph const& graph, NodeId id, Index times, detail::Terms& terms,
     if (node.is_map(Operation::add)) return add(0, 1), add(1, 1);
     if (node.is_map(Operation::subtract)) return add(0, 1), add(1, -1);
     for (int k = 0; k < 2 && node.is_map(Operation::multiply); ++k) {
-      if (auto const factor = graph.value_of(node.operands[k])) return add(1 - k, factor->as<Index>());
+      if (auto const factor = graph.value_of(node.operands[k]))
+        return add(1 - k, factor->as<Index>());
     }
     if (node.is_map(Operation::where)) {
       detail::Terms gap;
@@ -155,7 +158,8 @@ std::optional<Index> constant_of(Terms const& terms) {
 std::optional<Index> greatest_difference(Graph const& graph, NodeId a, NodeId b) {
   auto const sides = [&](NodeId id, Operation operation) {
     std::vector<NodeId> all{id};
-    if (graph[id].is_map(operation)) all.insert(all.end(), graph[id].operands.begin(), graph[id].operands.end());
+    if (graph[id].is_map(operation))
+      all.insert(all.end(), graph[id].operands.begin(), graph[id].operands.end());
     return all;
   };
   for (NodeId const end : sides(a, Operation::minimum)) {

@@ -11,14 +11,17 @@ namespace {
 
 /// What to write in the place of a function, or of all that start so.
 std::map<std::string_view, std::string_view> const mends = {
-    {"python.print", "return the value or, in a deck, write record(name=value) in a loop, or save(name=value)"},
-    {"python.input", "pass the value in or, in a deck, declare a parameter, as in 'n = param(100)'"},
+    {"python.print",
+     "return the value or, in a deck, write record(name=value) in a loop, or save(name=value)"},
+    {"python.input",
+     "pass the value in or, in a deck, declare a parameter, as in 'n = param(100)'"},
     {"python.open", "pass the data in or, in a deck, read files with load() or frames()"},
     {"numpy.load", "pass the array in or, in a deck, write load(path)"},
     {"numpy.genfromtxt", "pass the array in or, in a deck, write load(path)"},
     {"numpy.save", "return the array or, in a deck, write save(name=value)"},
     {"numpy.random",
-     "draw the numbers outside and pass them in or, in a deck, write uniform(shape) or normal(shape)"},
+     "draw the numbers outside and pass them in or, in a deck, write uniform(shape) or "
+     "normal(shape)"},
     {"numpy.linalg.eig", "for a symmetric matrix, write eigh() or eigvalsh()"},
     {"numpy.ma", "write x[mask], or give a reduction 'where=mask'"},
     {"numpy.lib.stride_tricks.as_strided", "write sliding_window_view(), or index with arrays"},
@@ -67,7 +70,8 @@ std::map<std::string, LibraryFunction, std::less<>> const& library() {
         bool const is_whole = name.starts_with('_') || name.find('.') != name.npos;
         return is_whole ? name : (module == "ufunc" ? "numpy" : module) + '.' + name;
       };
-      for (auto const& own : blocks.emplace_back(deck::parse({file.name, file.text, deck::library_source}))) {
+      for (auto const& own :
+           blocks.emplace_back(deck::parse({file.name, file.text, deck::library_source}))) {
         if (own.kind == deck::Statement::Kind::definition) {
           all[whole(own.text)] = {&own, module == "ufunc" && !own.text.starts_with('_'), file.name};
         } else if (own.targets[0].text == "module") {
@@ -78,7 +82,8 @@ std::map<std::string, LibraryFunction, std::less<>> const& library() {
         }
       }
     }
-    for (auto const& [name, original, topic] : synonyms) (all[name] = all.at(original)).topic = topic;
+    for (auto const& [name, original, topic] : synonyms)
+      (all[name] = all.at(original)).topic = topic;
     return all;
   }();
   return functions;
@@ -86,7 +91,8 @@ std::map<std::string, LibraryFunction, std::less<>> const& library() {
 
 bool is_module(std::string_view name) {
   auto const next = library().lower_bound(std::string(name) + '.');
-  return name == "core" || (next != library().end() && next->first.starts_with(std::string(name) + '.'));
+  return name == "core" ||
+         (next != library().end() && next->first.starts_with(std::string(name) + '.'));
 }
 
 bool is_function(std::string const& name) {
@@ -94,6 +100,8 @@ bool is_function(std::string const& name) {
          (name.starts_with("core.") && builtins().contains(last_part(name))) ||
          (name.starts_with("numpy.") && ops::find_function(name.substr(6)));
 }
+
+bool has_mend(std::string const& name) { return mends.contains(name); }
 
 std::string explain_lack(std::string const& name) {
   std::string const prefix = name.substr(0, name.rfind('.') + 1);
@@ -104,21 +112,26 @@ std::string explain_lack(std::string const& name) {
     if (name.starts_with(start) && (start != "numpy.ma" || name == start))
       return fmt::format("{} is not supported: {}", shown, mend);
   }
-  return shown + " is not supported: compute it outside and pass it in, or write it with what `tally functions` lists";
+  return shown +
+         " is not supported: compute it outside and pass it in, or write it with what `tally "
+         "functions` lists";
 }
 
 }  // namespace detail
 
 std::vector<std::string> list_functions() {
   std::map<std::string, std::string> signatures;
-  for (auto const& [name, builtin] : detail::builtins()) signatures[std::string(name)] = builtin.signature;
+  for (auto const& [name, builtin] : detail::builtins())
+    signatures[std::string(name)] = builtin.signature;
   for (auto const& [name, function] : detail::library()) {
     if (name.starts_with("numpy.") || name.starts_with("math."))
-      signatures.emplace(name.starts_with("math.") ? name : name.substr(6), detail::signature_of(*function.definition));
+      signatures.emplace(name.starts_with("math.") ? name : name.substr(6),
+                         detail::signature_of(*function.definition));
   }
   std::vector<std::string> functions;
   functions.reserve(signatures.size());
-  for (auto const& [name, signature] : signatures) functions.push_back(name + '(' + signature + ')');
+  for (auto const& [name, signature] : signatures)
+    functions.push_back(name + '(' + signature + ')');
   return functions;
 }
 
@@ -128,8 +141,8 @@ std::string tabulate_functions() {
   for (auto const& [name, function] : detail::library()) {
     std::string const module = name.substr(0, name.rfind('.'));
     if (name.starts_with('_') || module == "complex") continue;
-    std::string const row = module == "numpy"  ? fmt::format("`np`: {}", function.topic)
-                            : module == "python" ? "Built into Python"
+    std::string const row = module == "numpy"             ? fmt::format("`np`: {}", function.topic)
+                            : module == "python"          ? "Built into Python"
                             : module.starts_with("numpy") ? "`np" + module.substr(5) + "`"
                             : module == "math"            ? "`math`"
                                                           : "Of " + module;
@@ -138,7 +151,8 @@ std::string tabulate_functions() {
   for (ops::Operation const operation : ops::functions())
     rows["`np`: elementwise"].insert(ops::signature(operation).name);
   for (auto const& entry : detail::primitives()) {
-    if (entry.first.starts_with("python.")) rows["Built into Python"].emplace(detail::last_part(entry.first));
+    if (entry.first.starts_with("python."))
+      rows["Built into Python"].emplace(detail::last_part(entry.first));
   }
   for (auto const& entry : detail::builtins()) {
     std::string const name(entry.first);

@@ -35,5 +35,7 @@ bool is_function(std::string const& name);
 
 /// What to say of a function that tally lacks.
 std::string explain_lack(std::string const& name);
+/// Whether that has something particular to say.
+bool has_mend(std::string const& name);
 
 }  // namespace tally::graph::detail

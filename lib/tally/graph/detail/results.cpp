@@ -22,9 +22,11 @@ class ResultWriter {
   std::string write_all(Value const& result) {
     for (int const cell : memory_.cells_in(result)) ++uses_[cell];
     std::string changes;
-    for (auto const& [letter, objects] : {std::pair{'a', &shared_.arrays}, {'c', &shared_.containers}}) {
+    for (auto const& [letter, objects] :
+         {std::pair{'a', &shared_.arrays}, {'c', &shared_.containers}}) {
       for (std::size_t k = 0; k < objects->size(); ++k) {
-        if (auto const* alias = (*objects)[k].as<Alias>()) names_[*alias->cell] = fmt::format("{}[{}]", letter, k);
+        if (auto const* alias = (*objects)[k].as<Alias>())
+          names_[*alias->cell] = fmt::format("{}[{}]", letter, k);
       }
     }
     for (auto const& [id, name] : std::map(names_)) {
@@ -62,20 +64,24 @@ class ResultWriter {
       }
       return x.data;
     };
-    std::string const text = save(value.is(Form::complex) ? map_items(context_, value, pack) : pack(value), has_memory(value));
+    std::string const text =
+        save(value.is(Form::complex) ? map_items(context_, value, pack) : pack(value),
+             has_memory(value));
     if (!lengths.empty()) return fmt::format("{}[{}]", text, lengths);
     return text + (is_plain(value) ? ".item()" : has_memory(value) ? "" : "[()]");
   }
 
   /// Row `r` of each leaf.
   std::string write_row(Value const& all, std::vector<bool>::const_iterator& plain) {
-    if (!is_numeric(all)) return write_items(all, [&](Value const& item) { return write_row(item, plain); });
+    if (!is_numeric(all))
+      return write_items(all, [&](Value const& item) { return write_row(item, plain); });
     bool const is_number = *plain;
     plain += std::ssize(arrays_in(all));
     return save(all, arrays_in(all)[0].rank() > 1) + (is_number ? "[r].item()" : "[r]");
   }
 
-  std::string write_items(Value const& value, std::function<std::string(Value const&)> const& each) {
+  std::string write_items(Value const& value,
+                          std::function<std::string(Value const&)> const& each) {
     if (auto const* maybe = value.as(Form::maybe)) {
       std::string const own = each(maybe->items[0]), is_there = each(maybe->items[1]);
       return fmt::format("({} if {} else {})", own, is_there, each(maybe->items[2]));
@@ -87,7 +93,9 @@ class ResultWriter {
       if (dict != nullptr) text += write(dict->keys[k]) + ": ";
       text += each((*items_in(value))[k]) + ", ";
     }
-    return dict != nullptr ? '{' + text + '}' : is_list(value) ? '[' + text + ']' : '(' + text + ')';
+    return dict != nullptr  ? '{' + text + '}'
+           : is_list(value) ? '[' + text + ']'
+                            : '(' + text + ')';
   }
 
   std::string write_fixed(Value const& value) {
@@ -96,25 +104,47 @@ class ResultWriter {
     if (auto const* dtype = value.as<Dtype>()) return fmt::format("dtype('{}')", name_of(*dtype));
     if (auto const* slice = value.as<Slice>()) {
       auto const bound = [&](auto const& own) { return own ? write(*own) : "None"; };
-      return fmt::format("slice({}, {}, {})", bound(slice->start), bound(slice->stop), slice->step.value_or(1));
+      return fmt::format("slice({}, {}, {})", bound(slice->start), bound(slice->stop),
+                         slice->step.value_or(1));
     }
-    refuse("{} cannot be returned: return numbers and arrays, in tuples, lists or dicts", describe(value));
+    refuse("{} cannot be returned: return numbers and arrays, in tuples, lists or dicts",
+           describe(value));
+  }
+
+  /// A cell's own elements, unless the run has made it one that the caller knows already.
+  std::string write_cell(Alias const& alias) {
+    Cell const cell = memory_[alias];
+    std::string text = write(memory_.peek(alias));
+    if (cell.if_empty) text = fmt::format("listed({}, '{}')", text, name_of(*cell.if_empty));
+    for (auto const& [other, link] : cell.links) {
+      if (link.when && names_.contains(other))
+        text = fmt::format("({} if {} else {})", names_[other], write(*link.when), text);
+    }
+    return text;
   }
 
   /// An object that is reached twice, or is the caller's, is still one object.
   std::string write_alias(Alias const& alias) {
     int const cell = *alias.cell;
     bool const can_view = std::ranges::all_of(alias.steps, [&](ViewStep const& step) {
-      return shared_.returns_views && (step.name.empty() || step.name == "transpose" || step.name == "reshape");
+      return shared_.returns_views && (step.name.empty() || step.name == "transpose" ||
+                                       step.name == "reshape" || step.name == "part");
     });
-    if (!can_view || (!names_.contains(cell) && uses_[cell] < 2)) return write(memory_.peek(alias));
-    std::string text = names_[cell];
-    if (text.empty()) {
-      text = fmt::format("keep({}, lambda: {})", cell, write(memory_.peek(Alias{alias.cell})));
-      names_[cell] = text;
+    if (!can_view || (!alias.steps.empty() && !names_.contains(cell) && uses_[cell] < 2))
+      return write(memory_.peek(alias));
+    if (!names_.contains(cell)) {
+      std::string const own = write_cell(Alias{alias.cell});
+      bool const is_linked = std::ranges::any_of(
+          memory_[alias].links, [&](auto const& link) { return uses_[link.first] > 0; });
+      if (uses_[cell] < 2 && !is_linked) return own;
+      names_[cell] = fmt::format("keep({}, lambda: {})", cell, own);
     }
-    for (auto const& [name, arguments] : alias.steps)
-      text += name.empty() ? '[' + write(arguments[0]) + ']' : '.' + name + '(' + write(arguments[0]) + ')';
+    std::string text = names_[cell];
+    for (auto const& [name, arguments] : alias.steps) {
+      text += name == "part" ? (arguments[0].as<Array>()->is(0) ? ".real" : ".imag")
+              : name.empty() ? '[' + write(arguments[0]) + ']'
+                             : '.' + name + '(' + write(arguments[0]) + ')';
+    }
     return text;
   }
 
@@ -140,7 +170,8 @@ class ResultWriter {
 
 }  // namespace
 
-void write_results(Context& context, Value const& result, Shared const& shared, Function& function) {
+void write_results(Context& context, Value const& result, Shared const& shared,
+                   Function& function) {
   function.result = ResultWriter(context, shared, function).write_all(result);
 }
 

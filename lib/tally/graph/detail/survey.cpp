@@ -19,7 +19,8 @@ void survey(std::span<deck::Source const> sources, std::function<void(Context&)>
     } catch (InputError const& error) {
       std::string const message = context.diagnostic(error.what());
       auto const* const raised = dynamic_cast<Raised const*>(&error);
-      if (raised != nullptr && !raised->exception.empty() && !context.is_deck && refusals.statements.empty())
+      if (raised != nullptr && !raised->exception.empty() && !context.is_deck &&
+          refusals.statements.empty())
         throw CheckError(message, raised->exception);
       if (*error.what() != '\0') refusals.messages.emplace(Place{context.place().at}, message);
       if (context.statement == nullptr || context.is_spent() ||

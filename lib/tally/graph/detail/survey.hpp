@@ -1,7 +1,7 @@
 #pragma once
 
-// Finds all of a program's refusals, and not just the first. Lowering starts again with each refused
-// statement left out, and with it any that reads what it would have assigned.
+// Finds all of a program's refusals, and not just the first. Lowering starts again with each
+// refused statement left out, and with it any that reads what it would have assigned.
 
 #include <tally/graph/detail/context.hpp>
 

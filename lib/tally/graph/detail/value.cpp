@@ -87,23 +87,31 @@ Text make_text(std::string text, bool from_command_line) {
 }
 
 Tuple::Tuple(Context& context, std::vector<Value> items, bool is_list)
-    : items_(std::make_shared<std::vector<Value> const>(std::move(items))), is_list_(is_list) {
-  for (Value const& item : *items_) {
-    auto const* inner = item.as<Tuple>();
-    depth_ = std::max(depth_, inner != nullptr ? inner->depth_ + 1 : 1);
-    total_items_ += inner != nullptr ? inner->total_items_ + 1 : 1;
-    has_memory_ = has_memory_ || detail::has_memory(item);
-  }
+    : items_(std::make_shared<std::vector<Value>>(std::move(items))), is_list_(is_list) {
+  for (Value const& item : *items_) count(item);
+  // A list is made again at each change, and its items have been paid for.
+  context.spend(total_items_ - (is_list ? std::ssize(*items_) : 0));
+}
+
+void Tuple::count(Value const& item) {
+  auto const* inner = item.as<Tuple>();
+  depth_ = std::max(depth_, inner != nullptr ? inner->depth_ + 1 : 1);
+  total_items_ += inner != nullptr ? inner->total_items_ + 1 : 1;
+  has_memory_ = has_memory_ || detail::has_memory(item);
   if (depth_ > deck::max_nesting) {
     refuse("this tuple is nested deeper than the limit of {} levels", deck::max_nesting);
   }
-  // A list is made again at each `append`, whose items have been paid for.
-  context.spend(total_items_ - (is_list ? std::ssize(*items_) : 0));
+}
+
+void Tuple::append(Value item) {
+  if (items_.use_count() > 1) items_ = std::make_shared<std::vector<Value>>(*items_);
+  count(items_->emplace_back(std::move(item)));
 }
 
 bool has_memory(Value const& value) {
   if (auto const* array = value.as<Array>()) return array->has_memory();
   if (auto const* parts = value.as(Form::complex)) return has_memory(parts->items[0]);
+  if (auto const* dict = value.as(Form::dict)) return std::ranges::any_of(dict->items, has_memory);
   return value.is<Ragged>() || (value.is<Tuple>() && value.as<Tuple>()->has_memory());
 }
 

@@ -68,8 +68,13 @@ class Tuple {
   bool is_list() const { return is_list_; }
   bool has_memory() const { return has_memory_; }
 
+  /// Other copies stay as they are.
+  void append(Value item);
+
  private:
-  std::shared_ptr<std::vector<Value> const> items_;
+  void count(Value const& item);
+
+  std::shared_ptr<std::vector<Value>> items_;
   bool is_list_, has_memory_ = false;
   int depth_ = 1;
   Index total_items_ = 0;
@@ -84,7 +89,8 @@ enum class Form : std::uint8_t {
   /// A value; a bool scalar, whether it is there; and what is there otherwise: None, or a number.
   maybe,
   truth,  ///< One of two values that differ in kind, of which only the truth is known.
-  zip  ///< What is looped over in step. None stands for a count from the next item, for enumerate().
+  zip     ///< What is looped over in step. None stands for a count from the next item, for
+          ///< enumerate().
 };
 
 /// A value that is made of others.

@@ -6,6 +6,7 @@
 #include <tally/graph/detail/expressions/ufuncs.hpp>
 #include <tally/graph/detail/objects/ragged.hpp>
 #include <tally/graph/detail/objects/structure.hpp>
+#include <tally/graph/detail/python/python.hpp>
 
 #include <algorithm>
 
@@ -69,10 +70,13 @@ Value lower_complex(Context& context, Values const& parts) {
   if (is_plain(parts[0]) && is_plain(parts[1]))
     return make_complex(*parts[0].as<Array>() * 1.0, *parts[1].as<Array>() * 1.0);
   Dtype const dtype = dtype_of(type_of(promote(result_dtype(parts), Dtype::complex64)));
-  std::vector both{to_ragged(astype(context, parts[0], dtype)), to_ragged(astype(context, parts[1], dtype))};
+  std::vector both{to_ragged(astype(context, parts[0], dtype)),
+                   to_ragged(astype(context, parts[1], dtype))};
   auto const extents = align(both);
   Shape const shape = common_shape(std::array{both[0].data, both[1].data});
-  auto const part = [&](Ragged const& x) { return simplified({broadcast(x.data, shape), extents, x.is_window}); };
+  auto const part = [&](Ragged const& x) {
+    return simplified({broadcast(x.data, shape), extents, x.is_window});
+  };
   return make_complex(part(both[0]), part(both[1]));
 }
 
@@ -110,11 +114,13 @@ Value lower_room(Context& context, Values const& arguments) {
   constexpr Index usual = 1 << 12, most_certain = 1 << 26;
   Array const length = to_index(arguments[0], "a length");
   if (length.constant()) return length;
-  if (length.fact().high <= most_certain) return context.extent(std::max<Index>(length.fact().high, 0));
+  if (length.fact().high <= most_certain)
+    return context.extent(std::max<Index>(length.fact().high, 0));
   Array room = context.extent(usual * context.room);
-  context.check(room < length,
-                fmt::format("this length has passed its room of {}: give a fixed one", usual * context.room),
-                needs_room);
+  context.check(
+      room < length,
+      fmt::format("this length has passed its room of {}: give a fixed one", usual * context.room),
+      needs_room);
   return room;
 }
 
@@ -128,7 +134,9 @@ Value lower_routine(Context& context, Values const& arguments) {
 }
 
 Value lower_integer_bins(Context& context, Values const& arguments) {
-  auto const integers = [&](int k) { return cast(to_array(context, arguments[k], "an argument"), Type::int64).id; };
+  auto const integers = [&](int k) {
+    return cast(to_array(context, arguments[k], "an argument"), Type::int64).id;
+  };
   return context.array(context.graph.bins(Binning::integers, {integers(0), integers(1)},
                                           to_integer(arguments[2], "a length")));
 }
@@ -138,6 +146,14 @@ Value lower_integer_bins(Context& context, Values const& arguments) {
 void add_array_primitives(Primitives& table) {
   table["core.ufunc"] = {lower_ufunc};
   table["core.result_type"] = {lower_result_type};
+  // One of two numbers, as an `if` would choose it.
+  table["core.either"] = {[](Context& context, std::vector<Value> const& x) -> Value {
+    Value chosen = apply_ufunc(context, ops::Operation::where, x);
+    if (!chosen.is<Array>()) return chosen;
+    Array result = *chosen.as<Array>();
+    result.is_mixed = join_traits(result, *x[1].as<Array>(), *x[2].as<Array>()).is_mixed;
+    return result;
+  }};
   table["core.tag"] = {lower_tag};
   table["core.plain"] = {lower_plain};
   table["core.complex"] = {lower_complex};
@@ -147,16 +163,16 @@ void add_array_primitives(Primitives& table) {
   table["core.room"] = {lower_room};
   table["core.routine"] = {lower_routine};
   table["core.integer_bins"] = {lower_integer_bins};
-  table["core.numeric"] = {[](Context& context, Values const& x) { return numeric(context, x[0]); }};
+  table["core.numeric"] = {
+      [](Context& context, Values const& x) { return numeric(context, x[0]); }};
   table["core.cast"] = {[](Context& context, Values const& x) {
     return astype(context, numeric(context, x[0]), to_dtype(x[1], "'dtype'"));
   }};
   table["core.convert"] = {[](Context& context, Values const& x) {
     return convert(context, numeric(context, x[0]), to_dtype(x[1], "'dtype'"));
   }};
-  table["core.part"] = {[](Context&, Values const& x) {
-    return items_in(x[0])->at(to_integer(x[1], "a part"));
-  }};
+  table["core.part"] = {
+      [](Context&, Values const& x) { return items_in(x[0])->at(to_integer(x[1], "a part")); }};
   table["core.data"] = {[](Context& context, Values const& x) {
     return on_parts(context, x[0], [](Ragged const& own) { return own.data; });
   }};
@@ -168,8 +184,9 @@ void add_array_primitives(Primitives& table) {
     });
   }};
   table["core.dense"] = {[](Context& context, Values const& x) {
-    return on_parts(context, x[0],
-                    [&](Ragged const& own) { return to_array(context, simplified(own), "this array"); });
+    return on_parts(context, x[0], [&](Ragged const& own) {
+      return to_array(context, simplified(own), "this array");
+    });
   }};
 }
 

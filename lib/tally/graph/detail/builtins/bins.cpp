@@ -38,7 +38,8 @@ Index checked_bin_count(Index count, Index least) {
 
 Array fixed_edges(Array const& edges, Type type = Type::float64) {
   // Those of a deck are a dimension of its output.
-  if (edges.varies() && !edges.context->dialect->numpy_types) refuse("the edges of bins must be fixed before the loop");
+  if (edges.varies() && !edges.context->dialect->numpy_types)
+    refuse("the edges of bins must be fixed before the loop");
   return cast(edges, type);
 }
 

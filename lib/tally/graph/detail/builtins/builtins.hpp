@@ -30,7 +30,8 @@ Array gather(Array const& x, Array const& indices);
 /// A Reduce node over the axes whose bits are set, with the labels of the others.
 Array reduce(Reducer reducer, Array const& x, unsigned axes);
 
-/// A float64 sum of floats, or an int64 sum of integers that, in a deck, fails the run if it does not fit.
+/// A float64 sum of floats, or an int64 sum of integers that, in a deck, fails the run if it does
+/// not fit.
 Array sum(Array const& x, unsigned axes);
 
 // In products.cpp.

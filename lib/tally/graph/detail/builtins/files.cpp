@@ -22,7 +22,8 @@ Array limit_for(Array const& stored, double limit) {
 /// The CF conventions: missing values become NaN, and packed ones are unpacked in float64.
 Array decode(Array stored, io::Description const& description) {
   io::Encoding const& encoding = description.encoding;
-  if (description.storage != storage_of(stored.type())) stored.narrow = dtype_of(description.storage);
+  if (description.storage != storage_of(stored.type()))
+    stored.narrow = dtype_of(description.storage);
   if (encoding == io::Encoding{}) return stored;
   Context& context = *stored.context;
   Array missing = context.number(false);

@@ -26,7 +26,9 @@ Value lower_kind(Context& context, Objects const& arguments) {
   if (is_numeric(x)) {
     constexpr std::string_view letters = "bifc";
     constexpr char const* numbers[] = {"bool", "int", "float", "complex"};
-    return Text{is_plain(x) ? numbers[letters.find(kind_of(dtype_of(x)))] : has_memory(x) ? "ndarray" : "scalar"};
+    return Text{is_plain(x)     ? numbers[letters.find(kind_of(dtype_of(x)))]
+                : has_memory(x) ? "ndarray"
+                                : "scalar"};
   }
   return Text{is_list(x)         ? "list"
               : x.is<Tuple>()    ? "tuple"
@@ -42,7 +44,8 @@ Value lower_kind(Context& context, Objects const& arguments) {
 Value lower_item_kind(Context& context, Objects const& arguments) {
   Value const list = context.memory->open(arguments[0]);
   auto const* const rows = list.as(Form::rows);
-  if (rows == nullptr) return items_in(list)->empty() ? Text{} : lower_kind(context, *items_in(list));
+  if (rows == nullptr)
+    return items_in(list)->empty() ? Text{} : lower_kind(context, *items_in(list));
   return Text{is_numeric(rows->items[1]) && rows->plain[0] ? "plain rows" : "rows"};
 }
 
@@ -73,7 +76,8 @@ Value lower_view(Context& context, Objects const& arguments) {
 std::optional<std::vector<Index>> strides_in_numpy(Memory& memory, Alias const& alias) {
   auto strides = memory[alias].strides;
   Alias before{alias.cell};
-  for (auto step = alias.steps.begin(); strides && step != alias.steps.end(); before.steps.push_back(*step++)) {
+  for (auto step = alias.steps.begin(); strides && step != alias.steps.end();
+       before.steps.push_back(*step++)) {
     Array const whole = arrays_in(memory.use(before))[0];
     Value const argument = step->arguments.empty() ? Value() : step->arguments[0];
     if (step->name.empty()) {
@@ -91,8 +95,8 @@ std::optional<std::vector<Index>> strides_in_numpy(Memory& memory, Alias const& 
   return strides;
 }
 
-/// What NumPy makes of an array in a shape: "contiguous" or "view" if it has the same memory, "copy",
-/// or "unknown".
+/// What NumPy makes of an array in a shape: "contiguous" or "view" if it has the same memory,
+/// "copy", or "unknown".
 Value lower_layout(Context& context, Objects const& arguments) {
   Memory& memory = *context.memory;
   auto const* const alias = arguments[0].as<Alias>();
@@ -101,7 +105,8 @@ Value lower_layout(Context& context, Objects const& arguments) {
   if (!strides) return Text{"unknown"};
   Shape const shape = arrays_in(memory.use(*alias))[0].shape();
   std::vector<Index> const cuts = strides_of(to_integers(memory.use(arguments[1]), "a shape"));
-  Index inner = 1, next = 1;  // The elements of the later axes, and the stride that would go on from them.
+  Index inner = 1,
+        next = 1;  // The elements of the later axes, and the stride that would go on from them.
   bool is_contiguous = true;
   for (auto axis = shape.size(); axis-- > 0; inner *= shape[axis]) {
     if (shape[axis] == 1) continue;
@@ -142,11 +147,7 @@ Value lower_replace(Context& context, Objects const& arguments) {
 }
 
 Value lower_append(Context& context, Objects const& arguments) {
-  Memory& memory = *context.memory;
-  Alias const list = *present(context, arguments[0]).as<Alias>();
-  Value const old = memory.open(list), item = memory.own(arguments[1]);
-  if (old.is(Form::rows)) memory.watch(list, item);
-  memory.write(list, appended(context, old, old.is(Form::rows) ? memory.use(item) : item));
+  context.memory->append(*present(context, arguments[0]).as<Alias>(), arguments[1]);
   return None{};
 }
 
@@ -162,16 +163,24 @@ Value lower_list(Context& context, Objects const& arguments) {
 Value lower_rows(Context& context, Objects const& arguments) {
   Ragged const all = packed(to_ragged(arguments[0]), 0);
   if (all.data.size() == 0) return Tuple(context, {}, true);
-  return Compound{Form::rows, {length_along(all, 0), cast(all.data, plain_if_scalar(reshape(resized(all.data, 0, 1), {})).type())},
-                  {}, all.data.size(), false, {true}};
+  return Compound{Form::rows,
+                  {length_along(all, 0),
+                   cast(all.data, plain_if_scalar(reshape(resized(all.data, 0, 1), {})).type())},
+                  {},
+                  all.data.size(),
+                  false,
+                  {true}};
 }
 
 Value lower_range(Context& context, Objects const& arguments) {
   if (arguments.empty() || arguments.size() > 3) refuse("range() takes one to three arguments");
-  auto const bound = [&](std::size_t k) { return to_index(arguments[k], "an argument of range()"); };
+  auto const bound = [&](std::size_t k) {
+    return to_index(arguments[k], "an argument of range()");
+  };
   Index const step = arguments.size() < 3 ? 1 : to_integer(arguments[2], "the step of range()");
   if (step == 0) refuse("the step of range() must not be 0");
-  return arguments.size() == 1 ? Range{context.number(0), bound(0), 1} : Range{bound(0), bound(1), step};
+  return arguments.size() == 1 ? Range{context.number(0), bound(0), 1}
+                               : Range{bound(0), bound(1), step};
 }
 
 Value lower_length(Context& context, Objects const& arguments) {
@@ -192,7 +201,8 @@ Value known(Context& context, bool truth) { return context.number(truth); }
 void add_object_primitives(Primitives& table) {
   table["core.kind"] = {lower_kind, true};
   table["core.item_kind"] = {lower_item_kind, true};
-  table["core.present"] = {[](Context& context, Objects const& x) { return present(context, x[0]); }, true};
+  table["core.present"] = {
+      [](Context& context, Objects const& x) { return present(context, x[0]); }, true};
   table["core.view"] = {lower_view, true};
   table["core.layout"] = {lower_layout, true};
   table["core.overlapping"] = {lower_overlapping, true};
@@ -207,17 +217,30 @@ void add_object_primitives(Primitives& table) {
   table["python.str"] = {lower_text};
   table["python.slice"] = {[](Context&, Objects const& x) -> Value {
     if (x.empty() || x.size() > 3) refuse("slice() takes one to three arguments");
-    return x.size() == 1 ? make_slice({}, x[0], {}) : make_slice(x[0], x[1], x.size() > 2 ? x[2] : None{});
+    return x.size() == 1 ? make_slice({}, x[0], {})
+                         : make_slice(x[0], x[1], x.size() > 2 ? x[2] : None{});
   }};
-  table["core.zip"] = {[](Context&, Objects const& x) -> Value { return Compound{Form::zip, x}; }, true};
+  table["core.zip"] = {[](Context&, Objects const& x) -> Value {
+                         return Compound{Form::zip, x};
+                       },
+                       true};
   table["core.keys"] = {[](Context& context, Objects const& x) -> Value {
-                          return Tuple(context, context.memory->open(x[0]).as<Compound>()->keys, true);
-                        }, true};
+                          return Tuple(context, context.memory->open(x[0]).as<Compound>()->keys,
+                                       true);
+                        },
+                        true};
   table["core.fields"] = {[](Context& context, Objects const& x) -> Value {
                             Compound fields = *context.memory->open(x[0]).as<Compound>();
                             fields.form = Form::fields;
                             return fields;
-                          }, true};
+                          },
+                          true};
+  table["core.listed"] = {[](Context& context, Objects const& x) -> Value {
+                            Alias const array = *context.memory->own(x[0]).as<Alias>();
+                            (*context.memory)[array].if_empty = to_dtype(x[1], "the type");
+                            return array;
+                          },
+                          true};
   table["core.refuse"] = {[](Context&, Objects const& x) -> Value { refuse("{}", text_of(x[0])); }};
   table["core.lacking"] = {[](Context& context, Objects const& x) -> Value {
     return Unusable{text_of(x[0]), context.here};
@@ -232,15 +255,19 @@ void add_object_primitives(Primitives& table) {
   }};
   // With a second argument, the floats of this call do not count as known.
   table["core.is_known"] = {[](Context& context, Objects const& x) {
-    return known(context, context.settle(to_scalar(x[0], "a length"), x.size() == 1).constant().has_value());
+    return known(context, context.settle(to_scalar(x[0], "a length or a condition"), x.size() == 1)
+                              .constant()
+                              .has_value());
   }};
   table["core.fixed"] = {[](Context& context, Objects const& x) -> Value {
-    return context.plain(context.graph.constant(to_constant(plain_if_scalar(to_scalar(x[0], "this argument")), "this argument"), false));
+    return context.plain(context.graph.constant(
+        to_constant(plain_if_scalar(to_scalar(x[0], "this argument")), "this argument"), false));
   }};
   table["core.has_more_room"] = {[](Context& context, Objects const&) {
     return known(context, context.room > 1 && !context.is_deck);
   }};
-  table["core.is_deck"] = {[](Context& context, Objects const&) { return known(context, context.is_deck); }};
+  table["core.is_deck"] = {
+      [](Context& context, Objects const&) { return known(context, context.is_deck); }};
 }
 
 Primitives const& primitives() {

@@ -256,7 +256,8 @@ Array reduce(Reducer reducer, Array const& x, unsigned axes) {
 }
 
 Array sum(Array const& x, unsigned axes) {
-  if (sums_directly(x, axes) || x.context->dialect->numpy_types) return reduce(Reducer::sum, x, axes);
+  if (sums_directly(x, axes) || x.context->dialect->numpy_types)
+    return reduce(Reducer::sum, x, axes);
   Limbs const limbs(x, axes);
   x.context->check(limbs.overflows(), "this sum does not fit int64: cast with float64()");
   return limbs.as(Type::int64);

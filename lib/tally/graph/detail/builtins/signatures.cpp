@@ -135,7 +135,8 @@ Type Call::type(std::string_view parameter, Type otherwise) const {
   if (!has(parameter)) return otherwise;
   return get(parameter, [](Value const& value, std::string_view what) {
     Dtype const dtype = to_dtype(value, what);
-    if (!is_type(dtype)) refuse("{} must be bool, int32, int64, float32 or float64, not {}", what, name_of(dtype));
+    if (!is_type(dtype))
+      refuse("{} must be bool, int32, int64, float32 or float64, not {}", what, name_of(dtype));
     return type_of(dtype);
   });
 }
@@ -152,7 +153,8 @@ Builtins const& builtins() {
   return table;
 }
 
-std::string suggest(std::string_view name, std::span<std::string_view const> known, std::size_t most_edits) {
+std::string suggest(std::string_view name, std::span<std::string_view const> known,
+                    std::size_t most_edits) {
   constexpr std::size_t longest_compared = 40;
   std::string_view nearest;
   std::size_t least = std::min({name.size() / 3 + 2, name.size(), most_edits + 1});

@@ -82,6 +82,7 @@ void add_running(Builtins& table);
 void add_shapes(Builtins& table);
 
 /// `: did you mean 'x'?` with the nearest known name, or nothing if none is near.
-std::string suggest(std::string_view name, std::span<std::string_view const> known, std::size_t most_edits = SIZE_MAX - 1);
+std::string suggest(std::string_view name, std::span<std::string_view const> known,
+                    std::size_t most_edits = SIZE_MAX - 1);
 
 }  // namespace tally::graph::detail

@@ -18,7 +18,8 @@ std::optional<Value> extent_attribute(Context& context, Value const& value, std:
   Value const& real = value.is(Form::complex) ? items_in(value)->front() : value;
   std::vector<Value> extents;
   if (auto const* ragged = real.as<Ragged>()) {
-    for (int axis = 0; axis < ragged->data.rank(); ++axis) extents.emplace_back(length_along(*ragged, axis));
+    for (int axis = 0; axis < ragged->data.rank(); ++axis)
+      extents.emplace_back(length_along(*ragged, axis));
   } else if (auto const shape = shape_of(real)) {
     for (Index const extent : *shape) extents.emplace_back(context.extent(extent));
   } else {
@@ -28,7 +29,8 @@ std::optional<Value> extent_attribute(Context& context, Value const& value, std:
   if (name == "shape") return Tuple(context, std::move(extents));
   Array size = context.extent(1);
   for (Value const& extent : extents) size = size * *extent.as<Array>();
-  if (auto const* array = real.as<Array>(); array != nullptr && array->stretch && !array->stretch->is_promised) {
+  if (auto const* array = real.as<Array>();
+      array != nullptr && array->stretch && !array->stretch->is_promised) {
     context.warn(size.id,
                  "this is the size of the array even when NumPy has something smaller: give the "
                  "value one shape throughout");
@@ -36,12 +38,14 @@ std::optional<Value> extent_attribute(Context& context, Value const& value, std:
   return size;
 }
 
-std::optional<Value> fixed_attribute(Context& context, Value const& value, std::string const& name) {
+std::optional<Value> fixed_attribute(Context& context, Value const& value,
+                                     std::string const& name) {
   if (name == "shape" || name == "ndim" || name == "size") {
     if (auto extents = extent_attribute(context, value, name)) return extents;
   }
   if (name == "dtype" && is_numeric(value)) return dtype_of(value);
-  if (auto const* array = value.as<Array>(); array != nullptr && name == "T" && !context.dialect->aliases) {
+  if (auto const* array = value.as<Array>();
+      array != nullptr && name == "T" && !context.dialect->aliases) {
     Array turned = transpose(*array);
     turned.reference = array->reference.rearranged();
     turned.narrow = array->narrow;
@@ -53,11 +57,13 @@ std::optional<Value> fixed_attribute(Context& context, Value const& value, std::
     if (name == "name") return Text{name_of(*dtype)};
     if (name == "type") return value;
   }
-  if (auto const* range = value.as<Range>(); range != nullptr && name == "step") return context.extent(range->step);
+  if (auto const* range = value.as<Range>(); range != nullptr && name == "step")
+    return context.extent(range->step);
   if (auto const* slice = value.as<Slice>(); slice != nullptr && name == "step")
     return slice->step ? Value(context.extent(*slice->step)) : None{};
   if ((name == "start" || name == "stop") && (value.is<Range>() || value.is<Slice>())) {
-    Slice const ends = value.is<Slice>() ? *value.as<Slice>() : Slice{value.as<Range>()->start, value.as<Range>()->stop};
+    Slice const ends = value.is<Slice>() ? *value.as<Slice>()
+                                         : Slice{value.as<Range>()->start, value.as<Range>()->stop};
     auto const& end = name == "start" ? ends.start : ends.stop;
     return end ? Value(*end) : None{};
   }

@@ -31,14 +31,16 @@ void pack_extents(Context& context, std::vector<Argument>& arguments) {
 /// Whether a deck's own functions might take it.
 bool is_ordinary(Value const& value) {
   if (value.is<Tuple>()) return std::ranges::all_of(*items_in(value), is_ordinary);
-  return !value.is<Compound>() && !value.is<Ragged>() && !value.is<Callable>() && !value.is<Range>();
+  return !value.is<Compound>() && !value.is<Ragged>() && !value.is<Callable>() &&
+         !value.is<Range>();
 }
 
 /// Whether a call of `sum`, `max` or the like can only mean Python's.
 bool is_pythons(Expression const& call) {
   std::string const& name = call.operands[0].text;
-  bool const compares = (name == "min" || name == "max") && call.operands.size() > 2 &&
-                        (call.operands[2].kind != Syntax::keyword || call.operands[2].text == "key");
+  bool const compares =
+      (name == "min" || name == "max") && call.operands.size() > 2 &&
+      (call.operands[2].kind != Syntax::keyword || call.operands[2].text == "key");
   return compares || (call.operands.size() > 1 && call.operands[1].kind == Syntax::comprehension);
 }
 
@@ -65,7 +67,8 @@ bool Evaluator::calls(deck::Statement const& statement, bool (*is_wanted)(std::s
   std::function<void(Expression const&)> const note = [&](Expression const& part) {
     if (part.kind != Syntax::call || !names.insert(part.operands[0].text).second) return;
     auto const function = functions_.find(part.operands[0].text);
-    if (function != functions_.end()) deck::walk_expressions(*function->second.closure->definition, note);
+    if (function != functions_.end())
+      deck::walk_expressions(*function->second.closure->definition, note);
   };
   deck::walk_expressions(statement, note);
   return std::any_of(names.begin(), names.end(), is_wanted);
@@ -78,7 +81,8 @@ bool Evaluator::calls(Expression const& expression, bool (*is_wanted)(std::strin
 std::vector<Argument> Evaluator::evaluate_arguments(Expression const& call) {
   std::vector<Argument> arguments;
   for (Expression const& argument : std::span(call.operands).subspan(1)) {
-    bool const has_name = argument.kind == Syntax::keyword, is_starred = argument.kind == Syntax::starred;
+    bool const has_name = argument.kind == Syntax::keyword,
+               is_starred = argument.kind == Syntax::starred;
     Expression const& own = has_name || is_starred ? argument.operands[0] : argument;
     Value const value = evaluate_iterable(own);
     if (!is_starred) {
@@ -111,7 +115,8 @@ Value Evaluator::evaluate_call(Expression const& expression) {
     Value const function = evaluate(callee);
     return call(function, evaluate_arguments(expression));
   }
-  if (is_bare && functions_.contains(name)) return call(functions_.at(name), evaluate_arguments(expression));
+  if (is_bare && functions_.contains(name))
+    return call(functions_.at(name), evaluate_arguments(expression));
   if (is_bare && name == "steps") return start_steps(context_, expression);
 
   if (has_dot && !is_numpy(callee.operands[0])) {
@@ -123,7 +128,8 @@ Value Evaluator::evaluate_call(Expression const& expression) {
       Value function = attribute_of(context_, self, name);
       auto* const method = std::get_if<Callable>(&function.held);
       if (method != nullptr && !method->bound.empty())
-        rest.insert(rest.begin(), {"", std::exchange(method->bound, {})[0], callee.at, callee.operands.data()});
+        rest.insert(rest.begin(),
+                    {"", std::exchange(method->bound, {})[0], callee.at, callee.operands.data()});
       return call(function, rest);
     };
     if (!builtins().contains(name) || !builtins().at(name).is_method) return as_method();
@@ -139,7 +145,9 @@ Value Evaluator::evaluate_call(Expression const& expression) {
   std::vector<Argument> const arguments = evaluate_arguments(expression);
   auto const as_numpys = [&] {
     bool const is_member = has_dot && (!is_own || !whole || whole->starts_with("python."));
-    return call(is_member ? evaluate(callee) : whole ? Value(Callable{*whole}) : to_dtype(Text{name}, "this"),
+    return call(is_member ? evaluate(callee)
+                : whole   ? Value(Callable{*whole})
+                          : to_dtype(Text{name}, "this"),
                 arguments);
   };
   if (is_own && !whole && !find_dtype(name)) return call_builtin(expression, arguments);
@@ -148,10 +156,13 @@ Value Evaluator::evaluate_call(Expression const& expression) {
 
 Value Evaluator::call_in_deck(Expression const& call, std::vector<Argument> const& arguments,
                               std::function<Value()> const& otherwise) {
-  auto const suits = [&](Argument const& argument) { return is_ordinary(memory_.load(argument.value)); };
+  auto const suits = [&](Argument const& argument) {
+    return is_ordinary(memory_.load(argument.value));
+  };
   // These may give a view, which only NumPy's functions can.
   std::string const& name = call.operands[0].text;
-  bool const may_share = context_.dialect->aliases && (name == "reshape" || name == "ravel" || name == "transpose");
+  bool const may_share =
+      context_.dialect->aliases && (name == "reshape" || name == "ravel" || name == "transpose");
   if (may_share || !std::ranges::all_of(arguments, suits)) return otherwise();
   try {
     return call_builtin(call, arguments);
@@ -169,8 +180,10 @@ Value Evaluator::call_in_deck(Expression const& call, std::vector<Argument> cons
 Value Evaluator::call_builtin(Expression const& call, std::vector<Argument> const& arguments) {
   std::string const& name = call.operands[0].text;
   if (is_stateful(name) && (in_function() || context_.unrolled > 0)) {
-    refuse("{}() cannot be called inside a 'def', a comprehension or a loop over a tuple: call it "
-           "outside, and pass the result in", name);
+    refuse(
+        "{}() cannot be called inside a 'def', a comprehension or a loop over a tuple: call it "
+        "outside, and pass the result in",
+        name);
   }
   Builtin const builtin = builtins().at(name);
   auto const place = std::lower_bound(random_calls_.begin(), random_calls_.end(), call.at.offset);
@@ -179,8 +192,8 @@ Value Evaluator::call_builtin(Expression const& call, std::vector<Argument> cons
     refuse("the deck has more random calls than the limit of {}", deck::max_random_calls);
   }
   if ((name == "min" || name == "max") && call.operands[0].kind == Syntax::attribute &&
-      is_numpy(call.operands[0].operands[0]) && arguments.size() > 1 && arguments[1].keyword.empty() &&
-      has_memory(arguments[1].value))
+      is_numpy(call.operands[0].operands[0]) && arguments.size() > 1 &&
+      arguments[1].keyword.empty() && has_memory(arguments[1].value))
     refuse("{0}() reduces one array: to compare two, write {0}imum(a, b)", name);
   std::vector<Argument> loaded = arguments;
   for (Argument& argument : loaded) argument.value = memory_.use(argument.value);
@@ -221,7 +234,8 @@ Value Evaluator::call_core(std::string const& name, std::vector<Argument> argume
   bool const is_primitive = primitive != primitives().end();
   std::vector<Value> values;
   for (Argument& argument : arguments) {
-    if (!is_primitive || !primitive->second.takes_objects) argument.value = memory_.use(argument.value);
+    if (!is_primitive || !primitive->second.takes_objects)
+      argument.value = memory_.use(argument.value);
     if (is_primitive && !argument.keyword.empty())
       refuse("{}() takes no argument by name", name.substr(name.find('.') + 1));
     if (is_primitive) values.push_back(std::move(argument.value));
@@ -238,7 +252,8 @@ Value Evaluator::call_library(std::string const& name, std::vector<Argument> arg
   auto const through = [&](char const* wrapper, std::vector<Value> const& more) {
     auto const first = as_arguments(more, context_.here);
     arguments.insert(arguments.begin(), first.begin(), first.end());
-    return call_closure({library().at(wrapper).definition, nullptr, &numpy_dialect}, std::move(arguments));
+    return call_closure({library().at(wrapper).definition, nullptr, &numpy_dialect},
+                        std::move(arguments));
   };
   bool const is_operation = entry == library().end();
   if (is_operation || function.is_ufunc) {
@@ -254,6 +269,14 @@ Value Evaluator::call_library(std::string const& name, std::vector<Argument> arg
     }
     if (is_operation) return through("_operation", {Text{name.substr(6)}});
   }
+  // Only a deck's own functions know that such an array is at times a number.
+  auto const is_stretched = [](Argument const& own) {
+    auto const* const x = own.value.as<Array>();
+    return x != nullptr && x->stretch && !x->stretch->is_promised;
+  };
+  if (!function.is_ufunc && !context_.dialect->numpy_types &&
+      std::ranges::any_of(arguments, is_stretched))
+    refuse("the shape of an argument depends on the branch taken: make the call in each branch");
   if (std::ranges::count(arguments, "out", &Argument::keyword) > 0 && !name.starts_with('_') &&
       std::ranges::count(function.definition->targets, "out", &Expression::text) == 0)
     return through("_with_out", {Callable{name}});

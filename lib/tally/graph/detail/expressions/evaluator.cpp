@@ -26,6 +26,12 @@ Value select_or_refuse(Array const& condition, Value const& a, Value const& b) {
   return refer_to_either(*condition.context, *value, a, b);
 }
 
+/// A bool that Python takes from one of two others.
+Array as_either(Array truth, Array const& a, Array const& b) {
+  truth.plain = a.plain && b.plain;
+  return join_traits(truth, a, b);
+}
+
 }  // namespace
 
 Evaluator::Evaluator(Context& context, deck::Block const& deck,
@@ -33,7 +39,10 @@ Evaluator::Evaluator(Context& context, deck::Block const& deck,
     : context_(context), memory_(*context.memory), lower_block_(std::move(lower_block)) {
   globals_.dialect = context.dialect;
   context.call_function = [this](std::string const& name, std::vector<Value> const& values) {
-    if (!is_function(name)) throw Lacking(fmt::format("{}() of complex numbers is not supported: take the parts, .real and .imag", name.substr(name.find('.') + 1)));
+    if (!is_function(name))
+      throw Lacking(
+          fmt::format("{}() of complex numbers is not supported: take the parts, .real and .imag",
+                      name.substr(name.find('.') + 1)));
     std::vector<Argument> arguments;
     arguments.reserve(values.size());
     for (Value const& value : values) arguments.push_back({"", value, context_.here});
@@ -52,8 +61,9 @@ Evaluator::Evaluator(Context& context, deck::Block const& deck,
 
 Value Evaluator::evaluate(Expression const& expression) {
   Value value = evaluate_iterable(expression);
-  bool const is_iterator = expression.kind == Syntax::comprehension ? expression.text == "generator"
-                                                                    : expression.kind == Syntax::call && value.is(Form::zip);
+  bool const is_iterator = expression.kind == Syntax::comprehension
+                               ? expression.text == "generator"
+                               : expression.kind == Syntax::call && value.is(Form::zip);
   if (is_iterator && expression.at.source != deck::library_source)
     throw Lacking("an iterator is supported only where it is used up at once: put it in list()");
   return value;
@@ -86,18 +96,24 @@ Value Evaluator::dispatch(Expression const& expression) {
     case Syntax::boolean: return context_.number(expression.integer != 0);
     case Syntax::integer: return context_.number(expression.integer);
     case Syntax::real: return context_.number(expression.real);
-    case Syntax::imaginary: return make_complex(context_.number(0.0), context_.number(expression.real));
+    case Syntax::imaginary:
+      return make_complex(context_.number(0.0), context_.number(expression.real));
     case Syntax::string: return make_text(expression.text, false);
     case Syntax::name: return read(expression);
     case Syntax::tuple:
-    case Syntax::list: return Tuple(context_, evaluate_items(expression), expression.kind == Syntax::list);
+    case Syntax::list:
+      return Tuple(context_, evaluate_items(expression), expression.kind == Syntax::list);
     case Syntax::dict: return evaluate_dict(expression);
     case Syntax::starred: refuse("'{}' unpacks only in a call, a tuple or a list", expression.text);
     case Syntax::module:
       if (auto member = find_member(context_, expression.text)) return *member;
-      throw Lacking(fmt::format("'{}' cannot be imported: tally has numpy and math, and of those what `tally functions` lists", expression.text));
+      throw Lacking(
+          fmt::format("'{}' cannot be imported: tally has numpy and math, and of those what `tally "
+                      "functions` lists",
+                      expression.text));
     case Syntax::function: return make_closure(*expression.definition, context_.dialect);
-    case Syntax::comprehension: return call_closure({expression.definition.get(), frame_, context_.dialect}, {});
+    case Syntax::comprehension:
+      return call_closure({expression.definition.get(), frame_, context_.dialect}, {});
     case Syntax::unsupported: throw Lacking(expression.text);
     case Syntax::unary: {
       Value const operand = evaluate(operands[0]);
@@ -126,7 +142,8 @@ std::vector<Value> Evaluator::evaluate_items(Expression const& sequence) {
       items.push_back(evaluate(item));
       continue;
     }
-    std::vector<Value> const more = read_sequence(context_, evaluate_iterable(item.operands[0])).all(context_);
+    std::vector<Value> const more =
+        read_sequence(context_, evaluate_iterable(item.operands[0])).all(context_);
     items.insert(items.end(), more.begin(), more.end());
   }
   context_.here = sequence.at;
@@ -145,19 +162,25 @@ Value Evaluator::evaluate_dict(Expression const& dict) {
     Value const more = memory_.open(evaluate(key.operands[0]));
     if (!more.is(Form::dict)) refuse("'**' needs a dict, not {}", describe(more));
     auto item = items_in(more)->begin();
-    for (Value const& own : more.as<Compound>()->keys) all = with_entry(context_, all, own, *item++);
+    for (Value const& own : more.as<Compound>()->keys)
+      all = with_entry(context_, all, own, *item++);
   }
   return all;
 }
 
 Value Evaluator::evaluate_subscript(Expression const& expression) {
   Value const whole = evaluate(expression.operands[0]);
-  if (auto const* maker = whole.as<Callable>(); maker != nullptr && (maker->name.ends_with("grid") || maker->name.ends_with('_'))) {
+  if (auto const* maker = whole.as<Callable>();
+      maker != nullptr && (maker->name.ends_with("grid") || maker->name.ends_with('_'))) {
     // `np.mgrid` and its kin take slices of any numbers, as tuples.
     Expression const& all = expression.operands[1];
     std::vector<Argument> parts;
-    for (Expression const& part : all.kind == Syntax::tuple ? std::span(all.operands) : std::span(&all, 1)) {
-      parts.push_back({"", part.kind == Syntax::slice ? Tuple(context_, evaluate_items(part)) : to_numeric(context_, use(part), "an index"), part.at});
+    for (Expression const& part :
+         all.kind == Syntax::tuple ? std::span(all.operands) : std::span(&all, 1)) {
+      parts.push_back({"",
+                       part.kind == Syntax::slice ? Tuple(context_, evaluate_items(part))
+                                                  : to_numeric(context_, use(part), "an index"),
+                       part.at});
     }
     return call(whole, std::move(parts));
   }
@@ -194,7 +217,10 @@ Value Evaluator::evaluate_comparison(Expression const& chain) {
     context_.here = chain.operators[k].at;
     Value const link = apply_binary(context_, chain.operators[k].symbol, left, right);
     if (has_memory(link)) refuse("comparisons of arrays do not chain: write (a < x) & (x < b)");
-    holds = both(holds, plain_if_scalar(*link.as<Array>()));
+    Array const last = holds;
+    holds = both(plain_if_scalar(holds), plain_if_scalar(*link.as<Array>()));
+    if (context_.dialect->numpy_types)
+      holds = as_either(holds, k == 0 ? *link.as<Array>() : last, *link.as<Array>());
     left = std::move(right);
   }
   return holds;
@@ -209,7 +235,8 @@ Value Evaluator::evaluate_logical(Expression const& chain) {
     Array const undecided = word == "and" ? truth : ~truth;
     if (undecided.is(false)) break;
     Value const next = evaluate_if(undecided, chain.operands[k]);
-    if (undecided.is(true) && (context_.dialect->numpy_types || !next.is<Array>() || !result.is<Array>())) {
+    if (undecided.is(true) &&
+        (context_.dialect->numpy_types || !next.is<Array>() || !result.is<Array>())) {
       result = next;
       continue;
     }
@@ -224,9 +251,12 @@ Value Evaluator::evaluate_logical(Expression const& chain) {
     } else if (result.as<Array>()->id == truth.id && next.as<Array>()->id == next_truth.id) {
       Array joint = word == "and" ? both(truth, next_truth) : either(truth, next_truth);
       joint.numpy_type = numpy_type_of(joint, std::array{*result.as<Array>(), *next.as<Array>()});
-      result = joint;
+      result = context_.dialect->numpy_types
+                   ? as_either(joint, *result.as<Array>(), *next.as<Array>())
+                   : joint;
     } else {
-      result = join_traits(choose_number(undecided, *next.as<Array>(), *result.as<Array>()), *next.as<Array>(), *result.as<Array>());
+      result = join_traits(choose_number(undecided, *next.as<Array>(), *result.as<Array>()),
+                           *next.as<Array>(), *result.as<Array>());
     }
   }
   return result;

@@ -16,7 +16,8 @@ namespace tally::graph::detail {
 
 // In operators.cpp. Their operands may be Aliases.
 Value apply_unary(Context& context, std::string_view symbol, Value const& operand);
-Value apply_binary(Context& context, std::string_view symbol, Value const& left, Value const& right);
+Value apply_binary(Context& context, std::string_view symbol, Value const& left,
+                   Value const& right);
 Array truth_of(Context& context, Value const& value, std::string_view what);
 /// As `subscript`, where a view or an item is the same object as the whole's.
 Value subscript_object(Context& context, Value const& value, Value const& index);

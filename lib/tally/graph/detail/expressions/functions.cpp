@@ -1,4 +1,5 @@
-// The Evaluator's calls of functions that have a body. A call may cross from one Dialect to another.
+// The Evaluator's calls of functions that have a body. A call may cross from one Dialect to
+// another.
 
 #include <tally/deck/limits.hpp>
 #include <tally/graph/detail/expressions/arithmetic.hpp>
@@ -32,7 +33,8 @@ Value returned_value(Context& context, Frame& frame, Array const& unskipped) {
   return refer_to(context, {frame.number, frame.call}, value);
 }
 
-/// Whether an expression is an argument of the call that a statement is, or what that is a method of.
+/// Whether an expression is an argument of the call that a statement is, or what that is a method
+/// of.
 bool is_in_call(deck::Statement const& statement, Expression const* argument) {
   return statement.kind == deck::Statement::Kind::expression &&
          std::ranges::any_of(statement.value.operands, [&](Expression const& own) {
@@ -61,9 +63,9 @@ class Evaluator::Inlining {
       : evaluator_(evaluator),
         caller_(evaluator.frame_),
         running_(++evaluator.running_[closure.definition]),
-        own_(evaluator.frames_.insert(
-            evaluator.frames_.end(),
-            {++evaluator.calls_, closure.definition->text + "()", closure.scope, closure.dialect})) {
+        own_(evaluator.frames_.insert(evaluator.frames_.end(),
+                                      {++evaluator.calls_, closure.definition->text + "()",
+                                       closure.scope, closure.dialect})) {
     evaluator.frame_ = &*own_;
     evaluator.context_.dialect = closure.dialect;
   }
@@ -103,7 +105,8 @@ Callable Evaluator::make_closure(deck::Statement const& definition, Dialect cons
     Value const value = evaluate(parameter);
     Name const name{-1 - definition.at.offset, parameter.text};
     bind_to(context_, name, value);
-    closure.defaults[parameter.text] = dialect->aliases ? memory_.own(value) : refer_to(context_, name, value);
+    closure.defaults[parameter.text] =
+        dialect->aliases ? memory_.own(value) : refer_to(context_, name, value);
   }
   for (Frame* scope = frame_; scope != nullptr; scope = scope->parent) scope->is_captured = true;
   return {definition.text, std::make_shared<Closure const>(std::move(closure))};
@@ -114,8 +117,10 @@ void Evaluator::define(deck::Statement const& definition) {
   deck::walk(definition.body, [&](deck::Statement const& inner) {
     returns = returns || inner.kind == deck::Statement::Kind::leave;
   });
-  bool const is_procedure = context_.dialect == &deck_dialect && !returns && !calls(definition, is_output);
-  Callable function = make_closure(definition, is_procedure ? &procedure_dialect : context_.dialect);
+  bool const is_procedure =
+      context_.dialect == &deck_dialect && !returns && !calls(definition, is_output);
+  Callable function =
+      make_closure(definition, is_procedure ? &procedure_dialect : context_.dialect);
   if (context_.dialect->deck_names && !in_function() && context_.nest.depth() == 0)
     functions_[definition.text] = std::move(function);
   else
@@ -144,10 +149,14 @@ Value Evaluator::call_closure(Closure const& closure, std::vector<Argument> argu
     // A deck's names hold values, so what the function has changed is assigned to them.
     for (std::size_t k = 0; k < arguments.size(); ++k) {
       if (arguments[k].syntax == nullptr || memory_.writes_to(arguments[k].value) == 0) continue;
-      if (!is_in_call(*context_.statement, arguments[k].syntax) && arguments[k].keyword != "out" && !closure.definition->text.starts_with("pop") && closure.definition->text != "setdefault")
-        refuse("in a deck, a call that changes its argument is a statement of its own, or says 'out='");
+      if (!is_in_call(*context_.statement, arguments[k].syntax) && arguments[k].keyword != "out" &&
+          !closure.definition->text.starts_with("pop") && closure.definition->text != "setdefault")
+        refuse(
+            "in a deck, a call that changes its argument is a statement of its own, or says "
+            "'out='");
       auto const* const array = given[k].as<Array>();
-      if (auto const* list = given[k].as<Tuple>()) context_.grown_lists[list->identity()] = context_.place();
+      if (auto const* list = given[k].as<Tuple>())
+        context_.grown_lists[list->identity()] = context_.place();
       overwrite(*arguments[k].syntax, array != nullptr ? array->reference : Reference{},
                 memory_.load(arguments[k].value));
     }
@@ -164,7 +173,8 @@ void Evaluator::bind_parameters(Closure const& closure, std::vector<Argument> ar
     if (parameter.kind == Syntax::starred) rests[parameter.text] = &parameter;
     if (parameter.text == "**") continue;
     positional += rests.empty() ? 1 : 0;
-    signature += (signature.empty() ? "" : ", ") + parameter.text + (parameter.kind == Syntax::keyword ? "=..." : "");
+    signature += (signature.empty() ? "" : ", ") + parameter.text +
+                 (parameter.kind == Syntax::keyword ? "=..." : "");
   }
   std::erase_if(rests, [](auto const& rest) { return rest.second->operands.empty(); });
 
@@ -172,9 +182,10 @@ void Evaluator::bind_parameters(Closure const& closure, std::vector<Argument> ar
   Compound others{Form::dict};
   std::vector<Argument> named;
   for (Argument& argument : arguments) {
-    bool const is_known = argument.keyword.empty()
-                              ? named.size() < positional
-                              : std::ranges::count(definition.targets, argument.keyword, &Expression::text) > 0;
+    bool const is_known =
+        argument.keyword.empty()
+            ? named.size() < positional
+            : std::ranges::count(definition.targets, argument.keyword, &Expression::text) > 0;
     if (is_known || !rests.contains(argument.keyword.empty() ? "*" : "**"))
       named.push_back(std::move(argument));
     else if (argument.keyword.empty())
@@ -203,11 +214,13 @@ void Evaluator::bind_parameters(Closure const& closure, std::vector<Argument> ar
 Value Evaluator::inline_function(Closure const& closure, std::vector<Argument> arguments) {
   deck::Statement const& definition = *closure.definition;
   if (running_[&definition] == deck::max_recursion) {
-    refuse("'{}' calls itself more than {} deep: recursion must end before the run, so write a loop",
-           definition.text, deck::max_recursion);
+    refuse(
+        "'{}' calls itself more than {} deep: recursion must end before the run, so write a loop",
+        definition.text, deck::max_recursion);
   }
   if (closure.loops > context_.nest.depth())
-    throw NotStatic("a function that is defined in a loop cannot be called after it: define it outside");
+    throw NotStatic(
+        "a function that is defined in a loop cannot be called after it: define it outside");
   context_.spend(std::ssize(definition.targets));
   deck::Location const call = context_.here, library_call = context_.library_call;
   int const caller_line = context_.caller_line;

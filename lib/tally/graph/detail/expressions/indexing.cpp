@@ -18,8 +18,8 @@ namespace {
 /// Such a step, which is the usual kind, needs no division.
 bool is_power_of_two(Index step) { return step > 0 && std::has_single_bit<std::uint64_t>(step); }
 
-/// An assignment is worth making in place if it is to at most one in this many elements. A fixed part
-/// must be smaller, since the planner can often give it a variable of its own.
+/// An assignment is worth making in place if it is to at most one in this many elements. A fixed
+/// part must be smaller, since the planner can often give it a variable of its own.
 constexpr Index moving_share = 2, fixed_share = 16;
 
 Index step_of(Slice const& slice) {
@@ -73,7 +73,8 @@ Selection::Selection(Array const& whole, Value const& index, Lengths lengths)
       mask_(context_.number(true)),
       index_mask_(mask_) {
   whole_lengths_.resize(whole.rank());
-  std::vector<Value> const items = index.is<Tuple>() ? index.as<Tuple>()->items() : std::vector{index};
+  std::vector<Value> const items =
+      index.is<Tuple>() ? index.as<Tuple>()->items() : std::vector{index};
   auto const spare = whole.rank() - std::ranges::count_if(items, [](Value const& item) {
                        return item.is<Array>() || item.is<Slice>();
                      });
@@ -112,7 +113,8 @@ void Selection::add_slice(Slice const& slice) {
 
 void Selection::add_moving_slice(Slice const& slice) {
   Index const step = step_of(slice), stride = ops::abs(step);
-  Array const size = next_length(), before = context_.extent(step > 0 ? 0 : -1), after = size + before;
+  Array const size = next_length(), before = context_.extent(step > 0 ? 0 : -1),
+              after = size + before;
   auto const bound = [&](std::optional<Array> const& given, Array const& otherwise) {
     if (!given) return otherwise;
     Fact const fact = given->fact();
@@ -138,12 +140,15 @@ void Selection::add_moving_slice(Slice const& slice) {
   Index width = greatest_difference(context_.graph, high.id, low.id).value_or(most);
   if (!is_fixed(high, low)) {
     choice.length = maximum(high - low, 0);
-    if (stride > 1) choice.length = floor_divide(*choice.length + (stride - 1), context_.extent(stride));
-    auto const &from = step > 0 ? slice.start : slice.stop, &to = step > 0 ? slice.stop : slice.start;
+    if (stride > 1)
+      choice.length = floor_divide(*choice.length + (stride - 1), context_.extent(stride));
+    auto const &from = step > 0 ? slice.start : slice.stop,
+               &to = step > 0 ? slice.stop : slice.start;
     if (from && to) {
       // A bound that counts from the end can only shorten a slice that would have elements.
       Index const given = greatest_difference(context_.graph, to->id, from->id).value_or(most);
-      if (to->fact().low >= 0 || (given > 0 && is_fixed(*to, *from))) width = std::min(width, given);
+      if (to->fact().low >= 0 || (given > 0 && is_fixed(*to, *from)))
+        width = std::min(width, given);
       choice.is_window = is_fixed(*to, *from) && width <= given;
     }
   }
@@ -170,12 +175,14 @@ void Selection::add_index(Array const& given) {
     return;
   }
   if (extent == 0 && given.size() > 0)
-    context_.check(context_.number(true), "every index is out of range for a length of 0", "IndexError");
+    context_.check(context_.number(true), "every index is out of range for a length of 0",
+                   "IndexError");
   Array index = cast(given, Type::int64);
   if (!length.constant() || !index.fact().within(-extent, extent - 1)) {
     context_.check((index < 0 - length) | (length <= index),
-                   length.constant() ? fmt::format("an index is out of range for a length of {}", extent)
-                                     : "an index is out of range",
+                   length.constant()
+                       ? fmt::format("an index is out of range for a length of {}", extent)
+                       : "an index is out of range",
                    "IndexError");
   }
   if (index.fact().low < 0) index = where(index < 0, index + length, index);
@@ -209,7 +216,8 @@ bool Selection::is_window() const { return std::ranges::all_of(choices_, &Choice
 std::vector<Index> Selection::strides(std::span<Index const> whole) const {
   std::vector<Index> strides(shape_.size());
   for (std::size_t axis = 0; axis < choices_.size(); ++axis) {
-    if (choices_[axis].target >= 0) strides[choices_[axis].target] = whole[axis] * choices_[axis].step;
+    if (choices_[axis].target >= 0)
+      strides[choices_[axis].target] = whole[axis] * choices_[axis].step;
   }
   return strides;
 }
@@ -260,7 +268,8 @@ Array Selection::flat_indices() const {
   Array flat = context_.number(0);
   for (int axis = 0; axis < whole_.rank(); ++axis) {
     Choice const& own = choices_[axis];
-    Array along = own.first.value_or(own.start == 0 ? context_.number(0) : context_.extent(own.start));
+    Array along =
+        own.first.value_or(own.start == 0 ? context_.number(0) : context_.extent(own.start));
     if (own.index) {
       along = along_part(cast(*own.index, Type::int64));
     } else if (own.target >= 0 && !is_contiguous) {
@@ -312,7 +321,8 @@ Array Selection::covered() const {
     auto const& [index, start, step, count, target, first, length, is_window] = choices_[axis];
     if (first || length) {
       Array const distance = distance_along(axis), period = context_.extent(std::abs(step));
-      inside = inside & (0 <= distance) & (distance < length.value_or(context_.extent(count)) * period);
+      inside =
+          inside & (0 <= distance) & (distance < length.value_or(context_.extent(count)) * period);
       if (std::abs(step) > 1) inside = inside & equal(distance % period, 0);
       continue;
     }
@@ -358,7 +368,8 @@ Array Selection::spread(Array const& values) const {
         is_power_of_two(period)
             ? distance_along(axis) >> context_.extent(std::countr_zero<std::uint64_t>(period))
             : floor_divide(distance_along(axis), context_.extent(period));
-    flat = flat + (own.target + 1 == part.rank() ? along : along * context_.extent(strides[own.target]));
+    flat = flat +
+           (own.target + 1 == part.rank() ? along : along * context_.extent(strides[own.target]));
   }
   return gather(part, flat);
 }
@@ -384,13 +395,15 @@ std::optional<Part> Selection::as_part(Array const& values) const {
   if (indices > 1) {
     Array key = context_.number(0);
     for (int axis = 0; axis < whole_.rank(); ++axis) {
-      if (choices_[axis].index) key = key * context_.extent(whole_.shape()[axis]) + *choices_[axis].index;
+      if (choices_[axis].index)
+        key = key * context_.extent(whole_.shape()[axis]) + *choices_[axis].index;
     }
     key = reshape(broadcast(where(index_mask_, key, -1), index_shape_), {indices});
     Shape const pairs{indices, indices};
     Array const repeats = equal(reshape(key, {indices, 1}), key) &
                           (context_.coordinate(pairs, 0) < context_.coordinate(pairs, 1));
-    places = where(along_part(reshape(reduce(Reducer::maximum, repeats, 2), index_shape_)), -1, places);
+    places =
+        where(along_part(reshape(reduce(Reducer::maximum, repeats, 2), index_shape_)), -1, places);
   }
   return Part{places.id, broadcast(values, shape_).id};
 }

@@ -54,21 +54,28 @@ Value Evaluator::read_built_in(Expression const& expression) {
   static std::set<std::string_view> const decks{"pi", "e", "inf", "nan", "newaxis"};
   std::string const& name = expression.text;
   if (expression.at.source == deck::library_source) {
-    if (name == "np" || name == "core" || name == "math") return Callable{name == "np" ? "numpy" : name};
+    if (name == "np" || name == "core" || name == "math")
+      return Callable{name == "np" ? "numpy" : name};
     if (name.starts_with('_')) return Callable{name};
   }
   bool const in_deck = context_.dialect->deck_names;
   bool const is_own = !frame_->loops.empty() && frame_->loops.front()->names.contains(name);
-  if (in_deck && (decks.contains(name) || (find_dtype(name) && name.size() > 2 && !(is_own && name.size() < 5 && name != "int" && name != "bool"))))
+  if (in_deck &&
+      (decks.contains(name) || (find_dtype(name) && name.size() > 2 &&
+                                !(is_own && name.size() < 5 && name != "int" && name != "bool"))))
     return find_member(context_, "numpy." + name).value();
   if (is_own) refuse("'{}' is read before it is assigned: give it a value before the loop", name);
   if (in_deck && functions_.contains(name)) return functions_.at(name);
   if (in_deck && (name == "np" || name == "numpy")) return Callable{"numpy"};
-  if (auto const whole = in_deck ? whole_name(name, false) : "python." + name; whole && is_function(*whole))
+  if (auto const whole = in_deck ? whole_name(name, false) : "python." + name;
+      whole && is_function(*whole))
     return Callable{*whole};
+  if (!in_deck && has_mend("python." + name)) throw Lacking(explain_lack("python." + name));
   if (!in_deck) throw Lacking(fmt::format("unknown name '{}'", name));
-  if (builtins().contains(name)) refuse("'{0}' is a function, not a value: call it, as in {0}(x)", name);
-  std::vector<std::string_view> known{"True", "False", "None", "float32", "float64", "int32", "int64"};
+  if (builtins().contains(name))
+    refuse("'{0}' is a function, not a value: call it, as in {0}(x)", name);
+  std::vector<std::string_view> known{"True",    "False", "None", "float32",
+                                      "float64", "int32", "int64"};
   known.insert(known.end(), decks.begin(), decks.end());
   for (Frame const* scope = frame_; scope != nullptr; scope = scope->parent) {
     for (auto const& entry : scope->variables) known.emplace_back(entry.first);
@@ -93,7 +100,8 @@ bool Evaluator::is_numpy(Expression const& expression) const {
 
 std::optional<std::string> Evaluator::whole_name(std::string const& name, bool is_pythons) {
   static std::set<std::string_view> const reducers{"sum", "min", "max", "any", "all"};
-  if ((is_pythons || !reducers.contains(name)) && is_function("python." + name)) return "python." + name;
+  if ((is_pythons || !reducers.contains(name)) && is_function("python." + name))
+    return "python." + name;
   for (std::string const module : {"numpy.", "numpy.linalg.", "numpy.fft.", "ndarray."}) {
     if (is_function(module + name)) return module + name;
   }
@@ -103,18 +111,21 @@ std::optional<std::string> Evaluator::whole_name(std::string const& name, bool i
 void Evaluator::refuse_function(std::string const& name) const {
   if (advice.contains(name)) refuse("{}() {}", name, advice.at(name));
   if (find(name) != nullptr) refuse("'{}' is a variable, not a function", name);
-  if (name == "print" || name == "input" || name == "open") throw Lacking(explain_lack("python." + name));
+  if (name == "print" || name == "input" || name == "open")
+    throw Lacking(explain_lack("python." + name));
   if (name == "loadtxt" || name == "genfromtxt") throw Lacking(explain_lack("numpy." + name));
   std::vector<std::string_view> known{"record", "save", "param", "range"};
   for (auto const& entry : functions_) known.emplace_back(entry.first);
   for (auto const& entry : builtins()) known.emplace_back(entry.first);
   for (auto const& entry : library()) {
-    if (entry.first.starts_with("numpy.")) known.push_back(std::string_view(entry.first).substr(entry.first.rfind('.') + 1));
+    if (entry.first.starts_with("numpy."))
+      known.push_back(std::string_view(entry.first).substr(entry.first.rfind('.') + 1));
   }
   // A near name is offered only for a slip of one letter, since another may be another function.
   std::string const slip = suggest(name, known, 1);
-  throw Lacking(fmt::format("unknown function '{}'{}", name,
-                            slip.empty() ? ": `tally functions` lists those that there are" : slip));
+  throw Lacking(
+      fmt::format("unknown function '{}'{}", name,
+                  slip.empty() ? ": `tally functions` lists those that there are" : slip));
 }
 
 bool Evaluator::is_spoilt(Expression const& expression) const {
@@ -145,14 +156,18 @@ std::map<Place, std::string> Evaluator::find_lacks(deck::Statement const& statem
       std::string const& name = callee.text;
       if (callee.kind != Syntax::name || find(name) != nullptr || locals.contains(name)) return;
       if (functions_.contains(name)) value = functions_.at(name);
-      if (!value && !builtins().contains(name) && !whole_name(name, true) && !advice.contains(name) && name != "steps")
+      if (!value && !builtins().contains(name) && !whole_name(name, true) &&
+          !advice.contains(name) && name != "steps")
         refuse_function(name);
-    } else if (part.kind == Syntax::unsupported || part.kind == Syntax::module || is_global(&part)) {
-      if (part.kind != Syntax::attribute || !is_numpy(part.operands[0]) || !builtins().contains(part.text))
+    } else if (part.kind == Syntax::unsupported || part.kind == Syntax::module ||
+               is_global(&part)) {
+      if (part.kind != Syntax::attribute || !is_numpy(part.operands[0]) ||
+          !builtins().contains(part.text))
         value = evaluate(part);
     }
     auto const* const function = value ? value->as<Callable>() : nullptr;
-    if (function != nullptr && function->closure && seen.insert(function->closure->definition).second)
+    if (function != nullptr && function->closure &&
+        seen.insert(function->closure->definition).second)
       pending.emplace_back(function->closure->definition, function->closure->scope);
   };
   Frame* const own = frame_;

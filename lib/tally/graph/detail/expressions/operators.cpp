@@ -15,7 +15,8 @@ namespace {
 
 using ops::Operation;
 
-Value apply_to_numbers(Context& context, std::string_view symbol, Value const& left, Value const& right) {
+Value apply_to_numbers(Context& context, std::string_view symbol, Value const& left,
+                       Value const& right) {
   static std::map<std::string_view, Operation> const operations = {
       {"+", Operation::add},           {"-", Operation::subtract},
       {"*", Operation::multiply},      {"/", Operation::divide},
@@ -29,11 +30,22 @@ Value apply_to_numbers(Context& context, std::string_view symbol, Value const& l
   Operation const operation = operations.at(symbol);
   bool const is_reversed = symbol == ">" || symbol == ">=";
   // So that a refusal gives the shapes in the deck's order.
-  if (left.is<Array>() && right.is<Array>()) common_shape(std::array{*left.as<Array>(), *right.as<Array>()});
-  if (context.dialect->numpy_types && context.here.source != deck::library_source && is_plain(left) &&
-      is_plain(right) && right.is<Array>() && (symbol.starts_with('/') || symbol == "%"))
+  if (left.is<Array>() && right.is<Array>())
+    common_shape(std::array{*left.as<Array>(), *right.as<Array>()});
+  bool const is_pythons = context.dialect->numpy_types &&
+                          context.here.source != deck::library_source && is_plain(left) &&
+                          is_plain(right) && right.is<Array>();
+  if (is_pythons && (symbol.starts_with('/') || symbol == "%"))
     context.check(equal(*right.as<Array>() + 0.0, 0), "division by zero", "ZeroDivisionError");
-  return apply_ufunc(context, operation, is_reversed ? std::vector{right, left} : std::vector{left, right},
+  if (is_pythons && symbol == "**" && left.is<Array>()) {
+    Array const base = *left.as<Array>() + 0.0, exponent = *right.as<Array>() + 0.0;
+    context.check(both(exponent < 0, equal(base, 0)), "0 has no negative power",
+                  "ZeroDivisionError");
+    context.check(both(apply(Operation::floor, exponent) < exponent, base < 0),
+                  "this power of a negative number is complex: make the base complex()");
+  }
+  return apply_ufunc(context, operation,
+                     is_reversed ? std::vector{right, left} : std::vector{left, right},
                      [&](std::vector<Array> const& operands) {
                        Array result = apply_operator(operation, operands[0], operands[1]);
                        warn_of_operator(operation, operands, result);
@@ -44,7 +56,8 @@ Value apply_to_numbers(Context& context, std::string_view symbol, Value const& l
 /// Python's `==` of two values that are known before the run.
 bool are_equal(Context& context, Value const& a, Value const& b) {
   context.spend();
-  if ((a.is<Dtype>() || b.is<Dtype>()) && !a.is<None>() && !b.is<None>() && !is_numeric(a) && !is_numeric(b))
+  if ((a.is<Dtype>() || b.is<Dtype>()) && !a.is<None>() && !b.is<None>() && !is_numeric(a) &&
+      !is_numeric(b))
     return to_dtype(a, "this") == to_dtype(b, "this");
   if (a.held.index() != b.held.index()) return false;
   if (a.is<Callable>()) return identical(a, b);
@@ -73,7 +86,9 @@ Tuple join(Context& context, Tuple const& a, Tuple const& b) {
 }
 
 Tuple repeat(Context& context, Value const& once, Value const& times) {
-  Tuple const tuple = *(context.dialect->aliases ? context.memory->own_items(once) : hold(context, once)).as<Tuple>();
+  Tuple const tuple =
+      *(context.dialect->aliases ? context.memory->own_items(once) : hold(context, once))
+           .as<Tuple>();
   std::vector<Value> items;
   for (Index k = to_integer(times, "what multiplies a tuple or list"); k > 0; --k) {
     context.spend(std::ssize(tuple.items()) + 1);
@@ -85,8 +100,11 @@ Tuple repeat(Context& context, Value const& once, Value const& times) {
 /// Whether NumPy's operator would take over, treating the other operand as an array too.
 bool is_arithmetic(Value const& a, Value const& b) {
   auto const absorbs = [](Value const& x, Value const& y) {
-    return is_numeric(x) && (is_numeric(y) || ((y.is<Tuple>() || is_list(y) || y.is<Range>()) && !is_plain(x) &&
-                                               (has_memory(x) || !x.is<Array>() || !x.as<Array>()->context->dialect->numpy_types || is_float(x.as<Array>()->type()))));
+    return is_numeric(x) &&
+           (is_numeric(y) ||
+            ((y.is<Tuple>() || is_list(y) || y.is<Range>()) && !is_plain(x) &&
+             (has_memory(x) || !x.is<Array>() || !x.as<Array>()->context->dialect->numpy_types ||
+              is_float(x.as<Array>()->type()))));
   };
   return absorbs(a, b) || absorbs(b, a);
 }
@@ -112,21 +130,25 @@ Array is_same_object(Context& context, Value const& a, Value const& b) {
   auto const *x = a.as<Alias>(), *y = b.as<Alias>();
   if (x != nullptr && y != nullptr && x->steps.empty() && y->steps.empty()) {
     Links const& links = (*context.memory)[*x].links;
-    if (auto const link = links.find(*y->cell); link != links.end() && link->second.when) return *link->second.when;
+    if (auto const link = links.find(*y->cell); link != links.end() && link->second.when)
+      return *link->second.when;
   }
   if (a.is<Array>() && b.is<Array>()) {
     auto const is_bool = [](Array const& own) { return own.plain && own.type() == Type::boolean; };
     if (!is_bool(*a.as<Array>()) && !is_bool(*b.as<Array>()))
       refuse("'is' of numbers, or of a deck's arrays, is not supported: compare with '=='");
-    if (is_bool(*a.as<Array>()) && is_bool(*b.as<Array>())) return equal(*a.as<Array>(), *b.as<Array>());
+    if (is_bool(*a.as<Array>()) && is_bool(*b.as<Array>()))
+      return equal(*a.as<Array>(), *b.as<Array>());
   }
   return context.number(identical(a, b));
 }
 
 Array contains(Context& context, Value const& container, Value const& item) {
-  if (auto const* dict = container.as(Form::dict)) return context.number(find_key(*dict, item).has_value());
+  if (auto const* dict = container.as(Form::dict))
+    return context.number(find_key(*dict, item).has_value());
   if (container.is<Text>() && item.is<Text>())
-    return context.number(container.as<Text>()->text.find(item.as<Text>()->text) != std::string::npos);
+    return context.number(container.as<Text>()->text.find(item.as<Text>()->text) !=
+                          std::string::npos);
   if (!container.is<Tuple>())
     return to_truth(context, context.call_library("_contains", {container, item}), "this");
   Array any = context.number(false);
@@ -135,9 +157,11 @@ Array contains(Context& context, Value const& container, Value const& item) {
   return any;
 }
 
-Value apply_to_objects(Context& context, std::string_view symbol, Value const& left, Value const& right) {
+Value apply_to_objects(Context& context, std::string_view symbol, Value const& left,
+                       Value const& right) {
   if (symbol == "==" || symbol == "!=") {
-    bool const holds = are_equal(context, context.memory->use(left), context.memory->use(right)) == (symbol == "==");
+    bool const holds = are_equal(context, context.memory->use(left), context.memory->use(right)) ==
+                       (symbol == "==");
     return context.plain(context.graph.constant(ops::Scalar::of(holds), false));
   }
   if (left.is<Text>() && right.is<Text>()) {
@@ -145,7 +169,13 @@ Value apply_to_objects(Context& context, std::string_view symbol, Value const& l
     if (symbol == "<") return context.number(left.as<Text>()->text < right.as<Text>()->text);
   }
   auto const *left_tuple = left.as<Tuple>(), *right_tuple = right.as<Tuple>();
-  if (symbol == "+" && left_tuple != nullptr && right_tuple != nullptr) return join(context, *left_tuple, *right_tuple);
+  if (symbol == "+" && left_tuple != nullptr && right_tuple != nullptr)
+    return join(context, *left_tuple, *right_tuple);
+  for (auto const& [list, times] : {std::tie(left, right), std::tie(right, left)}) {
+    if (symbol == "*" && is_list(list) && times.is<Array>() &&
+        !context.settle(*times.as<Array>(), false).constant())
+      return context.call_function("_repeated_list", {list, times});
+  }
   if (symbol == "*" && left_tuple != nullptr) return repeat(context, left, right);
   if (symbol == "*" && right_tuple != nullptr) return repeat(context, right, left);
   char const* const advice =
@@ -164,7 +194,9 @@ bool is_factor(Value const& value) {
 }  // namespace
 
 Array truth_of(Context& context, Value const& value, std::string_view what) {
-  return to_truth(context, value.is(Form::maybe) ? context.memory->load(value) : context.memory->open(value), what);
+  return to_truth(context,
+                  value.is(Form::maybe) ? context.memory->load(value) : context.memory->open(value),
+                  what);
 }
 
 Value apply_unary(Context& context, std::string_view symbol, Value const& given) {
@@ -173,21 +205,28 @@ Value apply_unary(Context& context, std::string_view symbol, Value const& given)
   Value const operand = context.memory->use(given), x = to_numeric(context, operand, what);
   if (symbol == "+") return made_from(context, x, {&operand, 1});
   Operation const operation = symbol == "-" ? Operation::negative : Operation::invert;
-  return made_from(context, apply_ufunc(context, operation, {x}, [&](std::vector<Array> const& own) {
-                     bool const counts = context.dialect->numpy_types && own[0].plain && own[0].type() == Type::boolean;
-                     Array result = apply_operator(operation, counts ? own[0] + 0 : own[0]);
-                     warn_of_operator(operation, own, result);
-                     return follow_stretches(result, own);
-                   }), {&operand, 1});
+  return made_from(context,
+                   apply_ufunc(context, operation, {x},
+                               [&](std::vector<Array> const& own) {
+                                 bool const counts = context.dialect->numpy_types && own[0].plain &&
+                                                     own[0].type() == Type::boolean;
+                                 Array result =
+                                     apply_operator(operation, counts ? own[0] + 0 : own[0]);
+                                 warn_of_operator(operation, own, result);
+                                 return follow_stretches(result, own);
+                               }),
+                   {&operand, 1});
 }
 
-Value apply_binary(Context& context, std::string_view symbol, Value const& first, Value const& second) {
+Value apply_binary(Context& context, std::string_view symbol, Value const& first,
+                   Value const& second) {
   Memory& memory = *context.memory;
   if (symbol.starts_with("is")) {
     Array const holds = is_same_object(context, first, second);
     return symbol == "is" ? holds : ~holds;
   }
-  Value const left = operand_beside(context, first, second), right = operand_beside(context, second, first);
+  Value const left = operand_beside(context, first, second),
+              right = operand_beside(context, second, first);
   if (symbol.ends_with("in")) {
     Array const holds = contains(context, right, memory.use(left));
     return symbol == "in" ? holds : ~holds;
@@ -198,12 +237,15 @@ Value apply_binary(Context& context, std::string_view symbol, Value const& first
     std::array const factors{memory.use(left), memory.use(right)};
     return made_from(context, multiply_matrices(context, factors[0], factors[1]), factors);
   }
-  if (symbol == "+" && is_list(left) && is_list(right) && (left.is(Form::rows) || right.is(Form::rows)))
+  if (symbol == "+" && is_list(left) && is_list(right) &&
+      (left.is(Form::rows) || right.is(Form::rows)))
     return context.call_function("_joined_lists", {first, second});
   if (!is_arithmetic(left, right)) return apply_to_objects(context, symbol, left, right);
   Value const a = to_numeric(context, memory.use(left), "an operand");
-  return made_from(context, apply_to_numbers(context, symbol, a, to_numeric(context, memory.use(right), "an operand")),
-                   std::array{left, right});
+  return made_from(
+      context,
+      apply_to_numbers(context, symbol, a, to_numeric(context, memory.use(right), "an operand")),
+      std::array{left, right});
 }
 
 Value subscript_object(Context& context, Value const& value, Value const& index) {
@@ -223,7 +265,9 @@ Value subscript_object(Context& context, Value const& value, Value const& index)
   if (!is_numeric(whole) || !has_memory(part)) return part;
   if (!is_basic(index)) {
     // With arrays beside slices, NumPy's result need not be in C's order.
-    memory.has_transposed = memory.has_transposed || (index.is<Tuple>() && std::ranges::any_of(*items_in(index), &Value::is<Slice>));
+    memory.has_transposed =
+        memory.has_transposed ||
+        (index.is<Tuple>() && std::ranges::any_of(*items_in(index), &Value::is<Slice>));
     return part;
   }
   Alias view = *alias;

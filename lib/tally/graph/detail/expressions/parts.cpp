@@ -27,8 +27,9 @@ int axes_taken(Value const& item) {
   return is_bools(item) ? rank_of(item) : item.is<None>() || item.is<Ellipsis>() ? 0 : 1;
 }
 
-/// A Selection, with masks, and of arrays whose lengths only the run knows. One mask by itself leaves
-/// the elements where they are. Beside other arrays, it stands for the indices of its elements.
+/// A Selection, with masks, and of arrays whose lengths only the run knows. One mask by itself
+/// leaves the elements where they are. Beside other arrays, it stands for the indices of its
+/// elements.
 class MaskedSelection {
  public:
   MaskedSelection(Context& context, Value const& whole, Value const& index)
@@ -98,7 +99,8 @@ class MaskedSelection {
       Shape padded = mask_->shape();
       padded.resize(whole_.data.rank() - mask_axis_, 1);
       selection_->restrict_whole(reshape(*mask_, padded));
-      if (values.size() != 1) values = unflatten(broadcast(values, part.data.shape()), selection_->shape());
+      if (values.size() != 1)
+        values = unflatten(broadcast(values, part.data.shape()), selection_->shape());
     }
     if (!indices_.extents.empty()) selection_->restrict_indices(existing(indices_));
     return simplified({selection_->assign(values), whole_.extents, whole_.is_window});
@@ -126,8 +128,10 @@ class MaskedSelection {
   static bool has_lone_mask(std::vector<Value> const& items) {
     auto const first = std::ranges::find_if(items, is_real_array);
     auto const rest = std::find_if_not(first, items.end(), is_real_array);
-    return std::ranges::count_if(items, [](Value const& x) { return is_bools(x) || rank_of(x) > 0; }) == 1 &&
-           (std::none_of(rest, items.end(), is_real_array) || (is_bools(*first) && first == items.begin()));
+    return std::ranges::count_if(
+               items, [](Value const& x) { return is_bools(x) || rank_of(x) > 0; }) == 1 &&
+           (std::none_of(rest, items.end(), is_real_array) ||
+            (is_bools(*first) && first == items.begin()));
   }
 
   void add_mask(Ragged mask, int axis, int made, bool is_lone) {
@@ -149,7 +153,8 @@ class MaskedSelection {
     if (shape.empty()) refuse("a single bool cannot be an index beside an array: use where()");
     Shape const flat{chosen.size()};
     for (int k = 0; k < std::ssize(shape); ++k)
-      plain_.emplace_back(Ragged{reshape(context_.coordinate(shape, k), flat), {reshape(chosen, flat)}});
+      plain_.emplace_back(
+          Ragged{reshape(context_.coordinate(shape, k), flat), {reshape(chosen, flat)}});
   }
 
   /// Leaves Arrays alone among the items. An index that does not exist is 0.
@@ -191,7 +196,8 @@ class MaskedSelection {
 std::size_t place_in(Context& context, Value const& index, Index size) {
   Index const given = to_integer(index, "the index of a tuple or list");
   if (given >= -size && given < size) return given < 0 ? given + size : given;
-  std::string const message = fmt::format("index {} is out of range for a length of {}", given, size);
+  std::string const message =
+      fmt::format("index {} is out of range for a length of {}", given, size);
   if (size == 0) refuse("{}", message);
   context.check(context.number(true), message, "IndexError");
   return 0;
@@ -209,8 +215,12 @@ Value subscript_tuple(Context& context, Tuple const& tuple, Value const& index) 
     return item.is<Array>() ? item.as<Array>()->shape() == items[0].as<Array>()->shape()
                             : item.is<Tuple>() && !context.dialect->aliases;
   });
-  if (!is_table || to_index(index, "the index of a tuple or list").constant())
-    return items[place_in(context, index, std::ssize(items))];
+  bool const is_known = to_index(index, "the index of a tuple or list").constant().has_value();
+  if (!is_table && !is_known && !has_alias(tuple) && !items.empty()) {
+    Value const rows = fit_list(context, tuple, tuple);
+    if (rows.is(Form::rows)) return subscript_rows(context, *rows.as<Compound>(), index);
+  }
+  if (!is_table || is_known) return items[place_in(context, index, std::ssize(items))];
   // A table of plain numbers, such as `rates[i]`, gives a plain number.
   Value const item = subscript(context, to_numeric(context, tuple, "an item"), index);
   if (std::ranges::all_of(items, is_plain)) return plain_if_scalar(*item.as<Array>());
@@ -219,8 +229,9 @@ Value subscript_tuple(Context& context, Tuple const& tuple, Value const& index) 
 
 Value subscript_text(Context& context, Text const& text, Value const& index) {
   auto const size = std::ssize(text.text);
-  Span const span = index.is<Slice>() ? resolve(*index.as<Slice>(), size)
-                                      : Span{static_cast<Index>(place_in(context, index, size)), 1, 1};
+  Span const span = index.is<Slice>()
+                        ? resolve(*index.as<Slice>(), size)
+                        : Span{static_cast<Index>(place_in(context, index, size)), 1, 1};
   Text part;
   for (Index k = 0; k < span.count; ++k) part.text += text.text[span.start + k * span.step];
   return part;
@@ -243,7 +254,8 @@ Value subscript_array(Context& context, Value const& value, Value const& index) 
 Value replaced_item(Context& context, Value const& list, Value const& index, Value const& given) {
   if (auto const* rows = list.as(Form::rows); rows != nullptr && !index.is<Slice>()) {
     Value const old = subscript_rows(context, *rows, index);
-    if (!same_structure(old, given)) refuse("{} cannot replace {} here", describe(given), describe(old));
+    if (!same_structure(old, given))
+      refuse("{} cannot replace {} here", describe(given), describe(old));
     Array const place = to_index(index, "an index");
     Array const row = where(place < 0, place + list_length(context, list), place);
     std::vector<Array> const leaves = arrays_in(given);
@@ -270,7 +282,8 @@ Value replaced_item(Context& context, Value const& list, Value const& index, Val
 
 bool is_basic(Value const& index) {
   return std::ranges::none_of(index_items(index), [](Value const& item) {
-    return is_bools(item) || rank_of(item) > 0 || items_in(item) != nullptr || item.is<Range>();
+    return is_bools(item) || (is_real_array(item) && has_memory(item)) ||
+           items_in(item) != nullptr || item.is<Range>();
   });
 }
 
@@ -284,13 +297,15 @@ Value subscript(Context& context, Value const& value, Value const& index) {
   if (auto const* rows = value.as(Form::rows)) return subscript_rows(context, *rows, index);
   if (auto const* dict = value.as(Form::dict)) {
     if (auto const place = find_key(*dict, index)) return dict->items[*place];
-    refuse("the dict has no such key{}", index.is<Text>() ? ": '" + index.as<Text>()->text + "'" : "");
+    refuse("the dict has no such key{}",
+           index.is<Text>() ? ": '" + index.as<Text>()->text + "'" : "");
   }
   if (value.is<Range>()) return context.call_library("_range_item", {value, index});
   if (value.is(Form::complex))
-    return map_items(context, value, [&](Value const& part) { return subscript(context, part, index); });
-  return subscript_array(context, value.is<Ragged>() ? value : to_array(context, value, "what is indexed"),
-                         index);
+    return map_items(context, value,
+                     [&](Value const& part) { return subscript(context, part, index); });
+  return subscript_array(
+      context, value.is<Ragged>() ? value : to_array(context, value, "what is indexed"), index);
 }
 
 Value replaced(Context& context, Value const& whole, Value const& index, Value const& given) {

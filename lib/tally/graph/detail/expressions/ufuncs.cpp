@@ -23,10 +23,10 @@ Fact range_of(Dtype dtype) {
 
 Array rounded_to_half(Array const& given) {
   Array const x = cast(given, Type::float64);
-  Array const place =
-      cast(maximum(apply(Operation::binary_exponent, x), -13) - 11, Type::float64);
-  Array const near = apply(Operation::scale_binary,
-                           apply(Operation::rint, apply(Operation::scale_binary, x, 0 - place)), place);
+  Array const place = cast(maximum(apply(Operation::binary_exponent, x), -13) - 11, Type::float64);
+  Array const near =
+      apply(Operation::scale_binary,
+            apply(Operation::rint, apply(Operation::scale_binary, x, 0 - place)), place);
   return cast(where(65504 < abs(near), near * HUGE_VAL, near), Type::float32);
 }
 
@@ -57,7 +57,8 @@ std::optional<Array> apply_unsigned(Operation operation, Array const& a, Array c
     case Operation::less:
     case Operation::less_equal: return apply(operation, signed_order(a), signed_order(b));
     case Operation::minimum:
-    case Operation::maximum: return signed_order(apply(operation, signed_order(a), signed_order(b)));
+    case Operation::maximum:
+      return signed_order(apply(operation, signed_order(a), signed_order(b)));
     case Operation::right_shift: return where(equal(b, 0), a, ((a >> 1) & INT64_MAX) >> (b - 1));
     case Operation::abs: return a;
     case Operation::sign: return cast(not_equal(a, 0), Type::int64);
@@ -71,20 +72,41 @@ std::optional<Array> apply_unsigned(Operation operation, Array const& a, Array c
   }
 }
 
+/// Python's integers do not wrap, and its bools count, unlike NumPy's.
+void require_one_meaning(Operation operation, std::span<Array const> values) {
+  using enum Operation;
+  bool const are_bools = std::ranges::all_of(values, may_be_python_bool);
+  auto const has_narrow =
+      std::ranges::any_of(values, [](Array const& x) { return is_ambiguous(x) && x.narrow; });
+  bool const differs =
+      operation == add || operation == subtract || operation == negative || operation == invert ||
+      (has_narrow && (operation == multiply || operation == power || operation == left_shift));
+  if (differs && (are_bools || has_narrow) && std::ranges::all_of(values, [](Array const& x) {
+        return x.is_mixed || is_python_integer(x);
+      })) {
+    throw NotStatic(
+        "whether this number is Python's or NumPy's depends on the data, and here they differ: "
+        "convert it with int() or bool() first");
+  }
+}
+
 Array apply_in_numpy(Operation operation, std::vector<Array> operands, Kernel const& real) {
   Context& context = *operands[0].context;
   auto const values = std::span(operands).subspan(operation == Operation::where ? 1 : 0);
   if (std::ranges::all_of(values, &Array::plain)) return real(operands);
+  require_one_meaning(operation, values);
   Dtype const dtype =
       working_dtype(operation, result_dtype(std::vector<Value>(values.begin(), values.end())));
-  if (is_type(dtype) && std::ranges::none_of(values, [](Array const& x) { return x.narrow.has_value(); }))
+  if (is_type(dtype) &&
+      std::ranges::none_of(values, [](Array const& x) { return x.narrow.has_value(); }))
     return real(operands);
 
   // Any plain integer can be compared, and is exact as an int64.
   bool const compares = is_comparison(operation) && is_whole_number(dtype);
   bool has_negative = false;
   for (Array& x : values) {
-    bool const stays = x.plain && (compares || (operation == Operation::power && &x != values.data()));
+    bool const stays =
+        x.plain && (compares || (operation == Operation::power && &x != values.data()));
     has_negative = has_negative || (stays && x.fact().high < 0);
     if (!stays) x = *convert(context, x, dtype).as<Array>();
     x.narrow.reset();
@@ -113,7 +135,9 @@ Dtype result_dtype(std::span<Value const> values) {
     Dtype& own = is_plain(value) ? weak : strong;
     own = promote(own, value.is<Dtype>() ? *value.as<Dtype>() : dtype_of(value));
   }
-  auto const level = [](Dtype dtype) { return kind_of(dtype) == 'c' ? 3 : category_of(type_of(dtype)); };
+  auto const level = [](Dtype dtype) {
+    return kind_of(dtype) == 'c' ? 3 : category_of(type_of(dtype));
+  };
   if (level(weak) <= level(strong)) return strong;
   return level(strong) == 2 ? promote(strong, Dtype::complex64) : weak;
 }
@@ -126,7 +150,7 @@ Array astype(Array const& x, Dtype dtype) {
   if (dtype == Dtype::uint64 && x.beyond != no_node) result = x.context->plain(x.id);
   result = is_type(dtype) || promote(own, dtype) == dtype ? cast(result, type_of(dtype))
            : dtype == Dtype::float16                      ? rounded_to_half(result)
-                                                          : wrapped_to(cast(result, result.type()), dtype);
+                                     : wrapped_to(cast(result, result.type()), dtype);
   if (!is_type(dtype)) result.narrow = dtype;
   return result;
 }
@@ -155,8 +179,9 @@ Value convert(Context& context, Value const& x, Dtype dtype) {
   if (is_type(dtype)) return convert(*number, type_of(dtype));
   auto const [low, high, first] = range_of(dtype);
   if (!number->fact().within(low, high)) {
-    context.check((*number < low) | (dtype == Dtype::uint64 ? context.number(false) : high < *number),
-                  fmt::format("this integer does not fit {}", name_of(dtype)), "OverflowError");
+    context.check(
+        (*number < low) | (dtype == Dtype::uint64 ? context.number(false) : high < *number),
+        fmt::format("this integer does not fit {}", name_of(dtype)), "OverflowError");
   }
   return astype(*number, dtype);
 }
@@ -170,8 +195,9 @@ Value apply_ufunc(Context& context, Operation operation, std::vector<Value> cons
   auto extents = align(arrays);
   std::vector<Array> data;
   std::ranges::transform(arrays, std::back_inserter(data), &Ragged::data);
-  return simplified({context.dialect->numpy_types ? apply_in_numpy(operation, data, real) : real(data),
-                     std::move(extents), std::ranges::any_of(arrays, &Ragged::is_window)});
+  return simplified(
+      {context.dialect->numpy_types ? apply_in_numpy(operation, data, real) : real(data),
+       std::move(extents), std::ranges::any_of(arrays, &Ragged::is_window)});
 }
 
 Value apply_ufunc(Context& context, Operation operation, std::vector<Value> const& operands) {

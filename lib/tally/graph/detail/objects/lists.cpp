@@ -143,9 +143,10 @@ Value appended(Context& context, Value const& list, Value const& item) {
   rows = with_room(context, rows, ++rows.most);
   Array const count = count_of(rows), last = context.extent(room_of(rows) - 1);
   if (rows.is_guess) {
-    context.check(last < count,
-                  fmt::format("this list has outgrown its room of {} items: write record()", room_of(rows)),
-                  needs_room);
+    context.check(
+        last < count,
+        fmt::format("this list has outgrown its room of {} items: write record()", room_of(rows)),
+        needs_room);
   }
   std::vector<Array> const leaves = arrays_in(fit(context, item, *model));
   auto leaf = leaves.begin();
@@ -169,9 +170,16 @@ Value stack_rows(Context& context, Compound const& rows) {
   // The items' own tuples become axes after the first.
   std::function<Value(Value const&)> const stacked = [&](Value const& part) -> Value {
     if (part.is<Tuple>()) {
-      return context.call_library("numpy.stack", {map_items(context, part, stacked), context.number(1)});
+      return context.call_library("numpy.stack",
+                                  {map_items(context, part, stacked), context.number(1)});
     }
     if (part.is(Form::complex)) return map_items(context, part, stacked);
+    if (auto const* maybe = part.as(Form::maybe)) {
+      Array const is_there = *maybe->items[1].as<Array>();
+      context.check(~is_there & (context.position(is_there.shape()) < list_length(context, rows)),
+                    "this list holds None, or numbers among arrays, so it cannot be an array");
+      return stacked(maybe->items[0]);
+    }
     if (!part.is<Array>()) refuse("a list of {} cannot be an array", describe(part));
     Ragged all = to_ragged(part);
     all.extents[0] = list_length(context, rows);
@@ -211,7 +219,8 @@ std::optional<std::size_t> find_key(Compound const& dict, Value const& key) {
     return same_container(a, b) ? std::ranges::equal(*items_in(a), *items_in(b), equals)
                                 : same_structure(a, b);
   };
-  auto const found = std::ranges::find_if(dict.keys, [&](Value const& own) { return equals(own, key); });
+  auto const found =
+      std::ranges::find_if(dict.keys, [&](Value const& own) { return equals(own, key); });
   return found == dict.keys.end() ? std::nullopt : std::optional(found - dict.keys.begin());
 }
 

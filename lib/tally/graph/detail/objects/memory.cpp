@@ -3,6 +3,7 @@
 #include <tally/deck/limits.hpp>
 #include <tally/graph/detail/expressions/arithmetic.hpp>
 #include <tally/graph/detail/expressions/parts.hpp>
+#include <tally/graph/detail/objects/lists.hpp>
 #include <tally/graph/detail/objects/structure.hpp>
 #include <tally/graph/detail/statements/variables.hpp>
 
@@ -45,7 +46,8 @@ Value call_step(Context& context, std::string const& function, std::vector<Value
 }  // namespace
 
 bool has_alias(Value const& value) {
-  return value.is<Alias>() || (holds_objects(value) && std::ranges::any_of(*items_in(value), has_alias));
+  return value.is<Alias>() ||
+         (holds_objects(value) && std::ranges::any_of(*items_in(value), has_alias));
 }
 
 Memory::Memory(Context& context) : context_(context), frozen_(make_cell(None{})) {}
@@ -140,9 +142,11 @@ void Memory::write(Alias const& alias, Value const& content) {
       continue;
     }
     Unusable const lost{
-        fmt::format("this may also change '{}', depending on the run: copy() the one that is to "
+        fmt::format("this may also change {}, depending on the run: copy() the one that is to "
                     "stay as it is, or assign to the array that both are parts of",
-                    other.name),
+                    other.is_argument    ? "an argument"
+                    : other.name.empty() ? "another array"
+                                         : "'" + other.name + "'"),
         context_.place().at};
     if (other.is_argument) refuse_unusable(context_, lost);
     other.content = lost;
@@ -157,8 +161,24 @@ void Memory::set(int cell, Array const& guard, Value const& content) {
   if (!state.cells.contains(cell)) return;
   Cell& own = state.cells.at(cell);
   ++own.writes;
-  own.content = chosen.value_or(Unusable{explain_mismatch("'" + own.name + "'", load(content), load(old)),
-                                         context_.place().at});
+  own.content = chosen ? *chosen
+                       : Unusable{explain_mismatch("'" + own.name + "'", load(content), load(old)),
+                                  context_.place().at};
+}
+
+void Memory::append(Alias const& list, Value const& given) {
+  Value const item = own(given);
+  Cell& cell = (*this)[list];
+  // Where nothing depends on the run, it grows in place, so that writing a loop out takes linear
+  // time.
+  if (auto* const items = std::get_if<Tuple>(&cell.content.held);
+      items != nullptr && cell.links.empty() && cell.flow == context_.flow.chosen().id) {
+    ++cell.writes;
+    return items->append(item);
+  }
+  Value const old = open(list);
+  if (old.is(Form::rows)) watch(list, item);
+  write(list, appended(context_, old, old.is(Form::rows) ? use(item) : item));
 }
 
 void Memory::watch(Alias const& list, Value const& item) {
@@ -210,7 +230,8 @@ std::optional<Value> Memory::select(Array const& condition, Value const& a, Valu
     for (auto const& entry : right) left.try_emplace(entry.first, never);
     for (auto const& [id, one] : left) {
       Link const& other = right.contains(id) ? right[id] : never;
-      link(cell, id, one.when && other.when ? Link{where(condition, *one.when, *other.when)} : Link{});
+      link(cell, id,
+           one.when && other.when ? Link{where(condition, *one.when, *other.when)} : Link{});
     }
   }
   return fresh;
@@ -218,8 +239,8 @@ std::optional<Value> Memory::select(Array const& condition, Value const& a, Valu
 
 void Memory::trace(Value const& fresh, Value const& source, int owner, Origins& found) {
   if (auto const* maybe = fresh.as(Form::maybe)) {
-    return trace(maybe->items[0], source.is(Form::maybe) ? items_in(source)->front() : source, owner,
-                 found);
+    return trace(maybe->items[0], source.is(Form::maybe) ? items_in(source)->front() : source,
+                 owner, found);
   }
   if (auto const* alias = fresh.as<Alias>()) {
     auto const* const from = source.as<Alias>();

@@ -2,8 +2,8 @@
 
 // The objects that Python's names share: arrays, lists and dicts.
 //
-// Each is a *cell*, which holds an ordinary value, and a write replaces that value. A view is a cell
-// and some steps, so a write through it is an assignment to a part of the cell's array.
+// Each is a *cell*, which holds an ordinary value, and a write replaces that value. A view is a
+// cell and some steps, so a write through it is an assignment to a part of the cell's array.
 //
 // Where a branch or a loop leaves a name with one of several objects, the name gets a cell of its
 // own, and *links* to those that it may be. An exact link has a bool that says whether the two are
@@ -28,6 +28,8 @@ struct Cell {
   int writes = 0;
   std::optional<std::vector<Index>> strides;  ///< That NumPy gives it, if they are certain.
   bool is_argument = false;
+  /// Of an array that was made from a list: if that is empty, so is this, as a vector of the type.
+  std::optional<Dtype> if_empty;
 };
 
 /// What a new cell may be the same as, or a part of.
@@ -73,6 +75,7 @@ class Memory {
   void write(Alias const& alias, Value const& content);
   /// Likewise for a cell alone, where a bool scalar is true.
   void set(int cell, Array const& guard, Value const& content);
+  void append(Alias const& list, Value const& given);
   /// Notes that a list has taken a copy of what NumPy would share with it.
   void watch(Alias const& list, Value const& item);
   /// An item of such a list.

@@ -18,7 +18,7 @@ Array mask_along(Ragged const& x, int axis) {
   Context& context = *x.data.context;
   Shape const shape{x.data.shape()[axis]};
   auto const& extent = x.extents[axis];
-  return !extent          ? broadcast(context.number(true), shape)
+  return !extent           ? broadcast(context.number(true), shape)
          : is_mask(extent) ? *extent
                            : context.position(shape) < *extent;
 }
@@ -37,9 +37,10 @@ Array take(Array const& x, int axis, Array const& indices) {
   std::vector<Index> const strides = strides_of(x.shape());
   Array flat = context.number(0);
   for (int own = 0; own < x.rank(); ++own) {
-    flat = flat + context.extent(strides[own]) *
-                      (own == axis ? context.array(x.graph().view(indices.id, shape, {{axis, 0, 1}}))
-                                   : context.coordinate(shape, own));
+    flat =
+        flat + context.extent(strides[own]) *
+                   (own == axis ? context.array(x.graph().view(indices.id, shape, {{axis, 0, 1}}))
+                                : context.coordinate(shape, own));
   }
   Array taken = gather(x, x.rank() == 1 ? indices : flat);
   taken.narrow = x.narrow;
@@ -138,8 +139,9 @@ Array resized(Array const& x, int axis, Index extent) {
   if (x.shape()[axis] == extent) return x;
   Shape shape = x.shape();
   shape[axis] = extent;
-  Array result = x.size() == 0 || extent == 0 ? broadcast(cast(x.context->number(0), x.type()), shape)
-                                              : window(x, axis, 0, extent);
+  Array result = x.size() == 0 || extent == 0
+                     ? broadcast(cast(x.context->number(0), x.type()), shape)
+                     : window(x, axis, 0, extent);
   result.narrow = x.narrow;
   return result;
 }

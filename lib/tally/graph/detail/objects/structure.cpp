@@ -9,7 +9,8 @@
 namespace tally::graph::detail {
 namespace {
 
-/// Calls `f` on the arrays that a value holds itself, and `again` on the values in it but for items.
+/// Calls `f` on the arrays that a value holds itself, and `again` on the values in it but for
+/// items.
 template <class AnyValue, class F, class Again>
 void for_each_member(AnyValue& value, F const& f, Again const& again) {
   auto const perhaps = [&](auto& array) { array ? f(*array) : void(); };
@@ -39,16 +40,17 @@ bool same_members(Value const& a, Value const& b) {
   auto const alike = [](auto const& x, auto const& y) {
     return x.has_value() == y.has_value() && (!x || x->rank() == y->rank());
   };
-  if (auto const *x = a.as<Slice>(), *y = b.as<Slice>(); x != nullptr)
+  if (auto const* x = a.as<Slice>(), *y = b.as<Slice>(); x != nullptr)
     return x->step == y->step && alike(x->start, y->start) && alike(x->stop, y->stop);
   if (a.is<Ragged>())
     return std::ranges::equal(a.as<Ragged>()->extents, b.as<Ragged>()->extents, alike);
-  if (auto const *x = a.as<Alias>(), *y = b.as<Alias>(); x != nullptr) {
+  if (auto const* x = a.as<Alias>(), *y = b.as<Alias>(); x != nullptr) {
     return x->cell == y->cell && std::ranges::equal(x->steps, y->steps, [](auto& s, auto& t) {
-             return s.name == t.name && std::ranges::equal(s.arguments, t.arguments, same_structure);
+             return s.name == t.name &&
+                    std::ranges::equal(s.arguments, t.arguments, same_structure);
            });
   }
-  if (auto const *x = a.as<Callable>(), *y = b.as<Callable>(); x != nullptr)
+  if (auto const* x = a.as<Callable>(), *y = b.as<Callable>(); x != nullptr)
     return x->name == y->name && x->closure == y->closure && x->bound.empty() && y->bound.empty();
   if (a.is<Range>()) return a.as<Range>()->step == b.as<Range>()->step;
   if (a.is<Text>()) return a.as<Text>()->text == b.as<Text>()->text;
@@ -83,7 +85,8 @@ Value map_items(Context& context, Value const& value,
   std::vector<Value> items;
   items.reserve(old->size());
   for (Value const& item : *old) items.push_back(change(item));
-  if (auto const* tuple = value.as<Tuple>()) return Tuple(context, std::move(items), tuple->is_list());
+  if (auto const* tuple = value.as<Tuple>())
+    return Tuple(context, std::move(items), tuple->is_list());
   Compound const& own = *value.as<Compound>();
   return Compound{own.form, std::move(items), own.keys, own.most, own.is_guess, own.plain};
 }
@@ -121,7 +124,8 @@ bool identical(Value const& a, Value const& b) {
   return same_structure(a, b) &&
          std::ranges::equal(arrays_in(a), arrays_in(b), [](Array const& x, Array const& y) {
            bool const is_same = x.id == y.id || (x.constant() && x.constant() == y.constant());
-           return is_same && std::tie(x.plain, x.beyond, x.narrow) == std::tie(y.plain, y.beyond, y.narrow);
+           return is_same &&
+                  std::tie(x.plain, x.beyond, x.narrow) == std::tie(y.plain, y.beyond, y.narrow);
          });
 }
 
@@ -142,7 +146,8 @@ Value fit(Context& context, Value const& value, Value const& other) {
   if (is_absent(context, other, value))
     return own != nullptr ? value : make_maybe(value, context.number(true), other);
   if (own != nullptr)
-    return make_maybe(fit(context, own->items[0], model), *own->items[1].as<Array>(), own->items[2]);
+    return make_maybe(fit(context, own->items[0], model), *own->items[1].as<Array>(),
+                      own->items[2]);
   if (others != nullptr)
     return make_maybe(fit(context, value, model), context.number(true), others->items[2]);
 
@@ -152,7 +157,8 @@ Value fit(Context& context, Value const& value, Value const& other) {
     return fit_list(context, value, other);
   if (same_container(value, other)) {
     auto next = items_in(other)->begin();
-    return map_items(context, value, [&](Value const& item) { return fit(context, item, *next++); });
+    return map_items(context, value,
+                     [&](Value const& item) { return fit(context, item, *next++); });
   }
   bool const are_arrays = (value.is<Ragged>() || value.is<Array>()) &&
                           (other.is<Ragged>() || (other.is<Array>() && value.is<Ragged>()));

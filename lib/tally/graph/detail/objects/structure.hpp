@@ -30,8 +30,8 @@ bool identical(Value const& a, Value const& b);
 /// A value of the same form, whose elements are all 0.
 Value blank(Context& context, Value const& model);
 
-/// `value` in a form that could hold `other` too: None beside an array becomes a `maybe`, and a list
-/// beside a longer one becomes rows. Where there is no such form, it is left as it is.
+/// `value` in a form that could hold `other` too: None beside an array becomes a `maybe`, and a
+/// list beside a longer one becomes rows. Where there is no such form, it is left as it is.
 Value fit(Context& context, Value const& value, Value const& other);
 
 }  // namespace tally::graph::detail

@@ -194,13 +194,18 @@ Array apply_to_numpy(Operation operation, Array const& a, Array const& b) {
 bool is_python_integer(Array const& x) { return x.plain && !x.numpy_type && !is_float(x.type()); }
 
 bool may_be_python_bool(Array const& x) {
-  return x.type() == Type::boolean && x.rank() == 0 && (x.is_mixed_bool || is_python_integer(x));
+  return x.type() == Type::boolean && x.rank() == 0 && (x.is_mixed || is_python_integer(x));
+}
+
+bool is_ambiguous(Array const& x) {
+  return x.is_mixed && (x.type() == Type::boolean || (x.narrow && size_of(*x.narrow) < 4));
 }
 
 Array join_traits(Array result, Array const& a, Array const& b) {
   result.is_0d_array = result.rank() == 0 && (a.is_0d_array || b.is_0d_array);
-  result.is_mixed_bool =
-      !is_python_integer(result) && (may_be_python_bool(a) || may_be_python_bool(b));
+  auto const may_be_python = [](Array const& x) { return x.is_mixed || is_python_integer(x); };
+  result.is_mixed = !is_python_integer(result) && result.rank() == 0 && !is_float(result.type()) &&
+                    (may_be_python(a) || may_be_python(b));
   for (Array const* x : {&a, &b}) {
     if (!result.narrow && category_of(x->type()) == category_of(result.type()))
       result.narrow = x->narrow;

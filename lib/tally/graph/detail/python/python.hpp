@@ -10,6 +10,8 @@ namespace tally::graph::detail {
 
 bool is_python_integer(Array const& x);
 bool may_be_python_bool(Array const& x);
+/// Likewise, or an integer that is otherwise of 8 or 16 bits: arithmetic then depends on the path.
+bool is_ambiguous(Array const& x);
 /// `result`, which a branch or a loop makes either `a` or `b`, with what may be true of each.
 Array join_traits(Array result, Array const& a, Array const& b);
 

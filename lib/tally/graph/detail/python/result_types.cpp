@@ -24,9 +24,8 @@ std::optional<Type> numpy_type_of_call(Expression const& callee, Array const& re
   return type == Type::int32 && !keeps_type.contains(callee.text) ? Type::int64 : type;
 }
 
-std::optional<Dtype> narrow_type_of_call(std::string_view name,
-                                           std::span<Argument const> arguments,
-                                           Array const& result) {
+std::optional<Dtype> narrow_type_of_call(std::string_view name, std::span<Argument const> arguments,
+                                         Array const& result) {
   static Names const keeps_type{"abs",     "array",     "clip",  "concatenate", "copy",
                                 "flatten", "full_like", "max",   "maximum",     "min",
                                 "minimum", "ones_like", "ravel", "reshape",     "roll",

@@ -40,7 +40,8 @@ void Evaluator::execute(deck::Statement const& statement) {
 void Evaluator::store(Expression const& name, Value const& value) {
   for (Iteration* const loop : frame_->loops) loop->untouched.erase(name.text);
   frame_->variables[name.text] = {value, name.at, context_.number(true)};
-  if (auto const* alias = value.as<Alias>(); alias != nullptr && name.at.source != deck::library_source) {
+  if (auto const* alias = value.as<Alias>();
+      alias != nullptr && name.at.source != deck::library_source) {
     if (std::string& own = memory_[*alias].name; own.empty()) own = name.text;
   }
 }
@@ -65,13 +66,17 @@ void Evaluator::make_local(deck::Statement const& statement) {
 void Evaluator::overwrite(Expression const& target, Reference const& part, Value const& whole,
                           std::optional<Reference> const& source) {
   context_.here = target.at;
-  if (target.kind == Syntax::subscript || target.kind == Syntax::attribute) return assign(target, whole);
+  if (target.kind == Syntax::subscript || target.kind == Syntax::attribute)
+    return assign(target, whole);
   if (target.kind != Syntax::name) return;
   if (in_function() && !is_numeric(whole) &&
       (!frame_->variables.contains(target.text) || frame_->borrowed.contains(target.text))) {
-    refuse("a deck's 'def' that returns or records cannot change its caller's '{}': return the new "
-           "item, or change it in a 'def' that does neither", target.text);
+    refuse(
+        "a deck's 'def' that returns or records cannot change its caller's '{}': return the new "
+        "item, or change it in a 'def' that does neither",
+        target.text);
   }
+  if (items_in(whole) != nullptr) bind_to(context_, {frame_->number, target.text}, whole);
   Reference own = part;
   if (part.slot != no_slot) {
     // A function that writes to one of the deck's variables gets a name of its own for it.
@@ -105,18 +110,21 @@ void Evaluator::unpack(Expression const& targets, Value const& value) {
   Value const own = memory_.open(value);
   bool const is_number = own.is<Array>() && own.as<Array>()->rank() == 0;
   Sequence const sequence = is_number ? Sequence{-1} : read_sequence(context_, value);
-  if (star != targets.operands.end() ? sequence.count < count - 1 : !sequence.length && sequence.count != count) {
+  if (star != targets.operands.end() ? sequence.count < count - 1
+                                     : !sequence.length && sequence.count != count) {
     bool const is_table = own.is<Array>() && own.as<Array>()->is_table;
     refuse("{} cannot be unpacked into {} names{}", describe(own), count,
            is_table ? ": a histogram is the table alone, without its edges" : "");
   }
   std::vector<Value> items = sequence.all(context_);
   if (star != targets.operands.end()) {
-    auto const first = items.begin() + (star - targets.operands.begin()), last = items.end() - (targets.operands.end() - star - 1);
+    auto const first = items.begin() + (star - targets.operands.begin()),
+               last = items.end() - (targets.operands.end() - star - 1);
     Value const rest = Tuple(context_, std::vector(first, last), true);
     items.insert(items.erase(first, last), rest);
   }
-  if (std::ssize(items) != count) refuse("{} items cannot be unpacked into {} names", items.size(), count);
+  if (std::ssize(items) != count)
+    refuse("{} items cannot be unpacked into {} names", items.size(), count);
   for (Index k = 0; k < count; ++k) {
     Expression const& target = targets.operands[k];
     assign(target.kind == Syntax::starred ? target.operands[0] : target, items[k]);
@@ -130,7 +138,8 @@ void Evaluator::assign_item(Expression const& target, Value const& whole, Value 
   auto const* const alias = object.as<Alias>();
   bool const holds_objects = alias != nullptr && (old.is<Tuple>() || old.is(Form::dict));
   if (alias != nullptr && old.is(Form::rows)) memory_.watch(*alias, value);
-  Value result = replaced(context_, old, index, holds_objects ? memory_.own(value) : memory_.use(value));
+  Value result =
+      replaced(context_, old, index, holds_objects ? memory_.own(value) : memory_.use(value));
   if (alias != nullptr) return memory_.write(*alias, result);
   if (context_.dialect->aliases) {
     if (!has_memory(old) && is_numeric(old)) refuse("a number has no part to assign to");
@@ -138,11 +147,13 @@ void Evaluator::assign_item(Expression const& target, Value const& whole, Value 
   }
   auto const* const array = old.as<Array>();
   if (array == nullptr) return overwrite(target.operands[0], {}, result);
-  for (Array const& own : arrays_in(index)) context_.aliases.read(own.reference, target.at.line, array->id);
+  for (Array const& own : arrays_in(index))
+    context_.aliases.read(own.reference, target.at.line, array->id);
   bool const is_copy = !is_update && is_basic(index);
   overwrite(target.operands[0], reference_to(*array, index),
             is_update ? result : made_from(context_, result, {&value, 1}),
-            is_copy ? std::optional(value.is<Array>() ? value.as<Array>()->reference : Reference{}) : std::nullopt);
+            is_copy ? std::optional(value.is<Array>() ? value.as<Array>()->reference : Reference{})
+                    : std::nullopt);
 }
 
 void Evaluator::assign_attribute(Expression const& target, Value const& value) {
@@ -156,9 +167,12 @@ void Evaluator::assign_attribute(Expression const& target, Value const& value) {
     return assign(owner, context_.call_function("numpy.reshape", {object, value}));
   if (!is_numeric(memory_.open(object)) || (target.text != "real" && target.text != "imag")) {
     throw Lacking(fmt::format("'{}' cannot be assigned to: {}", target.text,
-                              target.text == "shape" ? "write x = x.reshape(shape)" : "keep what changes in a variable or a dict"));
+                              target.text == "shape"
+                                  ? "write x = x.reshape(shape)"
+                                  : "keep what changes in a variable or a dict"));
   }
-  call(Callable{"_assign_part"}, {{"", object, owner.at, &owner}, {"", Text{target.text}, owner.at}, {"", value, owner.at}});
+  call(Callable{"_assign_part"},
+       {{"", object, owner.at, &owner}, {"", Text{target.text}, owner.at}, {"", value, owner.at}});
 }
 
 /// Returns what the target is to hold, which is the same object if that has been changed.
@@ -196,6 +210,12 @@ void Evaluator::update(deck::Statement const& statement) {
                                            : apply_binary(context_, statement.text, old, operand);
   context_.here = target.at;
   if (old.is<Alias>() && identical(old, result)) return;
+  if (auto* const item = std::get_if<Array>(&result.held); item != nullptr && is_item &&
+                                                           items_in(whole) != nullptr &&
+                                                           old.is<Array>() && has_memory(old)) {
+    item->reference = old.as<Array>()->reference;
+    context_.aliases.write(item->reference, context_.place(), std::nullopt);
+  }
   if (is_item) return assign_item(target, whole, index, result, true);
 
   auto const* const array = old.as<Array>();

@@ -13,7 +13,7 @@ bool same_form(Array const& a, Array const& b) {
   auto const form = [](Array const& x) {
     return std::tuple(x.type(), x.shape(), x.plain, x.numpy_type, x.beyond, x.is_fractional,
                       x.stretch.has_value(), x.stretch && x.stretch->is_zero, x.narrow,
-                      x.is_0d_array, may_be_python_bool(x));
+                      x.is_0d_array, may_be_python_bool(x), is_ambiguous(x));
   };
   return form(a) == form(b);
 }
@@ -38,15 +38,16 @@ Array with_sides_of(Array initial, Array const& end) {
 
 /// Whether NumPy's first iteration would get the same from a number in the type of `end`.
 bool may_start_as(Array const& number, Array const& end) {
-  if (end.plain || category_of(number.type()) > category_of(end.type()) || dtype_of(end) == Dtype::float64 ||
-      dtype_of(end) == Dtype::int64)
+  if (end.plain || category_of(number.type()) > category_of(end.type()) ||
+      dtype_of(end) == Dtype::float64 || dtype_of(end) == Dtype::int64)
     return true;
   return number.constant() && astype(number, dtype_of(end)).is(number.constant()->as<double>());
 }
 
 /// The lengths that are followed beside a value's nodes.
 void append_rooms(Value const& value, std::vector<Index>& rooms) {
-  if (auto const* rows = value.as(Form::rows)) rooms.insert(rooms.end(), {rows->most, rows->is_guess ? 1 : 0});
+  if (auto const* rows = value.as(Form::rows))
+    rooms.insert(rooms.end(), {rows->most, rows->is_guess ? 1 : 0});
   if (auto const* items = items_in(value)) {
     for (Value const& item : *items) append_rooms(item, rooms);
   }
@@ -54,13 +55,16 @@ void append_rooms(Value const& value, std::vector<Index>& rooms) {
 
 }  // namespace
 
-bool refit_state(Context& context, State& state, Value const& next, std::map<NodeId, Array>& lengths) {
+bool refit_state(Context& context, State& state, Value const& next,
+                 std::map<NodeId, Array>& lengths) {
   constexpr int most_refits = 6;
   if (state.refits == most_refits || state.initial.is<Unusable>()) return false;
-  Value const fitted = reserve(context, fit(context, state.initial, next), {state.unfitted, state.top.value, next}, lengths);
+  Value const fitted = reserve(context, fit(context, state.initial, next),
+                               {state.unfitted, state.top.value, next}, lengths);
   std::vector<Index> rooms[2];
   append_rooms(fitted, rooms[0]), append_rooms(state.initial, rooms[1]);
-  if (!same_structure(fitted, fitted) || (identical(fitted, state.initial) && rooms[0] == rooms[1])) return false;
+  if (!same_structure(fitted, fitted) || (identical(fitted, state.initial) && rooms[0] == rooms[1]))
+    return false;
   state.initial = state.before.value = fitted;
   ++state.refits;
   return true;
@@ -89,7 +93,9 @@ bool widen_state(Context& context, State& state, Value const& next) {
         wider.stretch = {context.number(true).id, {}, original.is(0), true};
     }
     wider = with_sides_of(wider, end);
-    if (!context.dialect->numpy_types || (original.plain && !wider.plain)) wider = join_traits(wider, initial, end);
+    if (!context.dialect->numpy_types || (original.plain && !wider.plain) ||
+        (!wider.plain && (end.plain || end.is_mixed)))
+      wider = join_traits(wider, initial, end);
     changed = changed || !same_form(wider, initial);
     return wider;
   });
@@ -102,19 +108,23 @@ std::optional<Unusable> mismatch(std::string const& name, State const& state,
   auto const changes = [&](Value const& from, Value const& to, std::string const& advice) {
     return Unusable{fmt::format("'{}' changes from {} to {} between iterations: {}", name,
                                 describe(from), describe(to), advice),
-                    next.at.source == deck::library_source ? state.before.assigned.context->library_call : next.at};
+                    next.at.source == deck::library_source
+                        ? state.before.assigned.context->library_call
+                        : next.at};
   };
   if (!same_structure(state.initial, next.value)) {
-    return changes(state.initial, next.value,
-                   "give it one kind of value throughout");
+    return changes(state.initial, next.value, "give it one kind of value throughout");
   }
   std::vector<Array> const originals = arrays_in(state.before.value);
   std::vector<Array> const starts = arrays_in(state.initial), ends = arrays_in(next.value);
   for (std::size_t k = 0; k < starts.size(); ++k) {
     Array const &start = starts[k], &end = ends[k];
     bool const is_exact = start.context->dialect->numpy_types && !end.plain;
-    if (is_exact ? originals[k].plain && category_of(start.type()) > category_of(end.type()) && end.rank() == 0
-                 : (originals[k].plain || (end.plain && start.context->dialect->numpy_types && start.rank() == 0 && category_of(end.type()) <= category_of(start.type()))) &&
+    if (is_exact ? originals[k].plain && category_of(start.type()) > category_of(end.type()) &&
+                       end.rank() == 0
+                 : (originals[k].plain ||
+                    (end.plain && start.context->dialect->numpy_types && start.rank() == 0 &&
+                     category_of(end.type()) <= category_of(start.type()))) &&
                        broadcast_shapes(start.shape(), end.shape()))
       continue;
     if (start.shape() != end.shape()) return changes(start, end, "give it one shape throughout");

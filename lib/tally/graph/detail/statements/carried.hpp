@@ -8,11 +8,11 @@ namespace tally::graph::detail {
 
 /// A variable that passes from one iteration to the next.
 struct State {
-  Variable before;  ///< As the deck left it before the loop.
-  Value initial;    ///< The same, in the form that the loop has made of it so far.
-  Variable top;     ///< As an iteration finds it.
-  Value source;     ///< What `before` was loaded from. The three above hold no Alias.
-  Value unfitted;   ///< The first value of `before`.
+  Variable before;             ///< As the deck left it before the loop.
+  Value initial;               ///< The same, in the form that the loop has made of it so far.
+  Variable top;                ///< As an iteration finds it.
+  Value source;                ///< What `before` was loaded from. The three above hold no Alias.
+  Value unfitted;              ///< The first value of `before`.
   int cell = Memory::no_cell;  ///< If it is the content of one, and not a name's value.
   /// Of a cell, which of its arrays change. The others are not carried, and so stay constants.
   std::vector<bool> varies;
@@ -25,10 +25,12 @@ struct Stages {
 
 /// In growth.cpp: `initial` with room in its lists for all that the open loop appends. Where that
 /// is certain, `lengths` gets what the last iteration's count of them is.
-Value reserve(Context& context, Value const& initial, Stages const& stages, std::map<NodeId, Array>& lengths);
+Value reserve(Context& context, Value const& initial, Stages const& stages,
+              std::map<NodeId, Array>& lengths);
 
 /// Gives a state a structure that can hold `next` too, as `fit` does. Says whether it has changed.
-bool refit_state(Context& context, State& state, Value const& next, std::map<NodeId, Array>& lengths);
+bool refit_state(Context& context, State& state, Value const& next,
+                 std::map<NodeId, Array>& lengths);
 
 /// Lets each plain number of `state.before` grow to hold `next` too. Says whether any did.
 bool widen_state(Context& context, State& state, Value const& next);

@@ -14,7 +14,8 @@ CarriedObjects::CarriedObjects(Context& context) : context_(context), memory_(*c
 
 void CarriedObjects::rewind() { memory_.state = before_; }
 
-std::map<CarriedObjects::Pair, Link> CarriedObjects::find_links(std::span<Value const> sources) const {
+std::map<CarriedObjects::Pair, Link> CarriedObjects::find_links(
+    std::span<Value const> sources) const {
   Origins origins;
   for (std::size_t k = 0; k < slots_.size(); ++k)
     origins.merge(memory_.origins(slots_[k].top, sources[k], slots_[k].cell));
@@ -26,7 +27,8 @@ std::map<CarriedObjects::Pair, Link> CarriedObjects::find_links(std::span<Value 
     }
     for (auto const& [other, theirs] : origins) {
       for (Origin const& origin : other < cell ? theirs : std::vector<Origin>{}) {
-        if (related.contains(origin.cell)) links[{other, cell}] = origin.is_whole ? related.at(origin.cell) : Link{};
+        if (related.contains(origin.cell))
+          links[{other, cell}] = origin.is_whole ? related.at(origin.cell) : Link{};
       }
     }
   }
@@ -37,7 +39,8 @@ void CarriedObjects::begin(std::vector<Slot> slots, std::span<Value const> sourc
   slots_ = std::move(slots);
   auto const firsts = find_links(sources);
   for (auto const& [pair, link] : firsts) {
-    if (!link.when || !forms_.contains(pair)) forms_[pair] = link.when ? Form::fixed : Form::inexact;
+    if (!link.when || !forms_.contains(pair))
+      forms_[pair] = link.when ? Form::fixed : Form::inexact;
   }
   tops_.clear();
   for (auto const& [pair, form] : forms_) {
@@ -60,7 +63,8 @@ bool CarriedObjects::revise(std::span<Value const> ends) {
   // A list may have taken an older array as an item.
   for (auto const& [id, cell] : memory_.state.cells) {
     for (auto const& link : id < before_.next ? cell.links : Links{}) {
-      if (link.first < id && !before_.cells.at(id).links.contains(link.first)) ends_[{link.first, id}] = {};
+      if (link.first < id && !before_.cells.at(id).links.contains(link.first))
+        ends_[{link.first, id}] = {};
     }
   }
   for (auto const& entry : tops_) ends_.try_emplace(entry.first, Link{context_.number(false)});
@@ -84,7 +88,8 @@ std::map<int, Value> CarriedObjects::written() const {
   std::map<int, Value> cells;
   for (auto const& [id, cell] : before_.cells) {
     auto const now = memory_.state.cells.find(id);
-    if (now != memory_.state.cells.end() && now->second.writes != cell.writes) cells[id] = cell.content;
+    if (now != memory_.state.cells.end() && now->second.writes != cell.writes)
+      cells[id] = cell.content;
   }
   return cells;
 }

@@ -40,16 +40,19 @@ std::optional<Index> total_of(Graph const& graph, Loop const& loop, Terms const&
 Value reserve(Context& context, Value const& initial, Stages const& stages,
               std::map<NodeId, Array>& lengths) {
   auto const& [before, top, end] = stages;
-  if (auto const* rows = initial.as(Form::rows); rows != nullptr && is_list(before) && is_list(top) && is_list(end)) {
+  if (auto const* rows = initial.as(Form::rows);
+      rows != nullptr && is_list(before) && is_list(top) && is_list(end)) {
     Loop const& loop = context.nest.loop();
     Index const each = most_items(end) - most_items(top);
     if (each <= 0) return initial;
-    auto const exact = total_of(context.graph, loop,
-                                difference(context.graph, count_in(context, end), count_in(context, top)));
+    auto const exact =
+        total_of(context.graph, loop,
+                 difference(context.graph, count_in(context, end), count_in(context, top)));
     Index total = exact.value_or(loop.count > endless / each ? endless : each * loop.count);
     Compound wider = *rows;
     if (exact && !loop.ends_early()) {
-      lengths[count_in(context, end)] = context.plain(count_in(context, before)) + context.extent(total);
+      lengths[count_in(context, end)] =
+          context.plain(count_in(context, before)) + context.extent(total);
     } else if (total > guess_room(context, wider)) {
       total = guess_room(context, wider);
       wider.is_guess = true;

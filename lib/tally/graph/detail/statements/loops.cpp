@@ -25,6 +25,13 @@ struct Head {
   Array goes_on;  ///< Whether another item follows, within the loop's count.
 };
 
+/// A loop of which that holds has its first iteration written out, and most often that settles it.
+bool becomes_array(Value const& start, Value const& end) {
+  if (is_numeric(start) && is_numeric(end)) return !has_memory(start) && has_memory(end);
+  if (!same_container(start, end)) return false;
+  return !std::ranges::equal(*items_in(start), *items_in(end), std::not_fn(becomes_array));
+}
+
 class LoopLowering {
  public:
   LoopLowering(Context& context, Evaluator& evaluator, Statements& statements,
@@ -73,7 +80,8 @@ class LoopLowering {
     if (is_empty) {
       forget_messages();
       for (std::string const& name : names_) {
-        if (variables_.contains(name)) variables_[name].value = memory_.load(variables_[name].value);
+        if (variables_.contains(name))
+          variables_[name].value = memory_.load(variables_[name].value);
       }
       objects_->rewind();
     } else {
@@ -99,24 +107,29 @@ class LoopLowering {
   /// `x += 1` leaves the name with the same array.
   void leave_out_updated_objects() {
     std::set<std::string> assigned;
-    for (deck::Expression const& target : loop_.targets) collect_assigned(target, *context_.dialect, assigned);
+    for (deck::Expression const& target : loop_.targets)
+      collect_assigned(target, *context_.dialect, assigned);
     deck::walk(loop_.body, [&](deck::Statement const& own) {
       if (own.kind == deck::Statement::Kind::definition) assigned.insert(own.text);
       if (own.kind == deck::Statement::Kind::update) return;
-      for (deck::Expression const& target : own.targets) collect_assigned(target, *context_.dialect, assigned);
+      for (deck::Expression const& target : own.targets)
+        collect_assigned(target, *context_.dialect, assigned);
     });
     std::erase_if(names_, [&](std::string const& name) {
-      return !assigned.contains(name) && variables_.contains(name) && variables_[name].value.is<Alias>();
+      return !assigned.contains(name) && variables_.contains(name) &&
+             variables_[name].value.is<Alias>();
     });
   }
 
   Head open_for() {
     Array const always = context_.number(true);
-    auto const length = sequence_->length ? std::optional(*sequence_->length + -skipped_) : std::nullopt;
+    auto const length =
+        sequence_->length ? std::optional(*sequence_->length + -skipped_) : std::nullopt;
     Array const has_iteration = length ? 0 < *length : always;
-    nest_.open({context_.place().at.line, sequence_->count - (sequence_->count == endless ? 0 : skipped_),
-                sequence_->start, sequence_->step, sequence_->stepped},
-               has_iteration);
+    nest_.open(
+        {context_.place().at.line, sequence_->count - (sequence_->count == endless ? 0 : skipped_),
+         sequence_->start, sequence_->step, sequence_->stepped},
+        has_iteration);
     return {has_iteration, length ? nest_.counter() + 1 < *length : always};
   }
 
@@ -132,7 +145,8 @@ class LoopLowering {
   void lower_iteration(Head const& head) {
     begin_iteration();
     context_.begin(loop_.at);
-    if (!is_while()) evaluator_.assign(loop_.targets[0], sequence_->item(nest_.counter() + skipped_));
+    if (!is_while())
+      evaluator_.assign(loop_.targets[0], sequence_->item(nest_.counter() + skipped_));
     if (tests_first_) statements_.jump(deck::Statement::Kind::stop, ~test());
     nest_.loop().opening_tests = static_cast<int>(iteration_.breaks.size());
     statements_.lower(loop_.body);
@@ -154,7 +168,8 @@ class LoopLowering {
   }
 
   Array final_value(Array const& last) const {
-    return lengths_.contains(last.id) && !last.constant() ? lengths_.at(last.id) : nest_.final_value(last);
+    return lengths_.contains(last.id) && !last.constant() ? lengths_.at(last.id)
+                                                          : nest_.final_value(last);
   }
 
   Variable after_loop(Variable const& last) {
@@ -199,7 +214,8 @@ class LoopLowering {
 
   void find_states() {
     std::set<std::string> targets;
-    for (deck::Expression const& target : loop_.targets) collect_assigned(target, *context_.dialect, targets);
+    for (deck::Expression const& target : loop_.targets)
+      collect_assigned(target, *context_.dialect, targets);
     for (std::string const& name : names_) {
       if (!variables_.contains(name)) continue;
       Variable const& variable = earlier_[name] = variables_[name];
@@ -217,8 +233,8 @@ class LoopLowering {
   Variable current(std::string const& key, State const& state) {
     if (state.cell == Memory::no_cell) return variables_[key];
     auto const cell = memory_.state.cells.find(state.cell);
-    return {cell != memory_.state.cells.end() ? cell->second.content : state.top.value, context_.place().at,
-            context_.number(true)};
+    return {cell != memory_.state.cells.end() ? cell->second.content : state.top.value,
+            context_.place().at, context_.number(true)};
   }
 
   /// Likewise, but loaded, and in the state's own structure if it can be.
@@ -253,7 +269,8 @@ class LoopLowering {
       }
       Variable top = state.top;
       bool const is_name = state.cell == Memory::no_cell;
-      if (context_.dialect->aliases) top.value = is_name ? memory_.own(top.value) : memory_.own_items(top.value);
+      if (context_.dialect->aliases)
+        top.value = is_name ? memory_.own(top.value) : memory_.own_items(top.value);
       if (top.value.is<Alias>()) memory_[*top.value.as<Alias>()].name = name;
       if (is_name) variables_[name] = top;
       slots.push_back({top.value, state.cell});
@@ -279,12 +296,14 @@ class LoopLowering {
     std::size_t const known = states_.size();
     for (std::string const& name : iteration_.lingering) {
       if (states_.contains(name) || !variables_.contains(name)) continue;
-      // In a deck it starts as the least of plain numbers, which widens to anything. It is never read.
+      // In a deck it starts as the least of plain numbers, which widens to anything. It is never
+      // read.
       Variable const& end = variables_[name];
       Value const model = memory_.load(end.value);
-      Value const nothing = context_.dialect->numpy_types || (!model.is<Array>() && !model.is<Tuple>())
-                                ? blank(context_, model)
-                                : map_arrays(context_, model, [&](Array const&) { return context_.number(false); });
+      Value const nothing =
+          context_.dialect->numpy_types || (!model.is<Array>() && !model.is<Tuple>())
+              ? blank(context_, model)
+              : map_arrays(context_, model, [&](Array const&) { return context_.number(false); });
       add_state(name, {nothing, end.at, context_.number(false)}).top.value = nothing;
     }
     auto const written = objects_->written();
@@ -302,6 +321,9 @@ class LoopLowering {
     lengths_.clear();
     for (auto& [key, state] : states_) {
       Value const end = memory_.load(current(key, state).value);
+      if (context_.dialect->numpy_types && skipped_ == 0 && state.before.assigned.is(true) &&
+          becomes_array(state.initial, end))
+        throw NotStatic("a number becomes an array in this loop: make it one from the start");
       // What is never read may start as anything.
       if (state.before.assigned.is(false) && context_.dialect->numpy_types && state.refits < 3 &&
           !end.is<Unusable>() && mismatch(key, state, ending(key, state))) {
@@ -319,7 +341,8 @@ class LoopLowering {
       Value const end = ending(key, state).value;
       changed = widen_state(context_, state, end) || changed;
       if (state.cell == Memory::no_cell || !same_structure(state.initial, end)) continue;
-      std::vector<Array> const tops = arrays_in(fit(context_, state.top.value, state.initial)), ends = arrays_in(end);
+      std::vector<Array> const tops = arrays_in(fit(context_, state.top.value, state.initial)),
+                               ends = arrays_in(end);
       std::vector<bool> varies = state.varies;
       if (varies.size() != ends.size()) varies.assign(ends.size(), false);
       for (std::size_t k = 0; k < ends.size(); ++k)

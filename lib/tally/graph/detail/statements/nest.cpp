@@ -23,7 +23,8 @@ Block Nest::outermost_block() const {
 
 void Nest::open(Loop loop, Array const& has_iteration) {
   if (depth() == deck::max_loop_depth)
-    refuse("loops are nested deeper than the limit of {} levels", deck::max_loop_depth);
+    throw Lacking(
+        fmt::format("loops are nested deeper than the limit of {} levels", deck::max_loop_depth));
   if (depth() == 0 && context_.program.is_stepped())
     refuse("no loop can follow the one over steps(), which has no end");
   Flow const outer = context_.flow;

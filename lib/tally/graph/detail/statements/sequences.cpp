@@ -23,7 +23,8 @@ Sequence read_range(Context& context, Range const& range) {
   Fact const from = start.fact(), to = stop.fact();
   Sequence sequence{.item = [&context, start, step](Array index) -> Value {
     if (step != 1) index = index * context.extent(step);
-    return start.is(0) ? index : index + (start.constant() ? context.extent(start.fact().low) : start);
+    return start.is(0) ? index
+                       : index + (start.constant() ? context.extent(start.fact().low) : start);
   }};
   // Rows are numbered from 0 where the host does not know the first index.
   if (start.constant()) std::tie(sequence.start, sequence.step) = std::pair(from.low, step);
@@ -43,9 +44,11 @@ Sequence read_zip(Context& context, std::vector<Value> const& items) {
   std::vector<Sequence> parts;
   for (auto item = items.begin(); item != items.end(); ++item) {
     parts.push_back(item->is<None>()
-                        ? read_range(context, {to_index(*++item, "'start' of enumerate()"), context.extent(INT64_MAX / 2), 1})
+                        ? read_range(context, {to_index(*++item, "'start' of enumerate()"),
+                                               context.extent(INT64_MAX / 2), 1})
                         : read_sequence(context, *item));
-    if (item == items.begin() + 1 && items[0].is<None>()) parts.back().count = endless, parts.back().length.reset();
+    if (item == items.begin() + 1 && items[0].is<None>())
+      parts.back().count = endless, parts.back().length.reset();
   }
   Sequence all{.count = parts.empty() ? 0 : endless, .item = [&context, parts](Array const& index) {
                  std::vector<Value> each;
@@ -59,7 +62,8 @@ Sequence read_zip(Context& context, std::vector<Value> const& items) {
     all.is_tuple |= part.is_tuple, all.streams |= part.streams, all.stepped |= part.stepped;
   }
   for (Sequence const& part : parts) {
-    if (all.length && part.count > all.count) all.length = minimum(*all.length, context.extent(all.count));
+    if (all.length && part.count > all.count)
+      all.length = minimum(*all.length, context.extent(all.count));
     if (all.streams && part.count != all.count && part.count != endless)
       refuse("zip() of frames needs equal lengths, not {} and {}", all.count, part.count);
   }
@@ -91,9 +95,14 @@ Sequence read_sequence(Context& context, Value const& iterable) {
   Value const value = context.memory->open(iterable);
   if (auto const* range = value.as<Range>()) return read_range(context, *range);
   if (auto const* zip = value.as(Form::zip)) return read_zip(context, zip->items);
-  if (auto const* dict = value.as(Form::dict)) return read_sequence(context, Tuple(context, dict->keys));
-  if (value.is<Callable>() && value.as<Callable>()->name == "steps" && !value.as<Callable>()->closure) {
-    return {.count = endless, .item = [](Array const& index) { return index; }, .streams = true, .stepped = true};
+  if (auto const* dict = value.as(Form::dict))
+    return read_sequence(context, Tuple(context, dict->keys));
+  if (value.is<Callable>() && value.as<Callable>()->name == "steps" &&
+      !value.as<Callable>()->closure) {
+    return {.count = endless,
+            .item = [](Array const& index) { return index; },
+            .streams = true,
+            .stepped = true};
   }
   if (auto const* stream = value.as<Stream>()) {
     // The loop has one feed, however often its body is lowered.
@@ -112,9 +121,11 @@ Sequence read_sequence(Context& context, Value const& iterable) {
   Value const& real = value.is(Form::complex) ? items_in(value)->front() : value;
   if (value.is<Tuple>() || is_list(value)) {
     set_length(sequence, list_length(context, value));
-    sequence.is_tuple = value.is<Tuple>() && !std::ranges::all_of(*items_in(value), [&](Value const& item) {
-      return item.is<Array>() && is_plain(item) && item.as<Array>()->type() == items_in(value)->front().as<Array>()->type();
-    });
+    sequence.is_tuple =
+        value.is<Tuple>() && !std::ranges::all_of(*items_in(value), [&](Value const& item) {
+          return item.is<Array>() && is_plain(item) &&
+                 item.as<Array>()->type() == items_in(value)->front().as<Array>()->type();
+        });
   } else if (auto const* text = value.as<Text>()) {
     sequence.count = std::ssize(text->text);
     sequence.is_tuple = true;

@@ -12,8 +12,9 @@ struct Sequence {
   /// Takes a plain integer. It reads what is in memory when it is called.
   std::function<Value(Array const&)> item;
   Index start = 0, step = 1;  ///< That number a loop's rows.
-  bool is_tuple = false;      ///< Whether its items are not all numbers, and cannot be indexed in a loop.
-  bool streams = false;       ///< Whether only a loop's own counter can index it.
+  bool is_tuple =
+      false;  ///< Whether its items are not all numbers, and cannot be indexed in a loop.
+  bool streams = false;  ///< Whether only a loop's own counter can index it.
   bool stepped = false;
 
   Array size(Context& context) const { return length.value_or(context.extent(count)); }

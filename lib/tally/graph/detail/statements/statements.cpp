@@ -1,8 +1,8 @@
 #include <tally/graph/detail/statements/statements.hpp>
 
 #include <tally/deck/limits.hpp>
-#include <tally/graph/detail/expressions/arithmetic.hpp>
 #include <tally/graph/detail/builtins/builtins.hpp>
+#include <tally/graph/detail/expressions/arithmetic.hpp>
 #include <tally/graph/detail/objects/ragged.hpp>
 #include <tally/graph/detail/python/python.hpp>
 #include <tally/io/results.hpp>
@@ -26,7 +26,9 @@ bool changes_argument(deck::Expression const& call) {
   auto const function = library().find("numpy." + name);
   auto const operation = ops::find_function(name);
   Index const arity = operation ? ops::signature(*operation).arity
-                      : function != library().end() && function->second.is_ufunc ? std::ssize(function->second.definition->targets) : endless;
+                      : function != library().end() && function->second.is_ufunc
+                          ? std::ssize(function->second.definition->targets)
+                          : endless;
   return name == "pop" || std::ssize(call.operands) > arity + 1 ||
          std::ranges::count(call.operands, "out", &deck::Expression::text) > 0;
 }
@@ -71,7 +73,8 @@ void Statements::lower(Statement const& statement) {
 
 void Statements::pass_over(Statement const& statement) {
   for (auto const& [place, lack] : evaluator_.find_lacks(statement)) {
-    if (!lack.empty()) context_.refusals->messages.emplace(place, context_.diagnostic(place, "error", lack));
+    if (!lack.empty())
+      context_.refusals->messages.emplace(place, context_.diagnostic(place, "error", lack));
   }
   Unusable const spoilt{"", statement.at};
   std::set<std::string> names;
@@ -83,8 +86,11 @@ void Statements::pass_over(Statement const& statement) {
   }
   completed_ = context_.number(true);
   bool returns = statement.kind == Statement::Kind::leave;
-  deck::walk(statement.body, [&](Statement const& inner) { returns = returns || inner.kind == Statement::Kind::leave; });
-  if (returns && statement.kind != Statement::Kind::definition) leave({completed_, {spoilt, statement.at, completed_}});
+  deck::walk(statement.body, [&](Statement const& inner) {
+    returns = returns || inner.kind == Statement::Kind::leave;
+  });
+  if (returns && statement.kind != Statement::Kind::definition)
+    leave({completed_, {spoilt, statement.at, completed_}});
 }
 
 /// What follows it in its block is never reached.
@@ -99,9 +105,7 @@ void Statements::lower_statement(Statement const& statement) {
   switch (statement.kind) {
     case Statement::Kind::expression: return lower_expression(statement.value);
     case Statement::Kind::loop:
-    case Statement::Kind::repetition:
-      completed_ = lower_any_loop(statement);
-      return;
+    case Statement::Kind::repetition: completed_ = lower_any_loop(statement); return;
     case Statement::Kind::leave: return lower_return(statement);
     case Statement::Kind::stop:
     case Statement::Kind::skip:
@@ -114,7 +118,8 @@ void Statements::lower_statement(Statement const& statement) {
       if (!evaluator_.in_function()) require_certainty("a 'def'");
       return evaluator_.define(statement);
     default:
-      if (declares_parameter(statement) && context_.dialect->deck_names && context_.unrolled == 0 && context_.nest.depth() == 0 && !evaluator_.in_function())
+      if (declares_parameter(statement) && context_.dialect->deck_names && context_.unrolled == 0 &&
+          context_.nest.depth() == 0 && !evaluator_.in_function())
         return lower_parameter(statement);
       return evaluator_.execute(statement);
   }
@@ -159,7 +164,8 @@ void Statements::lower_outputs(deck::Expression const& call, bool is_record) {
       refuse("each value needs a name, as in {}(total=sum(x))", call.operands[0].text);
     Value const value = to_numeric(context_, context_.memory->use(argument.value),
                                    fmt::format("the output '{}'", argument.keyword));
-    if (value.is(Form::complex)) refuse("an output cannot be complex: write its .real and .imag as two");
+    if (value.is(Form::complex))
+      refuse("an output cannot be complex: write its .real and .imag as two");
     if (!is_record && value.is<Ragged>()) {
       save_ragged(argument, *value.as<Ragged>());
       continue;
@@ -271,9 +277,8 @@ void Statements::lower_choice(Statement const& choice) {
   for (Statement const& branch : choice.body) {
     context_.flow.condition = remaining;
     context_.begin(branch.at);
-    Array const test = branch.kind == Statement::Kind::completion
-                           ? completed_
-                           : evaluator_.test(branch.value);
+    Array const test =
+        branch.kind == Statement::Kind::completion ? completed_ : evaluator_.test(branch.value);
     if (test.is(false)) continue;
     exhaustive = test.is(true);
     if (exhaustive && guarded == 0) {

@@ -2,8 +2,8 @@
 // iterations written out.
 //
 // Writing out the first iteration settles a variable that it gives another type or shape. Writing
-// out all of them makes the index a constant, as shapes and the items of a list need. A `break` or a
-// `continue` on data is then a condition on what follows.
+// out all of them makes the index a constant, as shapes and the items of a list need. A `break` or
+// a `continue` on data is then a condition on what follows.
 
 #include <tally/graph/detail/statements/statements.hpp>
 
@@ -27,7 +27,8 @@ constexpr Index short_list = 64;
 int loops_within(deck::Block const& block) {
   int depth = 0;
   for (Statement const& own : block) {
-    bool const is_loop = own.kind == Statement::Kind::loop || own.kind == Statement::Kind::repetition;
+    bool const is_loop =
+        own.kind == Statement::Kind::loop || own.kind == Statement::Kind::repetition;
     depth = std::max(depth, loops_within(own.body) + (is_loop ? 1 : 0));
   }
   return depth;
@@ -63,7 +64,8 @@ class Unrolling {
     for (; done < count && goes_on_ && begin(done, is_more); ++done) {
       if (loop_.at.source != deck::library_source)
         context_.unrolled = std::max<Index>(copies, 1) * (sequence_ != nullptr ? count : done + 1);
-      if (context_.unrolled > deck::max_unrolled && sequence_ == nullptr) throw NotStatic("it is too long");
+      if (context_.unrolled > deck::max_unrolled && sequence_ == nullptr)
+        throw NotStatic("it is too long");
       lower_iteration(done);
     }
     context_.unrolled = copies;
@@ -71,7 +73,8 @@ class Unrolling {
 
     Array completed = ~any_taken(context_, breaks_);
     if (is_more && goes_on_ && done == count)
-      completed = both(completed, lower_loop(context_, evaluator_, statements_, loop_, sequence_, done));
+      completed =
+          both(completed, lower_loop(context_, evaluator_, statements_, loop_, sequence_, done));
     join(iteration_.breaks, goes_on_);
     frame_.has_returned = frame_.has_returned && iteration_.breaks.empty();
     context_.flow.unskipped = both(entry, ~returned_since(returns));
@@ -94,7 +97,8 @@ class Unrolling {
   void lower_iteration(Index index) {
     Array const entry = context_.flow.unskipped;
     std::size_t const breaks = iteration_.breaks.size(), returns = frame_.returns.size();
-    if (sequence_ != nullptr) evaluator_.assign(loop_.targets[0], sequence_->item(context_.extent(index)));
+    if (sequence_ != nullptr)
+      evaluator_.assign(loop_.targets[0], sequence_->item(context_.extent(index)));
     statements_.lower(loop_.body);
     bool const gets_to_end = !frame_.has_returned && !std::exchange(frame_.has_jumped, false);
     goes_on_ = gets_to_end || !iteration_.continues.empty();
@@ -102,12 +106,14 @@ class Unrolling {
     join(std::exchange(iteration_.continues, {}), gets_to_end);
     auto const own = std::span(iteration_.breaks).subspan(breaks);
     for (Jump const& jump : own) breaks_.push_back({jump.taken});
-    context_.flow.unskipped = both(entry, ~either(any_taken(context_, own), returned_since(returns)));
+    context_.flow.unskipped =
+        both(entry, ~either(any_taken(context_, own), returned_since(returns)));
   }
 
   Array returned_since(std::size_t first) const {
     Array any = context_.number(false);
-    for (Outcome const& outcome : std::span(frame_.returns).subspan(first)) any = either(any, outcome.guard);
+    for (Outcome const& outcome : std::span(frame_.returns).subspan(first))
+      any = either(any, outcome.guard);
     return any;
   }
 
@@ -162,7 +168,8 @@ class Statements::Attempt {
     context_.doubts.resize(doubts_);
     context_.aliases.truncate(events_);
     context_.nest.levels() = levels_;
-    std::tie(context_.flow, context_.unrolled, context_.memory->state) = std::tie(flow_, unrolled_, memory_);
+    std::tie(context_.flow, context_.unrolled, context_.memory->state) =
+        std::tie(flow_, unrolled_, memory_);
     frame_ = saved_frame_;
     for (auto const& [open, saved] : iterations_) *open = saved;
     here_.go_back();
@@ -184,7 +191,8 @@ class Statements::Attempt {
   std::map<Iteration*, Iteration> iterations_;
 };
 
-bool Statements::prefers_unrolled(Statement const& loop, Sequence const& sequence, bool is_list) const {
+bool Statements::prefers_unrolled(Statement const& loop, Sequence const& sequence,
+                                  bool is_list) const {
   Index const count = sequence.count, copies = count * std::max<Index>(context_.unrolled, 1);
   if (sequence.length || count > deck::max_unrolled) return sequence.is_tuple;
   if (sequence.is_tuple || (is_list && count <= short_loop)) return true;
@@ -203,12 +211,18 @@ Array Statements::lower_any_loop(Statement const& loop) {
   if (context_.dialect->aliases) iterable = memory.own(iterable);
   Sequence const sequence = read_sequence(context_, iterable);
   Value const before = memory.peek(iterable);
-  bool const is_written_out = prefers_unrolled(loop, sequence, before.is<Tuple>()) && may_unroll(loop, &sequence);
-  if (is_written_out && sequence.count > deck::max_unrolled && loop.at.source != deck::library_source)
-    refuse("this loop over {} objects would be written out, and the limit is {}: stack them", sequence.count, deck::max_unrolled);
-  Array completed = is_written_out ? Unrolling(context_, evaluator_, *this, loop, &sequence).lower(sequence.count, false)
-                                   : lower_with_fallbacks(loop, &sequence);
-  if (Value const after = memory.peek(iterable); is_list(before) && is_list(after) && most_items(before) != most_items(after)) {
+  bool const is_written_out =
+      prefers_unrolled(loop, sequence, before.is<Tuple>()) && may_unroll(loop, &sequence);
+  if (is_written_out && sequence.count > deck::max_unrolled &&
+      loop.at.source != deck::library_source)
+    refuse("this loop over {} objects would be written out, and the limit is {}: stack them",
+           sequence.count, deck::max_unrolled);
+  Array completed =
+      is_written_out
+          ? Unrolling(context_, evaluator_, *this, loop, &sequence).lower(sequence.count, false)
+          : lower_with_fallbacks(loop, &sequence);
+  if (Value const after = memory.peek(iterable);
+      is_list(before) && is_list(after) && most_items(before) != most_items(after)) {
     context_.here = loop.at;
     refuse("this loop changes the length of the list that it runs over: write a 'while'");
   }
@@ -222,25 +236,31 @@ bool Statements::may_unroll(Statement const& loop, Sequence const* sequence) con
 }
 
 Array Statements::lower_with_fallbacks(Statement const& loop, Sequence const* sequence) {
-  if (!may_unroll(loop, sequence)) return lower_loop(context_, evaluator_, *this, loop, sequence, 0);
+  if (!may_unroll(loop, sequence))
+    return lower_loop(context_, evaluator_, *this, loop, sequence, 0);
   Attempt const attempt(*this);
   Index const count = sequence != nullptr ? sequence->count : endless;
   Index const room = deck::max_unrolled / std::max<Index>(context_.unrolled, 1);
   std::optional<Failure> first;
   std::string message;
-  bool is_static = true;  // Whether the first refusal has nothing to do with what only the run knows.
+  bool is_static =
+      true;  // Whether the first refusal has nothing to do with what only the run knows.
   for (Index const peeled : {Index{0}, Index{1}, Index{2}, count}) {
     bool const is_whole = peeled >= count && first;
     if (first && (context_.is_spent() || (is_static && peeled > 1))) break;
     if (is_whole && sequence != nullptr && count > room) {
       first->go_back();
-      throw NotStatic(message.ends_with(" iterations") ? message : fmt::format(
-          "{}; written out, this loop would pass the limit of {} iterations", message, deck::max_unrolled));
+      throw NotStatic(
+          message.ends_with(" iterations")
+              ? message
+              : fmt::format("{}; written out, this loop would pass the limit of {} iterations",
+                            message, deck::max_unrolled));
     }
     try {
       if (!first) return lower_loop(context_, evaluator_, *this, loop, sequence, 0);
       attempt.undo();
-      return Unrolling(context_, evaluator_, *this, loop, sequence).lower(std::min(peeled, count), !is_whole);
+      return Unrolling(context_, evaluator_, *this, loop, sequence)
+          .lower(std::min(peeled, count), !is_whole);
     } catch (Lacking const&) {
       throw;
     } catch (InputError const& error) {

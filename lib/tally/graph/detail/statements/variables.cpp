@@ -16,11 +16,13 @@ bool can_select(Array const& a, Array const& b) {
 }
 
 /// In a deck, the variable that a call may change through one of its arguments.
-void collect_changed(deck::Expression const& call, bool is_statement, std::set<std::string>& names) {
+void collect_changed(deck::Expression const& call, bool is_statement,
+                     std::set<std::string>& names) {
   using Kind = deck::Expression::Kind;
   if (call.kind != Kind::call || call.is_call_of("record") || call.is_call_of("save")) return;
   deck::Expression const& callee = call.operands[0];
-  if (callee.kind == Kind::attribute && (is_statement || callee.text == "pop" || callee.text == "setdefault"))
+  if (callee.kind == Kind::attribute &&
+      (is_statement || callee.text == "pop" || callee.text == "setdefault"))
     collect_assigned(callee.operands[0], deck_dialect, names);
   for (deck::Expression const& argument : std::span(call.operands).subspan(1)) {
     bool const has_name = argument.kind == Kind::keyword;
@@ -37,7 +39,9 @@ Value with_longer_rows(Context& context, Value const& value, Value const& other)
     return longer;
   }
   std::size_t k = 0;
-  return map_items(context, value, [&](Value const& item) { return with_longer_rows(context, item, (*items_in(other))[k++]); });
+  return map_items(context, value, [&](Value const& item) {
+    return with_longer_rows(context, item, (*items_in(other))[k++]);
+  });
 }
 
 bool are_selectable(Value const& a, Value const& b) {
@@ -49,7 +53,8 @@ bool are_selectable(Value const& a, Value const& b) {
 
 std::string explain_mismatch(std::string const& what, Value const& a, Value const& b) {
   auto const *left = a.as<Tuple>(), *right = b.as<Tuple>();
-  if (left != nullptr && right != nullptr && left->items().size() == right->items().size() && !are_selectable(a, b)) {
+  if (left != nullptr && right != nullptr && left->items().size() == right->items().size() &&
+      !are_selectable(a, b)) {
     auto const& items = left->items();
     auto const [x, y] =
         std::mismatch(items.begin(), items.end(), right->items().begin(), are_selectable);
@@ -62,18 +67,22 @@ std::string explain_mismatch(std::string const& what, Value const& a, Value cons
       what, one, one == other ? "another" : other);
 }
 
-void collect_assigned(deck::Expression const& target, Dialect const& dialect, std::set<std::string>& names) {
+void collect_assigned(deck::Expression const& target, Dialect const& dialect,
+                      std::set<std::string>& names) {
   using Kind = deck::Expression::Kind;
   if (target.kind == Kind::name) {
     names.insert(target.text);
   } else if (target.kind == Kind::subscript || target.kind == Kind::attribute) {
-    if (!dialect.aliases || target.text == "shape") collect_assigned(target.operands[0], dialect, names);
-  } else if (target.kind == Kind::tuple || target.kind == Kind::list || target.kind == Kind::starred) {
+    if (!dialect.aliases || target.text == "shape")
+      collect_assigned(target.operands[0], dialect, names);
+  } else if (target.kind == Kind::tuple || target.kind == Kind::list ||
+             target.kind == Kind::starred) {
     for (deck::Expression const& item : target.operands) collect_assigned(item, dialect, names);
   }
 }
 
-void collect_assigned(deck::Statement const& statement, Dialect const& dialect, std::set<std::string>& names) {
+void collect_assigned(deck::Statement const& statement, Dialect const& dialect,
+                      std::set<std::string>& names) {
   using Kind = deck::Statement::Kind;
   if (statement.kind == Kind::definition) return void(names.insert(statement.text));
   for (deck::Expression const& target : statement.targets) collect_assigned(target, dialect, names);
@@ -86,7 +95,8 @@ void collect_assigned(deck::Statement const& statement, Dialect const& dialect, 
 }
 
 void refuse_unusable(Context& context, Unusable const& unusable) {
-  if (unusable.at.source == deck::library_source || unusable.reason.empty()) throw Lacking(unusable.reason);
+  if (unusable.at.source == deck::library_source || unusable.reason.empty())
+    throw Lacking(unusable.reason);
   context.here = unusable.at;
   throw NotStatic(unusable.reason);
 }
@@ -95,9 +105,12 @@ Value present(Context& context, Value const& value) {
   auto const* const maybe = value.as(Form::maybe);
   if (maybe == nullptr) return value;
   bool const is_none = maybe->items[2].is<None>();
-  context.check(~*maybe->items[1].as<Array>(),
-                is_none ? "this is still None" : "this is still a single number, where later it is an array: make it one from the start",
-                is_none ? "TypeError" : "");
+  context.check(
+      ~*maybe->items[1].as<Array>(),
+      is_none
+          ? "this is None, where a value is needed"
+          : "this is still a single number, where later it is an array: make it one from the start",
+      is_none ? "TypeError" : "");
   return maybe->items[0];
 }
 
@@ -116,7 +129,8 @@ std::optional<Value> select_values(Array const& condition, Value const& a, Value
   if (!are_selectable(first, second)) return std::nullopt;
   std::vector<Array> const right = arrays_in(second);
   auto other = right.begin();
-  Value const chosen = map_arrays(context, first, [&](Array const& x) { return choose(condition, x, *other++); });
+  Value const chosen =
+      map_arrays(context, first, [&](Array const& x) { return choose(condition, x, *other++); });
   return with_longer_rows(context, chosen, second);
 }
 
@@ -131,8 +145,9 @@ Variable select(std::string const& name, Array const& condition, Variable const&
   if (auto value = memory.select(condition, a.value, b.value)) {
     result.value = std::move(*value);
   } else {
-    result.value = Unusable{explain_mismatch("'" + name + "'", memory.load(a.value), memory.load(b.value)),
-                            a.at.source == deck::library_source ? context.library_call : a.at};
+    result.value =
+        Unusable{explain_mismatch("'" + name + "'", memory.load(a.value), memory.load(b.value)),
+                 a.at.source == deck::library_source ? context.library_call : a.at};
   }
   return result;
 }

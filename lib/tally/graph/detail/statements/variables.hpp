@@ -49,16 +49,18 @@ struct Iteration {
 /// The names of the deck, or of one inlined call.
 struct Frame {
   int number = 0;
-  std::string call;  ///< As `f()`: what messages call the result.
+  std::string call;         ///< As `f()`: what messages call the result.
   Frame* parent = nullptr;  ///< Whose names it can read.
   Dialect const* dialect = nullptr;
   Variables variables;
   std::set<std::string> borrowed;  ///< The names whose values are still those of its caller.
-  std::vector<Iteration*> loops;  ///< Its own that are open and not written out, the innermost last.
+  std::vector<Iteration*>
+      loops;  ///< Its own that are open and not written out, the innermost last.
   Iteration* innermost = nullptr;  ///< Of either kind.
-  std::vector<Outcome> returns;   ///< Outside those loops.
-  bool has_returned = false;      ///< Whether all that gets into this block has, by now.
-  bool has_jumped = false;  ///< Likewise for a `break` or a `continue` in a loop that is written out.
+  std::vector<Outcome> returns;    ///< Outside those loops.
+  bool has_returned = false;       ///< Whether all that gets into this block has, by now.
+  bool has_jumped =
+      false;  ///< Likewise for a `break` or a `continue` in a loop that is written out.
   bool is_captured = false;  ///< Whether a function that it has made may outlast it.
 
   /// Notes that a name has a value now only if an earlier iteration gave it one.
@@ -68,8 +70,10 @@ struct Frame {
 };
 
 /// The names that a statement, with its body, may assign.
-void collect_assigned(deck::Statement const& statement, Dialect const& dialect, std::set<std::string>& names);
-void collect_assigned(deck::Expression const& target, Dialect const& dialect, std::set<std::string>& names);
+void collect_assigned(deck::Statement const& statement, Dialect const& dialect,
+                      std::set<std::string>& names);
+void collect_assigned(deck::Expression const& target, Dialect const& dialect,
+                      std::set<std::string>& names);
 
 [[noreturn]] void refuse_unusable(Context& context, Unusable const& unusable);
 /// The value of a `maybe`, which fails the run if that is not there. Any other value as it is.

@@ -1,0 +1,225 @@
+"""Small functions of one vector, each of which must do just what Python makes it do."""
+
+import re
+
+import numpy as np
+import pytest
+import tally
+from against_numpy import check, define
+
+X = [-3.0, 9, -1, 0, 7, 2]
+
+# A blank line ends a body, and its first line names it.
+SAME = """
+# a view is written through
+v = x[1:5][::2]; v += 1; x.reshape(2, 3).T[0] = 5; return v
+
+# an overlapping update reads the old values
+x[1:] += x[:-1]; x[:] = x[::-1]
+
+# a 0-d index copies
+x.reshape(2, 3)[np.array(1)][:] = 0
+
+# some calls return their argument
+for z in (x.conj(), np.float64(x), np.diff(x, 0), np.asarray(x), x.real, x.ravel()):
+    z += 1
+
+# swapped buffers write to the caller's array in turn
+a, b = x, x.copy()
+for i in range(21):
+    a, b = b, a
+    a += i
+return a, b
+
+# a helper updates its argument
+def bump(v, k):
+    for j in range(k):
+        v[j] += v[j - 1]
+for i in range(30):
+    bump(x, i % 6)
+
+# an accumulator starts as a number
+m, state = 0, {"v": 0.0}
+for t in range(40):
+    m = 0.9 * m + x
+    state["v"] = 0.5 * state["v"] + x * x
+return m, state
+
+# a history has a length that depends on data
+history = []
+while abs(x).max() > 0.01:
+    x = x / 2
+    history.append((len(history), x.sum()))
+return history, np.array(history), history[-1][1]
+
+# a list that stays empty is a float vector
+pairs, places = [], []
+for i, v in enumerate(np.tile(x, 9)):
+    if v > 100:
+        pairs.append([v, v]); places.append(i)
+return np.array(pairs), np.array(places), pairs
+
+# None marks that no event is open
+start, events = None, []
+for i, v in enumerate(np.tile(x, 9)):
+    if v > 0 and start is None:
+        start = i
+    elif v <= 0 and start is not None:
+        events.append((start, i))
+        start = None
+return np.array(events), start
+
+# a list is repeated by a count of the run's
+return [1] * len(x[x > 0]), [2.5] * len(x[x > 99])
+
+# tuples sort by each item
+items = [(abs(v) // 4, i) for i, v in enumerate(x)]
+items.sort(reverse=True)
+return items
+
+# equations are solved on slices that the run chooses
+k = np.argmax(x) % 3 + 1
+A = np.eye(6) + x + np.tri(6)
+return np.linalg.solve(A[:k, :k], x[:k]), np.linalg.lstsq(A[: k + 1, :k], x[: k + 1], rcond=None)[0]
+
+# slices move with the loop
+out = np.zeros(40)
+y = np.tile(x, 7)
+for i in range(40):
+    out[i] = y[max(0, i - 3) : i + 1].mean() + y[i:].max() + y[:i] @ y[:i][::-1]
+return out
+
+# rows are updated by index
+t = np.zeros((50, 200))
+for i in range(170):
+    t[i % 50] += np.resize(x, 200) * i
+    t[(7 * i) % 50, 3:90] -= t[i % 50, :87]
+return t
+
+# a loop returns early
+for i in range(100):
+    x *= 1.5
+    if x.max() > 99:
+        return i, x
+return -1, x
+
+# comparisons keep NumPy's bool
+return ~(x[0] > 0 or x[1] > 0), ~(x[0] < x[1] < x[2]), not x[0] > 0
+
+# a mask assigns
+x[x < 0] = -x[x < 0] * 2
+x[[0, 0, 5]] += 1
+x[x > 8] = [1]
+
+# Python's exceptions are Python's
+return x[int(x[1])]
+
+# so is that of a power
+return float(x[3]) ** -1
+
+# and those that the function raises
+if x.min() < 0:
+    raise ValueError("negative")
+
+# and a singular matrix's
+return np.linalg.inv(np.outer(x, x * 0))
+"""
+
+SHARING = """
+# of an argument
+return x, x[::2], x.reshape(2, 3).T
+
+# that a branch decides
+return x if x[0] < 0 else x.copy(), x if x[0] > 0 else x.copy()
+
+# that a loop decides
+a, b = x, x.copy()
+for i in range(21):
+    a, b = b, a
+    a += 1
+return a, b
+
+# among the results
+z = x + 1j
+return z, z.real, z[1:], z + 0
+"""
+
+# The last line is what the message must have.
+REFUSED = """
+# a bool of either kind
+f = False
+for v in np.tile(x, 9):
+    if v > 100:
+        f = v > 0
+return ~f
+Python's or NumPy's
+
+# a narrow integer that may be Python's
+return max(x.astype(np.uint8)[1], 250) + 10
+convert it with int()
+
+# a power that is complex
+return float(x[0]) ** 0.5
+complex
+
+# a write that may reach another array
+row = x[:3] if x[0] < 0 else x[3:].copy()
+x[0] = 1
+return row
+copy()
+
+# a set
+return set(x)
+np.unique
+
+# a function that is lacking
+return np.random.rand(3)
+pass them in
+
+# shapes that change for too long
+for i in range(5000):
+    x = np.zeros((2, 2)) if x.ndim == 1 else x.ravel()
+return x
+limit of 1024
+"""
+
+
+def cases(text):
+    return [pytest.param(body, id=body.split("\n")[0][2:]) for body in text.strip().split("\n\n")]
+
+
+def function_of(body):
+    return define("import numpy as np\ndef f(x):\n" + re.sub("(?m)^", "    ", body) + "\n")["f"]
+
+
+@pytest.mark.parametrize("body", cases(SAME))
+def test_it_is_as_in_python(body):
+    function = function_of(body)
+    if error := check(function, np.array(X)):
+        with pytest.raises(type(error)):
+            tally.jit(function)(np.array(X))
+
+
+def test_updates_by_index_are_right_when_compiled():
+    body = next(case.values[0] for case in cases(SAME) if case.id == "rows are updated by index")
+    assert check(function_of(body), np.array(X), engine="compiled") is None
+
+
+@pytest.mark.parametrize("body", cases(SHARING))
+def test_results_share_memory_as_in_python(body):
+    def sharing(function):
+        x = np.array(X)
+        arrays = x, *function(x)
+        return [(a is b, np.shares_memory(a, b)) for a in arrays for b in arrays]
+
+    assert sharing(tally.jit(function_of(body))) == sharing(function_of(body))
+
+
+@pytest.mark.parametrize("case", cases(REFUSED))
+def test_it_is_refused_with_its_place(case):
+    body, _, words = case.rpartition("\n")
+    x = np.array(X)
+    with pytest.raises(tally.Unsupported, match=re.escape(words)) as raised:
+        tally.jit(function_of(body))(x)
+    assert re.match(r"<cell-\w+>:\d+:\d+: error: ", str(raised.value))
+    assert x.tolist() == X
