@@ -9,7 +9,7 @@ import cmath
 import functools
 import json
 import math
-from collections.abc import Hashable, Iterable
+from collections.abc import Iterable
 from types import FunctionType, MethodType, ModuleType
 from typing import Any
 
@@ -72,7 +72,7 @@ class Call:
         self._text = "\n".join(self._statements + lines)
         self._overlaps = _arrays.find_overlaps(self.arrays)
 
-    def key(self) -> Hashable:
+    def key(self) -> tuple[object, ...]:
         sources = tuple(source for _, source in self._functions)
         return (
             sources,

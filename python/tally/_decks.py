@@ -27,7 +27,7 @@ class Results(Mapping[str, NDArray[Any]]):
     def __init__(self, outcome: _core.Outcome) -> None:
         self._outcome = outcome
         self._arrays = {
-            each.name: np.frombuffer(each, each.dtype).reshape(each.shape)
+            each.name: np.frombuffer(memoryview(each), each.dtype).reshape(each.shape)
             for each in outcome.results
         }
         self.status = outcome.status

@@ -38,6 +38,20 @@ def bump(v, k):
 for i in range(30):
     bump(x, i % 6)
 
+# an item is replaced under a condition that comes again
+state = {"u": x + 1}
+for _ in range(3):
+    if x[0] > 0:
+        state["u"] += x
+        state["u"] = x.copy()
+a, b = x + 1, x + 2
+for _ in range(3):
+    if x[0] < 0:
+        continue
+    a, b = b, a
+    a[0] += 1
+return state, a, b
+
 # an accumulator starts as a number
 m, state = 0, {"v": 0.0}
 for t in range(40):

@@ -167,6 +167,10 @@ Value Evaluator::call_in_deck(Expression const& call, std::vector<Argument> cons
   try {
     return call_builtin(call, arguments);
   } catch (InputError const&) {
+    auto const is_long = [](Argument const& own) {
+      return own.value.is<Tuple>() && std::ssize(*items_in(own.value)) > deck::max_unrolled;
+    };
+    if (std::ranges::any_of(arguments, is_long)) throw;  // It would be written out.
     Failure const first(context_);
     context_.here = call.at;
     try {

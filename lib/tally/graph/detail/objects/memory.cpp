@@ -223,6 +223,8 @@ std::optional<Value> Memory::select(Array const& condition, Value const& a, Valu
   Value fresh = owner == no_cell ? own(*chosen) : own_items(*chosen);
   Origins first = origins(fresh, a, owner), second = origins(fresh, b, owner);
   std::vector<int> cells = cells_in(fresh);
+  // They exist whichever way control went, though it may not have joined again yet.
+  for (int const cell : cells) state.cells.at(cell).flow = no_node;
   if (owner != no_cell) cells.push_back(owner);
   Link const never{context_.number(false)};
   for (int const cell : cells) {

@@ -25,9 +25,8 @@ struct Head {
   Array goes_on;  ///< Whether another item follows, within the loop's count.
 };
 
-/// A loop of which that holds has its first iteration written out, and most often that settles it.
 bool becomes_array(Value const& start, Value const& end) {
-  if (is_numeric(start) && is_numeric(end)) return !has_memory(start) && has_memory(end);
+  if (is_numeric(start) && is_numeric(end)) return is_plain(start) && has_memory(end);
   if (!same_container(start, end)) return false;
   return !std::ranges::equal(*items_in(start), *items_in(end), std::not_fn(becomes_array));
 }
@@ -323,7 +322,7 @@ class LoopLowering {
       Value const end = memory_.load(current(key, state).value);
       if (context_.dialect->numpy_types && skipped_ == 0 && state.before.assigned.is(true) &&
           becomes_array(state.initial, end))
-        throw NotStatic("a number becomes an array in this loop: make it one from the start");
+        throw Unsettled{};
       // What is never read may start as anything.
       if (state.before.assigned.is(false) && context_.dialect->numpy_types && state.refits < 3 &&
           !end.is<Unusable>() && mismatch(key, state, ending(key, state))) {

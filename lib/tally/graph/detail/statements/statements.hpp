@@ -9,6 +9,9 @@
 
 namespace tally::graph::detail {
 
+/// Thrown by a loop that is better off with its first iteration written out.
+struct Unsettled {};
+
 class Statements {
  public:
   Statements(Context& context, deck::Block const& deck, Overrides const& overrides)

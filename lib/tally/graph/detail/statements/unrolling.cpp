@@ -243,12 +243,13 @@ Array Statements::lower_with_fallbacks(Statement const& loop, Sequence const* se
   Index const room = deck::max_unrolled / std::max<Index>(context_.unrolled, 1);
   std::optional<Failure> first;
   std::string message;
-  bool is_static =
-      true;  // Whether the first refusal has nothing to do with what only the run knows.
+  // Whether the first refusal has nothing to do with what only the run knows.
+  bool is_static = true;
+  bool has_tried = false;
   for (Index const peeled : {Index{0}, Index{1}, Index{2}, count}) {
-    bool const is_whole = peeled >= count && first;
+    bool const is_whole = peeled >= count && has_tried;
     if (first && (context_.is_spent() || (is_static && peeled > 1))) break;
-    if (is_whole && sequence != nullptr && count > room) {
+    if (first && is_whole && sequence != nullptr && count > room) {
       first->go_back();
       throw NotStatic(
           message.ends_with(" iterations")
@@ -257,16 +258,20 @@ Array Statements::lower_with_fallbacks(Statement const& loop, Sequence const* se
                             message, deck::max_unrolled));
     }
     try {
-      if (!first) return lower_loop(context_, evaluator_, *this, loop, sequence, 0);
+      if (!std::exchange(has_tried, true))
+        return lower_loop(context_, evaluator_, *this, loop, sequence, 0);
       attempt.undo();
       return Unrolling(context_, evaluator_, *this, loop, sequence)
           .lower(std::min(peeled, count), !is_whole);
+    } catch (Unsettled const&) {
+      continue;
     } catch (Lacking const&) {
       throw;
     } catch (InputError const& error) {
       bool const depends = dynamic_cast<NotStatic const*>(&error) != nullptr;
       // A mistake that shows once the first refusal is out of the way is the one to mend.
       if (first && !is_static && !depends && is_whole && !context_.is_spent()) throw;
+      if (is_whole && !first) throw;
       if (is_whole) break;
       if (first && (!is_static || !depends)) continue;
       first.emplace(context_);
