@@ -6,7 +6,9 @@ plan can serve.
 
 import builtins
 import cmath
+import dataclasses
 import functools
+import itertools
 import json
 import math
 from collections.abc import Iterable
@@ -17,10 +19,22 @@ import numpy as np
 
 from . import _arrays, _core, _source
 
-_MODULES = {module.__name__: module for module in (np, np.linalg, np.fft, math, cmath)} | {
-    "python": builtins
+_MODULES = {
+    module.__name__: module
+    for module in (np, np.linalg, np.fft, np.lib.stride_tricks, math, cmath, itertools)
+} | {"python": builtins}
+_LIBRARIES = {
+    "numpy",
+    "math",
+    "itertools",
+    "cmath",
+    "scipy",
+    "numba",
+    "time",
+    "random",
+    "sys",
+    "os",
 }
-_LIBRARIES = {"numpy", "math", "cmath", "scipy", "numba", "time", "random", "sys", "os"}
 _LONG_LIST = 32
 """A longer list of numbers is an array on the device."""
 
@@ -39,6 +53,26 @@ def _lacking(reason: str) -> str:
     return f"core.lacking({_quote(reason)})"
 
 
+def _fields_of(kind: type) -> dict[str, Any] | None:
+    """The defaults of a class that does no more than hold its fields."""
+    if issubclass(kind, tuple) and hasattr(kind, "_fields") and "_fields" in vars(kind):
+        defaults = vars(kind)["_field_defaults"]
+        return {name: defaults.get(name, dataclasses.MISSING) for name in kind._fields}
+    if (
+        not dataclasses.is_dataclass(kind)
+        or hasattr(kind, "__post_init__")
+        or "__init__" not in vars(kind)
+    ):
+        return None
+    fields = dataclasses.fields(kind)
+    is_generated = vars(kind)["__init__"].__code__.co_filename == "<string>"
+    if is_generated and all(
+        f.init and not f.kw_only and f.default_factory is dataclasses.MISSING for f in fields
+    ):
+        return {field.name: field.default for field in fields}
+    return None
+
+
 class Call:
     def __init__(
         self,
@@ -55,6 +89,7 @@ class Call:
         self.layouts: list[_arrays.Layout] = []
         self.reals: list[float] = []
         self.containers: list[Any] = []
+        self.classes: list[type] = []
         self.foreign: Any = None
         """The array whose library gets the results, if that is not NumPy."""
         self._known: dict[int, tuple[str, Any]] = {}
@@ -81,6 +116,7 @@ class Call:
             tuple(self.layouts),
             self._overlaps,
             type(self.foreign),
+            tuple(self.classes),
         )
 
     def for_core(self, room: int) -> _core.Call:
@@ -205,22 +241,45 @@ class Call:
             and str(value.__module__).partition(".")[0] not in _LIBRARIES
         ):
             return self._add_function(value)
+        if isinstance(value, type) and (defaults := _fields_of(value)) is not None:
+            parameters = [
+                name if default is dataclasses.MISSING else f"{name}={self._describe(default)}"
+                for name, default in defaults.items()
+            ]
+            return (
+                f"(lambda {', '.join(parameters)}: {self._record(value, {k: k for k in defaults})})"
+            )
         if isinstance(value, type):
-            return _lacking(f"making a {name} is not supported: use a tuple or a dict")
+            return _lacking(
+                f"making a {name} is not supported: use a named tuple, a dataclass with no __post_init__, or a dict"
+            )
         return _lacking(
             f"{name}() is not supported: compute it outside and pass it in, or write it in NumPy"
         )
+
+    def _record(self, kind: type, fields: dict[str, str]) -> str:
+        if kind not in self.classes:
+            self.classes.append(kind)
+        maker = f"{'tuples' if issubclass(kind, tuple) else 'records'}[{self.classes.index(kind)}]"
+        items = "".join(f"'{name}': {text}, " for name, text in fields.items())
+        return f"core.fields({{{items}'': '{maker}'}})"
 
     def _describe_fields(self, value: Any) -> str:
         """A user's module or object, as the attributes that the functions read."""
         self.has_objects = True
         kind = type(value)
-        names = getattr(kind, "_fields", ()) if isinstance(value, tuple) else ()
-        if names and self.attributes.isdisjoint(names):
-            return self._tuple(value)
-        if not names and (
-            hasattr(kind, "__getitem__") or kind.__module__ == "builtins" and kind is not ModuleType
+        names = _fields_of(kind)
+        if names is not None and not any(
+            isinstance(getattr(kind, name, None), FunctionType)
+            or name not in names
+            and name in getattr(value, "__dict__", ())
+            for name in self.attributes
         ):
+            return self._record(
+                kind, {name: self._describe(getattr(value, name)) for name in names}
+            )
+        is_built_in = kind.__module__ == "builtins" and kind is not ModuleType
+        if names is None and (hasattr(kind, "__getitem__") or is_built_in):
             return _lacking(
                 f"a {kind.__name__} is not supported: pass arrays and numbers, in tuples, lists or dicts"
             )

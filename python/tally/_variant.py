@@ -71,7 +71,13 @@ class Variant:
         # The text is the front end's, and has nothing of the user's but strings and numbers.
         self._finish = eval(
             f"lambda s, a, c, keep: {self.core.result}",
-            {"put": _put, "listed": _listed, "dtype": np.dtype},
+            {
+                "put": _put,
+                "listed": _listed,
+                "tuples": call.classes,
+                "records": call.classes,
+                "dtype": np.dtype,
+            },
         )
         Variant.all.add(self)
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import tally
 from against_numpy import check, define
 
 TEXT = Path(__file__).with_name("calls.txt").read_text()
@@ -49,6 +50,26 @@ def test_a_call_gives_numpys_result(call):
 @pytest.mark.parametrize("line", LINES[:: int(os.environ.get("TALLY_COMPILE_EVERY", 12))])
 def test_a_line_gives_numpys_result_when_compiled(line):
     check_call(line, "compiled")
+
+
+@pytest.mark.parametrize("line", LINES)
+def test_arrays_that_masks_chose_give_numpys_result_or_a_refusal(line):
+    """Each operand's elements lie in other places of a longer array."""
+    given, rng, start = operands(), np.random.default_rng(5), ""
+    for name in "xypunijbmzB":
+        mask = rng.permutation(len(given[name]) + 5) >= 5
+        longer = np.ones((len(mask), *given[name].shape[1:]), given[name].dtype)
+        longer[mask] = given[name]
+        given |= {name: longer, f"{name}_mask": mask}
+        start += f"    {name} = {name}[{name}_mask]\n"
+    for call in calls_in(line):
+        text = f"import math, numpy as np\ndef f({', '.join(given)}):\n{start}    return {call}, x, y, p, u, j, z, B\n"
+        try:
+            assert check(define(text)["f"], *given.values()) is None
+        except tally.Unsupported:
+            pass
+        except Exception as error:
+            raise AssertionError(call) from error
 
 
 def test_every_function_of_numpy_and_math_is_called():

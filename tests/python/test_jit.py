@@ -1,5 +1,6 @@
 """What `tally.jit` reads, takes, keeps and says."""
 
+import collections
 import functools
 import importlib
 import os
@@ -96,6 +97,27 @@ def test_closures_methods_and_other_jitted_functions_are_read():
     assert model.twice(np.ones(3)).tolist() == [7, 7, 7]
     pair = (lambda v: v + 1), (lambda v: v * 5)
     assert [tally.jit(f)(2) for f in pair] == [3, 10]
+
+
+State = collections.namedtuple("State", "x count", defaults=[0])
+
+
+@dataclass
+class Summary:
+    last: State
+    scale: float = 2.0
+
+
+def test_named_tuples_and_dataclasses_are_made_and_returned():
+    def job(state):
+        for _ in range(30):
+            x, count = state
+            state = State(x * 0.5 + state.x[0], count=state[1] + 1)
+        return Summary(state), State(1)
+
+    (ours, ours_too), (theirs, theirs_too) = (f(State(np.ones(2))) for f in (tally.jit(job), job))
+    assert type(ours) is Summary
+    assert_same((ours.last, ours.scale, ours_too), (theirs.last, theirs.scale, theirs_too))
 
 
 def test_containers_of_the_caller_are_updated():

@@ -52,6 +52,53 @@ for _ in range(3):
     a[0] += 1
 return state, a, b
 
+# at() pairs elements that different masks chose
+total = np.zeros(6)
+np.add.at(total, np.where(x > 1)[0], x[x < 1])
+keys, group = np.unique(x[x > -2] // 4, return_inverse=True)
+most = np.zeros(len(keys))
+np.maximum.at(most, group, x[x > -2])
+return total, most
+
+# a path is built backwards
+path = [0]
+for i in range(2000):
+    path.insert(0, int(x[i % 6]) + path[0] % 3)
+path.insert(-2, 7)
+short = [1, 2, 3]
+short.insert(1, 5)
+short.remove(2)
+return path, short
+
+# the nearest that is left is visited next
+left, tour = list(range(1, 6)), [0]
+while left:
+    j = min(left, key=lambda k: abs(x[k] - x[tour[-1]]))
+    tour.append(j)
+    left.remove(j)
+return tour
+
+# slices of unlike lengths are listed
+parts = [x[: k % 6] for k in np.arange(100)]
+return np.concatenate(parts), np.array([np.concatenate((part, x[len(part) :])) for part in parts])
+
+# a queue is emptied from the front
+queue, seen = [0], []
+while queue and len(seen) < 30:
+    k = queue.pop(0)
+    seen.append(k)
+    queue += [k + 1, k + 2] if x[k % 6] != 0 else []
+return seen, queue
+
+# windows about events are stacked
+y = np.tile(x, 30)
+return np.array([y[p - 3 : p + 3] for p in np.flatnonzero(y > 8) if p > 3]).mean(axis=0)
+
+# itertools gives pairs
+import itertools
+sums = [x[i] + x[j] for i, j in itertools.combinations(range(4), 2)]
+return sums, list(itertools.product((1, 2), "ab")), list(itertools.pairwise(x)), list(itertools.chain(x, [1]))
+
 # an accumulator starts as a number
 m, state = 0, {"v": 0.0}
 for t in range(40):

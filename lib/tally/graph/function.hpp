@@ -46,6 +46,7 @@ struct Function {
   Program program;  ///< Array k is the external `k`.
   /// A Python expression that makes the function's changes to its arrays `a` and containers `c`,
   /// and gives its result. `s` has the saves, each as an array of its type.
+  /// It makes instances of the classes in `tuples` and `records`.
   std::string result;
   std::vector<Saved> saves;
   /// It holds for any floats of which these nodes have the same values.

@@ -176,11 +176,12 @@ void add_fields(Token const& token, Expression& sum) {
       return std::isalnum(letter) != 0 || letter == '_';
     });
     sum.operands.push_back({Kind::string, token.at, std::string(rest.substr(0, open))});
-    sum.operands.push_back(
-        is_name ? make(Kind::call, token.at, "", Expression{Kind::module, token.at, "python.str"},
-                       Expression{Kind::name, token.at, name})
-                : Expression{Kind::unsupported, token.at,
-                             "a field of an f-string can only be a name: assign it to one first"});
+    sum.operands.push_back(is_name ? make(Kind::call, token.at, "",
+                                          Expression{Kind::module, token.at, "python.str"},
+                                          Expression{Kind::name, token.at, name})
+                                   : Expression{Kind::unsupported, token.at,
+                                                "a field of an f-string can only be the name of a "
+                                                "string or an integer, with no format"});
     rest.remove_prefix(close + 1);
   }
   sum.operands.push_back({Kind::string, token.at, std::string(rest)});

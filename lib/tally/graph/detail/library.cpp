@@ -144,8 +144,8 @@ std::string tabulate_functions() {
     std::string const row = module == "numpy"             ? fmt::format("`np`: {}", function.topic)
                             : module == "python"          ? "Built into Python"
                             : module.starts_with("numpy") ? "`np" + module.substr(5) + "`"
-                            : module == "math"            ? "`math`"
-                                                          : "Of " + module;
+                            : module == "math" || module == "itertools" ? "`" + module + "`"
+                                                                        : "Of " + module;
     rows[row].emplace(detail::last_part(name));
   }
   for (ops::Operation const operation : ops::functions())

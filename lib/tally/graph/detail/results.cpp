@@ -86,6 +86,13 @@ class ResultWriter {
       std::string const own = each(maybe->items[0]), is_there = each(maybe->items[1]);
       return fmt::format("({} if {} else {})", own, is_there, each(maybe->items[2]));
     }
+    if (std::string call = maker_of(value); !call.empty()) {
+      Compound const& fields = *value.as<Compound>();
+      call += '(';
+      for (std::size_t k = 0; k + 1 < fields.keys.size(); ++k)
+        call += fields.keys[k].as<Text>()->text + '=' + each(fields.items[k]) + ", ";
+      return call + ')';
+    }
     auto const* const dict = value.as(Form::dict);
     if (dict == nullptr && !value.is<Tuple>()) return write_fixed(value);
     std::string text;

@@ -82,7 +82,7 @@ class Tuple {
 
 enum class Form : std::uint8_t {
   dict,     ///< An item for each key.
-  fields,   ///< Likewise, as attributes.
+  fields,   ///< Likewise, as attributes. A last one with no name says how Python makes it.
   complex,  ///< The real part and the imaginary one, of one type and shape.
   /// A list of a length that only the run knows: that, and its items stacked leaf by leaf.
   rows,

@@ -151,6 +151,14 @@ Value lower_append(Context& context, Objects const& arguments) {
   return None{};
 }
 
+Value lower_move(Context& context, Objects const& arguments) {
+  Memory& memory = *context.memory;
+  Alias const list = *present(context, arguments[0]).as<Alias>();
+  memory.write(list, with_moved_item(context, memory.open(list), to_index(arguments[1], "an index"),
+                                     to_index(arguments[2], "an index")));
+  return None{};
+}
+
 /// A new list of the same objects.
 Value lower_list(Context& context, Objects const& arguments) {
   Memory& memory = *context.memory;
@@ -209,6 +217,7 @@ void add_object_primitives(Primitives& table) {
   table["core.fresh"] = {lower_fresh};
   table["core.replace"] = {lower_replace, true};
   table["core.append"] = {lower_append, true};
+  table["core.move"] = {lower_move, true};
   table["core.list"] = {lower_list, true};
   table["core.rows"] = {lower_rows};
   table["core.check"] = {lower_check};

@@ -107,10 +107,10 @@ Value Evaluator::dispatch(Expression const& expression) {
     case Syntax::starred: refuse("'{}' unpacks only in a call, a tuple or a list", expression.text);
     case Syntax::module:
       if (auto member = find_member(context_, expression.text)) return *member;
-      throw Lacking(
-          fmt::format("'{}' cannot be imported: tally has numpy and math, and of those what `tally "
-                      "functions` lists",
-                      expression.text));
+      throw Lacking(fmt::format(
+          "'{}' cannot be imported: tally has numpy, math and itertools, and of those what `tally "
+          "functions` lists",
+          expression.text));
     case Syntax::function: return make_closure(*expression.definition, context_.dialect);
     case Syntax::comprehension:
       return call_closure({expression.definition.get(), frame_, context_.dialect}, {});

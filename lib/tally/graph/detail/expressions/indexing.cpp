@@ -140,6 +140,7 @@ void Selection::add_moving_slice(Slice const& slice) {
   Index width = greatest_difference(context_.graph, high.id, low.id).value_or(most);
   if (!is_fixed(high, low)) {
     choice.length = maximum(high - low, 0);
+    choice.is_window = false;
     if (stride > 1)
       choice.length = floor_divide(*choice.length + (stride - 1), context_.extent(stride));
     auto const &from = step > 0 ? slice.start : slice.stop,

@@ -203,9 +203,20 @@ std::size_t place_in(Context& context, Value const& index, Index size) {
   return 0;
 }
 
+/// So that the run can choose among its items, if they are alike and are not shared.
+std::optional<Compound> as_rows(Context& context, Tuple const& tuple) {
+  if (has_alias(tuple) || tuple.items().empty()) return std::nullopt;
+  Value const rows = fit_list(context, tuple, tuple);
+  return rows.is(Form::rows) ? std::optional(*rows.as<Compound>()) : std::nullopt;
+}
+
 Value subscript_tuple(Context& context, Tuple const& tuple, Value const& index) {
   std::vector<Value> const& items = tuple.items();
   if (auto const* slice = index.as<Slice>()) {
+    bool const is_fixed = std::ranges::all_of(
+        arrays_in(index), [](Array const& x) { return x.constant().has_value(); });
+    if (auto const rows = is_fixed || !tuple.is_list() ? std::nullopt : as_rows(context, tuple))
+      return subscript_rows(context, *rows, index);
     Span const span = resolve(*slice, std::ssize(items));
     std::vector<Value> chosen(span.count);
     for (Index k = 0; k < span.count; ++k) chosen[k] = items[span.start + k * span.step];
@@ -216,10 +227,8 @@ Value subscript_tuple(Context& context, Tuple const& tuple, Value const& index) 
                             : item.is<Tuple>() && !context.dialect->aliases;
   });
   bool const is_known = to_index(index, "the index of a tuple or list").constant().has_value();
-  if (!is_table && !is_known && !has_alias(tuple) && !items.empty()) {
-    Value const rows = fit_list(context, tuple, tuple);
-    if (rows.is(Form::rows)) return subscript_rows(context, *rows.as<Compound>(), index);
-  }
+  if (auto const rows = is_table || is_known ? std::nullopt : as_rows(context, tuple))
+    return subscript_rows(context, *rows, index);
   if (!is_table || is_known) return items[place_in(context, index, std::ssize(items))];
   // A table of plain numbers, such as `rates[i]`, gives a plain number.
   Value const item = subscript(context, to_numeric(context, tuple, "an item"), index);
@@ -293,6 +302,7 @@ Reference reference_to(Array const& whole, Value const& index) {
 
 Value subscript(Context& context, Value const& value, Value const& index) {
   if (auto const* tuple = value.as<Tuple>()) return subscript_tuple(context, *tuple, index);
+  if (auto const items = as_named_tuple(context, value)) return subscript(context, *items, index);
   if (auto const* text = value.as<Text>()) return subscript_text(context, *text, index);
   if (auto const* rows = value.as(Form::rows)) return subscript_rows(context, *rows, index);
   if (auto const* dict = value.as(Form::dict)) {

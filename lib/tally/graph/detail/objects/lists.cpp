@@ -5,6 +5,7 @@
 #include <tally/graph/detail/expressions/arithmetic.hpp>
 #include <tally/graph/detail/expressions/parts.hpp>
 #include <tally/graph/detail/expressions/ufuncs.hpp>
+#include <tally/graph/detail/objects/memory.hpp>
 #include <tally/graph/detail/objects/ragged.hpp>
 #include <tally/graph/detail/objects/structure.hpp>
 
@@ -154,6 +155,31 @@ Value appended(Context& context, Value const& list, Value const& item) {
     return Selection(all, minimum(maximum(count, 0), last)).assign(astype(*leaf++, dtype_of(all)));
   });
   rows.items[0] = count + 1;
+  return rows;
+}
+
+Value with_moved_item(Context& context, Value const& list, Array const& from, Array const& to) {
+  if (list.is<Tuple>() && from.constant() && to.constant()) {
+    std::vector<Value> items = *items_in(list);
+    Value const item = items.at(from.constant()->as<Index>());
+    items.erase(items.begin() + from.constant()->as<Index>());
+    items.insert(items.begin() + to.constant()->as<Index>(), item);
+    return Tuple(context, std::move(items), true);
+  }
+  Value const stacked = has_alias(list) ? list : fit_list(context, list, list);
+  if (!stacked.is(Form::rows))
+    throw NotStatic(
+        "an index into a list of arrays, or of unlike items, must be known before the run");
+  Compound rows = *stacked.as<Compound>();
+  Array const own = context.position({room_of(rows)}), without = where(own < to, own, own + -1);
+  Array const other = where(without < from, without, without + 1);
+  Array const source =
+      minimum(maximum(where(equal(own, to), from, other), 0), context.extent(room_of(rows) - 1));
+  rows.items[1] = map_arrays(context, rows.items[1], [&](Array const& all) {
+    Array moved = Selection(all, source).read();
+    moved.narrow = all.narrow;
+    return moved;
+  });
   return rows;
 }
 

@@ -15,6 +15,8 @@ Index most_items(Value const& list);
 std::vector<Value> known_items(Context& context, Value const& list);
 
 Value appended(Context& context, Value const& list, Value const& item);
+/// Both places are within it.
+Value with_moved_item(Context& context, Value const& list, Array const& from, Array const& to);
 Value subscript_rows(Context& context, Compound const& rows, Value const& index);
 /// With a first axis for the items.
 Value stack_rows(Context& context, Compound const& rows);

@@ -4,6 +4,7 @@
 #include <tally/graph/detail/expressions/arithmetic.hpp>
 #include <tally/graph/detail/expressions/parts.hpp>
 #include <tally/graph/detail/objects/lists.hpp>
+#include <tally/graph/detail/objects/ragged.hpp>
 #include <tally/graph/detail/objects/structure.hpp>
 #include <tally/graph/detail/statements/variables.hpp>
 
@@ -167,7 +168,13 @@ void Memory::set(int cell, Array const& guard, Value const& content) {
 }
 
 void Memory::append(Alias const& list, Value const& given) {
-  Value const item = own(given);
+  Value item = own(given);
+  // A window that moves is stacked as if it were always full.
+  if (Value const content = peek(item);
+      content.is<Ragged>() && content.as<Ragged>()->is_window && context_.nest.depth() > 0) {
+    watch(list, item);
+    item = own(to_dense(*content.as<Ragged>(), "an item"));
+  }
   Cell& cell = (*this)[list];
   // Where nothing depends on the run, it grows in place, so that writing a loop out takes linear
   // time.

@@ -78,6 +78,18 @@ std::vector<Value> const* items_in(Value const& value) {
   return value.is<Compound>() ? &value.as<Compound>()->items : nullptr;
 }
 
+std::string maker_of(Value const& value) {
+  auto const* const fields = value.as(Form::fields);
+  bool const has_one =
+      fields != nullptr && !fields->keys.empty() && fields->keys.back().as<Text>()->text.empty();
+  return has_one ? fields->items.back().as<Text>()->text : "";
+}
+
+std::optional<Value> as_named_tuple(Context& context, Value const& value) {
+  if (!maker_of(value).starts_with("tuples")) return std::nullopt;
+  return Tuple(context, std::vector(items_in(value)->begin(), items_in(value)->end() - 1));
+}
+
 Value map_items(Context& context, Value const& value,
                 std::function<Value(Value const&)> const& change) {
   auto const* const old = items_in(value);

@@ -50,7 +50,7 @@ Value reserve(Context& context, Value const& initial, Stages const& stages,
                  difference(context.graph, count_in(context, end), count_in(context, top)));
     Index total = exact.value_or(loop.count > endless / each ? endless : each * loop.count);
     Compound wider = *rows;
-    if (exact && !loop.ends_early()) {
+    if (exact && loop.count != endless && !loop.ends_early()) {
       lengths[count_in(context, end)] =
           context.plain(count_in(context, before)) + context.extent(total);
     } else if (total > guess_room(context, wider)) {

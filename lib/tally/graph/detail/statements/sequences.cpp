@@ -93,6 +93,7 @@ Value start_steps(Context const& context, deck::Expression const& call) {
 
 Sequence read_sequence(Context& context, Value const& iterable) {
   Value const value = context.memory->open(iterable);
+  if (auto const items = as_named_tuple(context, value)) return read_sequence(context, *items);
   if (auto const* range = value.as<Range>()) return read_range(context, *range);
   if (auto const* zip = value.as(Form::zip)) return read_zip(context, zip->items);
   if (auto const* dict = value.as(Form::dict))
