@@ -21,6 +21,21 @@ if TYPE_CHECKING:
 Parameter = bool | int | float | str | os.PathLike[str] | np.generic
 
 
+_BARE_DIMENSION = b"This is a netCDF dimension but not a netCDF variable"
+
+
+def _dimensions(data: Any) -> list[str]:
+    scales = [data] if "NAME" in data.attrs else [axis[0] for axis in data.dims]
+    return [scale.name.removeprefix("/") for scale in scales]
+
+
+def _attributes(item: Any) -> dict[str, Any]:
+    """HDF5's own are in capitals, and netCDF's start with an underscore."""
+    own = (name for name in item.attrs if not name.isupper() and not name.startswith("_"))
+    values = {name: item.attrs[name] for name in own}
+    return {name: x.decode() if isinstance(x, bytes) else x for name, x in values.items()}
+
+
 class Results(Mapping[str, NDArray[Any]]):
     """A deck's records and saved values, by name. The arrays are read-only."""
 
@@ -51,13 +66,20 @@ class Results(Mapping[str, NDArray[Any]]):
         self._outcome.write(os.fsencode(path), force)
 
     def to_xarray(self) -> "xarray.Dataset":
-        """The Dataset that xarray makes of the output file."""
+        """The output file, as a Dataset in memory. It needs xarray and h5py."""
+        import h5py
         import xarray
 
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "results.h5")
             self.write(path)
-            return xarray.load_dataset(path)
+            with h5py.File(path) as file:
+                variables = {
+                    name: (_dimensions(data), data[()], _attributes(data))
+                    for name, data in file.items()
+                    if not data.attrs.get("NAME", b"").startswith(_BARE_DIMENSION)
+                }
+                return xarray.decode_cf(xarray.Dataset(variables, attrs=_attributes(file)))
 
 
 def run(

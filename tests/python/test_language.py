@@ -90,6 +90,12 @@ while queue and len(seen) < 30:
     queue += [k + 1, k + 2] if x[k % 6] != 0 else []
 return seen, queue
 
+# choices of a number make a chain
+s, t = x.argmax(), x.argmin()
+for _ in range(500):
+    s = (s * 3 if s > t + 9 else t + s + 1) % 41
+return s
+
 # windows about events are stacked
 y = np.tile(x, 30)
 return np.array([y[p - 3 : p + 3] for p in np.flatnonzero(y > 8) if p > 3]).mean(axis=0)
@@ -261,8 +267,9 @@ def test_it_is_as_in_python(body):
             tally.jit(function)(np.array(X))
 
 
-def test_updates_by_index_are_right_when_compiled():
-    body = next(case.values[0] for case in cases(SAME) if case.id == "rows are updated by index")
+@pytest.mark.parametrize("name", ["rows are updated by index", "choices of a number make a chain"])
+def test_it_is_as_in_python_when_compiled(name):
+    body = next(case.values[0] for case in cases(SAME) if case.id == name)
     assert check(function_of(body), np.array(X), engine="compiled") is None
 
 

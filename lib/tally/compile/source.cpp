@@ -107,8 +107,8 @@ std::string print_stage(plan::Plan const& plan, plan::Sweep const& stage, std::s
       "  TALLY_INLINE bool active() const {{ return {5}; }}\n"
       "  template <class Tile> TALLY_INLINE void apply(Tile const& tile, int which) {{\n{6}  }}\n"
       "  template <class Tile> TALLY_INLINE void finish(Tile const& tile) {{\n{7}{8}  }}\n  }};\n",
-      number, stage.words(), references, elements.uniforms("  "), print_totals(stage),
-      elements.value_or(stage.guard, "true"), elements.tiled(), epilogue.uniforms("    "),
+      number, stage.words(), references, elements.members(), print_totals(stage),
+      elements.value_or(stage.guard, "true"), elements.tiled(), epilogue.locals(),
       epilogue.tiled());
 }
 
@@ -148,7 +148,7 @@ std::string print_body(plan::Plan const& plan, plan::Sweep const& sweep) {
           : fmt::format(
                 "  template <class Tile> TALLY_INLINE void apply(Tile const& tile) {{\n{}  }}\n",
                 elements.tiled());
-  return print_form(sweep, elements) + references + elements.uniforms("  ") + print_totals(sweep) +
+  return print_form(sweep, elements) + references + elements.members() + print_totals(sweep) +
          print_tables(sweep, elements) +
          fmt::format(
              "  TALLY_INLINE Body(Arguments const& arguments, Context<TeamOf<Space>> const& "
@@ -157,8 +157,7 @@ std::string print_body(plan::Plan const& plan, plan::Sweep const& sweep) {
              "  TALLY_INLINE bool active() const {{ return {}; }}\n"
              "{}"
              "  template <class Tile> TALLY_INLINE void finish(Tile const& tile) {{\n{}{}  }}\n",
-             elements.value_or(sweep.guard, "true"), work, epilogue.uniforms("    "),
-             epilogue.tiled());
+             elements.value_or(sweep.guard, "true"), work, epilogue.locals(), epilogue.tiled());
 }
 
 }  // namespace

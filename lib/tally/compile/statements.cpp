@@ -333,14 +333,19 @@ std::string Statements::statement(int id) const {
   }
 }
 
-std::string Statements::uniforms(std::string_view indent) const {
+std::string Statements::uniforms(bool are_members) const {
   std::string text;
   for (int id = 0; id < std::ssize(routine_); ++id) {
     if (!routine_[id].is_uniform || routine_[id].code == Code::literal) continue;
-    text += fmt::format("{}{} const {} = {};\n", indent, type_name(routine_[id].type), value(id),
-                        is_read_by_tiles(routine_, id)
-                            ? "kernels::detail::settle(" + expression(id) + ")"
-                            : expression(id));
+    // CUDA's front end follows local variables' initialisers along every path, which takes
+    // exponential time in a chain of selections. It does not follow assignments.
+    bool const assigns =
+        !are_members && plan_.options.machine.gpu && routine_[id].code == Code::apply;
+    text += fmt::format(
+        "{}{} {} {} = {};\n", are_members ? "  " : "    ", type_name(routine_[id].type),
+        assigns ? value(id) + ';' : "const", value(id),
+        is_read_by_tiles(routine_, id) ? "kernels::detail::settle(" + expression(id) + ")"
+                                       : expression(id));
   }
   return text;
 }

@@ -24,8 +24,9 @@ class Statements {
              char prefix);
   virtual ~Statements() = default;
 
-  /// Definitions of the uniform values, as members or as local variables.
-  std::string uniforms(std::string_view indent) const;
+  /// Definitions of the uniform values.
+  std::string members() const { return uniforms(true); }
+  std::string locals() const { return uniforms(false); }
   /// All the rest, given a `tile`.
   std::string tiled() const;
   /// Of the tiles that those keep, for each element.
@@ -55,6 +56,7 @@ class Statements {
   plan::Routine const& routine_;
 
  private:
+  std::string uniforms(bool are_members) const;
   void collect_folded(int id, std::set<int>& folded) const;
   std::optional<std::string> component_load(int id) const;
   std::string stored_type(plan::Instruction const& instruction) const;

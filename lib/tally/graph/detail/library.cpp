@@ -131,7 +131,7 @@ std::vector<std::string> list_functions() {
   std::vector<std::string> functions;
   functions.reserve(signatures.size());
   for (auto const& [name, signature] : signatures)
-    functions.push_back(name + '(' + signature + ')');
+    functions.push_back(fmt::format("{}({})", name, signature));
   return functions;
 }
 

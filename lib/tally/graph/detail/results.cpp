@@ -140,7 +140,7 @@ class ResultWriter {
     if (!can_view || (!alias.steps.empty() && !names_.contains(cell) && uses_[cell] < 2))
       return write(memory_.peek(alias));
     if (!names_.contains(cell)) {
-      std::string const own = write_cell(Alias{alias.cell});
+      std::string own = write_cell(Alias{alias.cell});
       bool const is_linked = std::ranges::any_of(
           memory_[alias].links, [&](auto const& link) { return uses_[link.first] > 0; });
       if (uses_[cell] < 2 && !is_linked) return own;

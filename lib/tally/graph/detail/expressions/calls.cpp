@@ -100,7 +100,8 @@ std::vector<Argument> Evaluator::evaluate_arguments(Expression const& call) {
       }
     }
   }
-  std::ranges::stable_partition(arguments, [](Argument const& own) { return own.keyword.empty(); });
+  std::stable_partition(arguments.begin(), arguments.end(),
+                        [](Argument const& own) { return own.keyword.empty(); });
   context_.here = call.at;
   return arguments;
 }

@@ -34,7 +34,7 @@ Array wrapped_to(Array const& x, Dtype dtype) {
   if (dtype == Dtype::uint64) {
     return cast(is_float(x.type()) ? where(x < 0x1p63, x, x - 0x1p64) : x, Type::int64);
   }
-  Array const wide = cast(x, type_of(dtype));
+  Array wide = cast(x, type_of(dtype));
   auto const [low, high, first] = range_of(dtype);
   if (wide.fact().within(low, high)) return wide;
   return ((wide - low) & (high - low)) + low;

@@ -41,7 +41,7 @@ class Unchecked {
 Value call_step(Context& context, std::string const& function, std::vector<Value> arguments,
                 ViewStep const& step) {
   arguments.insert(arguments.end(), step.arguments.begin(), step.arguments.end());
-  return context.call_library(function + step.name, std::move(arguments));
+  return context.call_library(function + step.name, arguments);
 }
 
 }  // namespace
@@ -96,7 +96,7 @@ Value Memory::peek(Value const& value) {
 }
 
 Value Memory::load(Value const& value) {
-  Value const own = peek(value);
+  Value own = peek(value);
   if (!has_alias(own)) return own;
   Value all = map_items(context_, own, [&](Value const& item) { return load(item); });
   auto const unusable = std::ranges::find_if(*items_in(all), &Value::is<Unusable>);

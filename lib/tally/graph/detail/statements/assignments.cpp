@@ -177,7 +177,7 @@ void Evaluator::assign_attribute(Expression const& target, Value const& value) {
 
 /// Returns what the target is to hold, which is the same object if that has been changed.
 Value Evaluator::update_object(std::string const& symbol, Value const& old, Value const& operand) {
-  Value const object = old.is(Form::maybe) ? items_in(old)->front() : old;
+  Value object = old.is(Form::maybe) ? items_in(old)->front() : old;
   Value const content = memory_.peek(object);
   if (is_list(content) && symbol == "+") {
     context_.call_function("list.extend", {old, operand});

@@ -67,7 +67,7 @@ Value reserve(Context& context, Value const& initial, Stages const& stages,
     auto const part = [&](Value const& whole) {
       return same_container(whole, initial) ? (*items_in(whole))[k] : whole;
     };
-    Stages const parts{part(before), part(top), part(end)};
+    Stages const parts{part(stages.before), part(stages.top), part(stages.end)};
     ++k;
     return initial.is(Form::rows) ? item : reserve(context, item, parts, lengths);
   });
