@@ -4,6 +4,9 @@ import ast
 import dis
 import functools
 import inspect
+import io
+import tokenize
+import unicodedata
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -100,6 +103,18 @@ def _cut(code: CodeType, tree: ast.Module, lines: list[str]) -> tuple[int, str]:
     return node.lineno, "".join(lines[node.lineno - 1 : node.end_lineno])
 
 
+def _with_normal_names(text: str) -> str:
+    """Python takes the micro sign for the Greek letter, and so on."""
+    lines = io.StringIO(text).readlines()
+    for kind, name, (row, start), (_, end), _ in reversed(
+        list(tokenize.generate_tokens(io.StringIO(text).readline))
+    ):
+        if kind == tokenize.NAME:
+            line = lines[row - 1]
+            lines[row - 1] = line[:start] + unicodedata.normalize("NFKC", name) + line[end:]
+    return "".join(lines)
+
+
 @functools.lru_cache(maxsize=1024)
 def read(code: CodeType, file: str) -> Source:
     """`file` is the code's own, which its equality ignores."""
@@ -112,9 +127,11 @@ def read(code: CodeType, file: str) -> Source:
         raise NoSource(f"{file} has changed since {code.co_name}() was defined: load it again")
     instructions = _instructions(code)
     names = {each.argval for each in instructions if each.opname == "LOAD_GLOBAL"}
+    first_line, text = _cut(code, tree, lines)
     return Source(
         file,
-        *_cut(code, tree, lines),
+        first_line,
+        text if text.isascii() else _with_normal_names(text),
         tuple(sorted(filter(str.isidentifier, names))),
         frozenset(
             each.argval for each in instructions if each.opname in ("LOAD_ATTR", "LOAD_METHOD")

@@ -120,6 +120,11 @@ def test_named_tuples_and_dataclasses_are_made_and_returned():
     assert_same((ours.last, ours.scale, ours_too), (theirs.last, theirs.scale, theirs_too))
 
 
+def test_names_are_spelled_as_python_spells_them():
+    text = "\u00b5 = 3.0\ndef f(\u03d5):\n    return {'\u00b5s': \u03c6 * \u00b5}\n"
+    assert check(define(text)["f"], np.ones(2)) is None
+
+
 def test_containers_of_the_caller_are_updated():
     def step(state, log, weights):
         state["x"] += sum(weights)
