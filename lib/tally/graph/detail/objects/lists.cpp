@@ -62,6 +62,7 @@ Compound to_rows(Context& context, Value const& list, Value const& model) {
   }
   rows.items.push_back(map_arrays(context, model, [&](Array const& leaf) {
     std::vector<Array> parts;
+    parts.reserve(items.size());
     for (auto const& item : items) parts.push_back(astype(item[rows.plain.size()], dtype_of(leaf)));
     rows.plain.push_back(leaf.plain);
     Array all = old != nullptr ? parts[0] : stack(parts, 0);

@@ -52,6 +52,7 @@ Sequence read_zip(Context& context, std::vector<Value> const& items) {
   }
   Sequence all{.count = parts.empty() ? 0 : endless, .item = [&context, parts](Array const& index) {
                  std::vector<Value> each;
+                 each.reserve(parts.size());
                  for (Sequence const& part : parts) each.push_back(part.item(index));
                  return Value(Tuple(context, std::move(each)));
                }};
