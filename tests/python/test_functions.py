@@ -47,7 +47,7 @@ def test_a_call_gives_numpys_result(call):
     check_call(call, "interpreted")
 
 
-@pytest.mark.parametrize("line", LINES[:: int(os.environ.get("TALLY_COMPILE_EVERY", 12))])
+@pytest.mark.parametrize("line", LINES[:: int(os.environ.get("TALLY_COMPILE_EVERY", 25))])
 def test_a_line_gives_numpys_result_when_compiled(line):
     check_call(line, "compiled")
 

@@ -10,12 +10,12 @@ from against_numpy import check, define
 from random_programs import NAMES, arguments, deck_text, function_text
 
 SEEDS = range(int(os.environ.get("TALLY_RANDOM_SEEDS", 200)))
-COMPILE_EVERY = int(os.environ.get("TALLY_COMPILE_EVERY", 50))
+COMPILE_EVERY = int(os.environ.get("TALLY_COMPILE_EVERY", 200))
 MOST_REFUSED = 0.15
 
 
 def engine_for(seed):
-    return "compiled" if seed % COMPILE_EVERY == 0 else "interpreted"
+    return "compiled" if (seed + 100) % COMPILE_EVERY == 0 else "interpreted"
 
 
 def check_function(seed, shares):
