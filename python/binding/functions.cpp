@@ -72,7 +72,7 @@ void bind_functions(py::module_& module) {
                     "Engine: " + compile::engine_name(x.repeater.plan());
            })
       .def("run", &Variant::run)
-      .def("take_warnings", [](Variant& x) { return x.repeater.take_warnings(); })
+      .def_property_readonly("warnings", [](Variant const& x) { return x.repeater.warnings(); })
       .def("release", [](Variant& x) { x.repeater.release(); })
       .def("download",
            [](Variant& x, std::size_t save, py::buffer const& to) {

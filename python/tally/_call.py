@@ -90,8 +90,10 @@ class Call:
         self.reals: list[float] = []
         self.containers: list[Any] = []
         self.classes: list[type] = []
-        self.foreign: Any = None
-        """The array whose library gets the results, if that is not NumPy."""
+        self.library: ModuleType = np
+        """Whose arrays the results are."""
+        self.is_on_gpu = False
+        """Whether that library's argument is."""
         self._known: dict[int, tuple[str, Any]] = {}
         self._functions: list[tuple[FunctionType, _source.Source]] = []
         self._statements: list[str] = []
@@ -115,7 +117,7 @@ class Call:
             self._text,
             tuple(self.layouts),
             self._overlaps,
-            type(self.foreign),
+            self.library,
             tuple(self.classes),
         )
 
@@ -128,7 +130,7 @@ class Call:
             layout.given([earlier for later, earlier in self._overlaps if later == k])
             for k, layout in enumerate(self.layouts)
         ]
-        return _core.Call(units, arrays, self.reals, self._text, room, self.foreign is None)
+        return _core.Call(units, arrays, self.reals, self._text, room, self.library is np)
 
     def _bind(self, function: FunctionType, source: _source.Source) -> str:
         code, scope = function.__code__, function.__globals__
@@ -194,12 +196,9 @@ class Call:
                 return self._add_array(value, *_arrays.take_own(value))
             if hasattr(kind, "__dlpack__") and not isinstance(value, np.ndarray):
                 taken, layout = _arrays.take_foreign(value)
-                if _arrays.library_of(value) is not np and (
-                    self.foreign is None
-                    or taken.is_on_gpu
-                    and not _core.Borrowed(self.foreign).is_on_gpu
-                ):
-                    self.foreign = value
+                library = _arrays.library_of(value)
+                if library is not np and (self.library is np or taken.is_on_gpu > self.is_on_gpu):
+                    self.library, self.is_on_gpu = library, taken.is_on_gpu
                 return self._add_array(value, taken, layout)
             if kind is list or kind is dict:
                 return self._add_container(value)

@@ -88,9 +88,9 @@ class Variant:
         self.core.run(call.taken, call.reals)
         _holders[self] = held or self.core.bytes
         if held is None:
-            for warning in self.core.take_warnings():
+            for warning in self.core.warnings:
                 warnings.warn(warning, RuntimeWarning, stacklevel=4)
-        saves = [self._fetch(k, call.foreign) for k in range(len(self._saves))]
+        saves = [self._fetch(k, call) for k in range(len(self._saves))]
         kept: dict[int, Any] = {}
 
         def keep(number: int, make: Callable[[], Any]) -> Any:
@@ -100,10 +100,10 @@ class Variant:
 
         return self._finish(saves, call.arrays, call.containers, keep)
 
-    def _fetch(self, save: int, foreign: Any) -> Any:
+    def _fetch(self, save: int, call: Call) -> Any:
         shape, stored, dtype, is_array = self._saves[save]
-        library = np if foreign is None or not is_array else _arrays.library_of(foreign)
-        if library is not np and _core.Borrowed(foreign).is_on_gpu == _core.is_gpu:
+        library = call.library if is_array else np
+        if library is not np and call.is_on_gpu == _core.is_gpu:
             lent = library.from_dlpack(self.core.lend(save, shape, stored.kind, stored.itemsize))
             return (
                 lent

@@ -34,7 +34,6 @@ void Repeater::run(std::span<Array const> externals, std::function<void()> const
       job_.run().rewind(addresses);
     } else {
       job_.start(device_, addresses);
-      warnings_ = job_.warnings();
     }
     while (job_.run().step()) heed();
   } catch (...) {

@@ -31,7 +31,8 @@ class Repeater {
   void release();
 
   plan::Plan const& plan() const { return job_.plan(); }
-  std::vector<std::string> take_warnings() { return std::exchange(warnings_, {}); }
+  /// Of the last run that had to allocate.
+  std::vector<std::string> const& warnings() const { return job_.warnings(); }
 
  private:
   Index bytes_of(std::size_t save) const;
@@ -42,7 +43,6 @@ class Repeater {
   Job job_;
   std::vector<std::pair<std::string, Index>> externals_;  ///< Their labels and bytes.
   std::map<std::string, engine::Memory> copies_;
-  std::vector<std::string> warnings_;
 };
 
 }  // namespace tally::run

@@ -28,6 +28,7 @@ enum class Dtype : std::uint8_t {
 };
 
 constexpr Dtype dtype_of(Storage storage) { return static_cast<Dtype>(storage); }
+static_assert(dtype_of(Storage::float16) == Dtype::float16, "Dtype must begin with all of Storage");
 constexpr Dtype dtype_of(Type type) { return static_cast<Dtype>(type); }
 constexpr bool is_type(Dtype dtype) { return dtype <= Dtype::float64; }
 

@@ -203,13 +203,6 @@ std::size_t place_in(Context& context, Value const& index, Index size) {
   return 0;
 }
 
-/// So that the run can choose among its items, if they are alike and are not shared.
-std::optional<Compound> as_rows(Context& context, Tuple const& tuple) {
-  if (has_alias(tuple) || tuple.items().empty()) return std::nullopt;
-  Value const rows = fit_list(context, tuple, tuple);
-  return rows.is(Form::rows) ? std::optional(*rows.as<Compound>()) : std::nullopt;
-}
-
 Value subscript_tuple(Context& context, Tuple const& tuple, Value const& index) {
   std::vector<Value> const& items = tuple.items();
   if (auto const* slice = index.as<Slice>()) {

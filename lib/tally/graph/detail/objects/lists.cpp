@@ -1,6 +1,5 @@
 #include <tally/graph/detail/objects/lists.hpp>
 
-#include <tally/deck/limits.hpp>
 #include <tally/graph/detail/builtins/builtins.hpp>
 #include <tally/graph/detail/expressions/arithmetic.hpp>
 #include <tally/graph/detail/expressions/parts.hpp>
@@ -116,24 +115,17 @@ Array list_length(Context& context, Value const& list) {
   return minimum(maximum(count_of(*rows), 0), context.extent(room_of(*rows)));
 }
 
-std::vector<Value> known_items(Context& context, Value const& list) {
-  if (list.is<Tuple>()) return *items_in(list);
-  Index const count = to_integer(list_length(context, list), "the length of this list");
-  if (count > deck::max_unrolled) {
-    refuse("this takes the list's {} items one by one, and the limit is {}: make it an array",
-           count, deck::max_unrolled);
-  }
-  std::vector<Value> items;
-  for (Index k = 0; k < count; ++k)
-    items.push_back(row_at(context, *list.as<Compound>(), context.extent(k)));
-  return items;
+std::optional<Compound> as_rows(Context& context, Value const& list) {
+  if (list.is<Tuple>() && (has_alias(list) || items_in(list)->empty())) return std::nullopt;
+  Value const rows = fit_list(context, list, list);
+  return rows.is(Form::rows) ? std::optional(*rows.as<Compound>()) : std::nullopt;
 }
 
 Value appended(Context& context, Value const& list, Value const& item) {
   if (list.is<Tuple>()) {
-    std::vector<Value> items = *items_in(list);
-    items.push_back(item);
-    return Tuple(context, std::move(items), true);
+    Tuple longer = *list.as<Tuple>();
+    longer.append(item);
+    return longer;
   }
   auto const model = common_model(context, std::vector{list, Value(Tuple(context, {item}))});
   if (!model) {
@@ -167,11 +159,11 @@ Value with_moved_item(Context& context, Value const& list, Array const& from, Ar
     items.insert(items.begin() + to.constant()->as<Index>(), item);
     return Tuple(context, std::move(items), true);
   }
-  Value const stacked = has_alias(list) ? list : fit_list(context, list, list);
-  if (!stacked.is(Form::rows))
+  auto const stacked = as_rows(context, list);
+  if (!stacked)
     throw NotStatic(
         "an index into a list of arrays, or of unlike items, must be known before the run");
-  Compound rows = *stacked.as<Compound>();
+  Compound rows = *stacked;
   Array const own = context.position({room_of(rows)}), without = where(own < to, own, own + -1);
   Array const other = where(without < from, without, without + 1);
   Array const source =

@@ -11,8 +11,8 @@ namespace tally::graph::detail {
 /// Of a tuple or a list: a plain integer, and the most that it can be.
 Array list_length(Context& context, Value const& list);
 Index most_items(Value const& list);
-/// The items of a tuple, or of a list whose length is known.
-std::vector<Value> known_items(Context& context, Value const& list);
+/// So that the run can choose among its items, if they are alike and are not shared.
+std::optional<Compound> as_rows(Context& context, Value const& list);
 
 Value appended(Context& context, Value const& list, Value const& item);
 /// Both places are within it.
