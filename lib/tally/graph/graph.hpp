@@ -223,7 +223,9 @@ class Graph {
 
   /// Operands must have types that the operation accepts, and shapes that broadcast.
   NodeId map(ops::Operation operation, std::vector<NodeId> operands);
-  NodeId cast(NodeId x, Type type) { return map(ops::cast_to(type), {x}); }
+  NodeId cast(NodeId x, Type type) {
+    return nodes_[x].type == type ? x : map(ops::cast_to(type), {x});
+  }
   /// The same values, as a node that is not `x` and can have a buffer of its own.
   NodeId copy(NodeId x);
   NodeId where(NodeId condition, NodeId a, NodeId b) {

@@ -57,10 +57,35 @@ std::string signature_of(deck::Statement const& definition) {
   return text;
 }
 
+/// Takes a `def`, or all that precedes one, off the front of a file. The files are formatted, so a
+/// line that starts with a name starts a statement.
+std::string_view take_section(std::string_view& text) {
+  std::size_t end = 0;
+  if (text.starts_with("def ")) {
+    do {
+      end = text.find('\n', end) + 1;
+    } while (end < text.size() && std::string_view(" )\n").find(text[end]) != text.npos);
+  } else {
+    end = std::min(text.find("\ndef "), text.size() - 1) + 1;
+  }
+  std::string_view const section = text.substr(0, end);
+  text.remove_prefix(end);
+  return section;
+}
+
+deck::Block parse_section(char const* file, std::string_view section) {
+  return deck::parse({file, std::string(section), deck::library_source});
+}
+
 }  // namespace
 
+deck::Statement const& LibraryDefinition::syntax() const {
+  std::call_once(is_parsed_, [&] { block_ = parse_section(file_, text_); });
+  return block_.front();
+}
+
 std::map<std::string, LibraryFunction, std::less<>> const& library() {
-  static std::deque<deck::Block> blocks;
+  static std::deque<LibraryDefinition> definitions;
   static auto const functions = [] {
     std::map<std::string, LibraryFunction, std::less<>> all;
     std::vector<std::tuple<std::string, std::string, std::string_view>> synonyms;
@@ -70,15 +95,21 @@ std::map<std::string, LibraryFunction, std::less<>> const& library() {
         bool const is_whole = name.starts_with('_') || name.find('.') != name.npos;
         return is_whole ? name : (module == "ufunc" ? "numpy" : module) + '.' + name;
       };
-      for (auto const& own :
-           blocks.emplace_back(deck::parse({file.name, file.text, deck::library_source}))) {
-        if (own.kind == deck::Statement::Kind::definition) {
-          all[whole(own.text)] = {&own, module == "ufunc" && !own.text.starts_with('_'), file.name};
-        } else if (own.targets[0].text == "module") {
-          module = own.value.text;
-        } else {
-          for (deck::Expression const& target : own.targets)
-            synonyms.emplace_back(whole(target.text), whole(dotted(own.value)), file.name);
+      for (std::string_view rest = file.text; !rest.empty();) {
+        std::string_view const section = take_section(rest);
+        if (section.starts_with("def ")) {
+          std::string const name(section.substr(4, section.find('(') - 4));
+          all[whole(name)] = {&definitions.emplace_back(file.name, section),
+                              module == "ufunc" && !name.starts_with('_'), file.name};
+          continue;
+        }
+        for (deck::Statement const& assignment : parse_section(file.name, section)) {
+          for (deck::Expression const& target : assignment.targets) {
+            if (target.text == "module")
+              module = assignment.value.text;
+            else
+              synonyms.emplace_back(whole(target.text), whole(dotted(assignment.value)), file.name);
+          }
         }
       }
     }
@@ -126,7 +157,7 @@ std::vector<std::string> list_functions() {
   for (auto const& [name, function] : detail::library()) {
     if (name.starts_with("numpy.") || name.starts_with("math."))
       signatures.emplace(name.starts_with("math.") ? name : name.substr(6),
-                         detail::signature_of(*function.definition));
+                         detail::signature_of(function.definition()));
   }
   std::vector<std::string> functions;
   functions.reserve(signatures.size());

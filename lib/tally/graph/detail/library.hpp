@@ -9,6 +9,7 @@
 #include <tally/deck/syntax.hpp>
 
 #include <map>
+#include <mutex>
 #include <span>
 
 namespace tally::graph::detail {
@@ -19,10 +20,26 @@ struct LibraryFile {
 /// The build makes this from the files.
 std::span<LibraryFile const> library_files();
 
+/// A `def`. A program calls few of them, so each is parsed when it is first needed.
+class LibraryDefinition {
+ public:
+  LibraryDefinition(char const* file, std::string_view text) : file_(file), text_(text) {}
+
+  deck::Statement const& syntax() const;
+
+ private:
+  char const* file_;
+  std::string_view text_;
+  mutable std::once_flag is_parsed_;
+  mutable deck::Block block_;
+};
+
 struct LibraryFunction {
-  deck::Statement const* definition;
+  LibraryDefinition const* source;
   bool is_ufunc = false;
   std::string_view topic;  ///< Its file's name.
+
+  deck::Statement const& definition() const { return source->syntax(); }
 };
 
 /// By their whole names.

@@ -257,13 +257,13 @@ Value Evaluator::call_library(std::string const& name, std::vector<Argument> arg
   auto const through = [&](char const* wrapper, std::vector<Value> const& more) {
     auto const first = as_arguments(more, context_.here);
     arguments.insert(arguments.begin(), first.begin(), first.end());
-    return call_closure({library().at(wrapper).definition, nullptr, &numpy_dialect},
+    return call_closure({&library().at(wrapper).definition(), nullptr, &numpy_dialect},
                         std::move(arguments));
   };
   bool const is_operation = entry == library().end();
   if (is_operation || function.is_ufunc) {
     Index const arity = is_operation ? ops::signature(*ops::find_function(name.substr(6))).arity
-                                     : std::ssize(function.definition->targets);
+                                     : std::ssize(function.definition().targets);
     if (std::ssize(arguments) != arity || !arguments.back().keyword.empty())
       return through("_ufunc", {Callable{name}, context_.number(arity)});
     // A ufunc makes NumPy's numbers of Python's.
@@ -283,9 +283,9 @@ Value Evaluator::call_library(std::string const& name, std::vector<Argument> arg
       std::ranges::any_of(arguments, is_stretched))
     refuse("the shape of an argument depends on the branch taken: make the call in each branch");
   if (std::ranges::count(arguments, "out", &Argument::keyword) > 0 && !name.starts_with('_') &&
-      std::ranges::count(function.definition->targets, "out", &Expression::text) == 0)
+      std::ranges::count(function.definition().targets, "out", &Expression::text) == 0)
     return through("_with_out", {Callable{name}});
-  return call_closure({function.definition, nullptr, &numpy_dialect}, std::move(arguments));
+  return call_closure({&function.definition(), nullptr, &numpy_dialect}, std::move(arguments));
 }
 
 }  // namespace tally::graph::detail

@@ -75,7 +75,9 @@ class Evaluator::Inlining {
     --running_;
     evaluator_.frame_ = caller_;
     evaluator_.context_.dialect = caller_->dialect;
-    if (!own_->is_captured) evaluator_.frames_.erase(own_);
+    if (own_->is_captured) return;
+    evaluator_.context_.aliases.forget_names(own_->number);
+    evaluator_.frames_.erase(own_);
   }
 
  private:
@@ -166,6 +168,21 @@ Value Evaluator::call_closure(Closure const& closure, std::vector<Argument> argu
 
 void Evaluator::bind_parameters(Closure const& closure, std::vector<Argument> arguments) {
   deck::Statement const& definition = *closure.definition;
+  auto const bind = [&](Expression const& parameter, Value const& given) {
+    Value const value = closure.dialect->aliases ? memory_.own(given) : given;
+    frame_->variables[parameter.text] = {value, parameter.at, context_.number(true)};
+    frame_->borrowed.insert(parameter.text);
+    bind_to(context_, {frame_->number, parameter.text}, value);
+  };
+  auto const is_in_place = [](Expression const& parameter, Argument const& argument) {
+    return parameter.kind != Syntax::starred && argument.keyword.empty();
+  };
+  if (std::ranges::equal(definition.targets, arguments, is_in_place)) {
+    for (std::size_t k = 0; k < arguments.size(); ++k)
+      bind(definition.targets[k], arguments[k].value);
+    return;
+  }
+
   std::string signature;
   std::size_t positional = 0;
   std::map<std::string, Expression const*> rests;  // The parameters with `*` and `**`.
@@ -194,12 +211,6 @@ void Evaluator::bind_parameters(Closure const& closure, std::vector<Argument> ar
       others = with_entry(context_, others, Text{argument.keyword}, argument.value);
   }
   Call const call(context_, definition.text, signature, std::move(named));
-  auto const bind = [&](Expression const& parameter, Value const& given) {
-    Value const value = closure.dialect->aliases ? memory_.own(given) : given;
-    frame_->variables[parameter.text] = {value, parameter.at, context_.number(true)};
-    frame_->borrowed.insert(parameter.text);
-    bind_to(context_, {frame_->number, parameter.text}, value);
-  };
   for (Expression const& parameter : definition.targets) {
     if (parameter.kind == Syntax::starred) continue;
     auto const* const argument = call.find(parameter.text);

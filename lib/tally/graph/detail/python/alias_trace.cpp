@@ -90,7 +90,8 @@ class Aliases::Replay {
     if (holdings_[slot].peers.empty() && holdings_[slot].missed.empty()) holdings_.erase(slot);
   }
 
-  void apply(Write const& write) {
+  void apply(Written const& written) {
+    Write const& write = trace_.writes_[written.write];
     auto const writer = holdings_.find(write.part.slot);
     if (writer == holdings_.end()) return;
     Box const box = writer->second.locate(write.part);
@@ -163,7 +164,7 @@ class Aliases::Replay {
 };
 
 int Aliases::slot_of(int frame, std::string const& name, int item) {
-  auto const [entry, is_new] = slots_.try_emplace({frame, name, item}, names_.size());
+  auto const [entry, is_new] = slots_[frame].try_emplace({name, item}, names_.size());
   if (is_new && frame > 0) temporaries_.push_back(entry->second);
   if (is_new) names_.push_back(name);
   return entry->second;
@@ -182,7 +183,9 @@ void Aliases::bind(int slot, Reference const& to) { events_.emplace_back(Bind{sl
 
 void Aliases::write(Reference const& part, Place const& place,
                     std::optional<Reference> const& source) {
-  if (part.slot != no_slot) events_.emplace_back(Write{part, place, source});
+  if (part.slot == no_slot) return;
+  events_.emplace_back(Written{writes_.size()});
+  writes_.push_back({part, place, source});
 }
 
 void Aliases::read(Reference const& part, int line, NodeId result) {
@@ -202,13 +205,13 @@ std::size_t Aliases::open_return(int frame) {
 void Aliases::close(std::size_t mark) { std::get<Block>(events_[mark]).end = events_.size(); }
 
 std::vector<Aliases::StaleRead> Aliases::stale_reads() const {
-  auto const writes = [](auto const& event) { return std::holds_alternative<Write>(event); };
-  if (std::none_of(events_.begin(), events_.end(), writes)) return {};
+  if (writes_.empty()) return {};
   Replay const replay(*this);
   std::vector<StaleRead> reads;
   for (auto const& [write, place] : replay.stale) {
     auto const& [part, line, result] = std::get<Read>(events_[place]);
-    reads.push_back({std::get<Write>(events_[write]).place, names_[part.slot], line, result});
+    reads.push_back(
+        {writes_[std::get<Written>(events_[write]).write].place, names_[part.slot], line, result});
   }
   return reads;
 }

@@ -10,6 +10,7 @@
 #include <tally/deck/source.hpp>
 #include <tally/graph/graph.hpp>
 
+#include <deque>
 #include <map>
 #include <tuple>
 
@@ -63,6 +64,8 @@ class Aliases {
 
   /// The slot of one of a variable's arrays. Each inlined call has a frame of its own.
   int slot_of(int frame, std::string const& name, int item);
+  /// Says that `slot_of` will not be asked about a frame again.
+  void forget_names(int frame) { slots_.erase(frame); }
   /// A slot that lasts until `end_statement`.
   int temporary();
   /// Empties the temporary slots, and those of every frame with a positive number.
@@ -98,6 +101,10 @@ class Aliases {
     Place place;
     std::optional<Reference> source;
   };
+  /// Writes are large and rare, so the trace has only their places in `writes_`.
+  struct Written {
+    std::size_t write;
+  };
   struct Read {
     Reference part;
     int line;
@@ -114,9 +121,10 @@ class Aliases {
   };
   class Replay;
 
-  std::vector<std::variant<Leave, Bind, Write, Read, Block, EndOfCall>> events_;
-  std::map<std::tuple<int, std::string, int>, int> slots_;
-  std::vector<std::string> names_;
+  std::deque<std::variant<Leave, Bind, Written, Read, Block, EndOfCall>> events_;
+  std::vector<Write> writes_;
+  std::map<int, std::map<std::pair<std::string, int>, int>> slots_;  ///< By frame.
+  std::deque<std::string> names_;
   std::vector<int> temporaries_;
 };
 

@@ -27,7 +27,7 @@ bool changes_argument(deck::Expression const& call) {
   auto const operation = ops::find_function(name);
   Index const arity = operation ? ops::signature(*operation).arity
                       : function != library().end() && function->second.is_ufunc
-                          ? std::ssize(function->second.definition->targets)
+                          ? std::ssize(function->second.definition().targets)
                           : endless;
   return name == "pop" || std::ssize(call.operands) > arity + 1 ||
          std::ranges::count(call.operands, "out", &deck::Expression::text) > 0;
@@ -229,7 +229,7 @@ void Statements::leave(Outcome const& outcome) {
     if (frame.innermost != nullptr) condition = both(condition, flow.unskipped);
     frame.returns.push_back({condition, outcome.variable});
     frame.has_returned = outcome.guard.is(true);
-    flow.unskipped = both(flow.unskipped, ~condition);
+    flow.unskipped = condition.is(true) ? context_.number(false) : both(flow.unskipped, ~condition);
   } else if (Array const taken = both(condition, flow.unskipped); !taken.is(false)) {
     frame.loops.back()->returns.push_back({both(taken, flow.unbroken), outcome.variable});
     add_break(taken);
