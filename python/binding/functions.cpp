@@ -56,7 +56,7 @@ void bind_functions(py::module_& module) {
       .def(py::init<Text, Shape, std::vector<Index>, bool, bool, std::vector<int>>());
   py::class_<graph::FunctionCall>(module, "Call")
       .def(py::init<std::vector<graph::Unit>, std::vector<graph::GivenArray>, std::vector<double>,
-                    Text, Index, bool>());
+                    Text, Index, Index, bool>());
   py::class_<Variant>(module, "Variant")
       .def(py::init<graph::FunctionCall const&, compile::EngineChoice>())
       .def_property_readonly("result", [](Variant const& x) { return x.function.result; })

@@ -6,37 +6,44 @@ plan can serve.
 
 import builtins
 import cmath
-import dataclasses
+import collections
+import copy
 import functools
 import itertools
-import json
 import math
+import operator
 from collections.abc import Iterable
 from types import FunctionType, MethodType, ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from . import _arrays, _core, _source
+from . import _arrays, _classes, _core, _effects, _source
+from ._text import lacking, quote
 
 _MODULES = {
     module.__name__: module
-    for module in (np, np.linalg, np.fft, np.lib.stride_tricks, math, cmath, itertools)
+    for module in (np, np.linalg, np.fft, np.lib.stride_tricks, math, cmath)
+    + (itertools, functools, operator, collections, copy)
 } | {"python": builtins}
 _LIBRARIES = {
     "numpy",
     "math",
     "itertools",
     "cmath",
+    "functools",
+    "operator",
+    "collections",
+    "copy",
     "scipy",
     "numba",
     "time",
     "random",
-    "sys",
     "os",
 }
 _LONG_LIST = 32
 """A longer list of numbers is an array on the device."""
+_MOST_STRING_BYTES = 4096
 
 
 class Wrapper:
@@ -45,32 +52,11 @@ class Wrapper:
     __wrapped__: Any
 
 
-def _quote(text: str) -> str:
-    return json.dumps(text, ensure_ascii=False)
+class Room(NamedTuple):
+    """How many times the usual, for what has no bound: see graph::detail::Context."""
 
-
-def _lacking(reason: str) -> str:
-    return f"core.lacking({_quote(reason)})"
-
-
-def _fields_of(kind: type) -> dict[str, Any] | None:
-    """The defaults of a class that does no more than hold its fields."""
-    if issubclass(kind, tuple) and hasattr(kind, "_fields") and "_fields" in vars(kind):
-        defaults = vars(kind)["_field_defaults"]
-        return {name: defaults.get(name, dataclasses.MISSING) for name in kind._fields}
-    if (
-        not dataclasses.is_dataclass(kind)
-        or hasattr(kind, "__post_init__")
-        or "__init__" not in vars(kind)
-    ):
-        return None
-    fields = dataclasses.fields(kind)
-    is_generated = vars(kind)["__init__"].__code__.co_filename == "<string>"
-    if is_generated and all(
-        f.init and not f.kw_only and f.default_factory is dataclasses.MISSING for f in fields
-    ):
-        return {field.name: field.default for field in fields}
-    return None
+    usual: int = 1
+    short: int = 1
 
 
 class Call:
@@ -82,21 +68,22 @@ class Call:
         attributes: frozenset[str],
     ) -> None:
         """Of an object, only the `attributes` are described. The units add theirs."""
-        self.attributes = attributes
-        self.has_objects = False
+        self.attributes = set(attributes)
         self.arrays: list[Any] = []
         self.taken: list[Any] = []
         self.layouts: list[_arrays.Layout] = []
         self.reals: list[float] = []
         self.containers: list[Any] = []
-        self.classes: list[type] = []
+        self.effects: list[Any] = []
         self.library: ModuleType = np
         """Whose arrays the results are."""
         self.is_on_gpu = False
         """Whether that library's argument is."""
         self._known: dict[int, tuple[str, Any]] = {}
         self._functions: list[tuple[FunctionType, _source.Source]] = []
+        self._names: dict[int, str] = {}
         self._statements: list[str] = []
+        self.classes = _classes.Classes(self._describe, self._statements, self.attributes)
 
         self._add_function(function)
         lines = [
@@ -118,10 +105,10 @@ class Call:
             tuple(self.layouts),
             self._overlaps,
             self.library,
-            tuple(self.classes),
+            tuple(self.classes.kinds),
         )
 
-    def for_core(self, room: int) -> _core.Call:
+    def for_core(self, room: Room) -> _core.Call:
         units = [
             _core.Unit(source.file, source.first_line, source.text, bindings)
             for (_, source), bindings in zip(self._functions, self._bindings, strict=True)
@@ -130,11 +117,14 @@ class Call:
             layout.given([earlier for later, earlier in self._overlaps if later == k])
             for k, layout in enumerate(self.layouts)
         ]
-        return _core.Call(units, arrays, self.reals, self._text, room, self.library is np)
+        return _core.Call(units, arrays, self.reals, self._text, *room, self.library is np)
 
     def _bind(self, function: FunctionType, source: _source.Source) -> str:
         code, scope = function.__code__, function.__globals__
-        values = {name: scope[name] for name in source.globals if name in scope}
+        values = {
+            name: getattr(builtins, name) for name in source.globals if name in _effects.BUILT_IN
+        }
+        values |= {name: scope[name] for name in source.globals if name in scope}
         for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
             try:
                 values[name] = cell.cell_contents
@@ -147,9 +137,11 @@ class Call:
         )
         for name, value in (*defaults, *(function.__kwdefaults__ or {}).items()):
             values[f"_default_{name}"] = value
+        texts = {name: self._describe(value) for name, value in values.items()}
+        if "__class__" in values:
+            texts["super"] = self.classes.describe_super(values["__class__"])
         # All at once, so that no name of the user's hides one of ours.
-        names = "".join(f"{name}, " for name in values)
-        return f"{names} = {self._tuple(values.values())}" if values else ""
+        return f"{', '.join(texts)}, = {', '.join(texts.values())}," if texts else ""
 
     def _tuple(self, values: Iterable[Any]) -> str:
         return f"({''.join(self._describe(value) + ', ' for value in values)})"
@@ -171,15 +163,20 @@ class Call:
             return (
                 f"core.given({value})"
                 if abs(value) < 2**63
-                else _lacking(f"{value} does not fit in 64 bits: pass a float")
+                else lacking(f"{value} does not fit in 64 bits: pass a float")
             )
         if kind is str:
-            return _quote(value)
+            is_text = "\0" not in value and value.encode(errors="replace").decode() == value
+            if is_text and len(value.encode()) <= _MOST_STRING_BYTES:
+                return quote(value)
+            return lacking(
+                f"a string must be text of at most {_MOST_STRING_BYTES} bytes: pass its characters in as an array of integers"
+            )
         if kind is tuple:
             return self._tuple(value)
         if id(value) not in self._known:
             self._known[id(value)] = (
-                _lacking("this value holds itself, which is not supported"),
+                lacking("this value holds itself, which is not supported"),
                 value,
             )
             self._known[id(value)] = self._describe_object(value), value
@@ -210,15 +207,21 @@ class Call:
                 return kind.__name__ + self._tuple((value.start, value.stop, value.step))
             if isinstance(value, np.dtype):
                 return f"np.dtype('{value}')"
+            if _effects.is_argument(value):
+                return self._add_effect(value)
             if callable(value):
                 return self._describe_callable(value)
-            return self._describe_fields(value)
+            if _classes.is_mutable(kind):
+                return self._add_container(value)
+            return self.classes.describe_instance(value)
         except _arrays.Unfit as reason:
-            return _lacking(f"this array cannot be used, since {reason}")
+            return lacking(f"this array cannot be used, since {reason}")
         except _source.NoSource as reason:
-            return _lacking(str(reason))
+            return lacking(str(reason))
 
     def _describe_callable(self, value: Any) -> str:
+        if _effects.is_effect(value):
+            return f"_deferred({self._add_effect(value)})"
         name = getattr(value, "__name__", type(value).__name__)
         for prefix, module in _MODULES.items():
             if vars(module).get(name) is value:
@@ -226,71 +229,30 @@ class Call:
         if isinstance(value, Wrapper | functools._lru_cache_wrapper):
             return self._describe(value.__wrapped__)
         if isinstance(value, MethodType):
-            function, owner = self._describe(value.__func__), self._describe(value.__self__)
+            # An instance may hold one of its own methods.
+            owner = self._names.get(id(value.__self__)) or self._describe(value.__self__)
+            function = self._describe(value.__func__)
             return f"(lambda *rest, **named: {function}({owner}, *rest, **named))"
         if type(value) is functools.partial:
-            parts = (
-                self._describe(value.func),
-                self._tuple(value.args),
-                self._dict(value.keywords.items()),
-            )
-            return f"_partial({', '.join(parts)})"
+            function, bound = self._describe(value.func), self._tuple(value.args)
+            given = self._dict(value.keywords.items())
+            return f"core.module('functools.partial')({function}, *{bound}, **{given})"
         if (
             type(value) is FunctionType
             and str(value.__module__).partition(".")[0] not in _LIBRARIES
         ):
             return self._add_function(value)
-        if isinstance(value, type) and (defaults := _fields_of(value)) is not None:
-            parameters = [
-                name if default is dataclasses.MISSING else f"{name}={self._describe(default)}"
-                for name, default in defaults.items()
-            ]
-            return (
-                f"(lambda {', '.join(parameters)}: {self._record(value, {k: k for k in defaults})})"
-            )
         if isinstance(value, type):
-            return _lacking(
-                f"making a {name} is not supported: use a named tuple, a dataclass with no __post_init__, or a dict"
-            )
-        return _lacking(
-            f"{name}() is not supported: compute it outside and pass it in, or write it in NumPy"
-        )
+            return self.classes.describe_class(value)
+        if _classes.is_mutable(type(value)):
+            return self._add_container(value)
+        return lacking(f"{name}() is not supported: write it in NumPy, or call it outside")
 
-    def _record(self, kind: type, fields: dict[str, str]) -> str:
-        if kind not in self.classes:
-            self.classes.append(kind)
-        maker = f"{'tuples' if issubclass(kind, tuple) else 'records'}[{self.classes.index(kind)}]"
-        items = "".join(f"'{name}': {text}, " for name, text in fields.items())
-        return f"core.fields({{{items}'': '{maker}'}})"
-
-    def _describe_fields(self, value: Any) -> str:
-        """A user's module or object, as the attributes that the functions read."""
-        self.has_objects = True
-        kind = type(value)
-        names = _fields_of(kind)
-        if names is not None and not any(
-            isinstance(getattr(kind, name, None), FunctionType)
-            or name not in names
-            and name in getattr(value, "__dict__", ())
-            for name in self.attributes
-        ):
-            return self._record(
-                kind, {name: self._describe(getattr(value, name)) for name in names}
-            )
-        is_built_in = kind.__module__ == "builtins" and kind is not ModuleType
-        if names is None and (hasattr(kind, "__getitem__") or is_built_in):
-            return _lacking(
-                f"a {kind.__name__} is not supported: pass arrays and numbers, in tuples, lists or dicts"
-            )
-        own = f"_o{len(self._known)}"
-        self._known[id(value)] = own, value  # For its methods.
-        fields = [
-            (name, getattr(value, name))
-            for name in sorted(self.attributes)
-            if not isinstance(getattr(kind, name, None), property) and hasattr(value, name)
-        ]
-        self._statements.append(f"{own} = core.fields({self._dict(fields)})")
-        return own
+    def _add_effect(self, value: Any) -> str:
+        if not self.effects:
+            self._statements.append("core.open_logs()")
+        self.effects.append(value)
+        return f"core.later('(lambda: e[{len(self.effects) - 1}])')"
 
     def _add_function(self, function: FunctionType) -> str:
         source = _source.read(function.__code__, function.__code__.co_filename)
@@ -305,13 +267,17 @@ class Call:
         self.layouts.append(layout)
         return f"_a{len(self.arrays) - 1}"
 
-    def _add_container(self, value: list[Any] | dict[Any, Any]) -> str:
-        if isinstance(value, dict):
+    def _add_container(self, value: Any) -> str:
+        """A list, a dict or an instance: what the function may change."""
+        name = self._names[id(value)] = f"_c{len(self.containers)}"
+        self.containers.append(value)
+        if type(value) is dict:
             text = self._dict(value.items())
+        elif type(value) is not list:
+            text = self.classes.describe_instance(value)
         elif len(value) > _LONG_LIST and set(map(type, value)) in ({float}, {int}):
             text = f"core.rows({self._describe(np.array(value))})"
         else:
             text = f"[{self._tuple(value)[1:-1]}]"
-        self._statements.append(f"_c{len(self.containers)} = {text}")
-        self.containers.append(value)
-        return f"_c{len(self.containers) - 1}"
+        self._statements.append(f"{name} = {text}")
+        return name

@@ -46,6 +46,7 @@ class Call:
         reals: Sequence[float],
         arguments: str,
         room: int,
+        short_room: int,
         returns_views: bool,
         /,
     ) -> None: ...

@@ -25,11 +25,16 @@ class OutOfRoom(CheckError):
     """A list or array has outgrown what was set aside for it."""
 
 
+class OutOfShortRoom(OutOfRoom):
+    """Likewise for one that starts with little, since all its room costs time."""
+
+
 _OWN: dict[str, type[Exception]] = {
     "Unsupported": Unsupported,
     "InputError": InputError,
     "CheckError": CheckError,
     "room": OutOfRoom,
+    "short room": OutOfShortRoom,
     "LinAlgError": np.linalg.LinAlgError,
 }
 

@@ -7,8 +7,8 @@ from types import FunctionType, MethodType
 from typing import Any, Generic, Literal, ParamSpec, TypeVar, overload
 
 from . import _core
-from ._call import Call, Wrapper
-from ._errors import InputError, OutOfRoom, Unsupported
+from ._call import Call, Room, Wrapper
+from ._errors import InputError, OutOfRoom, OutOfShortRoom, Unsupported
 from ._source import NoSource
 from ._variant import Variant, device_lock
 
@@ -68,7 +68,7 @@ class Jitted(Wrapper, Generic[P, R]):
         """The passes and the engine that such a call would have. It runs nothing."""
         with device_lock:
             call = self._describe(self._bound + arguments, self._keywords | keywords)
-            return Variant(call, 1, self._engine).core.explain()
+            return Variant(call, Room(), self._engine).core.explain()
 
     def _describe(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Call:
         while True:
@@ -79,9 +79,9 @@ class Jitted(Wrapper, Generic[P, R]):
                 raise Unsupported(
                     f"{code.co_filename}:{code.co_firstlineno}: error: {reason}"
                 ) from None
-            if not call.has_objects or call.attributes == self._attributes:
+            if not call.classes.is_used or call.attributes == self._attributes:
                 return call
-            self._attributes = call.attributes
+            self._attributes = frozenset(call.attributes)
 
     def _run(self, call: Call) -> Any:
         key = call.key()
@@ -90,7 +90,7 @@ class Jitted(Wrapper, Generic[P, R]):
         if len(self._variants) > _MOST_KINDS:
             self._variants.popitem(last=False)
         variant = next((each for each in variants if each.core.holds_for(call.reals)), None)
-        room = 1
+        room = Room()
         while True:
             if variant is None:
                 variant = Variant(call, room, self._engine)
@@ -98,9 +98,12 @@ class Jitted(Wrapper, Generic[P, R]):
                 variants[:] = variant, *variants[: _MOST_KINDS - 1]
             try:
                 return variant.run(call)
-            except OutOfRoom:  # Nothing of the caller's has changed yet.
+            except OutOfRoom as error:  # Nothing of the caller's has changed yet.
                 variants.remove(variant)
-                room, variant = variant.room * _GROWTH, None
+                usual, short = variant.room
+                is_short = isinstance(error, OutOfShortRoom)
+                room = Room(usual, short * _GROWTH) if is_short else Room(usual * _GROWTH, short)
+                variant = None
 
 
 @overload

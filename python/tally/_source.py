@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from types import CodeType
 
+_ON_ATTRIBUTES = ("LOAD_ATTR", "LOAD_METHOD", "LOAD_SUPER_ATTR", "STORE_ATTR")
 _GIVE_A_FILE = "define it in a file or a notebook"
 
 
@@ -133,7 +134,5 @@ def read(code: CodeType, file: str) -> Source:
         first_line,
         text if text.isascii() else _with_normal_names(text),
         tuple(sorted(filter(str.isidentifier, names))),
-        frozenset(
-            each.argval for each in instructions if each.opname in ("LOAD_ATTR", "LOAD_METHOD")
-        ),
+        frozenset(each.argval for each in instructions if each.opname in _ON_ATTRIBUTES),
     )

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from . import _arrays, _core
-from ._call import Call
+from . import _core, _finish
+from ._call import Call, Room
 
 device_lock = threading.RLock()
 """One thread at a time has the device."""
@@ -32,35 +32,10 @@ def leave() -> None:
     _core.leave()
 
 
-def _put(target: Any, value: Any) -> None:
-    if isinstance(target, dict):
-        target.clear()
-        target.update(value)
-    elif isinstance(target, list):
-        target[:] = value
-    elif isinstance(target, np.ndarray):
-        target[...] = (
-            value
-            if isinstance(value, np.ndarray | np.generic)
-            else np.from_dlpack(value, device="cpu")
-        )
-    else:
-        target[...] = (
-            _arrays.library_of(target).from_dlpack(value)
-            if type(value) is not type(target)
-            else value
-        )
-
-
-def _listed(array: Any, dtype: str) -> Any:
-    """What NumPy makes of a list, whose items say nothing if there are none."""
-    return array if len(array) or not isinstance(array, np.ndarray) else np.empty(0, dtype)
-
-
 class Variant:
     all: "weakref.WeakSet[Variant]" = weakref.WeakSet()
 
-    def __init__(self, call: Call, room: int, engine: _core.Engine) -> None:
+    def __init__(self, call: Call, room: Room, engine: _core.Engine) -> None:
         self.room = room
         self.core = _core.Variant(call.for_core(room), engine)
         self._saves = []
@@ -68,17 +43,7 @@ class Variant:
             dtype = np.dtype(name)
             own = (shape[:-1], dtype) if dtype.kind == "c" else (shape, np.dtype(stored))
             self._saves.append((*own, dtype, is_array))
-        # The text is the front end's, and has nothing of the user's but strings and numbers.
-        self._finish = eval(
-            f"lambda s, a, c, keep: {self.core.result}",
-            {
-                "put": _put,
-                "listed": _listed,
-                "tuples": call.classes,
-                "records": call.classes,
-                "dtype": np.dtype,
-            },
-        )
+        self._finish = _finish.make(self.core.result, call.classes.kinds)
         Variant.all.add(self)
 
     def run(self, call: Call) -> Any:
@@ -98,7 +63,7 @@ class Variant:
                 kept[number] = make()
             return kept[number]
 
-        return self._finish(saves, call.arrays, call.containers, keep)
+        return self._finish(saves, call.arrays, call.containers, call.effects, keep)
 
     def _fetch(self, save: int, call: Call) -> Any:
         shape, stored, dtype, is_array = self._saves[save]

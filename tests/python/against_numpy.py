@@ -1,5 +1,6 @@
 """Holds `tally.jit` to what Python and NumPy 2 make of the same function."""
 
+import collections
 import copy
 import hashlib
 import linecache
@@ -27,7 +28,7 @@ def assert_same(got, expected, where="result"):
         assert list(got) == list(expected), where
         for key in expected:
             assert_same(got[key], expected[key], f"{where}[{key!r}]")
-    elif isinstance(expected, list | tuple):
+    elif isinstance(expected, list | tuple | collections.deque):
         assert len(got) == len(expected), f"{where}: {len(got)} items are not {len(expected)}"
         for k, item in enumerate(expected):
             assert_same(got[k], item, f"{where}[{k}]")
@@ -44,6 +45,8 @@ def assert_same(got, expected, where="result"):
             else (got == expected).all()
         )
         assert is_same, f"{where}: {got} is not {expected}"
+    elif hasattr(expected, "__dict__") and not isinstance(expected, type):
+        assert_same(vars(got), vars(expected), f"vars({where})")
     else:
         assert got == expected, f"{where}: {got!r} is not {expected!r}"
 

@@ -168,7 +168,7 @@ def test_arguments_that_overlap_are_right_or_refused():
 
 def test_every_refusal_is_reported_at_once():
     def helper(x):
-        print(x)
+        open(x)
 
     def job(x):
         helper(x)
@@ -180,7 +180,7 @@ def test_every_refusal_is_reported_at_once():
         tally.jit(job)(np.ones(3))
     places = re.findall(r"test_jit.py:(\d+):\d+: error: .*\n(.*)\n *\^", str(raised.value))
     lines = Path(__file__).read_text().splitlines()
-    assert [text.strip()[:5] for _, text in places] == ["y = n", "z = n", "print"]
+    assert [text.strip()[:5] for _, text in places] == ["y = n", "z = n", "open("]
     assert all(lines[int(line) - 1].strip() == text.strip() for line, text in places)
 
 

@@ -52,6 +52,87 @@ for _ in range(3):
     a[0] += 1
 return state, a, b
 
+# functions share names through nonlocal
+calls, best = 0, None
+def counted(v):
+    nonlocal calls, best, x
+    def deeper():
+        nonlocal calls
+        calls += 1
+    deeper()
+    if best is None or v < best:
+        best = v
+    x = x + 1
+    return [calls for calls in range(2)][1] + (lambda: calls)()
+total = 0
+for v in np.tile(x, 9):
+    total += counted(v)
+return calls, best, x, total
+
+# a try that does not fail
+for k in range(30):
+    try:
+        x = np.linalg.solve(np.eye(6) * 2 + 0.1, x)
+    except (np.linalg.LinAlgError, ValueError) as error:
+        raise RuntimeError("singular") from error
+    except:
+        raise
+    else:
+        x += 1
+    finally:
+        x[0] = k
+return x
+
+# a failure after a try is Python's
+try:
+    y = x[1]
+except IndexError:
+    y = 0
+return x[int(y)]
+
+# data chooses a string
+def settle(v):
+    for k in range(50):
+        v = v / 2
+        if abs(v) < 1e-3:
+            return k, "converged"
+    return 50, "gave up"
+k, status = settle(float(x[1]))
+verdict = "up" if x[0] > 0 else "flat" if x[0] == 0 else "down"
+return k, status == "converged", verdict != "flat", f"{status} and {verdict}", settle(1e30 * x[1])
+
+# arrays grow for as long as data says
+times = np.array([])
+while x[1] > 1e-3:
+    x = x * 0.99
+    times = np.append(times, x[1])
+return times, times[-1], np.diff(times).min()
+
+# an array gains rows for many iterations
+rows = np.empty((0, 6))
+for k in range(1500):
+    if k % 7 == 0:
+        rows = np.vstack([rows, x * k])
+return rows
+
+# a long loop lists arrays of many lengths
+above, heads, blocks, turned = [], [], [], []
+table = np.outer(x, x[:3]).astype(np.int16)
+for k in range(1100):
+    above.append(x[x > k / 99 - 4])
+    heads.append((k, table[: k % 7]))
+    blocks.append(table[x > k % 5][:, : k % 3])
+    turned.append(np.exp(1j * x)[x < k % 9])
+return above, heads, blocks, turned, above[70], [len(a) for a in above]
+
+# arrays of many lengths are joined
+above, heads = [], []
+for k in range(1100):
+    if k % 3:
+        above.append(np.flatnonzero(x > k / 99 - 4))
+    heads.append(np.outer(x, x[:2])[: k % 7])
+return np.concatenate(above), np.concatenate(heads), np.concatenate(above[5:]).mean(), np.hstack(above), np.vstack(heads)
+
 # at() pairs elements that different masks chose
 total = np.zeros(6)
 np.add.at(total, np.where(x > 1)[0], x[x < 1])
@@ -234,6 +315,29 @@ row = x[:3] if x[0] < 0 else x[3:].copy()
 x[0] = 1
 return row
 copy()
+
+# an exception that would be caught
+try:
+    return np.linalg.inv(np.outer(x, x) * 0)
+except np.linalg.LinAlgError:
+    return x
+cannot go on in an 'except'
+
+# an overflow that would be caught
+import math
+try:
+    return math.exp(x[1] * 100)
+except OverflowError:
+    return 0.0
+cannot go on in an 'except'
+
+# a key that data decides
+return {f"{x[0]}": 1}
+needed before the run
+
+# a slice that a list may hold
+return [slice(int(x[1]), 3) for k in range(1) if x[k] < 0]
+cannot be returned
 
 # a set
 return set(x)

@@ -1,6 +1,7 @@
 #include <tally/deck/syntax.hpp>
 
 #include <tally/deck/detail/expressions.hpp>
+#include <tally/deck/detail/scopes.hpp>
 
 #include <fmt/core.h>
 
@@ -33,6 +34,7 @@ class Parser {
     if (lexer_.sees("@"))
       return skip(block, "decorators are not supported here: call the decorator, or remove it");
     if (lexer_.sees("with")) return parse_with(block);
+    if (!is_deck_ && lexer_.sees("try")) return parse_try(block);
     if (lexer_.sees("else") || lexer_.sees("elif")) {
       lexer_.fail(at, fmt::format("this '{}' follows no 'if'", lexer_.peek().text));
     }
@@ -78,6 +80,30 @@ class Parser {
       return;
     }
     std::ranges::move(parse_block(), std::back_inserter(block));
+  }
+
+  /// No handler is kept, since a failure in an attempt is refused.
+  void parse_try(Block& block) {
+    Statement attempt{Kind::attempt, lexer_.take().at};
+    attempt.body = parse_block();
+    while (lexer_.accept("except")) {
+      if (!lexer_.sees(":")) detail::parse_expression(lexer_);
+      if (lexer_.accept("as")) lexer_.expect_name();
+      parse_block();
+    }
+    Block all{std::move(attempt)};
+    if (lexer_.accept("else")) std::ranges::move(parse_block(), std::back_inserter(all));
+    if (lexer_.sees("finally")) {
+      Location const at = lexer_.take().at;
+      walk(all, [&](Statement const& own) {
+        if (own.kind == Kind::leave || own.kind == Kind::stop || own.kind == Kind::skip)
+          block.push_back(unsupported(at,
+                                      "a 'finally' is not supported with 'return', 'break' or "
+                                      "'continue' in its 'try': move them after it"));
+      });
+      std::ranges::move(parse_block(), std::back_inserter(all));
+    }
+    std::ranges::move(all, std::back_inserter(block));
   }
 
   bool sees_compound() {
@@ -147,12 +173,14 @@ class Parser {
     bool const was_in_definition = std::exchange(in_definition_, true);
     definition.body = parse_block();
     std::tie(in_loop_, in_definition_) = std::tie(was_in_loop, was_in_definition);
+    if (!is_deck_) detail::resolve_names(definition);
     return definition;
   }
 
   void parse_simple_statements(Block& block) {
     do {
-      if (auto const message = lexer_.sees_unsupported()) return skip(block, *message);
+      auto const message = lexer_.sees_unsupported();
+      if (message && (is_deck_ || !lexer_.sees("nonlocal"))) return skip(block, *message);
       parse_simple_statement(block);
     } while (lexer_.accept(";") && !lexer_.sees(Token::Kind::newline));
     if (!lexer_.accept(Token::Kind::newline)) lexer_.unexpected("the end of the line");
@@ -163,6 +191,7 @@ class Parser {
     if (lexer_.accept("pass")) return;
     if (lexer_.sees("import") || lexer_.sees("from")) return parse_import(block);
     if (lexer_.accept("del")) return parse_deletion(block, at);
+    if (lexer_.accept("nonlocal")) return block.push_back(parse_nonlocal(at));
     if (lexer_.accept("raise")) return block.push_back(parse_failure(at));
     if (lexer_.accept("assert")) return block.push_back(parse_assertion(at));
     if (sees_compound()) lexer_.fail(at, fmt::format("'{}' must start a line", lexer_.peek().text));
@@ -223,9 +252,19 @@ class Parser {
       block.push_back(unsupported(at, "'del' of an item is not supported: write pop()"));
   }
 
+  Statement parse_nonlocal(Location at) {
+    std::vector<Expression> names;
+    do {
+      names.push_back({Expression::Kind::name, at, lexer_.expect_name().text});
+    } while (lexer_.accept(","));
+    return detail::declare_nonlocal(at, std::move(names));
+  }
+
   /// The message is as it is written, with the braces of an f-string.
   Statement parse_failure(Location at) {
+    if (lexer_.sees(Token::Kind::newline)) return {Kind::failure, at, "RuntimeError"};
     Expression const error = detail::parse_expression(lexer_);
+    if (lexer_.accept("from")) detail::parse_expression(lexer_);
     bool const is_call = error.kind == Expression::Kind::call;
     Statement failure{Kind::failure, at, (is_call ? error.operands[0] : error).text};
     if (is_call && error.operands.size() > 1) failure.value.text = error.operands[1].text;

@@ -73,6 +73,7 @@ struct Statement {
     skip,        ///< `continue`.
     leave,       ///< `return value`.
     failure,     ///< `raise text(value)`.
+    attempt,     ///< `try: body`, where an `except` follows. Its `else` and `finally` come next.
     choice,      ///< `if`, `elif` and `else`: the body is a list of branches.
     branch,      ///< `value` is the condition, `True` for `else`.
     completion,  ///< A loop's `else`: the one branch of the choice that follows the loop.

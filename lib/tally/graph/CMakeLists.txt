@@ -29,6 +29,7 @@ tally_add_layer(
           detail/builtins/elementwise.cpp
           detail/builtins/externals.cpp
           detail/builtins/files.cpp
+          detail/builtins/later_primitives.cpp
           detail/builtins/makers.cpp
           detail/builtins/object_primitives.cpp
           detail/builtins/products.cpp
@@ -42,10 +43,13 @@ tally_add_layer(
           detail/expressions/evaluator.cpp
           detail/expressions/functions.cpp
           detail/expressions/indexing.cpp
+          detail/expressions/indexed_writes.cpp
           detail/expressions/names.cpp
           detail/expressions/operators.cpp
           detail/expressions/parts.cpp
           detail/expressions/ufuncs.cpp
+          detail/objects/instances.cpp
+          detail/objects/later.cpp
           detail/objects/lists.cpp
           detail/objects/memory.cpp
           detail/objects/ragged.cpp
@@ -59,6 +63,7 @@ tally_add_layer(
           detail/statements/assignments.cpp
           detail/statements/carried.cpp
           detail/statements/carried_objects.cpp
+          detail/statements/carried_states.cpp
           detail/statements/growth.cpp
           detail/statements/loops.cpp
           detail/statements/nest.cpp
@@ -71,4 +76,4 @@ tally_add_layer(
   PUBLIC tally_io tally_ops
   PRIVATE tally_deck)
 # Two cores can share it.
-set_property(TARGET tally_graph PROPERTY UNITY_BUILD_BATCH_SIZE 28)
+set_property(TARGET tally_graph PROPERTY UNITY_BUILD_BATCH_SIZE 30)

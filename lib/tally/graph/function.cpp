@@ -100,7 +100,7 @@ void lower_call(Context& context, FunctionCall const& call, ParsedCall const& pa
                 Function& function) {
   context.dialect = &numpy_dialect;
   context.is_deck = false;
-  context.room = call.room;
+  std::tie(context.room, context.short_room) = std::tie(call.room, call.short_room);
   context.reals = call.reals;
   context.begin(context.library_call = parsed.definition(0).at);
   Overrides const none;
@@ -130,6 +130,7 @@ void lower_call(Context& context, FunctionCall const& call, ParsedCall const& pa
     }
   }
   shared.containers = *items_in(globals.at("_containers").value);
+  shared.before = context.memory->state;
 
   context.here = parsed.definition(0).at;
   std::vector<Argument> arguments;
@@ -157,7 +158,8 @@ bool Function::holds_for(std::span<double const> reals) const {
   });
 }
 
-// A later attempt fixes more before the run, and so serves fewer calls or takes longer to plan.
+// A later attempt fixes more before the run, and so serves fewer calls or takes longer to plan. The
+// last fixes less, and so is slower.
 Function lower_function(FunctionCall const& call) {
   detail::ParsedCall const parsed(call);
   Function function;
@@ -165,11 +167,14 @@ Function lower_function(FunctionCall const& call) {
     try {
       detail::lower_call(first, call, parsed, function);
     } catch (detail::NotStatic const&) {
-      for (bool const eagerly : {false, true}) {
+      enum Resort { assume_branches, unroll, vary_lengths };
+      for (Resort const resort : {assume_branches, unroll, vary_lengths}) {
         Program program;
         detail::Context context(program, parsed.sources);
-        std::tie(context.refusals, context.assumes_branches, context.unrolls_eagerly) =
-            std::tuple(first.refusals, true, eagerly);
+        context.refusals = first.refusals;
+        context.assumes_branches = true;
+        context.unrolls_eagerly = resort == unroll;
+        context.varies_lengths = resort == vary_lengths;
         try {
           return detail::lower_call(context, call, parsed, function);
         } catch (InputError const&) {  // The first refusal stands.

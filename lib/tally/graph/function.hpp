@@ -30,10 +30,10 @@ struct FunctionCall {
   std::vector<Unit> units;  ///< The first is the one that is called.
   std::vector<GivenArray> arrays;
   std::vector<double> reals;
-  /// Statements that assign `_arguments`, `_keywords` and `_containers`: the lists and dicts that
-  /// the caller can see.
+  /// Statements that assign `_arguments`, `_keywords` and `_containers`: the lists, dicts and
+  /// instances that the caller can see.
   std::string arguments;
-  Index room = 1;
+  Index room = 1, short_room = 1;  ///< See detail::Context.
   bool returns_views = true;  ///< Whether results may be views, which NumPy's indexing then makes.
 };
 
@@ -46,7 +46,8 @@ struct Function {
   Program program;  ///< Array k is the external `k`.
   /// A Python expression that makes the function's changes to its arrays `a` and containers `c`,
   /// and gives its result. `s` has the saves, each as an array of its type.
-  /// It makes instances of the classes in `tuples` and `records`.
+  /// `e` has what only Python can use, such as `print`. See also objects/instances.hpp and
+  /// later.hpp.
   std::string result;
   std::vector<Saved> saves;
   /// It holds for any floats of which these nodes have the same values.

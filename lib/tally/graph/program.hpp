@@ -137,6 +137,8 @@ struct Check {
 
 /// In place of an exception: the program would go on if it were lowered with more `room`.
 inline constexpr char const* needs_room = "room";
+/// Likewise for `short_room`.
+inline constexpr char const* needs_short_room = "short room";
 /// The external vector that holds the floats of a function's arguments.
 inline constexpr char const* reals_name = "floats";
 

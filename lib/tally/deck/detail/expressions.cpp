@@ -166,42 +166,6 @@ Expression parse_braces(Lexer& lexer, Location at) {
   return is_set ? Expression{Kind::unsupported, at, "sets are not supported: write a tuple"} : dict;
 }
 
-/// Adds the pieces of an f-string to a sum. Its fields may only be names.
-void add_fields(Token const& token, Expression& sum) {
-  std::string_view rest = token.text;
-  for (auto open = rest.find('{'); open != rest.npos; open = rest.find('{')) {
-    auto const close = std::min(rest.find('}', open), rest.size() - 1);
-    std::string const name(rest.substr(open + 1, close - open - 1));
-    bool const is_name = !name.empty() && std::ranges::all_of(name, [](unsigned char letter) {
-      return std::isalnum(letter) != 0 || letter == '_';
-    });
-    sum.operands.push_back({Kind::string, token.at, std::string(rest.substr(0, open))});
-    sum.operands.push_back(is_name ? make(Kind::call, token.at, "",
-                                          Expression{Kind::module, token.at, "python.str"},
-                                          Expression{Kind::name, token.at, name})
-                                   : Expression{Kind::unsupported, token.at,
-                                                "a field of an f-string can only be the name of a "
-                                                "string or an integer, with no format"});
-    rest.remove_prefix(close + 1);
-  }
-  sum.operands.push_back({Kind::string, token.at, std::string(rest)});
-}
-
-Expression parse_strings(Lexer& lexer) {
-  Expression sum{Kind::binary, lexer.peek().at};
-  sum.operands.push_back({Kind::string, sum.at});
-  while (lexer.sees(Token::Kind::string) || lexer.sees(Token::Kind::format)) {
-    Token const token = lexer.take();
-    sum.text += token.text;
-    if (token.kind == Token::Kind::format)
-      add_fields(token, sum);
-    else
-      sum.operands.back().text += token.text;
-  }
-  sum.operators.resize(sum.operands.size() - 1, {"+", sum.at});
-  return sum.operators.empty() ? std::move(sum.operands[0]) : std::move(sum);
-}
-
 Expression parse_number(Lexer& lexer) {
   Token const token = lexer.take();
   std::string const& text = token.text;

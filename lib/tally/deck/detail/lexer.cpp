@@ -80,9 +80,15 @@ Lexer::Lexer(Source const& source) : source_(source) {
   next_ = scan();
 }
 
+Lexer::Lexer(Source const& field, Lexer const& outer, Location at) : Lexer(field) {
+  pinned_ = next_.at = at;
+  depth_ = outer.depth_;
+}
+
 Token Lexer::take() {
   if (sees(Token::Kind::newline)) start_line();
   Token token = scan();
+  token.at = pinned_.value_or(token.at);
   return std::exchange(next_, std::move(token));
 }
 

@@ -30,6 +30,8 @@ struct Token {
 class Lexer {
  public:
   explicit Lexer(Source const& source);
+  /// For a field of one of another's f-strings. All its tokens are placed `at` that string.
+  Lexer(Source const& field, Lexer const& outer, Location at);
 
   Token const& peek() const { return next_; }
   Token take();
@@ -88,6 +90,7 @@ class Lexer {
 
   Source const& source_;
   Location here_;
+  std::optional<Location> pinned_;
   Token next_;
   std::vector<std::string_view> indents_{""};
   int pending_indents_ = 0;  ///< Negative for dedents.

@@ -54,7 +54,10 @@ void Context::check(Array const& failed, std::string_view message, std::string_v
   Array const fails = both(both(flow.entered, flow.reached()), anywhere);
   if (fails.is(true)) throw Raised(std::string(message), exception);
   if (fails.is(false) || !checked_.insert(fails.id).second) return;
-  program.checks.push_back({fails.id, diagnostic(message), std::string(exception)});
+  if (is_in_try && !exception.empty() && !exception.ends_with(needs_room))
+    program.checks.push_back({fails.id, diagnostic(fmt::format("{}{}", message, cannot_catch))});
+  else
+    program.checks.push_back({fails.id, diagnostic(message), std::string(exception)});
 }
 
 Array Context::settle(Array const& scalar, bool may_be_assumed) {

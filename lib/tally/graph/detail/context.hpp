@@ -41,6 +41,9 @@ class Raised : public InputError {
   std::string exception;
 };
 
+inline constexpr std::string_view cannot_catch =
+    ", and tally cannot go on in an 'except': test for the case with 'if'";
+
 /// What earlier attempts to lower a program have found: see survey.hpp.
 struct Refusals {
   std::set<deck::Statement const*> statements;
@@ -78,6 +81,7 @@ class Context {
   std::unique_ptr<Memory> memory;
   Index unrolled = 0;  ///< The copies of this statement, if loops around it are being written out.
   bool is_deck = true;
+  bool is_in_try = false;
   Refusals* refusals = nullptr;
 
   /// Calls one of graph/numpy's functions, by its whole name.
@@ -87,11 +91,17 @@ class Context {
 
   /// How many times the usual room to give what has no bound, such as a list in a `while`.
   Index room = 1;
+  /// Likewise for what costs all its room at each change: a list that also shrinks, or an array
+  /// that grows.
+  Index short_room = 1;
   /// The floats of this call. A program is for any others too, as long as `assumptions` hold.
   std::span<double const> reals;
   std::map<NodeId, ops::Scalar> assumptions;
   bool assumes_branches = false;  ///< Whether an `if` on those floats is decided now.
   bool unrolls_eagerly = false;   ///< Whether every loop within the limit is written out.
+  /// Whether an array that a branch or a loop gives other lengths becomes a Ragged, and a
+  /// loop can list those.
+  bool varies_lengths = false;
 
   /// What has been opened or uploaded already, by a key that describes it whole.
   std::map<std::string, Array> inputs;

@@ -11,8 +11,8 @@ namespace {
 
 /// What to write in the place of a function, or of all that start so.
 std::map<std::string_view, std::string_view> const mends = {
-    {"python.print",
-     "return the value or, in a deck, write record(name=value) in a loop, or save(name=value)"},
+    {"python.print", "write record(name=value) in a loop, or save(name=value)"},
+    {"time", "the work is fused and reordered, so time the whole call from outside"},
     {"python.input",
      "pass the value in or, in a deck, declare a parameter, as in 'n = param(100)'"},
     {"python.open", "pass the data in or, in a deck, read files with load() or frames()"},
@@ -92,7 +92,8 @@ std::map<std::string, LibraryFunction, std::less<>> const& library() {
     for (LibraryFile const& file : library_files()) {
       std::string module;
       auto const whole = [&](std::string const& name) {
-        bool const is_whole = name.starts_with('_') || name.find('.') != name.npos;
+        bool const is_whole =
+            (name.starts_with('_') && !name.ends_with("__")) || name.find('.') != name.npos;
         return is_whole ? name : (module == "ufunc" ? "numpy" : module) + '.' + name;
       };
       for (std::string_view rest = file.text; !rest.empty();) {
@@ -171,12 +172,12 @@ std::string tabulate_functions() {
   std::map<std::string, std::set<std::string>> rows;
   for (auto const& [name, function] : detail::library()) {
     std::string const module = name.substr(0, name.rfind('.'));
-    if (name.starts_with('_') || module == "complex") continue;
+    if (name.starts_with('_') || name.ends_with("__") || module == "complex") continue;
     std::string const row = module == "numpy"             ? fmt::format("`np`: {}", function.topic)
                             : module == "python"          ? "Built into Python"
                             : module.starts_with("numpy") ? "`np" + module.substr(5) + "`"
-                            : module == "math" || module == "itertools" ? "`" + module + "`"
-                                                                        : "Of " + module;
+                            : function.topic == module    ? "`" + module + "`"
+                                                          : "Of " + module;
     rows[row].emplace(detail::last_part(name));
   }
   for (ops::Operation const operation : ops::functions())

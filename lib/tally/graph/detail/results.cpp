@@ -3,6 +3,8 @@
 #include <tally/graph/detail/builtins/builtins.hpp>
 #include <tally/graph/detail/expressions/arithmetic.hpp>
 #include <tally/graph/detail/expressions/ufuncs.hpp>
+#include <tally/graph/detail/objects/instances.hpp>
+#include <tally/graph/detail/objects/lists.hpp>
 #include <tally/graph/detail/objects/ragged.hpp>
 #include <tally/graph/detail/objects/structure.hpp>
 #include <tally/graph/detail/python/python.hpp>
@@ -13,6 +15,8 @@
 
 namespace tally::graph::detail {
 namespace {
+
+using Extents = std::vector<std::optional<Array>>;
 
 class ResultWriter {
  public:
@@ -31,12 +35,36 @@ class ResultWriter {
     }
     for (auto const& [id, name] : std::map(names_)) {
       Cell const cell = memory_.state.cells.at(id);
-      if (cell.writes > 0) changes += fmt::format("put({}, {}), ", name, write(cell.content));
+      if (cell.writes == 0) continue;
+      changes += cell.content.is(Form::fields)
+                     ? fmt::format("set_fields({}, {}), ", name, write(changed_fields(id)))
+                     : fmt::format("put({}, {}), ", name, write(cell.content));
+    }
+    if (std::size_t const logs = memory_.state.used_logs; logs > 0) {
+      changes += "play(";
+      for (Value const& log : std::span(memory_.state.logs).first(logs))
+        changes += write(log) + ", ";
+      changes += "), ";
     }
     return fmt::format("({}{},)[-1]", changes, write(result));
   }
 
  private:
+  /// As a dict. The others may be what cannot be returned.
+  Value changed_fields(int cell) {
+    Compound const now = *memory_.state.cells.at(cell).content.as<Compound>();
+    Compound const& before = *shared_.before.cells.at(cell).content.as<Compound>();
+    Compound changed{Form::dict};
+    for (std::size_t k = 1; k < now.keys.size(); ++k) {
+      auto const place = find_key(before, now.keys[k]);
+      if (!place ||
+          !(before.items[*place].is<Unusable>() ? now.items[k].is<Unusable>()
+                                                : identical(before.items[*place], now.items[k])))
+        changed = with_entry(context_, changed, now.keys[k], now.items[k]);
+    }
+    return changed;
+  }
+
   /// A complex array has its parts along a last axis.
   std::string save(Value const& dense, bool is_array) {
     Dtype const dtype = dtype_of(dense);
@@ -73,11 +101,28 @@ class ResultWriter {
 
   /// Row `r` of each leaf.
   std::string write_row(Value const& all, std::vector<bool>::const_iterator& plain) {
-    if (!is_numeric(all))
+    if (!is_numeric(all)) {
+      if (items_in(all) == nullptr && !arrays_in(all).empty())
+        refuse("a list that a loop has grown cannot be returned with {} in it", describe(all));
       return write_items(all, [&](Value const& item) { return write_row(item, plain); });
+    }
     bool const is_number = *plain;
     plain += std::ssize(arrays_in(all));
-    return save(all, arrays_in(all)[0].rank() > 1) + (is_number ? "[r].item()" : "[r]");
+    auto const data_of = [](Value const& part) -> Value { return to_ragged(part).data; };
+    bool const is_complex = all.is(Form::complex);
+    Value const& real = is_complex ? items_in(all)->front() : all;
+    std::string text = save(is_complex ? map_items(context_, all, data_of) : data_of(all),
+                            to_ragged(real).data.rank() > 1) +
+                       (is_number ? "[r].item()" : "[r]");
+    std::string before;
+    for (auto const& extent : real.is<Ragged>() ? real.as<Ragged>()->extents : Extents{}) {
+      if (extent) {
+        bool const is_mask = extent->rank() > 1;
+        text += fmt::format("[{}{}{}[r]]", before, is_mask ? "" : ":", save(*extent, is_mask));
+      }
+      before += ":, ";
+    }
+    return text;
   }
 
   std::string write_items(Value const& value,
@@ -86,10 +131,16 @@ class ResultWriter {
       std::string const own = each(maybe->items[0]), is_there = each(maybe->items[1]);
       return fmt::format("({} if {} else {})", own, is_there, each(maybe->items[2]));
     }
-    if (std::string call = maker_of(value); !call.empty()) {
+    if (auto const* later = value.as(Form::later)) {
+      std::string call = later->items[0].as<Text>()->text + '(';
+      for (Value const& argument : std::span(later->items).subspan(1))
+        call += each(argument) + ", ";
+      return call + ')';
+    }
+    if (std::string call = class_of_instance(value); !call.empty() && !call.starts_with("parts")) {
       Compound const& fields = *value.as<Compound>();
       call += '(';
-      for (std::size_t k = 0; k + 1 < fields.keys.size(); ++k)
+      for (std::size_t k = 1; k < fields.keys.size(); ++k)
         call += fields.keys[k].as<Text>()->text + '=' + each(fields.items[k]) + ", ";
       return call + ')';
     }
@@ -109,6 +160,9 @@ class ResultWriter {
     if (value.is<None>() || value.is<Ellipsis>()) return value.is<None>() ? "None" : "...";
     if (auto const* text = value.as<Text>()) return io::text_to_json(text->text);
     if (auto const* dtype = value.as<Dtype>()) return fmt::format("dtype('{}')", name_of(*dtype));
+    if (auto const* function = value.as<Callable>();
+        function != nullptr && function->name.starts_with("python."))
+      return function->name.substr(function->name.find('.') + 1);
     if (auto const* slice = value.as<Slice>()) {
       auto const bound = [&](auto const& own) { return own ? write(*own) : "None"; };
       return fmt::format("slice({}, {}, {})", bound(slice->start), bound(slice->stop),

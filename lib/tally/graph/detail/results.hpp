@@ -9,6 +9,7 @@ namespace tally::graph::detail {
 struct Shared {
   std::vector<Value> arrays, containers;
   bool returns_views;
+  Memory::State before;  ///< As the function finds them.
 };
 
 /// Gives a function the saves and the expression for a result, and for its changes to those.

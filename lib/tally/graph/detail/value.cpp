@@ -4,7 +4,10 @@
 #include <tally/graph/detail/builtins/builtins.hpp>
 #include <tally/graph/detail/expressions/arithmetic.hpp>
 #include <tally/graph/detail/expressions/ufuncs.hpp>
+#include <tally/graph/detail/objects/instances.hpp>
+#include <tally/graph/detail/objects/later.hpp>
 #include <tally/graph/detail/objects/lists.hpp>
+#include <tally/graph/detail/objects/memory.hpp>
 #include <tally/graph/detail/objects/ragged.hpp>
 #include <tally/graph/detail/objects/structure.hpp>
 #include <tally/graph/detail/python/python.hpp>
@@ -138,6 +141,7 @@ std::string describe(Value const& value) {
   if (value.is(Form::maybe))
     return describe(items_in(value)->front()) + " or " + describe(items_in(value)->back());
   if (value.is(Form::dict)) return fmt::format("a dict of {}", items_in(value)->size());
+  if (value.is(Form::later)) return "a string that only the run knows";
   if (value.is<Compound>() || value.is<Alias>() || value.is<Unusable>()) return "an object";
   if (value.is<Callable>()) return "a function";
   if (value.is<Range>()) return "a range";
@@ -169,6 +173,8 @@ Array to_array(Context& context, Value const& value, std::string_view what) {
 Value to_numeric(Context& context, Value const& value, std::string_view what) {
   if (is_numeric(value)) return value;
   if (auto const* rows = value.as(Form::rows)) return stack_rows(context, *rows);
+  if (auto const array = call_special(context, value, "__array__"))
+    return context.memory->use(*array);
   if (auto const* range = value.as<Range>())
     return context.call_library("numpy.arange",
                                 {range->start, range->stop, context.extent(range->step)});
@@ -251,6 +257,7 @@ Shape to_shape(Value const& value, std::string_view what) {
 
 Dtype to_dtype(Value const& value, std::string_view what) {
   if (auto const* dtype = value.as<Dtype>()) return *dtype;
+  if (value.is(Form::later)) return to_dtype(settled(value), what);
   std::string_view name;
   if (auto const* text = value.as<Text>()) name = text->text;
   if (auto const* type = value.as<Callable>(); type != nullptr && type->name.starts_with("python."))

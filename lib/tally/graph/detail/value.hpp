@@ -82,7 +82,8 @@ class Tuple {
 
 enum class Form : std::uint8_t {
   dict,     ///< An item for each key.
-  fields,   ///< Likewise, as attributes. A last one with no name says how Python makes it.
+  fields,   ///< Likewise, as attributes: see objects/instances.hpp.
+  later,    ///< A function's name and its arguments, for Python to call: see objects/later.hpp.
   complex,  ///< The real part and the imaginary one, of one type and shape.
   /// A list of a length that only the run knows: that, and its items stacked leaf by leaf.
   rows,
@@ -102,6 +103,7 @@ struct Compound {
   Index most = 0;           ///< That the length can be by now, which may be less than the room.
   bool is_guess = false;    ///< Whether the room may turn out too small.
   std::vector<bool> plain;  ///< Whether each leaf of an item is.
+  bool has_shrunk = false;  ///< Whether it has lost items, and so is likely to stay short.
 };
 
 /// One way of looking at an array: with no name, a subscript, and otherwise the functions

@@ -5,6 +5,8 @@
 #include <tally/graph/detail/expressions/arithmetic.hpp>
 #include <tally/graph/detail/expressions/evaluator.hpp>
 #include <tally/graph/detail/expressions/ufuncs.hpp>
+#include <tally/graph/detail/objects/instances.hpp>
+#include <tally/graph/detail/objects/later.hpp>
 #include <tally/graph/detail/objects/lists.hpp>
 #include <tally/graph/detail/objects/ragged.hpp>
 
@@ -15,7 +17,8 @@ namespace {
 
 using Objects = std::vector<Value>;
 
-std::string const& text_of(Value const& value) {
+std::string text_of(Value const& given) {
+  Value const value = settled(given);
   if (!value.is<Text>()) refuse("this must be a string, not {}", describe(value));
   return value.as<Text>()->text;
 }
@@ -30,10 +33,11 @@ Value lower_kind(Context& context, Objects const& arguments) {
                 : has_memory(x) ? "ndarray"
                                 : "scalar"};
   }
+  if (std::string kind = class_of_instance(x); is_module(kind)) return Text{std::move(kind)};
   return Text{is_list(x)         ? "list"
               : x.is<Tuple>()    ? "tuple"
               : x.is(Form::dict) ? "dict"
-              : x.is<Text>()     ? "str"
+              : is_text(x)       ? "str"
               : x.is<Range>()    ? "range"
               : x.is<Slice>()    ? "slice"
               : x.is<Dtype>()    ? "dtype"
@@ -47,18 +51,6 @@ Value lower_item_kind(Context& context, Objects const& arguments) {
   if (rows == nullptr)
     return items_in(list)->empty() ? Text{} : lower_kind(context, *items_in(list));
   return Text{is_numeric(rows->items[1]) && rows->plain[0] ? "plain rows" : "rows"};
-}
-
-Value lower_text(Context& context, Objects const& arguments) {
-  Value const& x = arguments[0];
-  if (x.is<Text>()) return x;
-  if (auto const* function = x.as<Callable>()) return Text{function->name};
-  if (auto const* dtype = x.as<Dtype>()) return Text{name_of(*dtype)};
-  if (x.is<Tuple>()) return Text{to_string(to_integers(x, "what str() takes"))};
-  bool const is_integer = x.is<Array>() && tally::is_integer(x.as<Array>()->type());
-  if (!is_integer) refuse("str() of {} is not supported: it takes integers", describe(x));
-  context.spend();
-  return Text{std::to_string(to_integer(x, "what str() takes"))};
 }
 
 Value lower_view(Context& context, Objects const& arguments) {
@@ -193,6 +185,7 @@ Value lower_range(Context& context, Objects const& arguments) {
 
 Value lower_length(Context& context, Objects const& arguments) {
   if (arguments.size() != 1) refuse("len() takes one argument");
+  if (auto length = call_special(context, arguments[0], "__len__")) return *length;
   return read_sequence(context, arguments[0]).size(context);
 }
 
@@ -220,10 +213,11 @@ void add_object_primitives(Primitives& table) {
   table["core.move"] = {lower_move, true};
   table["core.list"] = {lower_list, true};
   table["core.rows"] = {lower_rows};
+  table["core.joined"] = {
+      [](Context& context, Objects const& x) { return joined_rows(context, x[0]); }};
   table["core.check"] = {lower_check};
   table["python.range"] = {lower_range};
   table["python.len"] = {lower_length, true};
-  table["python.str"] = {lower_text};
   table["python.slice"] = {[](Context&, Objects const& x) -> Value {
     if (x.empty() || x.size() > 3) refuse("slice() takes one to three arguments");
     return x.size() == 1 ? make_slice({}, x[0], {})
@@ -244,6 +238,16 @@ void add_object_primitives(Primitives& table) {
                             return fields;
                           },
                           true};
+  table["core.define_class"] = {[](Context& context, Objects const& x) -> Value {
+    context.memory->classes[text_of(x[0])] = *x[1].as<Compound>();
+    return None{};
+  }};
+  table["core.bound"] = {[](Context& context, Objects const& x) -> Value {
+                           Callable method = *context.memory->open(x[0]).as<Callable>();
+                           method.bound.push_back(x[1]);
+                           return method;
+                         },
+                         true};
   table["core.listed"] = {[](Context& context, Objects const& x) -> Value {
                             Alias const array = *context.memory->own(x[0]).as<Alias>();
                             (*context.memory)[array].if_empty = to_dtype(x[1], "the type");
@@ -275,6 +279,8 @@ void add_object_primitives(Primitives& table) {
   table["core.has_more_room"] = {[](Context& context, Objects const&) {
     return known(context, context.room > 1 && !context.is_deck);
   }};
+  table["core.is_in_try"] = {
+      [](Context& context, Objects const&) { return known(context, context.is_in_try); }};
   table["core.is_deck"] = {
       [](Context& context, Objects const&) { return known(context, context.is_deck); }};
 }
@@ -283,6 +289,7 @@ Primitives const& primitives() {
   static Primitives const table = [] {
     Primitives all;
     add_array_primitives(all);
+    add_later_primitives(all);
     add_object_primitives(all);
     return all;
   }();

@@ -17,6 +17,7 @@ Primitives const& primitives();
 
 // The families, each in a file of its name.
 void add_array_primitives(Primitives& table);
+void add_later_primitives(Primitives& table);
 void add_object_primitives(Primitives& table);
 
 }  // namespace tally::graph::detail

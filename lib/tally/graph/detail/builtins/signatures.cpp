@@ -1,5 +1,7 @@
 #include <tally/graph/detail/builtins/signatures.hpp>
 
+#include <tally/graph/detail/objects/later.hpp>
+
 #include <algorithm>
 #include <cctype>
 
@@ -125,7 +127,8 @@ int Call::axis(std::string_view parameter, int rank) const {
 }
 
 Text Call::text(std::string_view parameter) const {
-  return get(parameter, [](Value const& value, std::string_view what) {
+  return get(parameter, [](Value const& given, std::string_view what) {
+    Value const value = settled(given);
     if (!value.is<Text>()) refuse("{} must be a string, not {}", what, describe(value));
     return *value.as<Text>();
   });

@@ -4,6 +4,8 @@
 #include <tally/graph/detail/builtins/builtins.hpp>
 #include <tally/graph/detail/expressions/evaluator.hpp>
 #include <tally/graph/detail/expressions/ufuncs.hpp>
+#include <tally/graph/detail/objects/instances.hpp>
+#include <tally/graph/detail/objects/later.hpp>
 #include <tally/graph/detail/objects/lists.hpp>
 #include <tally/graph/detail/objects/ragged.hpp>
 
@@ -80,7 +82,7 @@ std::string class_of(Value const& value) {
          : is_list(value)       ? "list"
          : value.is<Tuple>()    ? "tuple"
          : value.is(Form::dict) ? "dict"
-         : value.is<Text>()     ? "str"
+         : is_text(value)       ? "str"
                                 : "";
 }
 
@@ -110,7 +112,12 @@ Value attribute_of(Context& context, Value const& object, std::string const& nam
     if (auto member = find_member(context, module->name + '.' + name)) return *member;
     throw Lacking(explain_lack(module->name + '.' + name));
   }
-  if (auto fixed = fixed_attribute(context, value, name)) return *fixed;
+  if (auto fixed = fixed_attribute(context, value, name)) {
+    auto const* const unusable = fixed->as<Unusable>();
+    if (unusable != nullptr) refuse_unusable(context, *unusable);
+    return *fixed;
+  }
+  if (auto member = find_class_member(context, present(context, object), name)) return *member;
   std::string const kind = class_of(value);
   if (library().contains("_" + kind + "_" + name))
     return context.call_function("_" + kind + "_" + name, {object});

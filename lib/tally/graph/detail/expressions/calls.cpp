@@ -221,6 +221,9 @@ Value Evaluator::call(Value const& callee, std::vector<Argument> arguments) {
     arguments.insert(arguments.begin(), {"", callee, context_.here});
     return call_library("_construct", std::move(arguments));
   }
+  if (callee.is(Form::maybe)) return call(present(context_, callee), std::move(arguments));
+  if (!callee.is<Callable>() && memory_.open(callee).is(Form::fields))
+    return call(attribute_of(context_, callee, "__call__"), std::move(arguments));
   auto const* const function = callee.as<Callable>();
   if (function == nullptr || (!function->closure && !is_function(function->name))) {
     refuse("{} cannot be called: is an operator missing before the bracket?",

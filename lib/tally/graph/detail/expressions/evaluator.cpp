@@ -108,8 +108,7 @@ Value Evaluator::dispatch(Expression const& expression) {
     case Syntax::module:
       if (auto member = find_member(context_, expression.text)) return *member;
       throw Lacking(fmt::format(
-          "'{}' cannot be imported: tally has numpy, math and itertools, and of those what `tally "
-          "functions` lists",
+          "'{}' cannot be imported: tally has only what `tally functions --table` lists",
           expression.text));
     case Syntax::function: return make_closure(*expression.definition, context_.dialect);
     case Syntax::comprehension:
@@ -170,8 +169,10 @@ Value Evaluator::evaluate_dict(Expression const& dict) {
 
 Value Evaluator::evaluate_subscript(Expression const& expression) {
   Value const whole = evaluate(expression.operands[0]);
-  if (auto const* maker = whole.as<Callable>();
-      maker != nullptr && (maker->name.ends_with("grid") || maker->name.ends_with('_'))) {
+  auto const* const maker = whole.as<Callable>();
+  if (maker != nullptr && maker->name == "numpy.s_")
+    return call(whole, {{"", evaluate(expression.operands[1]), expression.at}});
+  if (maker != nullptr && (maker->name.ends_with("grid") || maker->name.ends_with('_'))) {
     // `np.mgrid` and its kin take slices of any numbers, as tuples.
     Expression const& all = expression.operands[1];
     std::vector<Argument> parts;

@@ -18,6 +18,8 @@ namespace tally::graph::detail {
 Value apply_unary(Context& context, std::string_view symbol, Value const& operand);
 Value apply_binary(Context& context, std::string_view symbol, Value const& left,
                    Value const& right);
+/// `add` for `+`, as in `__add__`. Empty for an operator that a class cannot define.
+std::string method_of(std::string_view symbol);
 Array truth_of(Context& context, Value const& value, std::string_view what);
 /// As `subscript`, where a view or an item is the same object as the whole's.
 Value subscript_object(Context& context, Value const& value, Value const& index);
@@ -113,7 +115,7 @@ class Evaluator {
   void unpack(deck::Expression const& targets, Value const& value);
   void assign_item(deck::Expression const& target, Value const& whole, Value const& index,
                    Value const& value, bool is_update);
-  void assign_attribute(deck::Expression const& target, Value const& value);
+  void assign_attribute(deck::Expression const& target, Value const& whole, Value const& value);
   Value update_object(std::string const& symbol, Value const& old, Value const& operand);
   void update(deck::Statement const& statement);
 

@@ -4,6 +4,8 @@
 #include <tally/graph/detail/expressions/arithmetic.hpp>
 #include <tally/graph/detail/expressions/evaluator.hpp>
 #include <tally/graph/detail/expressions/ufuncs.hpp>
+#include <tally/graph/detail/objects/instances.hpp>
+#include <tally/graph/detail/objects/later.hpp>
 #include <tally/graph/detail/objects/lists.hpp>
 #include <tally/graph/detail/python/python.hpp>
 
@@ -43,6 +45,11 @@ Value apply_to_numbers(Context& context, std::string_view symbol, Value const& l
                   "ZeroDivisionError");
     context.check(both(apply(Operation::floor, exponent) < exponent, base < 0),
                   "this power of a negative number is complex: make the base complex()");
+    // Elsewhere the infinity does no harm, since Python would have given no result.
+    if (context.is_in_try) {
+      context.check(apply(Operation::isinf, power(base, exponent)), "this power is too large",
+                    "OverflowError");
+    }
   }
   return apply_ufunc(context, operation,
                      is_reversed ? std::vector{right, left} : std::vector{left, right},
@@ -56,6 +63,9 @@ Value apply_to_numbers(Context& context, std::string_view symbol, Value const& l
 /// Python's `==` of two values that are known before the run.
 bool are_equal(Context& context, Value const& a, Value const& b) {
   context.spend();
+  if (a.is(Form::later) || b.is(Form::later)) return are_equal(context, settled(a), settled(b));
+  if (a.is(Form::fields) != b.is(Form::fields) && !a.is<None>() && !b.is<None>())
+    refuse("an object cannot be compared: compare its attributes");
   if ((a.is<Dtype>() || b.is<Dtype>()) && !a.is<None>() && !b.is<None>() && !is_numeric(a) &&
       !is_numeric(b))
     return to_dtype(a, "this") == to_dtype(b, "this");
@@ -73,10 +83,6 @@ bool are_equal(Context& context, Value const& a, Value const& b) {
   }
   if (!a.is<None>()) refuse("{} cannot be compared", describe(a));
   return true;
-}
-
-Text join(Text const& a, Text const& b) {
-  return make_text(a.text + b.text, a.text.empty() ? b.from_command_line : a.from_command_line);
 }
 
 Tuple join(Context& context, Tuple const& a, Tuple const& b) {
@@ -159,15 +165,24 @@ Array contains(Context& context, Value const& container, Value const& item) {
 
 Value apply_to_objects(Context& context, std::string_view symbol, Value const& left,
                        Value const& right) {
+  if (is_text(left) && is_text(right) && symbol == "+") return join_texts(left, right);
+  if (is_text(left) && symbol == "%")
+    return context.call_function("core.later", {Text{"interpolate"}, left, right});
+  if (left.is<Text>() && right.is<Array>() && symbol == "*")
+    return context.call_function("_repeated_text", {left, right});
+  if (left.is<Array>() && right.is<Text>() && symbol == "*")
+    return context.call_function("_repeated_text", {right, left});
   if (symbol == "==" || symbol == "!=") {
+    if (is_text(left) && is_text(right) && !(left.is<Text>() && right.is<Text>())) {
+      Array const same = compare_texts(context, left, right);
+      return symbol == "==" ? same : ~same;
+    }
     bool const holds = are_equal(context, context.memory->use(left), context.memory->use(right)) ==
                        (symbol == "==");
     return context.plain(context.graph.constant(ops::Scalar::of(holds), false));
   }
-  if (left.is<Text>() && right.is<Text>()) {
-    if (symbol == "+") return join(*left.as<Text>(), *right.as<Text>());
-    if (symbol == "<") return context.number(left.as<Text>()->text < right.as<Text>()->text);
-  }
+  if (is_text(left) && is_text(right) && symbol == "<")
+    return context.number(settled(left).as<Text>()->text < settled(right).as<Text>()->text);
   auto const *left_tuple = left.as<Tuple>(), *right_tuple = right.as<Tuple>();
   if (symbol == "+" && left_tuple != nullptr && right_tuple != nullptr)
     return join(context, *left_tuple, *right_tuple);
@@ -191,9 +206,39 @@ bool is_factor(Value const& value) {
   return value.is<Tuple>() || (shape && shape->size() <= 2);
 }
 
+/// Where an operand is an instance whose class defines the operator. NumPy's own comes first.
+std::optional<Value> apply_method(Context& context, std::string_view symbol, Value const& left,
+                                  Value const& right) {
+  if (symbol.ends_with("in")) {
+    auto const holds = call_special(context, right, "__contains__", {left});
+    if (!holds) return std::nullopt;
+    return apply_unary(context, "not",
+                       symbol == "in" ? apply_unary(context, "not", *holds) : *holds);
+  }
+  std::string const name = method_of(symbol);
+  if (name.empty()) return std::nullopt;
+  if (auto result = call_special(context, left, "__" + name + "__", {right})) return result;
+  if (context.memory->classes.empty() || has_memory(context.memory->peek(left)))
+    return std::nullopt;
+  return call_special(context, right, "__r" + name + "__", {left});
+}
+
 }  // namespace
 
+std::string method_of(std::string_view symbol) {
+  static std::map<std::string_view, std::string_view> const names = {
+      {"+", "add"}, {"-", "sub"}, {"*", "mul"}, {"/", "truediv"}, {"@", "matmul"}, {"**", "pow"}};
+  auto const entry = names.find(symbol);
+  return std::string(entry != names.end() ? entry->second : "");
+}
+
 Array truth_of(Context& context, Value const& value, std::string_view what) {
+  if (!value.is(Form::maybe)) {
+    for (char const* const method : {"__bool__", "__len__"}) {
+      if (auto const own = call_special(context, value, method))
+        return truth_of(context, *own, what);
+    }
+  }
   return to_truth(context,
                   value.is(Form::maybe) ? context.memory->load(value) : context.memory->open(value),
                   what);
@@ -202,6 +247,8 @@ Array truth_of(Context& context, Value const& value, std::string_view what) {
 Value apply_unary(Context& context, std::string_view symbol, Value const& given) {
   std::string const what = fmt::format("the operand of '{}'", symbol);
   if (symbol == "not") return ~truth_of(context, given, what);
+  if (auto own = symbol == "-" ? call_special(context, given, "__neg__") : std::nullopt)
+    return *own;
   Value const operand = context.memory->use(given), x = to_numeric(context, operand, what);
   if (symbol == "+") return made_from(context, x, {&operand, 1});
   Operation const operation = symbol == "-" ? Operation::negative : Operation::invert;
@@ -225,6 +272,7 @@ Value apply_binary(Context& context, std::string_view symbol, Value const& first
     Array const holds = is_same_object(context, first, second);
     return symbol == "is" ? holds : ~holds;
   }
+  if (auto own = apply_method(context, symbol, first, second)) return *own;
   Value const left = operand_beside(context, first, second),
               right = operand_beside(context, second, first);
   if (symbol.ends_with("in")) {
@@ -250,7 +298,8 @@ Value apply_binary(Context& context, std::string_view symbol, Value const& first
 
 Value subscript_object(Context& context, Value const& value, Value const& index) {
   Memory& memory = *context.memory;
-  Value const object = present(context, value), whole = memory.open(object);
+  if (auto item = call_special(context, value, "__getitem__", {index})) return *item;
+  Value const object = present(context, value), whole = settled(memory.open(object));
   Value part = subscript(context, whole, index);
   auto const* const alias = object.as<Alias>();
   if (alias == nullptr) return part;

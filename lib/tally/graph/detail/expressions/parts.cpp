@@ -3,6 +3,7 @@
 #include <tally/graph/detail/builtins/builtins.hpp>
 #include <tally/graph/detail/expressions/arithmetic.hpp>
 #include <tally/graph/detail/expressions/ufuncs.hpp>
+#include <tally/graph/detail/objects/instances.hpp>
 #include <tally/graph/detail/objects/lists.hpp>
 #include <tally/graph/detail/objects/memory.hpp>
 #include <tally/graph/detail/objects/ragged.hpp>
@@ -231,6 +232,11 @@ Value subscript_tuple(Context& context, Tuple const& tuple, Value const& index) 
 
 Value subscript_text(Context& context, Text const& text, Value const& index) {
   auto const size = std::ssize(text.text);
+  if (!index.is<Slice>() && !to_index(index, "the index of a string").constant()) {
+    throw NotStatic(
+        "the index of a string must be known before the run: pass its characters in as an array of "
+        "integers");
+  }
   Span const span = index.is<Slice>()
                         ? resolve(*index.as<Slice>(), size)
                         : Span{static_cast<Index>(place_in(context, index, size)), 1, 1};

@@ -4,6 +4,7 @@
 #include <tally/graph/detail/expressions/arithmetic.hpp>
 #include <tally/graph/detail/expressions/parts.hpp>
 #include <tally/graph/detail/expressions/ufuncs.hpp>
+#include <tally/graph/detail/objects/later.hpp>
 #include <tally/graph/detail/objects/memory.hpp>
 #include <tally/graph/detail/objects/ragged.hpp>
 #include <tally/graph/detail/objects/structure.hpp>
@@ -53,7 +54,7 @@ Compound to_rows(Context& context, Value const& list, Value const& model) {
   std::vector<std::vector<Array>> items;
   if (old != nullptr) {
     rows.items[0] = old->items[0];
-    rows.is_guess = old->is_guess;
+    std::tie(rows.is_guess, rows.has_shrunk) = std::tie(old->is_guess, old->has_shrunk);
     items.push_back(arrays_in(old->items[1]));
   } else {
     for (Value const& item : *items_in(list)) items.push_back(arrays_in(fit(context, item, model)));
@@ -81,7 +82,14 @@ std::optional<Value> common_model(Context& context, std::span<Value const> lists
     }
   }
   for (Value const& list : lists) {
-    if (list.is(Form::rows) && !same_structure(*model, items_in(list)->back())) return std::nullopt;
+    if (!list.is(Form::rows)) continue;
+    // Few functions take rows of Ragged arrays, so writing their loop out is tried first.
+    if (!context.varies_lengths && !same_structure(*model, items_in(list)->back()))
+      return std::nullopt;
+    Value const own = *model_of(context, list);
+    if (!same_structure(*model, own) ||
+        !std::ranges::equal(arrays_in(*model), arrays_in(own), {}, &Array::shape, &Array::shape))
+      return std::nullopt;
   }
   return model;
 }
@@ -98,6 +106,7 @@ Value slice_rows(Context& context, Compound rows, Value const& slice) {
     return resized(part.data, 0, all.shape()[0]);
   });
   rows.most = std::min(rows.most, most);
+  rows.has_shrunk = true;
   return rows;
 }
 
@@ -140,7 +149,7 @@ Value appended(Context& context, Value const& list, Value const& item) {
     context.check(
         last < count,
         fmt::format("this list has outgrown its room of {} items: write record()", room_of(rows)),
-        needs_room);
+        rows.has_shrunk ? needs_short_room : needs_room);
   }
   std::vector<Array> const leaves = arrays_in(fit(context, item, *model));
   auto leaf = leaves.begin();
@@ -199,6 +208,8 @@ Value stack_rows(Context& context, Compound const& rows) {
                     "this list holds None, or numbers among arrays, so it cannot be an array");
       return stacked(maybe->items[0]);
     }
+    if (part.is<Ragged>())
+      throw NotStatic("the items of this list may differ in length: join them with concatenate()");
     if (!part.is<Array>()) refuse("a list of {} cannot be an array", describe(part));
     Ragged all = to_ragged(part);
     all.extents[0] = list_length(context, rows);
@@ -207,12 +218,34 @@ Value stack_rows(Context& context, Compound const& rows) {
   return stacked(rows.items[1]);
 }
 
+Value joined_rows(Context& context, Value const& list) {
+  auto const* const rows = list.as(Form::rows);
+  auto const* const all = rows != nullptr ? rows->items[1].as<Ragged>() : nullptr;
+  if (all == nullptr || !all->extents[0] ||
+      std::ranges::count_if(all->extents, &std::optional<Array>::has_value) > 1)
+    return None{};
+  Shape shape = all->data.shape();
+  Shape const places{shape[0], shape[1]};
+  Array const &extent = *all->extents[0],
+              is_there = extent.rank() > 1
+                             ? extent
+                             : context.coordinate(places, 1) < reshape(extent, {shape[0], 1});
+  shape[1] *= shape[0];
+  shape.erase(shape.begin());
+  Ragged joined = to_ragged(reshape(all->data, shape));
+  joined.data.narrow = all->data.narrow;
+  joined.extents[0] =
+      reshape(is_there & (context.coordinate(places, 0) < list_length(context, list)), {shape[0]});
+  return joined;
+}
+
 Value fit_list(Context& context, Value const& list, Value const& other) {
   auto const model = common_model(context, std::vector{list, other});
   if (!model) return list;
   Compound rows = to_rows(context, list, *model);
   auto const* const others = other.as(Form::rows);
   rows.is_guess = rows.is_guess || (others != nullptr && others->is_guess);
+  rows.has_shrunk = rows.has_shrunk || (others != nullptr && others->has_shrunk);
   return with_room(context, rows, others != nullptr ? room_of(*others) : most_items(other));
 }
 
@@ -227,10 +260,13 @@ Index guess_room(Context& context, Compound const& rows) {
   Index bytes = 1;
   for (Array const& all : arrays_in(rows.items[1]))
     bytes += all.size() / all.shape()[0] * size_of(all.type());
-  return context.room * std::clamp<Index>((Index{16} << 20) / bytes, 1, 1 << 16);
+  Index const usual = std::clamp<Index>((Index{16} << 20) / bytes, 1, 1 << 16);
+  if (!rows.has_shrunk || context.is_deck) return context.room * usual;
+  return context.short_room * std::min<Index>(usual, 16);
 }
 
-std::optional<std::size_t> find_key(Compound const& dict, Value const& key) {
+std::optional<std::size_t> find_key(Compound const& dict, Value const& given) {
+  Value const key = settled(given);
   for (Array const& number : arrays_in(key)) to_constant(number, "the key of a dict");
   std::function<bool(Value const&, Value const&)> const equals = [&](auto& a, auto& b) {
     if (a.template is<Array>() && b.template is<Array>())
@@ -248,7 +284,7 @@ Compound with_entry(Context& context, Compound dict, Value const& key, Value con
   if (auto const place = find_key(dict, key)) {
     dict.items[*place] = value;
   } else {
-    dict.keys.push_back(key);
+    dict.keys.push_back(settled(key));
     dict.items.push_back(value);
   }
   return dict;

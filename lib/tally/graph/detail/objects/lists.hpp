@@ -20,6 +20,8 @@ Value with_moved_item(Context& context, Value const& list, Array const& from, Ar
 Value subscript_rows(Context& context, Compound const& rows, Value const& index);
 /// With a first axis for the items.
 Value stack_rows(Context& context, Compound const& rows);
+/// `np.concatenate` of rows whose items are Ragged along their first axis alone. Otherwise None.
+Value joined_rows(Context& context, Value const& list);
 
 /// As `fit`.
 Value fit_list(Context& context, Value const& list, Value const& other);

@@ -3,6 +3,7 @@
 #include <tally/deck/limits.hpp>
 #include <tally/graph/detail/expressions/arithmetic.hpp>
 #include <tally/graph/detail/expressions/parts.hpp>
+#include <tally/graph/detail/objects/instances.hpp>
 #include <tally/graph/detail/objects/lists.hpp>
 #include <tally/graph/detail/objects/ragged.hpp>
 #include <tally/graph/detail/objects/structure.hpp>
@@ -14,7 +15,9 @@
 namespace tally::graph::detail {
 namespace {
 
-bool is_container(Value const& value) { return is_list(value) || value.is(Form::dict); }
+bool is_container(Value const& value) {
+  return is_list(value) || value.is(Form::dict) || is_mutable_instance(value);
+}
 
 bool is_object(Value const& value) {
   return is_container(value) || (is_numeric(value) && has_memory(value));
@@ -22,7 +25,8 @@ bool is_object(Value const& value) {
 
 /// Whether its items are objects in their own right.
 bool holds_objects(Value const& value) {
-  return items_in(value) != nullptr && !value.is(Form::rows) && !value.is(Form::complex);
+  return items_in(value) != nullptr && !value.is(Form::rows) && !value.is(Form::complex) &&
+         !value.is(Form::later);
 }
 
 /// A view's indices were checked when it was made, and control may not have got there.
@@ -212,7 +216,11 @@ std::optional<Value> Memory::select(Array const& condition, Value const& a, Valu
                                     int owner) {
   if (condition.constant()) return condition.is(true) ? a : b;
   if (a.is<Unusable>() || b.is<Unusable>()) return a.is<Unusable>() ? a : b;
-  if (!has_alias(a) && !has_alias(b)) return select_values(condition, a, b);
+  if (!has_alias(a) && !has_alias(b)) {
+    auto whole = select_values(condition, a, b);
+    // Items that are other strings can only be chosen one by one.
+    if (whole || context_.is_deck || !same_container(a, b) || !holds_objects(a)) return whole;
+  }
   if (identical(a, b)) return a;
   if (same_container(a, b)) {
     auto other = items_in(b)->begin();

@@ -1,6 +1,6 @@
 #pragma once
 
-// The objects that Python's names share: arrays, lists and dicts.
+// The objects that Python's names share: arrays, lists, dicts and instances.
 //
 // Each is a *cell*, which holds an ordinary value, and a write replaces that value. A view is a
 // cell and some steps, so a write through it is an assignment to a part of the cell's array.
@@ -49,8 +49,14 @@ class Memory {
   struct State {
     std::map<int, Cell> cells;
     int next = 0;
+    std::vector<Value> logs;  ///< See later.hpp.
+    std::size_t used_logs = 0;
   };
   State state;
+  std::optional<Alias> logged_calls;  ///< How many there have been, if there can be any.
+  /// For each of the user's, a dict of its members. Each is a function that takes an instance, and
+  /// `NAME=` assigns to a property.
+  std::map<std::string, Compound> classes;
   /// Whether the program has had a transpose, after which NumPy may make arrays in any order.
   bool has_transposed = false;
 

@@ -78,18 +78,6 @@ std::vector<Value> const* items_in(Value const& value) {
   return value.is<Compound>() ? &value.as<Compound>()->items : nullptr;
 }
 
-std::string maker_of(Value const& value) {
-  auto const* const fields = value.as(Form::fields);
-  bool const has_one =
-      fields != nullptr && !fields->keys.empty() && fields->keys.back().as<Text>()->text.empty();
-  return has_one ? fields->items.back().as<Text>()->text : "";
-}
-
-std::optional<Value> as_named_tuple(Context& context, Value const& value) {
-  if (!maker_of(value).starts_with("tuples")) return std::nullopt;
-  return Tuple(context, std::vector(items_in(value)->begin(), items_in(value)->end() - 1));
-}
-
 Value map_items(Context& context, Value const& value,
                 std::function<Value(Value const&)> const& change) {
   auto const* const old = items_in(value);
@@ -100,7 +88,8 @@ Value map_items(Context& context, Value const& value,
   if (auto const* tuple = value.as<Tuple>())
     return Tuple(context, std::move(items), tuple->is_list());
   Compound const& own = *value.as<Compound>();
-  return Compound{own.form, std::move(items), own.keys, own.most, own.is_guess, own.plain};
+  return Compound{own.form,     std::move(items), own.keys,      own.most,
+                  own.is_guess, own.plain,        own.has_shrunk};
 }
 
 Value map_arrays(Context& context, Value const& value,
@@ -171,6 +160,13 @@ Value fit(Context& context, Value const& value, Value const& other) {
     auto next = items_in(other)->begin();
     return map_items(context, value,
                      [&](Value const& item) { return fit(context, item, *next++); });
+  }
+  if (auto const* x = value.as<Array>(), *y = other.as<Array>();
+      context.varies_lengths && x != nullptr && y != nullptr && x->rank() > 0 &&
+      x->rank() == y->rank() && x->shape()[0] != y->shape()[0]) {
+    Ragged counted = to_ragged(value);
+    counted.extents[0] = length_along(counted, 0);
+    return fit_extents(counted, to_ragged(other));
   }
   bool const are_arrays = (value.is<Ragged>() || value.is<Array>()) &&
                           (other.is<Ragged>() || (other.is<Array>() && value.is<Ragged>()));

@@ -8,9 +8,6 @@ namespace tally::graph::detail {
 
 /// Those of a tuple, a list or a Compound. Null for any other value.
 std::vector<Value> const* items_in(Value const& value);
-/// Of an instance of a named tuple or a dataclass, its class, as in Function::result. Else nothing.
-std::string maker_of(Value const& value);
-std::optional<Value> as_named_tuple(Context& context, Value const& value);
 
 /// One of those with `change` applied to each item. Any other value stays as it is.
 Value map_items(Context& context, Value const& value,

@@ -5,6 +5,7 @@
 
 #include <tally/graph/detail/expressions/arithmetic.hpp>
 #include <tally/graph/detail/expressions/ufuncs.hpp>
+#include <tally/graph/detail/objects/instances.hpp>
 #include <tally/graph/detail/python/python.hpp>
 
 #include <algorithm>
@@ -98,7 +99,7 @@ void Evaluator::assign(Expression const& target, Value const& value) {
     Value const whole = evaluate(target.operands[0]);
     assign_item(target, whole, use(target.operands[1]), value, false);
   } else if (target.kind == Syntax::attribute) {
-    assign_attribute(target, value);
+    assign_attribute(target, evaluate(target.operands[0]), value);
   } else {
     unpack(target, value);
   }
@@ -134,6 +135,7 @@ void Evaluator::unpack(Expression const& targets, Value const& value) {
 void Evaluator::assign_item(Expression const& target, Value const& whole, Value const& index,
                             Value const& value, bool is_update) {
   context_.here = target.at;
+  if (call_special(context_, whole, "__setitem__", {index, value})) return;
   Value const object = present(context_, whole), old = memory_.open(object);
   auto const* const alias = object.as<Alias>();
   bool const holds_objects = alias != nullptr && (old.is<Tuple>() || old.is(Form::dict));
@@ -156,20 +158,22 @@ void Evaluator::assign_item(Expression const& target, Value const& whole, Value 
                     : std::nullopt);
 }
 
-void Evaluator::assign_attribute(Expression const& target, Value const& value) {
+void Evaluator::assign_attribute(Expression const& target, Value const& whole, Value const& value) {
   Expression const& owner = target.operands[0];
-  Value const object = evaluate(owner);
+  Value const object = present(context_, whole);
   context_.here = target.at;
   auto const* const alias = object.as<Alias>();
+  if (alias != nullptr && is_mutable_instance(memory_.open(object)))
+    return set_field(context_, *alias, target.text, value);
   // Any other name for the array would have to change its shape too.
   if (target.text == "shape" && owner.kind == Syntax::name &&
-      (alias == nullptr || (alias->cell.use_count() <= 2 && !memory_[*alias].is_argument)))
+      (alias == nullptr || (alias->cell.use_count() <= 3 && !memory_[*alias].is_argument)))
     return assign(owner, context_.call_function("numpy.reshape", {object, value}));
   if (!is_numeric(memory_.open(object)) || (target.text != "real" && target.text != "imag")) {
     throw Lacking(fmt::format("'{}' cannot be assigned to: {}", target.text,
                               target.text == "shape"
                                   ? "write x = x.reshape(shape)"
-                                  : "keep what changes in a variable or a dict"));
+                                  : "keep what changes in a variable, a dict or a plain class"));
   }
   call(Callable{"_assign_part"},
        {{"", object, owner.at, &owner}, {"", Text{target.text}, owner.at}, {"", value, owner.at}});
@@ -177,6 +181,8 @@ void Evaluator::assign_attribute(Expression const& target, Value const& value) {
 
 /// Returns what the target is to hold, which is the same object if that has been changed.
 Value Evaluator::update_object(std::string const& symbol, Value const& old, Value const& operand) {
+  if (auto own = call_special(context_, old, "__i" + method_of(symbol) + "__", {operand}))
+    return *own;
   Value object = old.is(Form::maybe) ? items_in(old)->front() : old;
   Value const content = memory_.peek(object);
   if (is_list(content) && symbol == "+") {
@@ -201,15 +207,22 @@ Value Evaluator::update_object(std::string const& symbol, Value const& old, Valu
 void Evaluator::update(deck::Statement const& statement) {
   Expression const& target = statement.targets[0];
   bool const is_item = target.kind == Syntax::subscript;
-  Value const whole = is_item ? evaluate(target.operands[0]) : None{};
+  bool const is_attribute = target.kind == Syntax::attribute;
+  Value const whole = is_item || is_attribute ? evaluate(target.operands[0]) : None{};
   Value const index = is_item ? use(target.operands[1]) : None{};
   context_.here = target.at;
-  Value const old = is_item ? subscript_object(context_, whole, index) : evaluate(target);
+  Value const old = is_item        ? subscript_object(context_, whole, index)
+                    : is_attribute ? attribute_of(context_, whole, target.text)
+                                   : evaluate(target);
   Value const operand = evaluate_iterable(statement.value);
   Value result = context_.dialect->aliases ? update_object(statement.text, old, operand)
                                            : apply_binary(context_, statement.text, old, operand);
   context_.here = target.at;
-  if (old.is<Alias>() && identical(old, result)) return;
+  // A property's setter, or a `__setitem__`, is called all the same.
+  bool const is_observed = is_attribute
+                               ? has_setter(context_, whole, target.text)
+                               : find_class_member(context_, whole, "__setitem__").has_value();
+  if (old.is<Alias>() && identical(old, result) && !is_observed) return;
   if (auto* const item = std::get_if<Array>(&result.held); item != nullptr && is_item &&
                                                            items_in(whole) != nullptr &&
                                                            old.is<Array>() && has_memory(old)) {
@@ -217,6 +230,7 @@ void Evaluator::update(deck::Statement const& statement) {
     context_.aliases.write(item->reference, context_.place(), std::nullopt);
   }
   if (is_item) return assign_item(target, whole, index, result, true);
+  if (is_attribute && context_.dialect->aliases) return assign_attribute(target, whole, result);
 
   auto const* const array = old.as<Array>();
   if (old.is<Tuple>() && is_list(old))

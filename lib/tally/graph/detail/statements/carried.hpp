@@ -6,6 +6,9 @@
 
 namespace tally::graph::detail {
 
+/// Thrown by a loop that is better off with its first iteration written out.
+struct Unsettled {};
+
 /// A variable that passes from one iteration to the next.
 struct State {
   Variable before;             ///< As the deck left it before the loop.
@@ -17,6 +20,7 @@ struct State {
   /// Of a cell, which of its arrays change. The others are not carried, and so stay constants.
   std::vector<bool> varies;
   int refits = 0;
+  bool has_grown = false;  ///< Whether an array of it has been given room.
 };
 
 struct Stages {
@@ -27,6 +31,11 @@ struct Stages {
 /// is certain, `lengths` gets what the last iteration's count of them is.
 Value reserve(Context& context, Value const& initial, Stages const& stages,
               std::map<NodeId, Array>& lengths);
+
+/// Likewise: `initial` with room in each array that is longer in `end`, if any is.
+std::optional<Value> with_room_to_grow(Context& context, Value const& initial, Value const& end);
+/// `end` with no more room than `initial` has. The run starts again if that is too little.
+Value cut_to_room(Context& context, Value const& end, Value const& initial);
 
 /// Gives a state a structure that can hold `next` too, as `fit` does. Says whether it has changed.
 bool refit_state(Context& context, State& state, Value const& next,

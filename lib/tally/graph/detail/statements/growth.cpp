@@ -1,4 +1,4 @@
-// How much room a loop needs for the lists that it makes longer.
+// How much room a loop needs for the lists and arrays that it makes longer.
 
 #include <tally/graph/detail/statements/carried.hpp>
 
@@ -6,6 +6,7 @@
 #include <tally/graph/detail/expressions/arithmetic.hpp>
 #include <tally/graph/detail/folding.hpp>
 #include <tally/graph/detail/objects/lists.hpp>
+#include <tally/graph/detail/objects/ragged.hpp>
 
 namespace tally::graph::detail {
 namespace {
@@ -35,7 +36,55 @@ std::optional<Index> total_of(Graph const& graph, Loop const& loop, Terms const&
   return total;
 }
 
+/// `a` with `change` applied to each array whose room along its first axis is not that of its like
+/// in `b`.
+Value map_unequal(Context& context, Value const& a, Value const& b,
+                  std::function<Value(Ragged const&, Ragged const&)> const& change) {
+  if (same_container(a, b) && !a.is(Form::rows)) {
+    auto other = items_in(b)->begin();
+    return map_items(context, a, [&](Value const& item) {
+      return map_unequal(context, item, *other++, change);
+    });
+  }
+  if (!(a.is<Array>() || a.is<Ragged>()) || !(b.is<Array>() || b.is<Ragged>())) return a;
+  Ragged const x = to_ragged(a), y = to_ragged(b);
+  bool const differs =
+      x.data.rank() > 0 && x.data.rank() == y.data.rank() && x.data.shape()[0] != y.data.shape()[0];
+  return differs ? change(x, y) : a;
+}
+
+Ragged with_rows(Ragged x, Index room) {
+  x = packed(x, 0);
+  x.extents[0] = length_along(x, 0);
+  x.data = resized(x.data, 0, room);
+  x.is_window = false;
+  return x;
+}
+
 }  // namespace
+
+std::optional<Value> with_room_to_grow(Context& context, Value const& initial, Value const& end) {
+  constexpr Index usual_iterations = 64;
+  Loop const& loop = context.nest.loop();
+  Index const iterations = std::min(loop.count, usual_iterations * context.short_room);
+  bool grows = false;
+  Value wider = map_unequal(context, initial, end, [&](Ragged const& x, Ragged const& y) {
+    Index const room = x.data.shape()[0], each = y.data.shape()[0] - room;
+    grows = grows || each > 0;
+    return each > 0 ? Value(with_rows(x, room + each * iterations)) : simplified(x);
+  });
+  return grows ? std::optional(std::move(wider)) : std::nullopt;
+}
+
+Value cut_to_room(Context& context, Value const& end, Value const& initial) {
+  return map_unequal(context, end, initial, [&](Ragged const& x, Ragged const& y) {
+    Index const room = y.data.shape()[0];
+    if (!y.extents[0] || x.data.shape()[0] < room) return simplified(x);
+    context.check(context.extent(room) < length_along(x, 0), "this array has outgrown its room",
+                  needs_short_room);
+    return Value(with_rows(x, room));
+  });
+}
 
 Value reserve(Context& context, Value const& initial, Stages const& stages,
               std::map<NodeId, Array>& lengths) {
@@ -50,6 +99,13 @@ Value reserve(Context& context, Value const& initial, Stages const& stages,
                  difference(context.graph, count_in(context, end), count_in(context, top)));
     Index total = exact.value_or(loop.count > endless / each ? endless : each * loop.count);
     Compound wider = *rows;
+    // Only a later trial may get as far as taking an item away, when the room is the usual already.
+    if (wider.has_shrunk && top.is(Form::rows) && !top.as<Compound>()->has_shrunk) {
+      wider.most = most_items(before);
+      wider.items[1] = map_arrays(context, wider.items[1], [&](Array const& all) {
+        return resized(all, 0, std::max<Index>(wider.most, 1));
+      });
+    }
     if (exact && loop.count != endless && !loop.ends_early()) {
       lengths[count_in(context, end)] =
           context.plain(count_in(context, before)) + context.extent(total);

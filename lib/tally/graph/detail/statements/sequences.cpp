@@ -4,6 +4,8 @@
 #include <tally/graph/detail/builtins/builtins.hpp>
 #include <tally/graph/detail/expressions/arithmetic.hpp>
 #include <tally/graph/detail/expressions/evaluator.hpp>
+#include <tally/graph/detail/objects/instances.hpp>
+#include <tally/graph/detail/objects/later.hpp>
 #include <tally/graph/detail/objects/lists.hpp>
 #include <tally/graph/detail/objects/ragged.hpp>
 
@@ -93,7 +95,9 @@ Value start_steps(Context const& context, deck::Expression const& call) {
 }
 
 Sequence read_sequence(Context& context, Value const& iterable) {
-  Value const value = context.memory->open(iterable);
+  if (auto const items = call_special(context, iterable, "__iter__"))
+    return read_sequence(context, context.memory->own(*items));
+  Value const value = settled(context.memory->open(iterable));
   if (auto const items = as_named_tuple(context, value)) return read_sequence(context, *items);
   if (auto const* range = value.as<Range>()) return read_range(context, *range);
   if (auto const* zip = value.as(Form::zip)) return read_zip(context, zip->items);

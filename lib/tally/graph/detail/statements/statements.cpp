@@ -100,6 +100,16 @@ void Statements::lower_failure(Statement const& statement) {
   evaluator_.frame().has_returned = true;
 }
 
+void Statements::lower_try(Statement const& statement) {
+  bool const outer = std::exchange(context_.is_in_try, true);
+  try {
+    lower(statement.body);
+  } catch (Raised const& error) {
+    refuse("{}{}", error.what(), cannot_catch);
+  }
+  context_.is_in_try = outer;
+}
+
 void Statements::lower_statement(Statement const& statement) {
   if (evaluator_.in_function() && !context_.dialect->aliases) evaluator_.make_local(statement);
   switch (statement.kind) {
@@ -113,6 +123,7 @@ void Statements::lower_statement(Statement const& statement) {
       evaluator_.frame().has_jumped = evaluator_.frame().innermost->is_unrolled;
       return;
     case Statement::Kind::failure: return lower_failure(statement);
+    case Statement::Kind::attempt: return lower_try(statement);
     case Statement::Kind::choice: return lower_choice(statement);
     case Statement::Kind::definition:
       if (!evaluator_.in_function()) require_certainty("a 'def'");

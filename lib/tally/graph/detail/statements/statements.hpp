@@ -6,11 +6,9 @@
 // is a `break`, and then a `return` after the loop.
 
 #include <tally/graph/detail/expressions/evaluator.hpp>
+#include <tally/graph/detail/statements/carried.hpp>
 
 namespace tally::graph::detail {
-
-/// Thrown by a loop that is better off with its first iteration written out.
-struct Unsettled {};
 
 class Statements {
  public:
@@ -37,6 +35,7 @@ class Statements {
   void lower_statement(deck::Statement const& statement);
   void pass_over(deck::Statement const& statement);
   void lower_failure(deck::Statement const& statement);
+  void lower_try(deck::Statement const& statement);
   void lower_parameter(deck::Statement const& statement);
   void lower_expression(deck::Expression const& expression);
   void lower_outputs(deck::Expression const& call, bool is_record);

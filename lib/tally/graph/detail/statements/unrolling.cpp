@@ -153,6 +153,7 @@ class Statements::Attempt {
         doubts_(context_.doubts.size()),
         events_(context_.aliases.size()),
         unrolled_(context_.unrolled),
+        is_in_try_(context_.is_in_try),
         levels_(context_.nest.levels()),
         flow_(context_.flow),
         memory_(context_.memory->state),
@@ -170,6 +171,7 @@ class Statements::Attempt {
     context_.nest.levels() = levels_;
     std::tie(context_.flow, context_.unrolled, context_.memory->state) =
         std::tie(flow_, unrolled_, memory_);
+    context_.is_in_try = is_in_try_;
     frame_ = saved_frame_;
     for (auto const& [open, saved] : iterations_) *open = saved;
     here_.go_back();
@@ -184,6 +186,7 @@ class Statements::Attempt {
   Region top_;
   std::size_t checks_, doubts_, events_;
   Index unrolled_;
+  bool is_in_try_;
   std::vector<Nest::Level> levels_;
   Flow flow_;
   Memory::State memory_;

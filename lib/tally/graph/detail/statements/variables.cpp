@@ -2,6 +2,7 @@
 
 #include <tally/graph/detail/expressions/arithmetic.hpp>
 #include <tally/graph/detail/expressions/ufuncs.hpp>
+#include <tally/graph/detail/objects/later.hpp>
 #include <tally/graph/detail/python/python.hpp>
 
 #include <algorithm>
@@ -125,6 +126,8 @@ std::vector<Outcome> outcomes_at(std::string const& name, std::span<Jump const> 
 
 std::optional<Value> select_values(Array const& condition, Value const& a, Value const& b) {
   Context& context = *condition.context;
+  if (is_text(a) && is_text(b) && !context.is_deck && !identical(a, b))
+    return choose_text(condition, a, b);
   Value const first = fit(context, a, b), second = fit(context, b, a);
   if (!are_selectable(first, second)) return std::nullopt;
   std::vector<Array> const right = arrays_in(second);
