@@ -31,6 +31,8 @@ TEST(Refusals, Names) {
        {"a = v(1)", "'v' is a variable"},
        {"a = np.random.rand(3)", "write uniform(shape)"},
        {"print(d)", "write record(name=value)"},
+       {"import collections; a = collections.defaultdict(int)", "only in tally.jit"},
+       {"a = load(f'run_{len(d):03d}_{1 / 2}_{2.5:.2f}.npy')", "_0.5_2.50.npy"},
        {"a = external('u')", "needs a host program"},
        {"for i in steps(): pass", "needs a host program"}});
 }
