@@ -8,6 +8,7 @@ import builtins
 import cmath
 import collections
 import copy
+import dataclasses
 import functools
 import itertools
 import math
@@ -21,10 +22,12 @@ import numpy as np
 from . import _arrays, _classes, _core, _effects, _source
 from ._text import lacking, quote
 
+_SERIES = ("polynomial", "chebyshev", "legendre", "laguerre", "hermite", "hermite_e")
 _MODULES = {
     module.__name__: module
     for module in (np, np.linalg, np.fft, np.lib.stride_tricks, math, cmath)
-    + (itertools, functools, operator, collections, copy)
+    + (np.polynomial, *(getattr(np.polynomial, name) for name in _SERIES))
+    + (itertools, functools, operator, collections, copy, dataclasses)
 } | {"python": builtins}
 _LIBRARIES = {
     "numpy",
@@ -35,6 +38,7 @@ _LIBRARIES = {
     "operator",
     "collections",
     "copy",
+    "dataclasses",
     "scipy",
     "numba",
     "time",
@@ -223,6 +227,8 @@ class Call:
         if _effects.is_effect(value):
             return f"_deferred({self._add_effect(value)})"
         name = getattr(value, "__name__", type(value).__name__)
+        if value is dataclasses.replace:
+            self.attributes.add(name)
         for prefix, module in _MODULES.items():
             if vars(module).get(name) is value:
                 return f"core.module('{prefix}.{name}')"

@@ -24,7 +24,15 @@ _SPECIAL = frozenset(
 )
 """The methods that Python calls for its syntax, and that tally calls too."""
 
-_HOOKS = ("__new__", "__getattr__", "__getattribute__", "__setattr__", "__del__")
+_HOOKS = (
+    "__new__",
+    "__getattr__",
+    "__getattribute__",
+    "__setattr__",
+    "__del__",
+    "__copy__",
+    "__deepcopy__",
+)
 _MEMBERS = FunctionType | property | classmethod | staticmethod | functools.cached_property
 
 
@@ -175,7 +183,8 @@ class Classes:
     def _getters(self, kind: type) -> dict[str, str]:
         getters = {}
         for name, member in _members_of(kind.__mro__[:-1]).items():
-            if name not in self._attributes and not (name in _SPECIAL and _is_written(member)):
+            is_wanted = name in self._attributes or (name in _SPECIAL and _is_written(member))
+            if not is_wanted or (_is_named_tuple(kind) and name in ("_replace", "_asdict")):
                 continue
             if isinstance(member, property):
                 getters[name] = self._describe(member.fget)
@@ -186,6 +195,17 @@ class Classes:
                 if isinstance(member, classmethod):
                     self._describe(kind)
                 getters[name] = f"(lambda self: {self._for_class(member, self._name(kind))})"
+        if _is_named_tuple(kind):
+            getters["_replace"] = (
+                "(lambda self: lambda **named: _made({**core.vars(self), **named}))"
+            )
+            getters["_asdict"] = "(lambda self: lambda: dict(list(core.vars(self).items())[1:]))"
+        elif dataclasses.is_dataclass(kind) and "replace" in self._attributes:
+            self._describe(kind)
+            old = _dict_of({f.name: f"self.{f.name}" for f in dataclasses.fields(kind) if f.init})
+            getters["__replace__"] = (
+                f"(lambda self: lambda **named: {self._name(kind)}(**{{**{old}, **named}}))"
+            )
         return getters
 
     def _for_class(self, member: Any, owner: str) -> str:

@@ -59,11 +59,13 @@ _NAMES: dict[str, Any] = {
     "set_fields": _set_fields,
     "play": _play,
     "dtype": np.dtype,
+    "poly1d": lambda coeffs: np.poly1d(coeffs),
+    "Polynomial": np.polynomial.Polynomial,
     "deque": collections.deque,
     "defaultdict": lambda default_factory, entries: collections.defaultdict(
         default_factory, entries
     ),
-    "choose": lambda condition, first, second: first if condition else second,
+    "pick": lambda index, *choices: choices[index],
     "join": lambda *parts: "".join(parts),
     "repeat": operator.mul,
     "interpolate": operator.mod,

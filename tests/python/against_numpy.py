@@ -45,6 +45,10 @@ def assert_same(got, expected, where="result"):
             else (got == expected).all()
         )
         assert is_same, f"{where}: {got} is not {expected}"
+    elif isinstance(expected, np.poly1d):
+        assert_same(got.coeffs, expected.coeffs, where)
+    elif isinstance(expected, np.polynomial.Polynomial):
+        assert_same((got.coef, got.domain), (expected.coef, expected.domain), where)
     elif hasattr(expected, "__dict__") and not isinstance(expected, type):
         assert_same(vars(got), vars(expected), f"vars({where})")
     else:

@@ -6,7 +6,7 @@ import copy
 import functools
 import itertools
 import operator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from types import SimpleNamespace
 from typing import NamedTuple
 
@@ -198,6 +198,43 @@ def copied(x):
     return deep, shallow
 
 
+def copied_with_changes(x):
+    first, grid = Momentum(x)(2), Grid(4)
+    second, third = copy.deepcopy(first), copy.copy(first)
+    first(3)
+    point = Point(1.0, 2.0)._replace(y=x[0])
+    return second, third.weights, third.steps, replace(grid, length=x[1]), point, point._asdict()
+
+
+class Count:
+    def __init__(self, value):
+        self.value = value
+
+    def __add__(self, more):
+        return Count(self.value + more)
+
+
+class OtherCount(Count):
+    def __radd__(self, other):
+        return self
+
+
+def updated_by_its_add(x):
+    first = count = Count(0.0)
+    for v in np.tile(x, 9):
+        count += v
+    return first, count
+
+
+def changed_after_it_is_listed(x):
+    counts, records, pairs = [], [], []
+    for v in np.tile(x, 9):
+        count, record, pair = Count(0.0), {"v": 0.0}, [0.0, 0.0]
+        counts.append(count), records.append(record), pairs.append(pair)
+        count.value = record["v"] = pair[1] = v
+    return counts, records, pairs
+
+
 def with_functions_of_functions(x):
     scaled = functools.partial(np.clip, a_max=3)
     return (
@@ -223,6 +260,9 @@ def with_functions_of_functions(x):
         in_a_queue,
         in_a_defaultdict,
         copied,
+        copied_with_changes,
+        updated_by_its_add,
+        changed_after_it_is_listed,
         with_functions_of_functions,
     ],
 )
@@ -249,6 +289,15 @@ def test_an_instance_keeps_its_arrays_and_is_returned_as_itself():
     assert own.weights is weights and own.steps == 1
 
 
+def test_what_an_instance_is_given_is_what_is_returned():
+    def job(given):
+        given.value = given.value + 1
+        return given.value
+
+    own = Count(X)
+    assert tally.jit(job)(own) is own.value
+
+
 class Watched:
     def __setattr__(self, name, value):
         raise AssertionError
@@ -259,6 +308,8 @@ class Watched:
     [
         (lambda x: Watched(), "making a Watched"),
         (lambda x: collections.Counter(x), "Counter is not supported"),
+        (lambda x: (Count(1.0) if x[0] > 0 else OtherCount(2.0)).value, "one shape and type"),
+        (lambda x: Count(1.0) + OtherCount(2.0), "both operands"),
         (lambda x: Grid(2) == 2, "compare its attributes"),
         (lambda x: collections.deque(x) + collections.deque(x), "not defined"),
         (lambda x: copy.deepcopy([x, x]), "no object twice"),

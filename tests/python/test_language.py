@@ -101,6 +101,52 @@ k, status = settle(float(x[1]))
 verdict = "up" if x[0] > 0 else "flat" if x[0] == 0 else "down"
 return k, status == "converged", verdict != "flat", f"{status} and {verdict}", settle(1e30 * x[1])
 
+# a long loop carries and lists strings
+status, labels, pairs = "", [], []
+for k in range(1100):
+    if x[k % 6] > 8:
+        status = "high"
+        labels.append("top")
+    elif x[k % 6] < 0 and k < 1090:
+        status = "low"
+        labels.append(("z", "b", "c")[k % 3])
+        pairs.append((k, "one" if k % 4 else status))
+        pairs.append((k, "next"))
+labels.append("end")
+return status, status == "high", bool(status), labels, labels[5] == "top", pairs[-9:]
+
+# the best so far has more keys than the first
+best, none = {"score": -np.inf}, {"score": np.inf}
+for k in range(1100):
+    score = x[k % 6] - k / 900
+    if score > best["score"]:
+        best = {"score": score, "k": k, "x": x * k}
+    if score > none["score"]:
+        none = {"score": score, "k": k}
+return best, best["k"], none
+
+# strings are indexed in a loop
+a, b, same = "GATTACA" * 3, "CATTAG" * 4, 0
+for i in range(len(a)):
+    for j in range(len(b)):
+        same += (a[i] == b[-j]) + (a[i] != "T")
+return same, "".join("ACGT"[int(v) % 4] for v in x)
+
+# an array starts as a list or as a row
+values, rows = [], x
+while x[1] > 1e-3:
+    x = x * 0.9
+    values = np.append(values, x[1])
+    rows = np.vstack((rows, x))
+return values, rows, rows.mean(axis=0)
+
+# an array stays a list if nothing is added
+values = []
+while x[1] > 99:
+    x = x * 0.9
+    values = np.append(values, x[1])
+return values
+
 # arrays grow for as long as data says
 times = np.array([])
 while x[1] > 1e-3:
@@ -339,6 +385,32 @@ needed before the run
 return [slice(int(x[1]), 3) for k in range(1) if x[k] < 0]
 cannot be returned
 
+# a dict that changes after a list may have taken it
+record, records = {"v": 0.0}, []
+if x[0] < 0:
+    records.append(record)
+record["v"] = 5.0
+return records
+copy()
+
+# a generator with an effect, where Python stops early
+seen = []
+return any(seen.append(v) or v > 0 for v in x), seen
+write a plain loop
+
+# an iterator of what its loop changes
+for (k,), v in np.ndenumerate(x):
+    x[(k + 1) % 6] += v
+write a plain loop
+
+# the length of a string that is not ASCII
+return len("\u00e9")
+not ASCII
+
+# eigenvectors of a complex matrix that are not unique
+return np.linalg.eigh(np.eye(6) + 1j * np.outer(x, x[::-1]) - 1j * np.outer(x[::-1], x))
+eigenvalues that differ
+
 # a set
 return set(x)
 np.unique
@@ -349,7 +421,7 @@ pass them in
 
 # shapes that change for too long
 for i in range(5000):
-    x = np.zeros((2, 2)) if x.ndim == 1 else x.ravel()
+    x = x.reshape(2, 3) if i == 0 else x.T
 return x
 limit of 1024
 """

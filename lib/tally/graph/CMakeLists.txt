@@ -65,6 +65,7 @@ tally_add_layer(
           detail/statements/carried_objects.cpp
           detail/statements/carried_states.cpp
           detail/statements/growth.cpp
+          detail/statements/iterators.cpp
           detail/statements/loops.cpp
           detail/statements/nest.cpp
           detail/statements/parameters.cpp

@@ -165,8 +165,11 @@ Function lower_function(FunctionCall const& call) {
   Function function;
   detail::survey(parsed.sources, [&](detail::Context& first) {
     try {
+      first.may_list_ragged = true;
       detail::lower_call(first, call, parsed, function);
-    } catch (detail::NotStatic const&) {
+    } catch (InputError const& error) {
+      if (dynamic_cast<detail::NotStatic const*>(&error) == nullptr && !first.has_listed_ragged)
+        throw;
       enum Resort { assume_branches, unroll, vary_lengths };
       for (Resort const resort : {assume_branches, unroll, vary_lengths}) {
         Program program;
@@ -174,7 +177,7 @@ Function lower_function(FunctionCall const& call) {
         context.refusals = first.refusals;
         context.assumes_branches = true;
         context.unrolls_eagerly = resort == unroll;
-        context.varies_lengths = resort == vary_lengths;
+        context.varies_lengths = context.may_list_ragged = resort == vary_lengths;
         try {
           return detail::lower_call(context, call, parsed, function);
         } catch (InputError const&) {  // The first refusal stands.

@@ -99,9 +99,10 @@ class Context {
   std::map<NodeId, ops::Scalar> assumptions;
   bool assumes_branches = false;  ///< Whether an `if` on those floats is decided now.
   bool unrolls_eagerly = false;   ///< Whether every loop within the limit is written out.
-  /// Whether an array that a branch or a loop gives other lengths becomes a Ragged, and a
-  /// loop can list those.
+  /// Whether an array that a branch or a loop gives other lengths becomes a Ragged.
   bool varies_lengths = false;
+  /// Whether a loop may list Ragged arrays without being written out. Few functions take that list.
+  bool may_list_ragged = false, has_listed_ragged = false;
 
   /// What has been opened or uploaded already, by a key that describes it whole.
   std::map<std::string, Array> inputs;

@@ -145,8 +145,8 @@ std::string explain_lack(std::string const& name) {
       return fmt::format("{} is not supported: {}", shown, mend);
   }
   return shown +
-         " is not supported: compute it outside and pass it in, or write it with what `tally "
-         "functions` lists";
+         " is not supported: write it with what `tally functions` lists, or call it before or "
+         "after";
 }
 
 }  // namespace detail

@@ -25,6 +25,10 @@ class ResultWriter {
 
   std::string write_all(Value const& result) {
     for (int const cell : memory_.cells_in(result)) ++uses_[cell];
+    for (Value const& container : shared_.containers) {
+      if (!container.is<Alias>() || memory_[*container.as<Alias>()].writes == 0) continue;
+      for (int const cell : memory_.cells_in(container)) ++uses_[cell];
+    }
     std::string changes;
     for (auto const& [letter, objects] :
          {std::pair{'a', &shared_.arrays}, {'c', &shared_.containers}}) {
@@ -166,7 +170,7 @@ class ResultWriter {
     if (auto const* slice = value.as<Slice>()) {
       auto const bound = [&](auto const& own) { return own ? write(*own) : "None"; };
       return fmt::format("slice({}, {}, {})", bound(slice->start), bound(slice->stop),
-                         slice->step.value_or(1));
+                         slice->step ? std::to_string(*slice->step) : "None");
     }
     refuse("{} cannot be returned: return numbers and arrays, in tuples, lists or dicts",
            describe(value));

@@ -89,6 +89,12 @@ Text make_text(std::string text, bool from_command_line) {
   return {std::move(text), from_command_line};
 }
 
+void require_ascii(Context const& context, Text const& text) {
+  if (context.here.source != deck::library_source &&
+      std::ranges::any_of(text.text, [](unsigned char byte) { return byte > 127; }))
+    refuse("a string that is not ASCII cannot be counted or indexed: write a tuple of its letters");
+}
+
 Tuple::Tuple(Context& context, std::vector<Value> items, bool is_list)
     : items_(std::make_shared<std::vector<Value>>(std::move(items))), is_list_(is_list) {
   for (Value const& item : *items_) count(item);
@@ -263,6 +269,8 @@ Dtype to_dtype(Value const& value, std::string_view what) {
   if (auto const* type = value.as<Callable>(); type != nullptr && type->name.starts_with("python."))
     name = std::string_view(type->name).substr(type->name.find('.') + 1);
   if (auto const dtype = find_dtype(name)) return *dtype;
+  if (is_list(value))
+    refuse("structured types are not supported: keep an array for each field, in a dict");
   refuse("{} must be a type of numbers, such as float64, not {}", what, describe(value));
 }
 

@@ -19,6 +19,8 @@ struct Text {
 
 /// Refuses a string that is too long.
 Text make_text(std::string text, bool from_command_line);
+/// For the user's lengths and indices, which count characters where a Text has bytes.
+void require_ascii(Context const& context, Text const& text);
 
 struct Slice {
   std::optional<Array> start, stop;  ///< Plain integers.

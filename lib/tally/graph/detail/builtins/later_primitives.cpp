@@ -43,6 +43,12 @@ void add_later_primitives(Primitives& table) {
   using Objects = std::vector<Value>;
   table["python.str"] = {lower_str, true};
   table["python.format"] = {lower_format, true};
+  table["python.ord"] = {[](Context& context, Objects const& x) -> Value {
+    Value const text = x.size() == 1 ? settled(x[0]) : Value();
+    if (!text.is<Text>() || text.as<Text>()->text.size() != 1)
+      refuse("ord() takes one ASCII character");
+    return context.number(text.as<Text>()->text[0]);
+  }};
   table["core.later"] = {[](Context& context, Objects const& x) {
                            return text_from(context, x[0].as<Text>()->text,
                                             Objects(x.begin() + 1, x.end()));

@@ -238,6 +238,15 @@ void add_object_primitives(Primitives& table) {
                             return fields;
                           },
                           true};
+  // The reverse, for an instance. Otherwise None.
+  table["core.vars"] = {[](Context& context, Objects const& x) -> Value {
+                          Value const own = context.memory->open(x[0]);
+                          if (class_of_instance(own).empty()) return None{};
+                          return Compound{Form::dict, *items_in(own), own.as<Compound>()->keys};
+                        },
+                        true};
+  table["core.is_object"] = {
+      [](Context& context, Objects const& x) { return known(context, x[0].is<Alias>()); }, true};
   table["core.define_class"] = {[](Context& context, Objects const& x) -> Value {
     context.memory->classes[text_of(x[0])] = *x[1].as<Compound>();
     return None{};

@@ -9,6 +9,7 @@
 #include <tally/graph/detail/builtins/primitives.hpp>
 #include <tally/graph/detail/expressions/ufuncs.hpp>
 #include <tally/graph/detail/python/python.hpp>
+#include <tally/graph/detail/statements/iterators.hpp>
 
 #include <algorithm>
 #include <utility>
@@ -84,7 +85,10 @@ std::vector<Argument> Evaluator::evaluate_arguments(Expression const& call) {
     bool const has_name = argument.kind == Syntax::keyword,
                is_starred = argument.kind == Syntax::starred;
     Expression const& own = has_name || is_starred ? argument.operands[0] : argument;
+    EagerItems const items(context_, own);
     Value const value = evaluate_iterable(own);
+    if (call.is_call_of("any") || call.is_call_of("all") || call.is_call_of("next"))
+      items.require_no_effect();
     if (!is_starred) {
       arguments.push_back({has_name ? argument.text : "", value, argument.at, &own});
     } else if (argument.text == "*") {

@@ -79,6 +79,7 @@ class Evaluator {
   /// In names.cpp: the refusals of the functions and the syntax that tally lacks, in a statement
   /// that is not lowered and in the functions that it names.
   std::map<Place, std::string> find_lacks(deck::Statement const& statement);
+  Variable const* find(std::string_view name, Frame const** owner = nullptr) const;
   /// Whether an expression reads a name that a refused statement would have assigned.
   bool is_spoilt(deck::Expression const& expression) const;
 
@@ -96,7 +97,6 @@ class Evaluator {
   Value evaluate_conditional(deck::Expression const& expression);
 
   // In names.cpp.
-  Variable const* find(std::string_view name, Frame const** owner = nullptr) const;
   Value read(deck::Expression const& name);
   Value read_built_in(deck::Expression const& name);
   Value evaluate_attribute(deck::Expression const& attribute);

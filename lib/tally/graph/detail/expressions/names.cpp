@@ -71,7 +71,9 @@ Value Evaluator::read_built_in(Expression const& expression) {
       whole && is_function(*whole))
     return Callable{*whole};
   if (!in_deck && has_mend("python." + name)) throw Lacking(explain_lack("python." + name));
-  if (!in_deck) throw Lacking(fmt::format("unknown name '{}'", name));
+  if (!in_deck)
+    throw Lacking(
+        fmt::format("'{}' is not assigned, or is one of Python's that tally lacks", name));
   if (builtins().contains(name))
     refuse("'{0}' is a function, not a value: call it, as in {0}(x)", name);
   std::vector<std::string_view> known{"True",    "False", "None", "float32",

@@ -119,7 +119,7 @@ bool is_arithmetic(Value const& a, Value const& b) {
 Value operand_beside(Context& context, Value const& value, Value const& other) {
   Memory& memory = *context.memory;
   auto const* const maybe = value.as(Form::maybe);
-  if (maybe == nullptr || maybe->items[2].is<None>()) return memory.open(value);
+  if (maybe == nullptr || !is_plain(maybe->items[2])) return memory.open(value);
   Value const own = memory.use(maybe->items[0]);
   std::vector<Array> const beside = arrays_in(memory.load(other));
   if (beside.empty() || beside[0].shape() != arrays_in(own)[0].shape()) return memory.open(value);
@@ -217,6 +217,12 @@ std::optional<Value> apply_method(Context& context, std::string_view symbol, Val
   }
   std::string const name = method_of(symbol);
   if (name.empty()) return std::nullopt;
+  // Python would ask a subclass on the right first.
+  if (find_class_member(context, left, "__" + name + "__") &&
+      find_class_member(context, right, "__r" + name + "__") &&
+      class_of_instance(context.memory->open(left)) !=
+          class_of_instance(context.memory->open(right)))
+    refuse("the classes of both operands define '{}': call the method that is meant", symbol);
   if (auto result = call_special(context, left, "__" + name + "__", {right})) return result;
   if (context.memory->classes.empty() || has_memory(context.memory->peek(left)))
     return std::nullopt;
@@ -233,6 +239,7 @@ std::string method_of(std::string_view symbol) {
 }
 
 Array truth_of(Context& context, Value const& value, std::string_view what) {
+  if (value.is(Form::later)) return ~compare_texts(context, value, Text{});
   if (!value.is(Form::maybe)) {
     for (char const* const method : {"__bool__", "__len__"}) {
       if (auto const own = call_special(context, value, method))
@@ -299,6 +306,16 @@ Value apply_binary(Context& context, std::string_view symbol, Value const& first
 Value subscript_object(Context& context, Value const& value, Value const& index) {
   Memory& memory = *context.memory;
   if (auto item = call_special(context, value, "__getitem__", {index})) return *item;
+  // A dict that will have more keys is as good as that one, for those that both have.
+  if (auto const* maybe = value.as(Form::maybe)) {
+    Value const small = memory.peek(maybe->items[2]);
+    if (small.is(Form::dict) && find_key(*small.as<Compound>(), index)) {
+      if (auto item = memory.select(*maybe->items[1].as<Array>(),
+                                    subscript_object(context, maybe->items[0], index),
+                                    subscript_object(context, maybe->items[2], index)))
+        return *item;
+    }
+  }
   Value const object = present(context, value), whole = settled(memory.open(object));
   Value part = subscript(context, whole, index);
   auto const* const alias = object.as<Alias>();

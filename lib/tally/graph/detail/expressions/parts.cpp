@@ -4,6 +4,7 @@
 #include <tally/graph/detail/expressions/arithmetic.hpp>
 #include <tally/graph/detail/expressions/ufuncs.hpp>
 #include <tally/graph/detail/objects/instances.hpp>
+#include <tally/graph/detail/objects/later.hpp>
 #include <tally/graph/detail/objects/lists.hpp>
 #include <tally/graph/detail/objects/memory.hpp>
 #include <tally/graph/detail/objects/ragged.hpp>
@@ -232,10 +233,16 @@ Value subscript_tuple(Context& context, Tuple const& tuple, Value const& index) 
 
 Value subscript_text(Context& context, Text const& text, Value const& index) {
   auto const size = std::ssize(text.text);
-  if (!index.is<Slice>() && !to_index(index, "the index of a string").constant()) {
-    throw NotStatic(
-        "the index of a string must be known before the run: pass its characters in as an array of "
-        "integers");
+  require_ascii(context, text);
+  if (!context.is_deck && !index.is<Slice>() && !to_index(index, "an index").constant()) {
+    std::set<std::string> letters;
+    for (char const letter : text.text) letters.emplace(1, letter);
+    std::vector<Value> places;
+    places.reserve(size);
+    for (char const letter : text.text)
+      places.emplace_back(context.number(std::distance(letters.begin(), letters.find({letter}))));
+    return make_pick(*subscript(context, Tuple(context, std::move(places)), index).as<Array>(),
+                     letters);
   }
   Span const span = index.is<Slice>()
                         ? resolve(*index.as<Slice>(), size)

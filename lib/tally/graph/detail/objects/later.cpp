@@ -20,6 +20,17 @@ std::span<Value const> arguments_of(Value const& call) {
   return std::span(*items_in(call)).subspan(1);
 }
 
+/// The strings that a value may be, if they are all known.
+std::vector<std::string> choices_of(Value const& value) {
+  std::vector<std::string> texts;
+  for (Value const& own :
+       is_call(value, "pick") ? arguments_of(value).subspan(1) : std::span(&value, 1)) {
+    if (!own.is<Text>()) return {};
+    texts.push_back(own.as<Text>()->text);
+  }
+  return texts;
+}
+
 /// Python's `format`, for the formats that fmt reads in the same way.
 std::optional<std::string> format_number(ops::Scalar const& number, std::string const& format) {
   auto const real = number.as<double>();
@@ -50,10 +61,9 @@ std::optional<Text> known_text(Value const& value, bool may_assume) {
     if (x == nullptr || x->has_memory() || x->narrow == Dtype::uint64) return std::nullopt;
     return x->context->settle(*x, may_assume).constant();
   };
-  if (is_call(value, "choose")) {
-    auto const condition = known_number();
-    return condition ? known_text(arguments[condition->as<bool>() ? 1 : 2], may_assume)
-                     : std::nullopt;
+  if (is_call(value, "pick")) {
+    auto const index = known_number();
+    return index ? known_text(arguments[1 + index->as<Index>()], may_assume) : std::nullopt;
   }
   if (is_call(value, "join")) {
     std::string all;
@@ -104,16 +114,41 @@ Value join_texts(Value const& a, Value const& b) {
   return later("join", std::move(parts));
 }
 
-Value choose_text(Array const& condition, Value const& a, Value const& b) {
-  return later("choose", {plain_if_scalar(condition), a, b});
+Value make_pick(Array const& index, std::set<std::string> const& texts) {
+  Compound pick{Form::later, {Text{"pick"}, index}};
+  pick.items.reserve(texts.size() + 2);
+  for (std::string const& text : texts) pick.items.emplace_back(Text{text});
+  return pick;
+}
+
+std::optional<Value> fit_text(Context& context, Value const& value, Value const& other) {
+  auto const own = choices_of(value), others = choices_of(other);
+  if (own.empty() || others.empty()) return std::nullopt;
+  std::set<std::string> all(own.begin(), own.end());
+  all.insert(others.begin(), others.end());
+  if (std::ranges::equal(all, own) && (!value.is<Text>() || other.is<Text>())) return value;
+  auto const place_of = [&](std::string const& text) {
+    return context.number(std::distance(all.begin(), all.find(text)));
+  };
+  Array index = place_of(own[0]);
+  for (std::size_t k = 1; k < own.size(); ++k)
+    index = where(equal(*arguments_of(value)[0].as<Array>(), context.number(k)), place_of(own[k]),
+                  index);
+  // Of the rows of a list, the index is a vector.
+  if (!value.is<Text>()) index = broadcast(index, arrays_in(value)[0].shape());
+  return make_pick(index, all);
 }
 
 Array compare_texts(Context& context, Value const& a, Value const& b) {
   for (auto const& [one, other] : {std::tie(a, b), std::tie(b, a)}) {
-    if (!is_call(one, "choose")) continue;
+    if (!is_call(one, "pick")) continue;
     auto const parts = arguments_of(one);
-    return where(*parts[0].as<Array>(), compare_texts(context, parts[1], other),
-                 compare_texts(context, parts[2], other));
+    Array same = context.number(false);
+    for (std::size_t k = 1; k < parts.size(); ++k) {
+      same = either(same, both(equal(*parts[0].as<Array>(), context.number(k - 1)),
+                               compare_texts(context, parts[k], other)));
+    }
+    return same;
   }
   return context.number(settled(a).as<Text>()->text == settled(b).as<Text>()->text);
 }

@@ -15,8 +15,10 @@ Value later(std::string function, std::vector<Value> arguments);
 
 bool is_text(Value const& value);
 Value join_texts(Value const& a, Value const& b);
-/// Of two strings, where a bool scalar says which.
-Value choose_text(Array const& condition, Value const& a, Value const& b);
+/// One of some known strings, by a plain integer.
+Value make_pick(Array const& index, std::set<std::string> const& texts);
+/// As `fit`, where each is a Text or such a pick.
+std::optional<Value> fit_text(Context& context, Value const& value, Value const& other);
 /// A plain bool.
 Array compare_texts(Context& context, Value const& a, Value const& b);
 /// A string as a Text, or a refusal if only the run knows it. Any other value stays as it is.

@@ -34,7 +34,7 @@ std::optional<Value> model_of(Context& context, Value const& list) {
 /// A form that holds both, with each leaf in the type that np.array() would give them.
 std::optional<Value> join_items(Context& context, Value const& a, Value const& b) {
   Value const own = fit(context, a, b), other = fit(context, b, a);
-  if (!same_structure(own, other) || arrays_in(own).empty()) return std::nullopt;
+  if (!same_structure(own, other)) return std::nullopt;
   std::vector<Array> const leaves = arrays_in(other);
   auto next = leaves.begin();
   bool fits = true;
@@ -47,6 +47,17 @@ std::optional<Value> join_items(Context& context, Value const& a, Value const& b
   return fits ? std::optional(std::move(joint)) : std::nullopt;
 }
 
+/// Stacked items, with their strings picked from those of a model.
+Value with_texts_of(Context& context, Value const& all, Value const& model) {
+  if (auto const text =
+          is_text(all) && !all.is<Text>() ? fit_text(context, all, model) : std::nullopt)
+    return *text;
+  if (!same_container(all, model)) return all;
+  auto like = items_in(model)->begin();
+  return map_items(context, all,
+                   [&](Value const& item) { return with_texts_of(context, item, *like++); });
+}
+
 /// A list as rows of items like `model`.
 Compound to_rows(Context& context, Value const& list, Value const& model) {
   auto const* const old = list.as(Form::rows);
@@ -55,7 +66,7 @@ Compound to_rows(Context& context, Value const& list, Value const& model) {
   if (old != nullptr) {
     rows.items[0] = old->items[0];
     std::tie(rows.is_guess, rows.has_shrunk) = std::tie(old->is_guess, old->has_shrunk);
-    items.push_back(arrays_in(old->items[1]));
+    items.push_back(arrays_in(with_texts_of(context, old->items[1], model)));
   } else {
     for (Value const& item : *items_in(list)) items.push_back(arrays_in(fit(context, item, model)));
     if (items.empty()) items.push_back(arrays_in(model));
@@ -81,12 +92,16 @@ std::optional<Value> common_model(Context& context, std::span<Value const> lists
       if (model = join_items(context, model.value_or(item), item); !model) return std::nullopt;
     }
   }
+  if (model && model->is<Text>() && !context.is_deck)
+    model = make_pick(context.number(0), {model->as<Text>()->text});
+  if (!model || arrays_in(*model).empty()) return std::nullopt;
   for (Value const& list : lists) {
     if (!list.is(Form::rows)) continue;
-    // Few functions take rows of Ragged arrays, so writing their loop out is tried first.
-    if (!context.varies_lengths && !same_structure(*model, items_in(list)->back()))
-      return std::nullopt;
-    Value const own = *model_of(context, list);
+    if (!same_structure(*model, with_texts_of(context, items_in(list)->back(), *model))) {
+      if (!context.may_list_ragged) return std::nullopt;
+      context.has_listed_ragged = true;
+    }
+    Value const own = with_texts_of(context, *model_of(context, list), *model);
     if (!same_structure(*model, own) ||
         !std::ranges::equal(arrays_in(*model), arrays_in(own), {}, &Array::shape, &Array::shape))
       return std::nullopt;

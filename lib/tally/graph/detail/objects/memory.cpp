@@ -29,6 +29,15 @@ bool holds_objects(Value const& value) {
          !value.is(Form::later);
 }
 
+/// Whether some rows may have a copy of a container, at any depth of their items.
+bool may_hold(Value const& whole, Value const& container, bool is_row = false) {
+  if (is_row && (is_list(container) ? is_list(whole) : same_container(whole, container)))
+    return true;
+  return (is_row || whole.is(Form::rows)) && items_in(whole) != nullptr &&
+         std::ranges::any_of(*items_in(whole),
+                             [&](Value const& item) { return may_hold(item, container, true); });
+}
+
 /// A view's indices were checked when it was made, and control may not have got there.
 class Unchecked {
  public:
@@ -134,7 +143,10 @@ void Memory::write(Alias const& alias, Value const& content) {
   }
   Array const chosen = context_.flow.chosen();
   for (auto const& [id, link] : Links((*this)[alias].links)) {
-    if (is_container(whole) && !link.when) continue;
+    // A list is linked to the items that it has copied, and they do not change with it.
+    if (is_container(whole) && !link.when &&
+        !may_hold(state.cells.at(id).content, (*this)[alias].content))
+      continue;
     if (id == *frozen_.cell) {
       throw NotStatic(
           "this cannot be changed, since it is read-only, a deck's own, or an item of a list "
@@ -167,7 +179,8 @@ void Memory::set(int cell, Array const& guard, Value const& content) {
   Cell& own = state.cells.at(cell);
   ++own.writes;
   own.content = chosen ? *chosen
-                       : Unusable{explain_mismatch("'" + own.name + "'", load(content), load(old)),
+                       : Unusable{explain_mismatch(own.name.empty() ? "this" : "'" + own.name + "'",
+                                                   load(content), load(old)),
                                   context_.place().at};
 }
 
@@ -318,6 +331,18 @@ int Memory::writes_to(Value const& value) {
   int writes = 0;
   for (int const cell : cells_in(value)) writes += state.cells.at(cell).writes;
   return writes;
+}
+
+std::map<int, int> Memory::writes() const {
+  std::map<int, int> counts;
+  for (auto const& [id, cell] : state.cells) counts.emplace_hint(counts.end(), id, cell.writes);
+  return counts;
+}
+
+bool Memory::has_written(std::map<int, int> const& since) const {
+  return std::ranges::any_of(state.cells, [&](auto const& entry) {
+    return since.contains(entry.first) && since.at(entry.first) != entry.second.writes;
+  });
 }
 
 void Memory::collect() {

@@ -100,6 +100,9 @@ class Memory {
   /// The cells of a value, at any depth, and the writes to them so far.
   std::vector<int> cells_in(Value const& value);
   int writes_to(Value const& value);
+  /// Likewise for each cell, and whether any of those has had another.
+  std::map<int, int> writes() const;
+  bool has_written(std::map<int, int> const& since) const;
   /// Forgets the cells that nothing names.
   void collect();
 

@@ -1,6 +1,8 @@
 #include <tally/graph/detail/objects/structure.hpp>
 
 #include <tally/graph/detail/expressions/arithmetic.hpp>
+#include <tally/graph/detail/objects/instances.hpp>
+#include <tally/graph/detail/objects/later.hpp>
 #include <tally/graph/detail/objects/lists.hpp>
 #include <tally/graph/detail/objects/ragged.hpp>
 
@@ -61,6 +63,9 @@ bool same_members(Value const& a, Value const& b) {
 /// Whether it is what a `maybe` has in the place of something like `other`.
 bool is_absent(Context const& context, Value const& value, Value const& other) {
   if (auto const* maybe = other.as(Form::maybe)) return is_absent(context, value, maybe->items[0]);
+  if (starts_array(context, value, other)) return true;
+  if (context.varies_lengths && value.is(Form::dict) && other.is(Form::dict))
+    return items_in(value)->size() < items_in(other)->size();
   // A deck widens such a number instead.
   return value.is<None>() ? !other.is<None>()
                           : context.dialect->numpy_types && value.is<Array>() && is_plain(value) &&
@@ -72,6 +77,12 @@ Value make_maybe(Value value, Array const& is_there, Value otherwise) {
 }
 
 }  // namespace
+
+bool starts_array(Context const& context, Value const& start, Value const& array) {
+  if (!context.varies_lengths || !is_numeric(array) || !has_memory(array)) return false;
+  if (is_list(start)) return start.is<Tuple>();
+  return is_numeric(start) && arrays_in(start)[0].rank() < arrays_in(array)[0].rank();
+}
 
 std::vector<Value> const* items_in(Value const& value) {
   if (auto const* tuple = value.as<Tuple>()) return &tuple->items();
@@ -113,7 +124,11 @@ bool same_container(Value const& a, Value const& b) {
       items_in(a)->size() != items_in(b)->size())
     return false;
   auto const *x = a.as<Compound>(), *y = b.as<Compound>();
-  return x == nullptr || (x->form == y->form && std::ranges::equal(x->keys, y->keys, identical));
+  if (x == nullptr) return true;
+  // The first item of these says what the others are.
+  bool const is_tagged = x->form == Form::later || !class_of_instance(a).empty();
+  return x->form == y->form && std::ranges::equal(x->keys, y->keys, identical) &&
+         (!is_tagged || identical(x->items[0], y->items[0]));
 }
 
 bool same_structure(Value const& a, Value const& b) {
@@ -152,6 +167,9 @@ Value fit(Context& context, Value const& value, Value const& other) {
   if (others != nullptr)
     return make_maybe(fit(context, value, model), context.number(true), others->items[2]);
 
+  if (!context.is_deck) {
+    if (auto text = fit_text(context, value, other)) return *text;
+  }
   if (other.is(Form::complex) && value.is<Array>() && is_plain(value))
     return make_complex(*value.as<Array>() * 1.0, context.number(0.0));
   if (is_list(value) && is_list(other) && !(value.is<Tuple>() && same_container(value, other)))

@@ -106,8 +106,9 @@ std::optional<Unusable> mismatch(std::string const& name, State const& state,
                                  Variable const& next) {
   if (auto const* unusable = next.value.as<Unusable>()) return *unusable;
   auto const changes = [&](Value const& from, Value const& to, std::string const& advice) {
-    return Unusable{fmt::format("'{}' changes from {} to {} between iterations: {}", name,
-                                describe(from), describe(to), advice),
+    return Unusable{fmt::format("{} changes from {} to {} between iterations: {}",
+                                name.empty() ? "an object" : "'" + name + "'", describe(from),
+                                describe(to), advice),
                     next.at.source == deck::library_source
                         ? state.before.assigned.context->library_call
                         : next.at};

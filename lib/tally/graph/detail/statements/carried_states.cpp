@@ -6,10 +6,12 @@
 namespace tally::graph::detail {
 namespace {
 
-bool becomes_array(Value const& start, Value const& end) {
+bool becomes_array(Context const& context, Value const& start, Value const& end) {
+  if (starts_array(context, start, end)) return true;
   if (is_numeric(start) && is_numeric(end)) return is_plain(start) && has_memory(end);
   if (!same_container(start, end)) return false;
-  return !std::ranges::equal(*items_in(start), *items_in(end), std::not_fn(becomes_array));
+  return !std::ranges::equal(*items_in(start), *items_in(end),
+                             [&](auto& a, auto& b) { return !becomes_array(context, a, b); });
 }
 
 std::string name_in(std::string const& key) { return key.substr(0, key.find('#')); }
@@ -137,7 +139,7 @@ bool CarriedStates::refit_states() {
   for (auto& [key, state] : states_) {
     Value const end = loaded(key, state);
     if (context_.dialect->numpy_types && skipped_ == 0 && state.before.assigned.is(true) &&
-        becomes_array(state.initial, end))
+        becomes_array(context_, state.initial, end))
       throw Unsettled{};
     if (context_.varies_lengths && !state.has_grown) {
       if (auto const wider = with_room_to_grow(context_, state.initial, end)) {

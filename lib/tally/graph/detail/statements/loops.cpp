@@ -96,7 +96,7 @@ class LoopLowering {
 
   Array test() { return evaluator_.test(loop_.value); }
 
-  /// `x += 1` leaves the name with the same array.
+  /// `x += 1` leaves the name with the same array or list.
   std::set<std::string> rebound_names() const {
     std::set<std::string> all, assigned;
     collect_assigned(loop_, *context_.dialect, all);
@@ -110,7 +110,8 @@ class LoopLowering {
     });
     std::erase_if(all, [&](std::string const& name) {
       return !assigned.contains(name) && variables_.contains(name) &&
-             variables_[name].value.is<Alias>();
+             variables_[name].value.is<Alias>() &&
+             !memory_[*variables_[name].value.as<Alias>()].content.is(Form::fields);
     });
     return all;
   }

@@ -133,8 +133,9 @@ Sequence read_sequence(Context& context, Value const& iterable) {
                  item.as<Array>()->type() == items_in(value)->front().as<Array>()->type();
         });
   } else if (auto const* text = value.as<Text>()) {
+    require_ascii(context, *text);
     sequence.count = std::ssize(text->text);
-    sequence.is_tuple = true;
+    sequence.is_tuple = sequence.count <= deck::max_unrolled || context.is_deck;
   } else if (is_numeric(real) && to_ragged(real).data.rank() > 0) {
     set_length(sequence, length_along(to_ragged(real), 0));
   } else {

@@ -10,6 +10,7 @@
 #include <tally/deck/limits.hpp>
 #include <tally/graph/detail/expressions/arithmetic.hpp>
 #include <tally/graph/detail/objects/lists.hpp>
+#include <tally/graph/detail/statements/iterators.hpp>
 
 #include <algorithm>
 #include <utility>
@@ -210,7 +211,9 @@ bool Statements::prefers_unrolled(Statement const& loop, Sequence const& sequenc
 Array Statements::lower_any_loop(Statement const& loop) {
   Memory& memory = *context_.memory;
   if (loop.kind == Statement::Kind::repetition) return lower_with_fallbacks(loop, nullptr);
+  EagerItems items(context_, loop.value);
   Value iterable = evaluator_.evaluate_iterable(loop.value);
+  items.begin_loop(evaluator_, loop);
   if (context_.dialect->aliases) iterable = memory.own(iterable);
   Sequence const sequence = read_sequence(context_, iterable);
   Value const before = memory.peek(iterable);
@@ -224,6 +227,7 @@ Array Statements::lower_any_loop(Statement const& loop) {
       is_written_out
           ? Unrolling(context_, evaluator_, *this, loop, &sequence).lower(sequence.count, false)
           : lower_with_fallbacks(loop, &sequence);
+  items.end_loop();
   if (Value const after = memory.peek(iterable);
       is_list(before) && is_list(after) && most_items(before) != most_items(after)) {
     context_.here = loop.at;

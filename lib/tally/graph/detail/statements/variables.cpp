@@ -108,9 +108,10 @@ Value present(Context& context, Value const& value) {
   bool const is_none = maybe->items[2].is<None>();
   context.check(
       ~*maybe->items[1].as<Array>(),
-      is_none
-          ? "this is None, where a value is needed"
-          : "this is still a single number, where later it is an array: make it one from the start",
+      is_none ? "this is None, where a value is needed"
+              : fmt::format("this is still {}, and only later {}: make it that from the start",
+                            describe(context.memory->peek(maybe->items[2])),
+                            describe(context.memory->peek(maybe->items[0]))),
       is_none ? "TypeError" : "");
   return maybe->items[0];
 }
@@ -126,10 +127,11 @@ std::vector<Outcome> outcomes_at(std::string const& name, std::span<Jump const> 
 
 std::optional<Value> select_values(Array const& condition, Value const& a, Value const& b) {
   Context& context = *condition.context;
-  if (is_text(a) && is_text(b) && !context.is_deck && !identical(a, b))
-    return choose_text(condition, a, b);
   Value const first = fit(context, a, b), second = fit(context, b, a);
-  if (!are_selectable(first, second)) return std::nullopt;
+  if (!are_selectable(first, second)) {
+    if (context.is_deck || !is_text(a) || !is_text(b)) return std::nullopt;
+    return later("pick", {plain_if_scalar(condition) + 0, b, a});
+  }
   std::vector<Array> const right = arrays_in(second);
   auto other = right.begin();
   Value const chosen =
