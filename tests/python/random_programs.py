@@ -4,6 +4,7 @@ With `shares`, names and containers are given other arrays' memory. Without it t
 copies, so that a deck means the same.
 """
 
+import ast
 import random
 import textwrap
 
@@ -138,6 +139,39 @@ def function_text(seed, shares):
     writer = Writer(seed, shares)
     body = textwrap.indent(f"{writer.body()}return {RESULTS}\n", "    ")
     return f"import numpy as np\n{HELPERS.format(copy=writer.copy)}\ndef f(a, b, M):\n{body}"
+
+
+class AsMethods(ast.NodeTransformer):
+    """Keeps a function's variables in an instance, and prints some after its statements."""
+
+    VARIABLES = (*VECTORS, "M", "s", "t", "h", "rows", "st")
+
+    def __init__(self, seed):
+        self.random = random.Random(seed)
+
+    def visit_Name(self, node):
+        if node.id not in self.VARIABLES:
+            return node
+        return ast.Attribute(ast.Name("self"), node.id, node.ctx)
+
+    def visit_AugAssign(self, node):
+        shown = self.random.choice(["self.a", "f'{self.s:3d}', self.h[-1]", "self.M[1], 'row'"])
+        return [self.generic_visit(node), *ast.parse(f"print({shown})").body]
+
+
+def class_text(seed, shares):
+    helpers, _, text = function_text(seed, shares).rpartition("def f(a, b, M):")
+    method = AsMethods(seed).visit(ast.parse(f"def run(self):{text}"))
+    return f"""{helpers}
+class State:
+    def __init__(self, a, b, M):
+        self.a, self.b, self.M = a, b, M
+
+{textwrap.indent(ast.unparse(method), "    ")}
+
+def f(a, b, M):
+    return State(a, b, M).run()
+"""
 
 
 def deck_text(seed, shares):

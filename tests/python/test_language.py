@@ -52,6 +52,20 @@ for _ in range(3):
     a[0] += 1
 return state, a, b
 
+# nested dicts change in a loop that never runs, and in one that breaks
+outer = {"a": x + 1, "b": x + 2}
+outer["inner"] = {"u": x * 2, "n": 0}
+for k in range(int(x[3])):
+    outer["inner"]["u"] = outer["a"].copy()
+    outer["a"], outer["b"] = outer["b"], outer["a"]
+first = outer["inner"]["u"] + 0
+for k in range(50):
+    if k > x[5]:
+        break
+    outer["inner"]["u"] = outer["inner"]["u"] + outer["a"]
+    outer["a"] = outer["a"] + 1
+return first, outer
+
 # functions share names through nonlocal
 calls, best = 0, None
 def counted(v):

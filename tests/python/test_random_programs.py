@@ -7,11 +7,13 @@ import numpy as np
 import pytest
 import tally
 from against_numpy import check, define
-from random_programs import NAMES, arguments, deck_text, function_text
+from random_programs import NAMES, arguments, class_text, deck_text, function_text
 
 SEEDS = range(int(os.environ.get("TALLY_RANDOM_SEEDS", 200)))
 COMPILE_EVERY = int(os.environ.get("TALLY_COMPILE_EVERY", 200))
 MOST_REFUSED = 0.15
+NESTING_SEEDS = (316, 491, 514, 729, 1556, 2420, 2590, 2856)
+"""Their loops change both an instance and a dict in it, which few do."""
 
 
 def engine_for(seed):
@@ -61,3 +63,20 @@ def test_a_function_with_aliases_is_right_or_seldom_refused(part):
         except AssertionError as error:
             raise AssertionError(f"seed {seed}:\n{function_text(seed, True)}") from error
     assert len(refused) <= MOST_REFUSED * len(SEEDS[part::4]) + 2, refused
+
+
+@pytest.mark.parametrize("shares", [False, True])
+def test_a_class_that_prints_is_right_or_seldom_refused(shares, capsys):
+    refused = []
+    for seed in (*SEEDS[::2], *NESTING_SEEDS):
+        function = define(class_text(seed, shares))["f"]
+        try:
+            assert check(function, *map(np.array, arguments(seed))) is None
+            both = capsys.readouterr().out
+            assert both == both[: len(both) // 2] * 2
+        except tally.Unsupported as error:
+            capsys.readouterr()
+            refused.append(str(error))
+        except AssertionError as error:
+            raise AssertionError(f"seed {seed}:\n{class_text(seed, shares)}") from error
+    assert len(refused) <= MOST_REFUSED * len(SEEDS[::2]) + 2, refused

@@ -143,6 +143,7 @@ void Memory::write(Alias const& alias, Value const& content) {
   }
   Array const chosen = context_.flow.chosen();
   for (auto const& [id, link] : Links((*this)[alias].links)) {
+    if (!state.cells.contains(id)) continue;  // The write to an earlier one has collected it.
     // A list is linked to the items that it has copied, and they do not change with it.
     if (is_container(whole) && !link.when &&
         !may_hold(state.cells.at(id).content, (*this)[alias].content))
@@ -267,26 +268,29 @@ std::optional<Value> Memory::select(Array const& condition, Value const& a, Valu
   return fresh;
 }
 
-void Memory::trace(Value const& fresh, Value const& source, int owner, Origins& found) {
+void Memory::trace(Value const& fresh, Value const& source, int owner, Contents const& first,
+                   Origins& found) {
   if (auto const* maybe = fresh.as(Form::maybe)) {
     return trace(maybe->items[0], source.is(Form::maybe) ? items_in(source)->front() : source,
-                 owner, found);
+                 owner, first, found);
   }
   if (auto const* alias = fresh.as<Alias>()) {
+    int const cell = *alias->cell;
     auto const* const from = source.as<Alias>();
-    if (from != nullptr) found[*alias->cell].push_back({*from->cell, from->steps.empty()});
-    if (is_container(peek(fresh))) trace(peek(fresh), peek(source), *alias->cell, found);
+    if (from != nullptr) found[cell].push_back({*from->cell, from->steps.empty()});
+    Value const content = first.contains(cell) ? first.at(cell) : peek(fresh);
+    if (is_container(content)) trace(content, peek(source), cell, first, found);
   } else if (fresh.is(Form::rows)) {
     for (int const cell : cells_in(source)) found[owner].push_back({cell, false});
   } else if (holds_objects(fresh) && same_container(fresh, source)) {
     auto other = items_in(source)->begin();
-    for (Value const& item : *items_in(fresh)) trace(item, *other++, owner, found);
+    for (Value const& item : *items_in(fresh)) trace(item, *other++, owner, first, found);
   }
 }
 
-Origins Memory::origins(Value const& fresh, Value const& source, int owner) {
+Origins Memory::origins(Value const& fresh, Value const& source, int owner, Contents const& first) {
   Origins found;
-  trace(fresh, source, owner, found);
+  trace(fresh, source, owner, first, found);
   found.erase(no_cell);
   return found;
 }

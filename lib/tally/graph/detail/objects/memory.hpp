@@ -38,6 +38,7 @@ struct Origin {
   bool is_whole;
 };
 using Origins = std::map<int, std::vector<Origin>>;
+using Contents = std::map<int, Value>;
 
 class Memory {
  public:
@@ -91,8 +92,10 @@ class Memory {
   std::optional<Value> select(Array const& condition, Value const& a, Value const& b,
                               int owner = no_cell);
 
-  /// For each cell of `fresh`, which is a copy of `source`, those that it stands for.
-  Origins origins(Value const& fresh, Value const& source, int owner = no_cell);
+  /// For each cell of `fresh`, which is a copy of `source`, those that it stands for. If its cells
+  /// have been written since it was made, `first` has what they held then.
+  Origins origins(Value const& fresh, Value const& source, int owner = no_cell,
+                  Contents const& first = {});
   /// All that may share memory with any of them.
   Links related(std::span<Origin const> origins);
   void link(int a, int b, Link const& link);
@@ -108,7 +111,8 @@ class Memory {
 
  private:
   Value apply(ViewStep const& step, Value const& whole);
-  void trace(Value const& fresh, Value const& source, int owner, Origins& found);
+  void trace(Value const& fresh, Value const& source, int owner, Contents const& first,
+             Origins& found);
 
   Context& context_;
   Alias frozen_;  ///< What is linked to it must not be written.

@@ -1,11 +1,28 @@
 #include <tally/graph/detail/statements/carried_objects.hpp>
 
+#include <tally/deck/limits.hpp>
 #include <tally/graph/detail/expressions/arithmetic.hpp>
 #include <tally/graph/detail/objects/structure.hpp>
 
 #include <utility>
 
 namespace tally::graph::detail {
+namespace {
+
+/// Of containers within a value. Where ways join, a container's new cells are made of what its
+/// items hold by then, so the least deep are joined first.
+int depth_of(Value const& value, Memory::State const& state, int outer = 0) {
+  if (outer > deck::max_nesting) refuse("a list or a dict cannot hold itself");
+  if (auto const* alias = value.as<Alias>())
+    return depth_of(state.cells.at(*alias->cell).content, state, outer);
+  if (is_numeric(value) || items_in(value) == nullptr) return outer;
+  int deepest = outer + 1;
+  for (Value const& item : *items_in(value))
+    deepest = std::max(deepest, depth_of(item, state, outer + 1));
+  return deepest;
+}
+
+}  // namespace
 
 CarriedObjects::CarriedObjects(Context& context) : context_(context), memory_(*context.memory) {
   memory_.collect();
@@ -18,7 +35,7 @@ std::map<CarriedObjects::Pair, Link> CarriedObjects::find_links(
     std::span<Value const> sources) const {
   Origins origins;
   for (std::size_t k = 0; k < slots_.size(); ++k)
-    origins.merge(memory_.origins(slots_[k].top, sources[k], slots_[k].cell));
+    origins.merge(memory_.origins(slots_[k].top, sources[k], slots_[k].cell, contents_));
   std::map<Pair, Link> links;
   for (auto const& [cell, own] : origins) {
     Links const related = memory_.related(own);
@@ -37,6 +54,11 @@ std::map<CarriedObjects::Pair, Link> CarriedObjects::find_links(
 
 void CarriedObjects::begin(std::vector<Slot> slots, std::span<Value const> sources) {
   slots_ = std::move(slots);
+  contents_.clear();
+  for (Slot const& slot : slots_) {
+    for (int const cell : memory_.cells_in(slot.top))
+      contents_[cell] = memory_.state.cells.at(cell).content;
+  }
   auto const firsts = find_links(sources);
   for (auto const& [pair, link] : firsts) {
     if (!link.when || !forms_.contains(pair))
@@ -84,8 +106,8 @@ void CarriedObjects::advance() {
   }
 }
 
-std::map<int, Value> CarriedObjects::written() const {
-  std::map<int, Value> cells;
+Contents CarriedObjects::written() const {
+  Contents cells;
   for (auto const& [id, cell] : before_.cells) {
     auto const now = memory_.state.cells.find(id);
     if (now != memory_.state.cells.end() && now->second.writes != cell.writes)
@@ -102,14 +124,18 @@ Value CarriedObjects::load_earlier(Value const& value) {
 }
 
 void CarriedObjects::join(std::vector<std::pair<Array, Memory::State>> const& breaks) {
-  // A container's new cells are made of what the arrays hold by then.
-  for (bool const arrays : {true, false}) {
+  std::set<int> depths;
+  for (auto const& entry : breaks) {
+    for (auto const& own : entry.second.cells)
+      depths.insert(depth_of(own.second.content, entry.second));
+  }
+  for (int const depth : depths) {
     for (auto k = breaks.size(); k-- > 0;) {
       auto const& [taken, there] = breaks[k];
       for (auto const& [id, cell] : there.cells) {
         auto const now = memory_.state.cells.find(id);
         if (now != memory_.state.cells.end() && now->second.writes != cell.writes &&
-            is_numeric(cell.content) == arrays)
+            depth_of(cell.content, there) == depth)
           memory_.set(id, taken, cell.content);
       }
     }
@@ -130,14 +156,15 @@ void CarriedObjects::keep_earlier_values(Array const& has_run) {
   for (auto& [id, cell] : memory_.state.cells) {
     if (id >= before_.next) cell.flow = chosen.id;
   }
-  auto const earlier = written();
-  for (bool const arrays : {true, false}) {
-    for (auto const& [id, old] : earlier) {
-      if (is_numeric(old) != arrays || !memory_.state.cells.contains(id)) continue;
-      Cell& cell = memory_.state.cells.at(id);
-      Value const last = std::exchange(cell.content, old);
-      memory_.set(id, cell.flow == chosen.id ? has_run : both(chosen, has_run), last);
-    }
+  std::multimap<int, std::pair<int, Value>> by_depth;
+  for (auto const& [id, old] : written())
+    by_depth.emplace(depth_of(old, before_), std::pair(id, old));
+  for (auto const& entry : by_depth) {
+    auto const& [id, old] = entry.second;
+    if (!memory_.state.cells.contains(id)) continue;
+    Cell& cell = memory_.state.cells.at(id);
+    Value const last = std::exchange(cell.content, old);
+    memory_.set(id, cell.flow == chosen.id ? has_run : both(chosen, has_run), last);
   }
 }
 

@@ -30,7 +30,7 @@ class CarriedObjects {
   void advance();
 
   /// The cells from before the loop that the body has written, with what they held then.
-  std::map<int, Value> written() const;
+  Contents written() const;
   std::string const& name_of(int cell) const { return before_.cells.at(cell).name; }
   /// Loads a value as Memory was before the loop.
   Value load_earlier(Value const& value);
@@ -50,6 +50,7 @@ class CarriedObjects {
   Memory& memory_;
   Memory::State before_;
   std::vector<Slot> slots_;
+  Contents contents_;  ///< Of their cells, at the top of the body.
   std::map<Pair, Form> forms_;
   std::map<Pair, Array> tops_;
   std::map<Pair, Link> ends_;
