@@ -66,6 +66,17 @@ for k in range(50):
     outer["a"] = outer["a"] + 1
 return first, outer
 
+# a branch chooses one of two lists that share their items
+y = x + 1
+first, second = [], []
+for k in range(70):
+    first.append(y), second.append(y)
+same = first if x[0] < 0 else second
+for k in range(int(x[5])):
+    same.append(y * 2)
+    same = same
+return len(first), len(second), first[-1]
+
 # functions share names through nonlocal
 calls, best = 0, None
 def counted(v):

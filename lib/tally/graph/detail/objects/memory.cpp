@@ -208,7 +208,7 @@ void Memory::append(Alias const& list, Value const& given) {
 
 void Memory::watch(Alias const& list, Value const& item) {
   std::vector<Origin> origins;
-  for (int const cell : cells_in(item)) origins.push_back({cell, false});
+  for (int const cell : cells_in(item)) origins.push_back({cell, false, true});
   Links lists = (*this)[list].links;
   std::erase_if(lists, [](auto const& entry) { return !entry.second.when; });
   lists[*list.cell];
@@ -281,7 +281,7 @@ void Memory::trace(Value const& fresh, Value const& source, int owner, Contents 
     Value const content = first.contains(cell) ? first.at(cell) : peek(fresh);
     if (is_container(content)) trace(content, peek(source), cell, first, found);
   } else if (fresh.is(Form::rows)) {
-    for (int const cell : cells_in(source)) found[owner].push_back({cell, false});
+    for (int const cell : cells_in(source)) found[owner].push_back({cell, false, true});
   } else if (holds_objects(fresh) && same_container(fresh, source)) {
     auto other = items_in(source)->begin();
     for (Value const& item : *items_in(fresh)) trace(item, *other++, owner, first, found);
@@ -297,12 +297,18 @@ Origins Memory::origins(Value const& fresh, Value const& source, int owner, Cont
 
 Links Memory::related(std::span<Origin const> origins) {
   Links all;
-  for (auto const [cell, is_whole] : origins) {
+  for (auto const [cell, is_whole, is_item] : origins) {
     Links own = state.cells.at(cell).links;
+    if (is_item)
+      std::erase_if(own, [&](auto const& entry) { return is_holder(entry.first, entry.second); });
     own[cell] = {context_.number(true)};
     for (auto const& [id, link] : own) all[id] = is_whole && !all.contains(id) ? link : Link{};
   }
   return all;
+}
+
+bool Memory::is_holder(int cell, Link const& link) const {
+  return !link.when && is_container(state.cells.at(cell).content);
 }
 
 void Memory::link(int a, int b, Link const& link) {

@@ -36,6 +36,7 @@ struct Cell {
 struct Origin {
   int cell;
   bool is_whole;
+  bool is_item = false;  ///< Whether the new cell is a list, which has a copy of it.
 };
 using Origins = std::map<int, std::vector<Origin>>;
 using Contents = std::map<int, Value>;
@@ -98,6 +99,9 @@ class Memory {
                   Contents const& first = {});
   /// All that may share memory with any of them.
   Links related(std::span<Origin const> origins);
+  /// Whether a link to a cell says only that the cell is a container with a copy of the other. Two
+  /// lists with copies of one item must not be linked, or it would hide that they may be one list.
+  bool is_holder(int cell, Link const& link) const;
   void link(int a, int b, Link const& link);
 
   /// The cells of a value, at any depth, and the writes to them so far.

@@ -44,8 +44,10 @@ std::map<CarriedObjects::Pair, Link> CarriedObjects::find_links(
     }
     for (auto const& [other, theirs] : origins) {
       for (Origin const& origin : other < cell ? theirs : std::vector<Origin>{}) {
-        if (related.contains(origin.cell))
-          links[{other, cell}] = origin.is_whole ? related.at(origin.cell) : Link{};
+        auto const link = related.find(origin.cell);
+        if (link == related.end() || (origin.is_item && memory_.is_holder(cell, link->second)))
+          continue;
+        links[{other, cell}] = origin.is_whole ? link->second : Link{};
       }
     }
   }
