@@ -5,6 +5,7 @@ import warnings
 
 import numpy as np
 import pytest
+import random_containers
 import tally
 from against_numpy import check, define
 from random_programs import NAMES, arguments, class_text, deck_text, function_text
@@ -14,6 +15,8 @@ COMPILE_EVERY = int(os.environ.get("TALLY_COMPILE_EVERY", 200))
 MOST_REFUSED = 0.15
 NESTING_SEEDS = (316, 491, 514, 729, 1556, 2420, 2590, 2856)
 """Their loops change both an instance and a dict in it, which few do."""
+DROPPING_SEEDS = (2299, 2929)
+"""Of random_containers: only a later trial of a loop reaches one of its assignments."""
 
 
 def engine_for(seed):
@@ -80,3 +83,17 @@ def test_a_class_that_prints_is_right_or_seldom_refused(shares, capsys):
         except AssertionError as error:
             raise AssertionError(f"seed {seed}:\n{class_text(seed, shares)}") from error
     assert len(refused) <= MOST_REFUSED * len(SEEDS[::2]) + 2, refused
+
+
+@pytest.mark.parametrize("part", range(2))
+def test_containers_that_share_are_right_or_seldom_refused(part):
+    seeds, refused = (*SEEDS, *DROPPING_SEEDS)[part::2], []
+    for seed in seeds:
+        text = random_containers.function_text(seed)
+        try:
+            check(define(text)["f"], np.arange(3) + seed % 5)
+        except tally.Unsupported as error:
+            refused.append(str(error))
+        except Exception as error:
+            raise AssertionError(f"seed {seed}:\n{text}") from error
+    assert len(refused) <= MOST_REFUSED * len(seeds) + 2, refused

@@ -86,9 +86,11 @@ void share(Statement& definition, std::string const& name) {
     own.operands[0].at = own.at;
   }).apply(definition.body);
 
-  Expression start{Expression::Kind::dict, definition.at};
-  if (std::ranges::any_of(definition.targets, [&](auto& own) { return binds(own, name); }))
-    start.operands = {key, {Expression::Kind::name, definition.at, name}};
+  bool const is_parameter =
+      std::ranges::any_of(definition.targets, [&](auto& own) { return binds(own, name); });
+  Expression const first{is_parameter ? Expression::Kind::name : Expression::Kind::none,
+                         definition.at, name};
+  Expression const start{Expression::Kind::dict, definition.at, "", {key, first}};
   definition.body.insert(definition.body.begin(),
                          {Statement::Kind::assignment, definition.at, "", {box}, start});
 }

@@ -26,7 +26,8 @@ CarriedStates::CarriedStates(Context& context, Frame& frame, deck::Statement con
       variables_(frame.variables),
       loop_(loop),
       skipped_(skipped),
-      names_(std::move(names)),
+      candidates_(std::move(names)),
+      names_(candidates_),
       objects_(context) {
   std::set<std::string> targets;
   for (deck::Expression const& target : loop_.targets)
@@ -98,6 +99,10 @@ void CarriedStates::begin() {
 }
 
 bool CarriedStates::revise(Iteration const& trial) {
+  if (restore_dropped(trial)) {
+    objects_.forget();
+    return true;
+  }
   std::vector<Value> ends;
   for (auto const& [key, state] : states_) ends.push_back(current(key, state).value);
   bool const has_other_links = objects_.revise(ends);
@@ -180,13 +185,26 @@ bool CarriedStates::widen_states() {
 bool CarriedStates::drop_invariants(Iteration const& trial) {
   bool changed = false;
   for (std::string const& name : trial.untouched) {
-    if (auto const state = states_.extract(name)) {
+    if (restored_.contains(name)) continue;
+    if (auto state = states_.extract(name)) {
       variables_[name] = earlier_.contains(name) ? earlier_[name] : state.mapped().before;
+      dropped_.insert(std::move(state));
       names_.erase(name);
       changed = true;
     }
   }
   return changed;
+}
+
+/// A later trial may reach an assignment after all, as when it no longer writes out an inner loop.
+bool CarriedStates::restore_dropped(Iteration const& trial) {
+  std::size_t const known = restored_.size();
+  for (std::string const& name : candidates_) {
+    if (trial.untouched.contains(name) || !dropped_.contains(name)) continue;
+    states_.insert(dropped_.extract(name));
+    names_.insert(name), restored_.insert(name);
+  }
+  return restored_.size() > known;
 }
 
 bool CarriedStates::drop_mismatches() {

@@ -17,6 +17,7 @@ class CarriedStates {
   CarriedStates(Context& context, Frame& frame, deck::Statement const& loop, Index skipped,
                 std::set<std::string> names);
 
+  std::set<std::string> const& candidates() const { return candidates_; }
   /// Those that it does assign, as far as the trials have found.
   std::set<std::string> const& names() const { return names_; }
   /// What they held before the loop.
@@ -41,6 +42,7 @@ class CarriedStates {
   bool refit_states();
   bool widen_states();
   bool drop_invariants(Iteration const& trial);
+  bool restore_dropped(Iteration const& trial);
   bool drop_mismatches();
 
   Context& context_;
@@ -49,9 +51,10 @@ class CarriedStates {
   Variables& variables_;
   deck::Statement const& loop_;
   Index skipped_;  ///< The iterations that have been written out before it.
-  std::set<std::string> names_;
+  std::set<std::string> candidates_, names_, restored_;
   Variables earlier_;
   std::map<std::string, State> states_;  ///< By name or, for a cell, by `name#cell`.
+  std::map<std::string, State> dropped_;
   CarriedObjects objects_;
   std::map<NodeId, Array> lengths_;  ///< Of lists, after the loop.
 };

@@ -206,7 +206,7 @@ class LoopLowering {
     context_.spend(std::ssize(names()));
     statements_.forget_records();
     nest_.rewind();
-    iteration_ = {.names = names(), .untouched = names()};
+    iteration_ = {.names = names(), .untouched = states_->candidates()};
     if (nest_.loop().stepped) follow_externals();
     states_->begin();
   }
