@@ -11,6 +11,19 @@ import numpy as np
 from . import _arrays
 
 
+class Kept(dict[int, Any]):
+    """The objects that are reached twice. Each is made once, if it is needed."""
+
+    def __init__(self) -> None:
+        self._makers: dict[int, Callable[[], Any]] = {}
+
+    def define(self, number: int, make: Callable[[], Any]) -> None:
+        self._makers[number] = make
+
+    def __missing__(self, number: int) -> Any:
+        return self.setdefault(number, self._makers[number]())
+
+
 def _put(target: Any, value: Any) -> None:
     if isinstance(target, dict):
         target.clear()
@@ -77,4 +90,4 @@ def make(result: str, classes: Sequence[type]) -> Any:
     """The text is the front end's, and has nothing of the user's but strings, numbers and names."""
     makers = [functools.partial(_instance, kind) for kind in classes]
     names = _NAMES | {"tuples": classes, "records": makers, "objects": makers}
-    return eval(f"lambda s, a, c, e, keep: {result}", names)
+    return eval(f"lambda s, a, c, e, k: {result}", names)

@@ -3,7 +3,6 @@
 import threading
 import warnings
 import weakref
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -56,14 +55,7 @@ class Variant:
             for warning in self.core.warnings:
                 warnings.warn(warning, RuntimeWarning, stacklevel=4)
         saves = [self._fetch(k, call) for k in range(len(self._saves))]
-        kept: dict[int, Any] = {}
-
-        def keep(number: int, make: Callable[[], Any]) -> Any:
-            if number not in kept:
-                kept[number] = make()
-            return kept[number]
-
-        return self._finish(saves, call.arrays, call.containers, call.effects, keep)
+        return self._finish(saves, call.arrays, call.containers, call.effects, _finish.Kept())
 
     def _fetch(self, save: int, call: Call) -> Any:
         shape, stored, dtype, is_array = self._saves[save]

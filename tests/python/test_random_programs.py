@@ -15,8 +15,9 @@ COMPILE_EVERY = int(os.environ.get("TALLY_COMPILE_EVERY", 200))
 MOST_REFUSED = 0.15
 NESTING_SEEDS = (316, 491, 514, 729, 1556, 2420, 2590, 2856)
 """Their loops change both an instance and a dict in it, which few do."""
-DROPPING_SEEDS = (2299, 2929)
-"""Of random_containers: only a later trial of a loop reaches one of its assignments."""
+RARE_SEEDS = (2299, 2929, 32500)
+"""Of random_containers. In two, only a later trial of a loop reaches one of its assignments. The
+last returns many objects that may be each other."""
 
 
 def engine_for(seed):
@@ -87,7 +88,7 @@ def test_a_class_that_prints_is_right_or_seldom_refused(shares, capsys):
 
 @pytest.mark.parametrize("part", range(2))
 def test_containers_that_share_are_right_or_seldom_refused(part):
-    seeds, refused = (*SEEDS, *DROPPING_SEEDS)[part::2], []
+    seeds, refused = (*SEEDS, *RARE_SEEDS)[part::2], []
     for seed in seeds:
         text = random_containers.function_text(seed)
         try:

@@ -46,8 +46,7 @@ struct Function {
   Program program;  ///< Array k is the external `k`.
   /// A Python expression that makes the function's changes to its arrays `a` and containers `c`,
   /// and gives its result. `s` has the saves, each as an array of its type.
-  /// `e` has what only Python can use, such as `print`. See also objects/instances.hpp and
-  /// later.hpp.
+  /// `e` has what only Python can use, such as `print`. The package's _finish.py has the rest.
   std::string result;
   std::vector<Saved> saves;
   /// It holds for any floats of which these nodes have the same values.

@@ -50,7 +50,8 @@ class ResultWriter {
         changes += write(log) + ", ";
       changes += "), ";
     }
-    return fmt::format("({}{},)[-1]", changes, write(result));
+    std::string const value = write(result);
+    return fmt::format("({}{}{},)[-1]", definitions_, changes, value);
   }
 
  private:
@@ -202,7 +203,8 @@ class ResultWriter {
       bool const is_linked = std::ranges::any_of(
           memory_[alias].links, [&](auto const& link) { return uses_[link.first] > 0; });
       if (uses_[cell] < 2 && !is_linked) return own;
-      names_[cell] = fmt::format("keep({}, lambda: {})", cell, own);
+      definitions_ += fmt::format("k.define({}, lambda: {}), ", cell, own);
+      names_[cell] = fmt::format("k[{}]", cell);
     }
     std::string text = names_[cell];
     for (auto const& [name, arguments] : alias.steps) {
@@ -231,6 +233,7 @@ class ResultWriter {
   Function& function_;
   std::map<int, int> uses_;
   std::map<int, std::string> names_;
+  std::string definitions_;
 };
 
 }  // namespace
