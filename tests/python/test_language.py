@@ -158,12 +158,12 @@ for i in range(len(a)):
 return same, "".join("ACGT"[int(v) % 4] for v in x)
 
 # an array starts as a list or as a row
-values, rows = [], x
+values, rows, times = [], x, np.array([0])
 while x[1] > 1e-3:
     x = x * 0.9
     values = np.append(values, x[1])
-    rows = np.vstack((rows, x))
-return values, rows, rows.mean(axis=0)
+    rows, times = np.vstack((rows, x)), np.append(times, times[-1] + 0.5)
+return values, rows, times, rows.mean(axis=0)
 
 # an array stays a list if nothing is added
 values = []

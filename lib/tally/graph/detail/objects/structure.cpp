@@ -1,6 +1,7 @@
 #include <tally/graph/detail/objects/structure.hpp>
 
 #include <tally/graph/detail/expressions/arithmetic.hpp>
+#include <tally/graph/detail/expressions/ufuncs.hpp>
 #include <tally/graph/detail/objects/instances.hpp>
 #include <tally/graph/detail/objects/later.hpp>
 #include <tally/graph/detail/objects/lists.hpp>
@@ -81,7 +82,10 @@ Value make_maybe(Value value, Array const& is_there, Value otherwise) {
 bool starts_array(Context const& context, Value const& start, Value const& array) {
   if (!context.varies_lengths || !is_numeric(array) || !has_memory(array)) return false;
   if (is_list(start)) return start.is<Tuple>();
-  return is_numeric(start) && arrays_in(start)[0].rank() < arrays_in(array)[0].rank();
+  if (!is_numeric(start)) return false;
+  Array const first = arrays_in(start)[0], later = arrays_in(array)[0];
+  if (first.rank() != later.rank()) return first.rank() < later.rank();
+  return first.size() < later.size() && dtype_of(start) != dtype_of(array);
 }
 
 std::vector<Value> const* items_in(Value const& value) {

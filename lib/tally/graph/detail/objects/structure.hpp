@@ -9,7 +9,8 @@ namespace tally::graph::detail {
 /// Those of a tuple, a list or a Compound. Null for any other value.
 std::vector<Value> const* items_in(Value const& value);
 
-/// Whether it is what `np.append` or `np.vstack` may make such an array of: a list, or fewer axes.
+/// Whether it is what `np.append` or `np.vstack` may make such an array of: a list, or an array
+/// with fewer axes, or with fewer elements of another type.
 bool starts_array(Context const& context, Value const& start, Value const& array);
 
 /// One of those with `change` applied to each item. Any other value stays as it is.
