@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 TESTS = Path(__file__).resolve().parents[1]
-sys.path += [str(TESTS), str(TESTS / "e2e")]
+sys.path += [str(TESTS), str(TESTS / "random")]
 
 SHORT_VALUES = """
     x[1:2:1,0] x[k,k] sum(x,0) var(k) x.T@x roll(x,1,0) reshape(x,(2,-1)) stack([x,x],0) k[2]
@@ -19,6 +19,7 @@ SHORT_VALUES = """
 SHORT_LOOPS = [
     "x[1:-1] = x[2:] + mean(x)",
     "x[i % 5] += 1",
+    "x = x + len(f'{{a}} {2.5:{3}.1f} {len(x)!s} {x.size = }')",
     "x[x > 1] = 0",
     "record(a=running_mean(x, where=i > 1))",
     "if i % 2 == 0: record(a=sum(x * i))",
@@ -29,12 +30,12 @@ SHORT_LOOPS = [
 
 
 def deck():
-    from random_decks import random_deck
+    from random_decks import random_case
 
     for path in TESTS.parent.glob("inputs/*.tally"):
         yield path.read_bytes()
     for seed in range(30):
-        yield random_deck(seed).encode()
+        yield random_case(seed).text.encode()
     for value in SHORT_VALUES.split():
         yield f"x = uniform((3, 4))\nk = arange(3)\nsave(a={value})\n".encode()
     for body in SHORT_LOOPS:
