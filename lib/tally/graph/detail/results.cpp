@@ -16,8 +16,6 @@
 namespace tally::graph::detail {
 namespace {
 
-using Extents = std::vector<std::optional<Array>>;
-
 class ResultWriter {
  public:
   ResultWriter(Context& context, Shared const& shared, Function& function)
@@ -115,12 +113,12 @@ class ResultWriter {
     plain += std::ssize(arrays_in(all));
     auto const data_of = [](Value const& part) -> Value { return to_ragged(part).data; };
     bool const is_complex = all.is(Form::complex);
-    Value const& real = is_complex ? items_in(all)->front() : all;
-    std::string text = save(is_complex ? map_items(context_, all, data_of) : data_of(all),
-                            to_ragged(real).data.rank() > 1) +
-                       (is_number ? "[r].item()" : "[r]");
+    Ragged const real = to_ragged(is_complex ? items_in(all)->front() : all);
+    std::string text =
+        save(is_complex ? map_items(context_, all, data_of) : data_of(all), real.data.rank() > 1) +
+        (is_number ? "[r].item()" : "[r]");
     std::string before;
-    for (auto const& extent : real.is<Ragged>() ? real.as<Ragged>()->extents : Extents{}) {
+    for (auto const& extent : real.extents) {
       if (extent) {
         bool const is_mask = extent->rank() > 1;
         text += fmt::format("[{}{}{}[r]]", before, is_mask ? "" : ":", save(*extent, is_mask));

@@ -209,6 +209,9 @@ bool is_factor(Value const& value) {
 /// Where an operand is an instance whose class defines the operator. NumPy's own comes first.
 std::optional<Value> apply_method(Context& context, std::string_view symbol, Value const& left,
                                   Value const& right) {
+  Memory& memory = *context.memory;
+  std::string const first = class_of_object(memory, left), second = class_of_object(memory, right);
+  if (first.empty() && second.empty()) return std::nullopt;
   if (symbol.ends_with("in")) {
     auto const holds = call_special(context, right, "__contains__", {left});
     if (!holds) return std::nullopt;
@@ -218,14 +221,11 @@ std::optional<Value> apply_method(Context& context, std::string_view symbol, Val
   std::string const name = method_of(symbol);
   if (name.empty()) return std::nullopt;
   // Python would ask a subclass on the right first.
-  if (find_class_member(context, left, "__" + name + "__") &&
-      find_class_member(context, right, "__r" + name + "__") &&
-      class_of_instance(context.memory->open(left)) !=
-          class_of_instance(context.memory->open(right)))
+  if (first != second && find_class_member(context, left, "__" + name + "__") &&
+      find_class_member(context, right, "__r" + name + "__"))
     refuse("the classes of both operands define '{}': call the method that is meant", symbol);
   if (auto result = call_special(context, left, "__" + name + "__", {right})) return result;
-  if (context.memory->classes.empty() || has_memory(context.memory->peek(left)))
-    return std::nullopt;
+  if (has_memory(memory.peek(left))) return std::nullopt;
   return call_special(context, right, "__r" + name + "__", {left});
 }
 

@@ -8,12 +8,6 @@
 namespace tally::graph::detail {
 namespace {
 
-/// A view is of an array, so it need not be applied to tell that it is no instance.
-std::string class_of_object(Memory& memory, Value const& object) {
-  if (auto const* maybe = object.as(Form::maybe)) return class_of_object(memory, maybe->items[0]);
-  return class_of_instance(object.is<Alias>() ? memory[*object.as<Alias>()].content : object);
-}
-
 /// A function of the instance that gives the member.
 Value const* find_getter(Memory const& memory, std::string const& kind, std::string const& name) {
   auto const members = memory.classes.find(kind);
@@ -29,6 +23,12 @@ std::string class_of_instance(Value const& value) {
   bool const has_one =
       fields != nullptr && !fields->keys.empty() && fields->keys[0].as<Text>()->text.empty();
   return has_one ? fields->items[0].as<Text>()->text : "";
+}
+
+/// A view is of an array, so it need not be applied to tell that it is no instance.
+std::string class_of_object(Memory& memory, Value const& object) {
+  if (auto const* maybe = object.as(Form::maybe)) return class_of_object(memory, maybe->items[0]);
+  return class_of_instance(object.is<Alias>() ? memory[*object.as<Alias>()].content : object);
 }
 
 bool is_mutable_instance(Value const& value) {

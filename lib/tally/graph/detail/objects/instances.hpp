@@ -16,6 +16,8 @@ namespace tally::graph::detail {
 
 /// Empty for what is no instance.
 std::string class_of_instance(Value const& value);
+/// Likewise for what a name holds, which may be in Memory.
+std::string class_of_object(Memory& memory, Value const& object);
 bool is_mutable_instance(Value const& value);
 std::optional<Value> as_named_tuple(Context& context, Value const& value);
 
