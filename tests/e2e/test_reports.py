@@ -1,4 +1,4 @@
-"""Looking at files: show, export, diff and plot."""
+"""Looking at files: show, export and diff."""
 
 import csv
 import fcntl
@@ -15,7 +15,6 @@ import h5py
 import numpy as np
 import pytest
 import xarray
-from matplotlib.image import imread
 from numpy.testing import assert_array_equal
 
 DECK = """\
@@ -88,11 +87,6 @@ def test_help_has_an_example(tally, command):
         ("export a.h5 third grid", "export 'third' and 'grid' apart"),
         ("diff a.h5 absent.h5", "absent.h5"),
         ("diff a.h5 a.h5 --rtol=-1", "--rtol must be finite and not negative"),
-        ("plot a.h5", "--output is required"),
-        ("plot a.h5 -o a.h5", ".png, .svg or .pdf"),
-        ("plot a.h5 -o absent/a.png", "no folder absent"),
-        ("plot a.h5 thrid -o a.png", "no result 'thrid' (it has third, row,"),
-        ("plot a.h5 deck.tally -o a.png", "deck.tally: it is not a tally output"),
     ],
 )
 def test_bad_input(tally, output, words, message):
@@ -118,6 +112,11 @@ def test_show_counts_nans_and_marks_gaps(tally):
     assert lines["unknown"] == ["(3,)", "nan", "nan", "-", "-", "3"]
     assert lines["gaps"] == ["(3,)", "-1", "1", "-1", "inf", "▁·█"]
     assert lines["never"] == ["(0,", "3)", "-", "-", "-", "-"]
+
+
+def test_show_keeps_a_spike_in_a_long_record(tally):
+    run(tally, "a.h5", deck="for i in range(50_000):\n    record(x=i == 31_234)\n")
+    assert by_first_word(printed(tally, "show", "a.h5"))["x"][-1].count("█") == 1
 
 
 def test_show_prints_one_result(tally, output):
@@ -201,43 +200,6 @@ def test_diff_of_special_values(tally, first, second, bitwise, tolerant):
     run(tally, "b.h5", deck=f"save(x={second})")
     printed(tally, "diff", "a.h5", "b.h5", status=bitwise)
     printed(tally, "diff", "a.h5", "b.h5", "--rtol=1e-20", status=tolerant)
-
-
-def test_plot_labels_runs_by_the_parameters_that_differ(tally, output, tmp_path):
-    run(tally, "b.h5", "last=10")
-    printed(tally, "plot", "a.h5", "b.h5", "third", "row", "-o", "both.svg")
-    picture = (tmp_path / "both.svg").read_text()
-    assert "row (last=8)" in picture and "row (last=10)" in picture
-    assert "nudge" not in picture and "counts" not in picture
-
-
-def test_plot_draws_whatever_an_output_holds(tally, tmp_path):
-    run(tally, "a.h5", deck=AWKWARD)
-    printed(tally, "plot", "a.h5", "-o", "a.pdf")
-    assert (tmp_path / "a.pdf").read_bytes().startswith(b"%PDF")
-
-
-def test_only_a_residual_gets_a_log_axis(tally, tmp_path):
-    run(tally, "a.h5", deck="for i in range(2000):\n    record(residual=exp(-i / 100), ramp=i)\n")
-    for name in ["residual", "ramp"]:
-        printed(tally, "plot", "a.h5", name, "-o", "a.svg")
-        assert ("10^{" in (tmp_path / "a.svg").read_text()) == (name == "residual")
-
-
-def test_a_spike_in_a_long_record_is_kept(tally, tmp_path):
-    run(tally, "a.h5", deck="for i in range(50_000):\n    record(x=i == 31_234)\n")
-    assert by_first_word(printed(tally, "show", "a.h5"))["x"][-1].count("█") == 1
-    printed(tally, "plot", "a.h5", "-o", "a.png")
-    pixels = imread(tmp_path / "a.png")
-    is_line = pixels[..., 2] - pixels[..., 0] > 0.3
-    assert is_line.sum(axis=0).max() > len(pixels) / 2
-
-
-def test_plot_says_what_to_install(tally, output, tmp_path):
-    (tmp_path / "matplotlib.py").write_text("raise ImportError")
-    tally.environment["PYTHONPATH"] = str(tmp_path)
-    process = tally.command("plot", "a.h5", "-o", "a.png")
-    assert process.returncode == 2 and "pip install matplotlib h5py" in process.stderr
 
 
 def test_reports_need_no_device_program(tally, output, tmp_path):
