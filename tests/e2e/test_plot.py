@@ -1,16 +1,18 @@
-"""Pictures. Starting Python is slow, so most tests import the script and look at its figure."""
+"""Pictures. Starting Python is slow, so most tests import the package and look at its figure."""
 
-import importlib.util
 import itertools
-import sys
 
 import h5py
 import numpy as np
 import pytest
-from conftest import ROOT
 from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
 from matplotlib.image import imread
 from numpy.testing import assert_allclose, assert_array_equal
+from tally_plot import Axis, InputError, warn_once
+from tally_plot.command import split_words
+from tally_plot.dates import DAY, as_dates, date_ticks
+from tally_plot.drawing import PANEL_INCHES, label_axis, make_figure
 from test_reports import AWKWARD, DECK, printed, run
 
 LOOPS = """\
@@ -27,22 +29,14 @@ save(u=arange(3) * 2, v=arange(3) + 5, longer=ones(4), one=1)
 DAYS = "days since 2000-01-01"
 
 
-@pytest.fixture(scope="module")
-def script():
-    spec = importlib.util.spec_from_file_location("plot", ROOT / "lib/tally/report/plot.py")
-    module = sys.modules["plot"] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
-
-
 @pytest.fixture
-def draw(script, tmp_path, monkeypatch):
+def draw(tmp_path, monkeypatch):
     """Gives a figure's panels by their titles."""
     monkeypatch.chdir(tmp_path)
-    script.warn_once.cache_clear()
+    warn_once.cache_clear()
 
     def panels(words, against=None):
-        figure = script.make_figure(*script.split_words(words.split()), against)
+        figure = make_figure(*split_words(words.split()), against)
         return {panel.get_title(): panel for panel in figure.axes if panel.get_title()}
 
     return panels
@@ -137,20 +131,20 @@ def test_plot_says_what_to_install(tally, output, tmp_path):
         ("2000-01-01 09:07", "standard", 0.025, "09:10/2000-01-01|09:20|09:30|09:40"),
     ],
 )
-def test_ticks_are_round_dates_of_the_calendar(script, origin, calendar, days, expected):
-    axis = script.Axis("", np.array([0, days]), units=f"days since {origin}")
-    axis = script.as_dates(axis, calendar)
-    _, labels = script.date_ticks(*axis.centres, axis.calendar)
+def test_ticks_are_round_dates_of_the_calendar(origin, calendar, days, expected):
+    axis = Axis("", np.array([0, days]), units=f"days since {origin}")
+    axis = as_dates(axis, calendar)
+    _, labels = date_ticks(*axis.centres, axis.calendar)
     assert "|".join(labels).replace("\n", "/") == expected
 
 
-def test_dates_do_not_overlap_at_any_span(script):
-    figure = script.Figure(figsize=script.PANEL_INCHES)
+def test_dates_do_not_overlap_at_any_span():
+    figure = Figure(figsize=PANEL_INCHES)
     renderer = FigureCanvasAgg(figure).get_renderer()
     panel = figure.add_axes((0.15, 0.2, 0.68, 0.7))  # As narrow as a heat map.
     for span in np.geomspace(10, 1e14, 60):
-        panel.set_xlim(60 * script.DAY - span / 4, 60 * script.DAY + span)
-        script.label_axis(panel.xaxis, script.Axis("", np.empty(0), calendar="noleap"))
+        panel.set_xlim(60 * DAY - span / 4, 60 * DAY + span)
+        label_axis(panel.xaxis, Axis("", np.empty(0), calendar="noleap"))
         boxes = [label.get_window_extent(renderer) for label in panel.get_xticklabels()]
         lines = [label.get_text().count("\n") for label in panel.get_xticklabels()]
         assert len(boxes) >= 2, span
@@ -183,11 +177,9 @@ def test_runs_line_up_whatever_their_units_and_calendars(tally, draw):
         (DAYS, 1e30, "cftime cannot read"),
     ],
 )
-def test_times_stay_numbers_with_one_warning(
-    tally, script, draw, monkeypatch, capsys, units, last, reason
-):
+def test_times_stay_numbers_with_one_warning(tally, draw, monkeypatch, capsys, units, last, reason):
     if "need" in reason:
-        monkeypatch.setattr(script, "cftime", None)
+        monkeypatch.setattr("tally_plot.dates.cftime", None)
     run_frames(tally, "a.h5", [0, 1, last], units)
     panel = draw("a.h5")["first"]
     assert (panel.get_xlabel(), points(panel)[0]) == (f"time ({units})", [0, 1, last])
@@ -214,7 +206,7 @@ def test_against_joins_on_the_loop_index(tally, draw):
     assert points(draw("a.h5 v", "u")["v"]) == [[0, 2, 4], [5, 6, 7]]
 
 
-def test_what_does_not_pair_keeps_its_axis_unless_it_is_named(tally, script, draw):
+def test_what_does_not_pair_keeps_its_axis_unless_it_is_named(tally, draw):
     run(tally, "a.h5", deck=LOOPS)
     labels = {name: panel.get_xlabel() for name, panel in draw("a.h5", "swing").items()}
     assert "swing" not in labels and labels["inner"] == "iteration of the loop of line 5"
@@ -230,16 +222,16 @@ def test_what_does_not_pair_keeps_its_axis_unless_it_is_named(tally, script, dra
         ("", "row", "'row' is not a scalar record or a saved vector"),
         ("", "time", "has no time to draw against"),
     ]:
-        with pytest.raises(script.InputError, match=message):
+        with pytest.raises(InputError, match=message):
             draw(f"a.h5 {name}", against)
 
 
-def test_against_a_time_that_repeats_and_runs_backwards(tally, script, draw):
+def test_against_a_time_that_repeats_and_runs_backwards(tally, draw):
     run_frames(tally, "a.h5", [0, 2, 2, 1], axis="t")
     assert draw("a.h5 first")["first"].get_xlabel() == "iteration"
     for name in ["time", "t"]:
         panels = draw("a.h5 first late", name)
-        assert points(panels["late"]) == [[2 * script.DAY, 2 * script.DAY, script.DAY], [3, 5, 7]]
+        assert points(panels["late"]) == [[2 * DAY, 2 * DAY, DAY], [3, 5, 7]]
         assert "Jan 2" in ticks(panels["first"]) or "2000-01-02" in ticks(panels["first"])
     run_frames(tally, "b.h5", [5, 7])
     assert points(draw("b.h5 first", "iteration")["first"]) == [[0, 1], [0, 2]]
