@@ -9,7 +9,7 @@ add_executable(tally main.cpp check.cpp compile.cpp diff.cpp explain.cpp export.
 target_link_libraries(tally PRIVATE tally_command_line ${CMAKE_DL_LIBS})
 tally_configure_target(tally)
 
-add_executable(tally-device device_main.cpp info.cpp output.cpp run.cpp terminal.cpp)
+add_executable(tally-device device_main.cpp info.cpp output.cpp run.cpp signals.cpp terminal.cpp)
 target_link_libraries(tally-device PRIVATE tally_command_line tally_run)
 tally_configure_target(tally-device)
 tally_export_kokkos(tally-device)

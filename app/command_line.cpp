@@ -202,6 +202,9 @@ void add_report_commands(CLI::App& app, Arguments& arguments) {
   plot.add_option("more", arguments.names,
                   "Further outputs, and the results to draw; by default all")
       ->type_name("");
+  plot.add_option("-x,--against", arguments.against,
+                  "What to draw records against: time, iteration or another record")
+      ->type_name("NAME");
   plot.add_option("-o,--output", arguments.output, "The picture to write: PNG, SVG or PDF")
       ->required()
       ->type_name("FILE");
@@ -252,9 +255,13 @@ std::optional<int> parse(int count, char** words, Arguments& arguments) {
 
 int dispatch(int count, char** words, std::function<int(Arguments const&)> const& command) {
   try {
+    io::take_charge_of_hdf5();
     Arguments arguments;
-    if (auto const status = parse(count, words, arguments)) return *status;
-    return command(arguments);
+    auto const early = parse(count, words, arguments);
+    int const status = early ? *early : command(arguments);
+    if (std::fflush(stdout) == 0 && std::ferror(stdout) == 0) return status;
+    int const failed = print_error(RunError("cannot write to standard output"));
+    return status != 0 ? status : failed;
   } catch (std::exception const& error) {
     return print_error(error);
   }

@@ -31,6 +31,7 @@ struct Arguments {
   std::filesystem::path file;
   std::filesystem::path second_file;
   std::vector<std::string> names;  ///< Of results and, for `plot`, of further outputs.
+  std::string against;             ///< What `plot` puts across.
   std::optional<report::Tolerance> tolerance;
 };
 

@@ -17,10 +17,15 @@ void print_safely(std::string_view prefix, std::string_view message) {
        message.remove_prefix(end + 1)) {
     text += printable(message.substr(0, end)) + '\n';
   }
-  fmt::print(stderr, "{}{}\n", text, printable(message));
+  say(text + printable(message) + '\n', stderr);
 }
 
 }  // namespace
+
+void say(std::string const& text, std::FILE* stream) {
+  std::fputs(text.c_str(), stream);
+  std::fflush(stream);
+}
 
 int exit_status(std::exception const& error) {
   return dynamic_cast<InputError const*>(&error) != nullptr ? 2 : 1;

@@ -6,6 +6,9 @@
 
 namespace tally::app {
 
+/// Prints at once, and never throws: a terminal that has gone must not cost a run its results.
+void say(std::string const& text, std::FILE* stream = stdout);
+
 /// Returns the exit status that goes with it.
 int print_error(std::exception const& error);
 int exit_status(std::exception const& error);

@@ -1,43 +1,46 @@
 #include "commands.hpp"
 #include "messages.hpp"
 #include "output.hpp"
+#include "signals.hpp"
 #include "terminal.hpp"
 
 #include <tally/error.hpp>
+#include <tally/io/host_memory.hpp>
 #include <tally/ranks/world.hpp>
 #include <tally/report/format.hpp>
 #include <tally/run/job.hpp>
+#include <tally/run/result_sizes.hpp>
 #include <tally/unicode.hpp>
 
 #include <fmt/core.h>
 
-#include <atomic>
-#include <csignal>
+#include <sstream>
 
 namespace tally::app {
 namespace {
 
-volatile std::sig_atomic_t caught_signal = 0;
-std::atomic<std::chrono::steady_clock::rep> first_signal_time = 0;
-
-/// The first signal ends the run in good order, and a later one kills it. Programs such as
-/// `timeout` send theirs twice at once, to the process and to its group, and that counts as one.
-void on_signal(int signal) {
-  auto const now = std::chrono::steady_clock::now().time_since_epoch();
-  if (auto first = decltype(now)::rep{0};
-      first_signal_time.compare_exchange_strong(first, now.count())) {
-    caught_signal = signal;
-  } else if (now - decltype(now)(first) > std::chrono::milliseconds(250)) {
-    std::signal(signal, SIG_DFL);
-    std::raise(signal);
+/// Copies that MPI has not joined would each do all the work, and write one file. An output that is
+/// named after its rank shows that they are meant to run apart.
+void refuse_stray_copy(ranks::Communicator const& communicator,
+                       std::filesystem::path const& output) {
+  auto const rank = ranks::rank_among_copies();
+  if (!rank || communicator.size() > 1) return;
+  std::istringstream name(output.stem().string());
+  for (long number = 0; name.peek() != EOF;) {
+    if (std::isdigit(name.peek()) == 0)
+      name.ignore();
+    else if (name >> number && number == *rank)
+      return;
   }
-}
-
-void catch_signals() {
-  struct sigaction action {};
-  action.sa_handler = on_signal;
-  action.sa_flags = SA_RESTART;
-  for (int const signal : {SIGINT, SIGTERM}) sigaction(signal, &action, nullptr);
+  throw InputError(
+#ifdef TALLY_HAS_MPI
+      "a launcher has started several copies, but MPI has not joined them: use the mpirun of the "
+      "MPI "
+      "that tally was built with, or srun --mpi=pmix"
+#else
+      "a launcher has started several copies, but this build has no MPI"
+#endif
+      "; to run them apart, set TALLY_MPI=0 and give each its own -o");
 }
 
 graph::Program read_program(Arguments const& arguments, ranks::Communicator const& communicator) {
@@ -67,6 +70,7 @@ class Execution {
         output_(arguments, program_, communicator) {}
 
   int run() {
+    refuse_stray_copy(communicator_, output_.path());
     output_.require_replaceable();
     auto earlier = arguments_.resume ? output_.read_earlier() : std::nullopt;
     if (earlier && !earlier->checkpoint) {
@@ -77,31 +81,38 @@ class Execution {
     if (communicator_.is_first()) warn_of_differences(program_);
     if (request_.reproducible && communicator_.is_first()) warn_of_irreproducible_lines(program_);
 
+    output_.prepare_for_checkpoints();
     job_.emplace(program_, request_, communicator_);
     communicator_.together([&] {
       runtime_.emplace(arguments_.kokkos);
       device_.emplace();
     });
+    Index const free_bytes = io::free_host_bytes();
     start();
-    output_.require_room(run::least_result_bytes(program_));
+    require_room(free_bytes);
 
     catch_signals();  // From here on, there may be a draft to finish.
+    if (!earlier) output_.keep_checkpoint_aside();
     job_->run().spill_to(output_.new_draft());
     if (earlier) resume(std::move(*earlier));
     auto failure = drive();
     if (signal_ == 0 && job_->run().has_failed_trial()) {
-      if (speaks_) fmt::print("starting again: the run is long enough to compile\n");
+      if (speaks_) say("starting again: the run is long enough to compile\n");
       start();
       job_->run().spill_to(output_.new_draft());
       failure = drive();
     }
     run::Run& run = job_->run();
     io::Results results = run.take_results();
-    std::string const summary = summary_of(output_.path(), results, run.progress());
+    std::string const summary = summary_of(results, run.progress());
     output_.write(results, request_);
-    if (speaks_) fmt::print("{}", summary);
+    if (speaks_)
+      say(fmt::format("wrote {} ({})\n{}", printable(output_.written().string()), results.status,
+                      summary));
     if (auto const fault = run.first_fault()) warn_once(*fault);
     communicator_.together([&] {
+      if (auto const detour = output_.detour(); detour && communicator_.is_first())
+        throw RunError(failure ? *failure + "; " + *detour : *detour);
       if (failure) throw RunError(*failure);
     });
     return results.status == "interrupted" ? 128 + signal_ : 0;
@@ -116,10 +127,25 @@ class Execution {
 
   void start() {
     job_->start(*device_, {}, [&](int sweeps) {
-      if (speaks_) fmt::print("compiling {}\n", report::format_count(sweeps, "sweep"));
-      std::fflush(stdout);
+      if (speaks_) say("compiling " + report::format_count(sweeps, "sweep") + '\n');
     });
     for (std::string const& warning : job_->warnings()) warn_once(warning);
+  }
+
+  /// `free_bytes` is what the host had before the run took its memory.
+  void require_room(Index free_bytes) {
+    auto const [on_disk, in_memory] = run::least_result_sizes(program_);
+    output_.require_room(on_disk);
+    Index const left =
+        free_bytes - (engine::Device::is_gpu() ? 0 : job_->run().plan().device_bytes());
+    communicator_.together([&] {
+      if (!communicator_.is_first() || in_memory <= left) return;
+      throw InputError(fmt::format(
+          "the results need {} of the host's memory to be written, but {} will be free; save less, "
+          "or record in fewer iterations",
+          format_bytes(static_cast<double>(in_memory)),
+          format_bytes(static_cast<double>(std::max<Index>(left, 0)))));
+    });
   }
 
   void resume(io::Results earlier) {
@@ -147,7 +173,7 @@ class Execution {
     std::chrono::duration<double> const interval(arguments_.checkpoint_seconds);
     try {
       for (auto written = Time::now(); signal_ == 0 && run.step(); line.update(run.progress())) {
-        Index news[] = {caught_signal,
+        Index news[] = {caught_signal(),
                         interval.count() > 0 && Time::now() - written >= interval ? 1 : 0};
         communicator_.maximum(news);
         signal_ = static_cast<int>(news[0]);
@@ -164,7 +190,13 @@ class Execution {
 
   /// The run is worth more than a checkpoint, so it goes on without one.
   void write_checkpoint() {
-    io::Results results = job_->run().checkpoint();
+    io::Results results;
+    try {
+      results = job_->run().checkpoint();
+    } catch (std::bad_alloc const&) {
+      if (communicator_.size() > 1) throw;  // The others are waiting for it.
+      return warn("going on without a checkpoint: there is no memory for one");
+    }
     try {
       output_.write_checkpoint(results, request_);
     } catch (std::runtime_error const& error) {

@@ -1,7 +1,7 @@
 #include "terminal.hpp"
+#include "messages.hpp"
 
 #include <tally/report/format.hpp>
-#include <tally/unicode.hpp>
 
 #include <fmt/core.h>
 
@@ -29,17 +29,18 @@ void ProgressLine::update(run::Progress const& progress) {
   shown_ = true;
   double const each = progress.seconds / static_cast<double>(progress.iterations);
   if (progress.most_iterations == graph::endless)
-    return fmt::print(stderr, "\riteration {}, {} each\033[K", progress.iterations,
-                      format_seconds(each));
-  fmt::print(
-      stderr, "\riteration {} of {}, {} each, at most {} left\033[K", progress.iterations,
-      progress.most_iterations, format_seconds(each),
-      format_seconds(each * static_cast<double>(progress.most_iterations - progress.iterations)));
+    return say(
+        fmt::format("\riteration {}, {} each\033[K", progress.iterations, format_seconds(each)),
+        stderr);
+  say(fmt::format("\riteration {} of {}, {} each, at most {} left\033[K", progress.iterations,
+                  progress.most_iterations, format_seconds(each),
+                  format_seconds(
+                      each * static_cast<double>(progress.most_iterations - progress.iterations))),
+      stderr);
 }
 
-std::string summary_of(std::filesystem::path const& output, io::Results const& results,
-                       run::Progress const& progress) {
-  std::string text = fmt::format("wrote {} ({})\n", printable(output.string()), results.status);
+std::string summary_of(io::Results const& results, run::Progress const& progress) {
+  std::string text;
   std::size_t name_width = 0;
   std::size_t shape_width = 0;
   for (io::Result const& result : results.results) {

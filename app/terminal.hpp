@@ -24,7 +24,6 @@ class ProgressLine {
   std::chrono::steady_clock::time_point due_;
 };
 
-std::string summary_of(std::filesystem::path const& output, io::Results const& results,
-                       run::Progress const& progress);
+std::string summary_of(io::Results const& results, run::Progress const& progress);
 
 }  // namespace tally::app

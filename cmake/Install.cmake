@@ -58,7 +58,7 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # For the compiled engine and `tally plot`; then for linking with the library.
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "g++, python3-h5py, python3-matplotlib")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "g++, python3-cftime, python3-h5py, python3-matplotlib")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS
     "cmake, libdeflate-dev, libfftw3-dev, libfmt-dev, libhdf5-dev, liblapacke-dev, libnetcdf-dev, libssl-dev, libzstd-dev, zlib1g-dev")
 if(TARGET trilinos_kokkoscore)

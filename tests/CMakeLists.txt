@@ -58,7 +58,8 @@ function(tally_add_python_test name folder python more)
     return()
   endif()
   add_test(NAME ${name} COMMAND ${${python}} -m pytest -q -n auto ${CMAKE_CURRENT_SOURCE_DIR}/${folder})
-  set(programs TALLY=$<TARGET_FILE:tally> TALLY_TEST_TOOL=$<TARGET_FILE:counting_tool>)
+  set(programs TALLY=$<TARGET_FILE:tally> TALLY_TEST_TOOL=$<TARGET_FILE:counting_tool>
+               TALLY_TEST_DISK=$<TARGET_FILE:faulty_disk>)
   set_tests_properties(${name} PROPERTIES ENVIRONMENT "${programs};${test_environment}" TIMEOUT 3000)
 endfunction()
 

@@ -6,6 +6,7 @@
 
 #include <cmath>
 #include <numeric>
+#include <random>
 
 namespace tally::io::test {
 namespace {
@@ -246,6 +247,46 @@ TEST_F(Streaming, ReadsInAnyOrder) {
   auto const frames = open_frames({folder / "a"}, 0);
   for (Index const first : {13, 2, 17, 0})
     EXPECT_EQ(read_frames(*frames, first, 3), counting(6, 2.0 * static_cast<double>(first)));
+}
+
+Picks random_picks(std::mt19937& random, Index extent) {
+  auto const below = [&](Index limit) { return static_cast<Index>(random() % limit); };
+  Index const start = below(extent), step = std::array{1, 1, 1, 2, 5, -1, -3}[below(7)];
+  if (below(5) > 0)
+    return Picks(1 + below((step > 0 ? extent - 1 - start : start) / std::abs(step) + 1), start,
+                 step);
+  std::vector<Index> list(1 + below(9));
+  for (Index& index : list) index = below(extent);
+  return Picks(list);
+}
+
+TEST_F(Streaming, GivesAnyChoiceOfFramesInAnyBatches) {
+  constexpr Index side = 13, size = side * side * side;
+  std::mt19937 random(1);
+  for (auto const& chunk : {std::vector<hsize_t>{}, {1, 13, 13}, {4, 5, 6}, {13, 2, 13}}) {
+    for (int part : {0, 1})
+      write_hdf5(folder / ("a" + std::to_string(part)),
+                 {{side, side, side}, chunk, !chunk.empty(), double(part * size)});
+    for (int trial = 0; trial < 60; ++trial) {
+      int const axis = trial % 3;
+      std::vector const picks{random_picks(random, 2 * side), random_picks(random, side),
+                              random_picks(random, side)};
+      std::vector<double> expected, found;
+      for (Index k = 0; k < picks[0].size() * picks[1].size() * picks[2].size(); ++k) {
+        Index const frame = picks[0][k / picks[2].size() / picks[1].size()];
+        Shape at{picks[1][k / picks[2].size() % picks[1].size()], picks[2][k % picks[2].size()]};
+        at.insert(at.begin() + axis, frame % side);
+        Index const place = frame / side * size + (at[0] * side + at[1]) * side + at[2];
+        expected.push_back(static_cast<double>(place));
+      }
+      auto const frames = open_frames({folder / "a*"}, axis)->select(picks);
+      for (Index first = 0, count = 0; first < picks[0].size(); first += count) {
+        count = std::min<Index>(1 + random() % 6, picks[0].size() - first);
+        std::ranges::copy(read_frames(*frames, first, count), std::back_inserter(found));
+      }
+      ASSERT_EQ(found, expected) << "trial " << trial;
+    }
+  }
 }
 
 TEST_F(Streaming, DoesNotGoBackToAChunk) {

@@ -15,3 +15,6 @@ tally_export_kokkos(test_run)
 
 add_library(counting_tool MODULE counting_tool.cpp)
 tally_configure_target(counting_tool)
+
+add_library(faulty_disk MODULE faulty_disk.cpp)
+tally_configure_target(faulty_disk)

@@ -3,41 +3,21 @@
 #include <tally/engine/backend.hpp>
 #include <tally/engine/device.hpp>
 #include <tally/engine/shared_library.hpp>
+#include <tally/io/host_memory.hpp>
 #include <tally/kernels/queue.hpp>
 
 #include <sys/mman.h>
-#include <sys/resource.h>
 
 #include <algorithm>
 #include <cstring>
 #include <fstream>
-#include <limits>
-#include <optional>
 
 namespace tally::engine {
-namespace {
-
-/// What follows the colon on the first line of a file that starts with `key`.
-std::string field(char const* path, char const* key) {
-  std::ifstream file(path);
-  for (std::string line; std::getline(file, line);) {
-    auto const value = line.find_first_not_of(": \t", line.find(':'));
-    if (line.starts_with(key) && value != std::string::npos) return line.substr(value);
-  }
-  return {};
-}
-
-std::optional<Index> bytes_in(char const* path, char const* key) {
-  std::string const kilobytes = field(path, key);
-  return kilobytes.empty() ? std::nullopt : std::optional<Index>(std::stoll(kilobytes) * 1024);
-}
-
-}  // namespace
 
 void backend::require_device() {}
 
 std::string Device::name() const {
-  std::string const model = field("/proc/cpuinfo", "model name");
+  std::string const model = io::field_of("/proc/cpuinfo", "model name");
   int const threads = processors();
   return (model.empty() ? "CPU" : model) + ", " + std::to_string(threads) +
          (threads == 1 ? " thread" : " threads");
@@ -67,20 +47,7 @@ std::function<void(void*, void const*, Index)> Device::downloader() const {
   return [](void* to, void const* from, Index bytes) { std::memcpy(to, from, bytes); };
 }
 
-Index Device::free_bytes() const {
-  Index available =
-      bytes_in("/proc/meminfo", "MemAvailable").value_or(std::numeric_limits<Index>::max());
-  // A container or a batch job may allow less.
-  if (Index limit = 0; std::ifstream("/sys/fs/cgroup/memory.max") >> limit)
-    available = std::min(available, limit);
-  for (auto const& [resource, used] : {std::pair{RLIMIT_AS, "VmSize"}, {RLIMIT_DATA, "VmData"}}) {
-    rlimit limit{};
-    if (getrlimit(resource, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY) continue;
-    available = std::min(available, static_cast<Index>(limit.rlim_cur) -
-                                        bytes_in("/proc/self/status", used).value_or(0));
-  }
-  return available;
-}
+Index Device::free_bytes() const { return io::free_host_bytes(); }
 
 Space backend::second_queue(Space const& space) { return space; }
 

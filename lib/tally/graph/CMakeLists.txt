@@ -21,6 +21,7 @@ tally_add_layer(
           detail/dtype.cpp
           detail/folding.cpp
           detail/library.cpp
+          detail/quantities.cpp
           detail/results.cpp
           detail/survey.cpp
           detail/value.cpp
@@ -29,6 +30,8 @@ tally_add_layer(
           detail/builtins/elementwise.cpp
           detail/builtins/externals.cpp
           detail/builtins/files.cpp
+          detail/builtins/frames.cpp
+          detail/builtins/labels.cpp
           detail/builtins/later_primitives.cpp
           detail/builtins/makers.cpp
           detail/builtins/object_primitives.cpp
@@ -77,4 +80,4 @@ tally_add_layer(
   PUBLIC tally_io tally_ops
   PRIVATE tally_deck)
 # Two cores can share it.
-set_property(TARGET tally_graph PROPERTY UNITY_BUILD_BATCH_SIZE 30)
+set_property(TARGET tally_graph PROPERTY UNITY_BUILD_BATCH_SIZE 34)

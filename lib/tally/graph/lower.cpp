@@ -2,6 +2,7 @@
 
 #include <tally/deck/limits.hpp>
 #include <tally/graph/detail/python/python.hpp>
+#include <tally/graph/detail/quantities.hpp>
 #include <tally/graph/detail/statements/statements.hpp>
 #include <tally/graph/detail/survey.hpp>
 #include <tally/unicode.hpp>
@@ -32,7 +33,9 @@ Program lower(std::string text, std::filesystem::path const& path, Overrides con
     if (!context.refusals->statements.empty()) return;
     if (externals != nullptr && !context.program.is_stepped())
       detail::refuse("a Monitor's deck needs a last loop that reads 'for i in steps():'");
-    context.program.warnings = detail::finish_warnings(context);
+    for (std::string& warning : detail::finish_warnings(context))
+      context.program.warnings.push_back(std::move(warning));
+    detail::describe_outputs(context);
     program = std::move(context.program);
   });
   program.text = std::move(source.text);

@@ -48,6 +48,7 @@ struct Output {
   std::optional<Split> split;  ///< If `value` is only this rank's part.
   /// Whether the next of the saves has this one's extents, and its shape is only the room for them.
   bool is_ragged = false;
+  io::Attributes attributes;  ///< Its `units` and `long_name`, where they are known.
 };
 
 /// A history. The host can tell which iterations of an outermost loop add a row, if that depends on
@@ -163,7 +164,7 @@ struct Program {
   std::filesystem::path path;  ///< Of the deck.
   std::string text;
   std::vector<std::pair<std::string, std::string>> parameters;  ///< Names and values as JSON.
-  /// Whole messages about the lines that mean something else in NumPy, to the results.
+  /// Whole messages about files that may be misread, and lines that mean something else in NumPy.
   std::vector<std::string> warnings;
 
   Region& body_of(int loop) { return loop == no_loop ? top : loops[loop].body; }

@@ -6,24 +6,32 @@ find_package(ZLIB REQUIRED)
 tally_add_layer(
   io
   SOURCES array.cpp
+          calendar.cpp
+          destination.cpp
           draft.cpp
           fingerprint.cpp
           frames.cpp
+          host_memory.cpp
           json.cpp
           not_finite.cpp
+          picks.cpp
           read_results.cpp
           source.cpp
           thread_pool.cpp
+          units.cpp
           detail/backlog.cpp
           detail/contiguous.cpp
           detail/conventions.cpp
+          detail/decoding.cpp
           detail/elements.cpp
           detail/file.cpp
           detail/formats.cpp
+          detail/joined_labels.cpp
           detail/layout.cpp
           detail/matrix_market.cpp
-          detail/npy.cpp
+          detail/natural_order.cpp
           detail/output_file.cpp
+          detail/picking.cpp
           detail/reader.cpp
           detail/replacement.cpp
           detail/stack.cpp
@@ -36,20 +44,28 @@ tally_add_layer(
           detail/hdf5/container.cpp
           detail/hdf5/dataset.cpp
           detail/hdf5/dependencies.cpp
+          detail/hdf5/dialects.cpp
           detail/hdf5/filters.cpp
           detail/hdf5/flat_dataset.cpp
           detail/hdf5/handle.cpp
+          detail/hdf5/members.cpp
           detail/hdf5/sparse.cpp
           detail/hdf5/types.cpp
+          detail/hdf5/virtual.cpp
+          detail/numpy/npy.cpp
+          detail/numpy/npz.cpp
+          detail/numpy/zip.cpp
           detail/table/cells.cpp
           detail/table/container.cpp
           detail/table/delimiter.cpp
+          detail/table/doubts.cpp
           detail/table/grid.cpp
           detail/table/values.cpp
   PUBLIC tally_ops
   PRIVATE HDF5::HDF5 Threads::Threads ZLIB::ZLIB $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 # These have heavy headers, which the rest need not see.
-set_property(SOURCE json.cpp thread_pool.cpp detail/npy.cpp detail/table/cells.cpp PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
+set_property(SOURCE json.cpp thread_pool.cpp calendar.cpp detail/numpy/npy.cpp detail/table/cells.cpp
+             PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
 
 # Links a library where it is found, and then defines TALLY_HAVE_NAME. Distributions ship these three
 # with CMake packages that are missing or disagree on names, so the files are looked for directly.

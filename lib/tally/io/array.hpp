@@ -52,6 +52,12 @@ void unify_nans(Storage storage, std::span<std::byte> bytes);
 /// Text attributes, such as `units` and `calendar`.
 using Attributes = std::map<std::string, std::string>;
 
+/// Empty if there is none of that name.
+inline std::string text_of(Attributes const& attributes, std::string const& name) {
+  auto const found = attributes.find(name);
+  return found == attributes.end() ? "" : found->second;
+}
+
 /// What an axis means. Arrays that have an axis in common share one Axis object.
 struct Axis {
   std::string name;

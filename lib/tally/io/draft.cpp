@@ -11,10 +11,14 @@ using namespace detail;
 namespace fs = std::filesystem;
 
 struct Draft::State {
-  std::filesystem::path path;
+  std::span<Destination> places;
+  Patience patience;
+  Destination* place = places.data();
+  std::optional<Destination> own;  ///< If it was given a path in their stead.
   std::mutex mutex;
   std::optional<Replacement> replacement;
   hdf5::Handle file;
+  bool is_spoilt = false;  ///< Whether `finish` has failed half way.
   Written datasets;
   std::optional<Backlog> backlog;
 
@@ -22,26 +26,51 @@ struct Draft::State {
   template <class F>
   void writing(F const& f) const {
     try {
-      about("cannot write " + path.string(), f);
+      f();
     } catch (InputError const& error) {
-      throw RunError(error.what());
+      throw RunError(
+          printable(fmt::format("cannot write {}: {}", place->path().string(), error.what())));
     }
   }
 
   /// HDF5 recovers badly from a full disk, so it is better not to start without room.
   hid_t open(Index bytes) {
-    if (!replacement) replacement.emplace(path);
+    if (!replacement) replacement.emplace(place->file());
     replacement->require_room(bytes);
     if (!file.is_open()) file = create_output(replacement->path());
     return file;
   }
 
+  /// Opens the file at the first place that has room for `wanted` bytes, or else at the first of
+  /// all.
+  void choose_place(Index wanted) {
+    for (place = places.data(); place != places.data() + places.size(); ++place) {
+      try {
+        return void(open(wanted));
+      } catch (InputError const&) {
+        replacement.reset();
+      }
+    }
+    place = places.data();
+  }
+
+  void patiently(std::function<void()> const& attempt) const {
+    for (;;) {
+      try {
+        return writing(attempt);
+      } catch (RunError const& error) {
+        if (!patience || !patience(error.what())) throw;
+      }
+    }
+  }
+
+  void await_room(Index bytes) const {
+    patiently([&] { replacement->require_room(bytes + 2 * hdf5::FlatDataset::chunk_bytes); });
+  }
+
   void write(hdf5::FlatDataset& dataset, Index offset, std::span<std::byte const> bytes) const {
-    writing([&] {
-      hdf5::Lock const lock;
-      replacement->require_room(std::ssize(bytes) + 2 * hdf5::FlatDataset::chunk_bytes);
-      dataset.write(offset, bytes);
-    });
+    await_room(std::ssize(bytes));
+    patiently([&] { dataset.write(offset, bytes); });
   }
 };
 
@@ -61,6 +90,7 @@ class Draft::Dataset : public GrowingArray {
   }
 
   void write_behind(Index offset, std::span<std::byte const> bytes) override {
+    draft_.await_room(std::ssize(bytes));
     draft_.writing([&] {
       draft_.backlog->add(bytes, [&draft = draft_, &flat = flat_, offset](auto copy) {
         draft.write(flat, offset, copy);
@@ -73,15 +103,26 @@ class Draft::Dataset : public GrowingArray {
   hdf5::FlatDataset& flat_;
 };
 
-Draft::Draft(std::filesystem::path path) : state_(new State{std::move(path)}) {}
+Draft::Draft(std::span<Destination> places, Patience patience)
+    : state_(new State{places, std::move(patience)}) {}
 
-Draft::~Draft() = default;
+Draft::Draft(std::filesystem::path path) : state_(new State{}) {
+  state_->places = {state_->place = &state_->own.emplace(std::move(path)), 1};
+}
+
+// A close that fails leaves HDF5 with identifiers of what it has freed.
+Draft::~Draft() {
+  state_->backlog.reset();
+  hdf5::Lock const lock;
+  if (state_->file.is_open() && H5Fflush(state_->file, H5F_SCOPE_LOCAL) < 0) state_->file.release();
+}
 
 std::shared_ptr<GrowingArray> Draft::add(Storage storage, Shape const& shape) {
   std::lock_guard const lock(state_->mutex);
   std::shared_ptr<Dataset> dataset;
+  if (!state_->file.is_open()) state_->choose_place(most_held_bytes);
+  state_->patiently([&] { state_->open(most_held_bytes); });
   state_->writing([&] {
-    state_->open(most_held_bytes);
     // A file of this size is now known to be allowed.
     if (!state_->backlog) state_->backlog.emplace(state_->replacement->path(), most_held_bytes);
     dataset = std::make_shared<Dataset>(*state_, storage, shape);
@@ -89,21 +130,32 @@ std::shared_ptr<GrowingArray> Draft::add(Storage storage, Shape const& shape) {
   return dataset;
 }
 
+bool Draft::is_bound_for(Destination const& place) const {
+  return state_->place == &place && !state_->is_spoilt;
+}
+
 void Draft::finish(Results const& results) {
   // Reading nothing waits for an array's backlog, whose thread needs the Lock.
   for (Result const& result : results.results) result.read(0, {});
   state_->writing([&] {
-    write_output(results, state_->datasets, [&](Index bytes) { return state_->open(bytes); });
+    write_output(results, state_->datasets, [&](Index bytes) {
+      hid_t const file = state_->open(bytes);
+      state_->is_spoilt = true;
+      return file;
+    });
+    hdf5::locked([&] { return hdf5::check(H5Fflush(state_->file, H5F_SCOPE_LOCAL)); });
+    state_->replacement->sync();
     hdf5::locked([&] {
       for (auto& entry : state_->datasets) entry.second.close();
       state_->file.close();
     });
-    state_->replacement->commit();
+    state_->replacement->commit(*state_->place);
   });
 }
 
 // All that can be is refused before the loop, so that no run is lost at its end.
 void check_output(fs::path const& path, std::span<fs::path const> inputs, bool force, Index bytes) {
+  fs::path const file = Destination(path).file();
   about("cannot write " + path.string(), [&] {
     std::error_code error;
     fs::file_status const status = fs::status(path, error);
@@ -119,7 +171,7 @@ void check_output(fs::path const& path, std::span<fs::path const> inputs, bool f
       if (!force && !is_output(path))
         fail("it exists and is not a tally output; pass --force to replace it");
     }
-    Replacement(path).require_room(bytes);
+    Replacement(file).require_room(bytes);
   });
 }
 

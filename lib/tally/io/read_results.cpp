@@ -57,6 +57,8 @@ class ResultsReader {
       restore_bools(result.array, attributes);
       result.is_record = attributes[kind_attribute] == "record";
       add_axes(result, attributes["coordinates"]);
+      for (char const* own : {"units", "long_name", "calendar"})
+        result.attributes.insert(attributes.extract(own));
     }
     return results;
   }
@@ -77,8 +79,8 @@ class ResultsReader {
 
  private:
   double number(char const* name, double if_absent) const {
-    auto const numbers = locked([&] { return number_attribute(file_, name); });
-    return numbers.empty() ? if_absent : numbers[0].as<double>();
+    auto const numbers = locked([&] { return number_attribute(file_, name).values; });
+    return numbers.empty() ? if_absent : static_cast<double>(numbers[0]);
   }
 
   Results root_attributes() const {
@@ -118,7 +120,7 @@ class ResultsReader {
   }
 
   Result read_result(std::string const& name, Index most_bytes = INT64_MAX) const {
-    auto const reader = locked([&] { return open_dataset(open(name), true, max_rank + 1); });
+    auto const reader = locked([&] { return open_dataset(open(name), max_rank + 1); });
     auto const& [storage, shape] = std::tie(reader->description.storage, reader->description.shape);
     if (shape.empty() || element_count(shape) * size_of(storage) <= most_bytes)
       return {name, read_whole(*reader)};
@@ -133,8 +135,12 @@ class ResultsReader {
       Handle scale = locked([&] { return scale_of(open(result.name), i); });
       result.axes.push_back(scale.is_open() ? axis(name_of_scale(scale), shape[i]) : nullptr);
     }
-    while (!shape.empty() && !trim(coordinates).empty())
-      result.row_coordinates.push_back(axis(std::string(take_word(coordinates)), shape[0]));
+    while (!shape.empty() && !trim(coordinates).empty()) {
+      std::string const name(take_word(coordinates));
+      Handle const along = locked([&] { return scale_of(open(name), 0); });
+      if (!along.is_open() || !result.axes[0] || name_of_scale(along) == result.axes[0]->name)
+        result.row_coordinates.push_back(axis(name, shape[0]));
+    }
   }
 
   /// By address: finding the name of an object that was opened by reference searches the file.
@@ -167,6 +173,11 @@ bool is_output(std::filesystem::path const& path) {
   } catch (InputError const&) {
     return false;
   }
+}
+
+bool is_checkpoint(std::filesystem::path const& path) {
+  return is_output(path) &&
+         locked([&] { return text_attribute(open_output(path), "status"); }) == "interrupted";
 }
 
 Results read_results(std::filesystem::path const& path, Index most_bytes) {

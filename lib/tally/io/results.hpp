@@ -31,6 +31,7 @@ struct Result {
   std::vector<std::shared_ptr<Axis const>> row_coordinates;
   /// If it is set, `array` has no bytes. Only a caller that asks for such results gets them.
   std::shared_ptr<FileArray const> in_file;
+  Attributes attributes;  ///< Its `units` and `long_name`, where they are known.
 
   /// As FileArray does, wherever the elements are.
   void read(Index offset, std::span<std::byte> out) const {
@@ -65,7 +66,8 @@ struct Results {
 };
 
 /// Why a record or saved value cannot have this name, or nothing if it can.
-std::optional<std::string> refuse_name(std::string const& name);
+std::optional<std::string> refuse_name(std::string const& name,
+                                       std::string const& what = "a result");
 
 /// Throws InputError, leaving no file behind, unless `bytes` of results can be written to `path`.
 /// An earlier tally output may be replaced; any other file only with `force`; an input never.
@@ -77,6 +79,9 @@ void write_results(std::filesystem::path const& path, Results const& results);
 
 /// Whether the file is one that `write_results` made, in any format version.
 bool is_output(std::filesystem::path const& path);
+
+/// Whether it is such a file, of a run that was interrupted.
+bool is_checkpoint(std::filesystem::path const& path);
 
 /// Reads an output back, with its results in the order they were written. An axis has the name that
 /// it has in the file, suffix included. The checkpoint is left out, and results of more than

@@ -60,11 +60,14 @@ void require_like_rows(io::Result const& a, io::Result const& b) {
 std::vector<Columns> columns_of(Selection const& selection) {
   std::vector<Columns> columns;
   std::set<io::Axis const*> seen;
+  auto const is_selected = [&](io::Axis const& axis) {
+    return std::ranges::count(selection, axis.name, &io::Result::name) > 0;
+  };
   for (io::Result const* const result : selection) {
     auto axes = result->row_coordinates;
     if (!result->is_record && !result->axes.empty()) axes.push_back(result->axes[0]);
     for (auto const& axis : axes) {
-      if (axis && axis->coordinate && seen.insert(axis.get()).second)
+      if (axis && axis->coordinate && !is_selected(*axis) && seen.insert(axis.get()).second)
         columns.push_back({axis->name, &*axis->coordinate, result});
     }
   }

@@ -15,6 +15,7 @@ tally_add_layer(
           recorder.cpp
           repeater.cpp
           replay.cpp
+          result_sizes.cpp
           run.cpp
           runner.cpp
   PUBLIC tally_engine

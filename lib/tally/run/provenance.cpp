@@ -7,7 +7,8 @@
 
 #include <fmt/core.h>
 
-#include <sys/stat.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
 #include <sstream>
 
@@ -18,18 +19,6 @@ namespace fs = std::filesystem;
 
 /// A signal must be answered soon, so past this the inputs are known by their stamps alone.
 constexpr std::uintmax_t most_fingerprinted_bytes = 256 << 20;
-
-std::string stamp_of(fs::path const& file) {
-  struct stat status {};
-  stat(file.c_str(), &status);
-  return fmt::format("{} bytes at {}.{:09}", status.st_size, status.st_mtim.tv_sec,
-                     status.st_mtim.tv_nsec);
-}
-
-std::string attribute_of(io::Checkpoint const& checkpoint, char const* name) {
-  auto const found = checkpoint.attributes.find(name);
-  return found == checkpoint.attributes.end() ? "" : found->second;
-}
 
 std::vector<std::string> lines_of(std::string const& text) {
   std::istringstream stream(text);
@@ -54,23 +43,44 @@ std::vector<fs::path> input_files(graph::Program const& program) {
 }
 
 Provenance::Provenance(graph::Program const& program)
-    : program_(program), files_(input_files(program)) {
-  for (fs::path const& file : files_) stamps_.push_back(stamp_of(file));
-}
-
-std::vector<std::string> const& Provenance::fingerprints() {
-  if (fingerprints_) return *fingerprints_;
+    : program_(program), files_(input_files(program)), fingerprints_(files_.size()) {
   std::uintmax_t bytes = 0;
   for (fs::path const& file : files_) {
+    stamps_.push_back(io::stamp_of(file));
     std::error_code error;
     if (std::uintmax_t const size = fs::file_size(file, error); !error) bytes += size;
   }
-  fingerprints_ = stamps_;
-  for (std::size_t k = 0; bytes <= most_fingerprinted_bytes && k < files_.size(); ++k) {
-    // A file that has changed since the run read it keeps a stamp, which nothing will match.
-    if (stamp_of(files_[k]) == stamps_[k]) (*fingerprints_)[k] = io::fingerprint(files_[k]);
+  if (bytes > most_fingerprinted_bytes) fingerprints_ = stamps_;
+}
+
+void Provenance::look_ahead() {
+  if (std::ranges::count(fingerprints_, "") == 0) return;
+  reader_ = std::jthread([this](std::stop_token const& stop) {
+    constexpr int lowest_priority = 19;
+    ::setpriority(PRIO_PROCESS, ::gettid(), lowest_priority);
+    take_fingerprints(stop);
+  });
+}
+
+void Provenance::take_fingerprints(std::stop_token const& stop) {
+  for (std::size_t k = 0; k < files_.size() && !stop.stop_requested(); ++k) {
+    if (!fingerprints_[k].empty()) continue;
+    try {
+      std::string const fingerprint = io::fingerprint(files_[k], stop);
+      if (io::stamp_of(files_[k]) == stamps_[k]) fingerprints_[k] = fingerprint;
+    } catch (InputError const&) {
+      continue;  // It is known by its stamp, until it can be read.
+    }
   }
-  return *fingerprints_;
+}
+
+std::vector<std::string> Provenance::fingerprints() {
+  reader_ = {};
+  take_fingerprints({});
+  std::vector<std::string> lines = fingerprints_;
+  for (std::size_t k = 0; k < lines.size(); ++k)
+    if (lines[k].empty()) lines[k] = stamps_[k];
+  return lines;
 }
 
 void Provenance::add_to(io::Checkpoint& checkpoint, compile::Request const& request) {
@@ -94,13 +104,15 @@ void Provenance::require_same(io::Results const& earlier, bool reproducible) {
         fmt::format("it was run {} --reproducible", reproducible ? "without" : "with"));
   if (!earlier.checkpoint) return;
 
-  std::vector<std::string> const inputs = lines_of(attribute_of(*earlier.checkpoint, "inputs"));
+  std::vector<std::string> const inputs =
+      lines_of(io::text_of(earlier.checkpoint->attributes, "inputs"));
   if (inputs.size() != files_.size()) {
     throw InputError(fmt::format("the number of input files has changed from {} to {}",
                                  inputs.size(), files_.size()));
   }
+  std::vector<std::string> const now = fingerprints();
   for (std::size_t k = 0; k < files_.size(); ++k) {
-    if (inputs[k] != fingerprints()[k])
+    if (inputs[k] != now[k] && inputs[k] != stamps_[k])
       throw InputError(printable(fmt::format("the input {} has changed", files_[k].string())));
   }
 }
@@ -112,7 +124,8 @@ compile::Request as_before(compile::Request request, io::Results const& earlier)
     request.engine = compile::EngineChoice::automatic;
   request.resumes = true;
   request.disabled.clear();
-  for (std::string const& name : lines_of(attribute_of(earlier.checkpoint.value(), "disabled"))) {
+  for (std::string const& name :
+       lines_of(io::text_of(earlier.checkpoint.value().attributes, "disabled"))) {
     if (auto const optimisation = plan::find_optimisation(name))
       request.disabled.insert(*optimisation);
   }

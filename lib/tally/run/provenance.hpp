@@ -5,6 +5,8 @@
 #include <tally/compile/choice.hpp>
 #include <tally/io/results.hpp>
 
+#include <thread>
+
 namespace tally::run {
 
 /// The files that a program reads, but for its deck. Each is listed once.
@@ -15,6 +17,9 @@ class Provenance {
   /// Notes the size and time of each input, and reads none.
   explicit Provenance(graph::Program const& program);
 
+  /// Starts to read the inputs on an idle core, since they may be gone by the time of a checkpoint.
+  void look_ahead();
+
   void add_to(io::Checkpoint& checkpoint, compile::Request const& request);
 
   /// Throws InputError, naming what differs, unless an output is of this deck, these parameters
@@ -23,12 +28,14 @@ class Provenance {
 
  private:
   /// A line for each input.
-  std::vector<std::string> const& fingerprints();
+  std::vector<std::string> fingerprints();
+  void take_fingerprints(std::stop_token const& stop);
 
   graph::Program const& program_;
   std::vector<std::filesystem::path> files_;
   std::vector<std::string> stamps_;
-  std::optional<std::vector<std::string>> fingerprints_;
+  std::vector<std::string> fingerprints_;  ///< Empty where none has been taken.
+  std::jthread reader_;
 };
 
 /// The request, with the engine and the optimisations of the run that left this checkpoint.

@@ -9,6 +9,31 @@
 #include <utility>
 
 namespace tally::run {
+namespace {
+
+/// Rows that an earlier record has too, at the same times, are its rows. Other times of that name
+/// are called after their record, as their iterations are.
+void share_times(std::vector<std::shared_ptr<io::Axis const>>& axes,
+                 std::vector<io::Result> const& earlier, std::string const& record) {
+  if (axes.size() < 2) return;
+  bool is_taken = false;
+  for (io::Result const& other : earlier) {
+    if (other.row_coordinates.empty()) continue;
+    io::Axis const &time = *other.row_coordinates[0], &own = *axes[1];
+    if (time.coordinate == own.coordinate && time.attributes == own.attributes &&
+        other.axes[0]->coordinate == axes[0]->coordinate) {
+      axes = {other.axes[0], other.row_coordinates[0]};
+      return;
+    }
+    is_taken = is_taken || time.name == own.name;
+  }
+  if (!is_taken) return;
+  io::Axis renamed = *axes[1];
+  renamed.name += '_' + record;
+  axes[1] = std::make_shared<io::Axis>(std::move(renamed));
+}
+
+}  // namespace
 
 Recorder::Recorder(Site& site, plan::Loop const& loop)
     : site_(site),
@@ -229,15 +254,10 @@ std::vector<std::shared_ptr<io::Axis const>> Recorder::make_axes(History const& 
     auto const& frame_axis = program_.inputs[input].frames->description().axes[0];
     if (!frame_axis || !frame_axis->coordinate || axes.size() > 1 || loop_.parent != graph::no_loop)
       continue;
-    io::Array const& all = *frame_axis->coordinate;
-    io::Array taken{all.storage, {history.rows}};
-    Index const size = size_of(all.storage);
-    for (Index row = 0; row < history.rows; ++row) {
-      auto const first = all.bytes.begin() + iteration_of(history, row) * size;
-      taken.bytes.insert(taken.bytes.end(), first, first + size);
-    }
-    axes.push_back(std::make_shared<io::Axis>(
-        io::Axis{frame_axis->name, std::move(taken), std::nullopt, frame_axis->attributes}));
+    std::vector<Index> frames(history.rows);
+    for (Index row = 0; row < history.rows; ++row) frames[row] = iteration_of(history, row);
+    axes.push_back(
+        std::make_shared<io::Axis>(take_rows(*frame_axis, io::Picks(std::move(frames)))));
   }
   return axes;
 }
@@ -261,12 +281,14 @@ void Recorder::report(std::vector<io::Result>& results, bool keep) {
     if (axes.empty()) {
       bool const is_main = record.guard == graph::no_node && std::exchange(names_the_axis, false);
       axes = make_axes(history, is_main ? "iteration" : "iteration_" + record.name);
+      share_times(axes, results, record.name);
     }
     io::Result& result = results.emplace_back(io::Result{record.name,
                                                          {storage_of(node.type), node.shape},
                                                          record.axes,
                                                          true,
                                                          {axes.begin() + 1, axes.end()}});
+    result.attributes = record.attributes;
     history.archive->deliver(result, keep);
     result.array.shape.insert(result.array.shape.begin(), history.rows);
     result.axes.insert(result.axes.begin(), axes[0]);

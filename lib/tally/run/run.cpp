@@ -1,7 +1,6 @@
 #include <tally/run/run.hpp>
 
 #include <tally/compile/toolchain.hpp>
-#include <tally/graph/queries.hpp>
 
 #include <sstream>
 
@@ -95,7 +94,10 @@ io::Results Run::report(graph::Block end, bool keep) {
     if (save.is_ragged) array = io::corner(array, collect(k).elements<Index>());
     if (results.reproducible) io::unify_nans(array.storage, array.bytes);
     if (site_.communicator.is_first())
-      results.results.push_back({save.name, std::move(array), save.axes});
+      results.results.push_back({.name = save.name,
+                                 .array = std::move(array),
+                                 .axes = save.axes,
+                                 .attributes = save.attributes});
   }
   return results;
 }
@@ -142,24 +144,6 @@ io::Results Run::results_so_far() {
   if (loop.finished == 0) return report(loop.source.body.first, true);
   runner_->run_once(std::get<plan::Block>(site_.plan.steps.back().work));
   return report(site_.plan.program.last_block() + 1, true);
-}
-
-Index least_result_bytes(graph::Program const& program) {
-  auto const bytes_of = [&](graph::Output const& output) {
-    return static_cast<double>(graph::bytes_of(program.graph[output.value]));
-  };
-  double bytes = 0;
-  for (graph::Output const& save : program.saves) bytes += bytes_of(save);
-  std::vector<double> certain;  // The iterations of each loop.
-  for (graph::Loop const& loop : program.loops) {
-    double const runs = loop.parent == graph::no_loop ? 1 : certain[loop.parent];
-    bool const is_open = loop.may_stop() || loop.count == graph::endless;
-    certain.push_back(is_open ? 0 : runs * static_cast<double>(loop.count));
-    for (graph::Record const& record : loop.records) {
-      if (record.guard == graph::no_node) bytes += bytes_of(record) * certain.back();
-    }
-  }
-  return ops::to_int64(bytes);
 }
 
 }  // namespace tally::run

@@ -40,6 +40,7 @@ class Run {
   /// Where a saved value of a run that is done lies on the device.
   std::byte const* saved(std::size_t save) const { return site_.buffers[site_.plan.saves[save]]; }
 
+  plan::Plan const& plan() const { return site_.plan; }
   Progress progress() const { return runner_->progress(); }
 
   /// Before the first step or a checkpoint, makes `step` return false once the run has outlasted a
@@ -81,8 +82,5 @@ class Run {
   std::optional<std::pair<Milestone, io::Checkpoint>> resumed_;
   double earlier_seconds_ = 0;
 };
-
-/// The size of the results, as far as it is known before the run.
-Index least_result_bytes(graph::Program const& program);
 
 }  // namespace tally::run

@@ -29,6 +29,8 @@ struct Array {
   /// A Python number: a bool, int64 or float64 scalar that takes the type of an array it meets.
   bool plain = false;
   Labels labels;  ///< For the leading axes; null, like the rest, where an axis has no name.
+  /// What `label` said of it, and its node then.
+  std::shared_ptr<std::pair<NodeId, io::Attributes> const> attributes;
 
   // What Python and NumPy would know of it, and its node does not say.
   std::optional<Type> numpy_type;  ///< Of a plain number that is a scalar of NumPy's.
@@ -48,6 +50,10 @@ struct Array {
   bool has_memory() const { return rank() > 0 || is_0d_array; }
   Index size() const { return element_count(shape()); }
   Label label(int axis) const { return axis < std::ssize(labels) ? labels[axis] : nullptr; }
+
+  io::Attributes given_attributes() const {
+    return attributes && attributes->first == id ? attributes->second : io::Attributes{};
+  }
 
   std::optional<ops::Scalar> constant() const {
     return beyond == no_node ? graph().value_of(id) : std::nullopt;

@@ -106,7 +106,13 @@ class Context {
 
   /// What has been opened or uploaded already, by a key that describes it whole.
   std::map<std::string, Array> inputs;
-  std::map<std::string, int> matrices;
+  std::map<io::Request, Array> loaded;
+  std::map<io::Request, int> matrices;
+  std::map<std::pair<Label, std::string>, Array> coordinates;
+  io::OpenTables tables;
+  std::set<std::string> warned_of;  ///< What files have had to say.
+  /// The units and names that files and `label` give to nodes: see quantities.hpp.
+  std::map<NodeId, io::Attributes> quantities;
   /// The labels made so far: of bins by their edges, of slices by their start, step and count.
   std::map<std::vector<double>, Label> bin_labels;
   std::map<std::pair<Label, std::vector<Index>>, Label> slice_labels;

@@ -11,8 +11,6 @@ namespace {
 using ops::Operation;
 using Scalars = std::vector<ops::Scalar>;
 
-constexpr Index most_folded = 1 << 18;  ///< Elements, over all the nodes of a formula.
-
 Index source_index(Node const& view, Shape const& source, Index k) {
   std::vector<Index> const own = strides_of(view.shape), strides = strides_of(source);
   Index index = 0;
@@ -45,12 +43,12 @@ std::optional<Scalars> fold_totals(Node const& node, Shape const& shape, Scalars
 }
 
 std::optional<Scalars> fold_input(Program const& program, Input const& input,
-                                  std::span<double const> reals) {
+                                  std::span<double const> reals, bool reads_files) {
   Feed const& feed = program.inputs[input.input];
   Scalars elements;
   if (feed.external && feed.label == reals_name) {
     for (double const real : reals) elements.push_back(ops::Scalar::of(real));
-  } else if (feed.source && feed.description().files.empty()) {
+  } else if (feed.source && (reads_files || feed.description().files.empty())) {
     elements = detail::read_elements(*feed.source);
   }
   return elements.empty() ? std::nullopt : std::optional(elements);
@@ -113,31 +111,42 @@ void add_terms(Graph const& graph, NodeId id, Index times, detail::Terms& terms,
   terms[id] = ops::add(terms[id], times);
 }
 
-}  // namespace
-
-std::optional<ops::Scalar> fold(Program const& program, NodeId scalar,
-                                std::span<double const> reals) {
+/// `most` bounds the elements, over all the nodes of the formula.
+std::optional<Scalars> fold_formula(Program const& program, NodeId result,
+                                    std::span<double const> reals, Index most, bool reads_files) {
   Graph const& graph = program.graph;
-  if (graph[scalar].block > 0) return std::nullopt;
+  if (graph[result].block > 0) return std::nullopt;
   Index elements = 0;
-  std::vector<NodeId> const nodes = reach(graph, {scalar}, [&](NodeId id) {
-    return (elements += element_count(graph[id].shape)) > most_folded;
+  std::vector<NodeId> const nodes = reach(graph, {result}, [&](NodeId id) {
+    return (elements += element_count(graph[id].shape)) > most;
   });
-  if (elements > most_folded) return std::nullopt;
+  if (elements > most) return std::nullopt;
   std::map<NodeId, Scalars> known;
   for (NodeId const id : nodes) {
     Node const& node = graph[id];
-    bool const is_small = element_count(node.shape) <= most_folded;
+    bool const is_small = element_count(node.shape) <= most;
     auto own = !is_small          ? std::nullopt
-               : node.is<Input>() ? fold_input(program, *node.as<Input>(), reals)
+               : node.is<Input>() ? fold_input(program, *node.as<Input>(), reals, reads_files)
                                   : fold_node(graph, node, known);
     if (!own) return std::nullopt;
     known[id] = std::move(*own);
   }
-  return known[scalar][0];
+  return known[result];
+}
+
+}  // namespace
+
+std::optional<ops::Scalar> fold(Program const& program, NodeId scalar,
+                                std::span<double const> reals) {
+  auto const elements = fold_formula(program, scalar, reals, 1 << 18, false);
+  return elements ? std::optional(elements->front()) : std::nullopt;
 }
 
 namespace detail {
+
+std::optional<Scalars> fold_array(Program const& program, NodeId array) {
+  return fold_formula(program, array, {}, 1 << 24, true);
+}
 
 Terms difference(Graph const& graph, NodeId a, NodeId b) {
   Terms terms;

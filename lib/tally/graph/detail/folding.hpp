@@ -6,6 +6,9 @@
 
 namespace tally::graph::detail {
 
+/// The elements of an array that follows from constants and loaded arrays, unless it is large.
+std::optional<std::vector<ops::Scalar>> fold_array(Program const& program, NodeId array);
+
 /// An int64 scalar as a sum of nodes, each times a number. no_node stands for 1, and a bool for
 /// whether it is true.
 using Terms = std::map<NodeId, Index>;

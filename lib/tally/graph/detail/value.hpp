@@ -42,9 +42,9 @@ struct Ragged {
 
 /// What `frames` returns.
 struct Stream {
-  io::Request request;
-  std::optional<int> axis;
-  std::shared_ptr<io::Frames> frames;
+  std::string label;         ///< For people.
+  std::optional<Type> type;  ///< That each frame is cast to.
+  std::shared_ptr<io::Frames const> frames;
 };
 
 struct Sparse {

@@ -1,8 +1,10 @@
+// Where an attribute does not fit its array's type, this follows the netCDF4 package, and for a
+// valid range of packed values, netCDF's guide.
+
 #include <tally/io/detail/conventions.hpp>
 
 #include <tally/io/detail/errors.hpp>
 #include <tally/io/detail/text.hpp>
-#include <tally/io/detail/workers.hpp>
 
 #include <algorithm>
 #include <cmath>
@@ -13,24 +15,7 @@ namespace {
 
 using ops::Scalar;
 
-constexpr double netcdf_default_fill = 9.969209968386869e36;
 constexpr double infinity = std::numeric_limits<double>::infinity();
-
-bool says_unsigned(Metadata const& metadata) {
-  auto const found = metadata.texts.find("_Unsigned");
-  return found != metadata.texts.end() && lower_case(found->second) == "true";
-}
-
-/// Some writers store these numbers as text.
-std::vector<Scalar> numbers_of(Metadata const& metadata, std::string const& name) {
-  if (auto const found = metadata.numbers.find(name); found != metadata.numbers.end())
-    return found->second;
-  auto const found = metadata.texts.find(name);
-  if (found == metadata.texts.end()) return {};
-  if (auto const value = parse_real(trim(found->second))) return {Scalar::of(*value)};
-  fail("its attribute {} is {}, not a number; pass raw=True to read the values as stored", name,
-       excerpt(found->second));
-}
 
 float round_to_half(double value) {
   constexpr int digits = 11;
@@ -43,151 +28,235 @@ float round_to_half(double value) {
   return static_cast<float>(std::abs(rounded) > greatest ? rounded * infinity : rounded);
 }
 
-/// The value that a deck sees if `number` is cast to the stored type. Integers wrap.
-Scalar as_stored(Scalar number, Storage storage) {
-  return visit(storage, [&](auto stored) {
-    using Stored = decltype(stored);
-    if constexpr (std::is_same_v<Stored, Half>)
-      return Scalar::of(round_to_half(number.as<double>()));
-    else if constexpr (std::is_floating_point_v<Stored>)
-      return Scalar::of(number.as<Stored>());
-    else
-      return Scalar::of(widen(static_cast<Stored>(number.as<std::int64_t>())));
-  });
+/// An int64, or the bits of a uint64.
+Index wrapped(long double value) {
+  if (value > INT64_MAX) value -= 0x1p64L;
+  return std::abs(value) <= INT64_MAX ? static_cast<Index>(value) : INT64_MIN;
 }
 
-void add_missing(Encoding& encoding, Storage storage, std::vector<Scalar> const& numbers) {
-  bool const is_real = is_float(type_of(storage));
-  for (Scalar const number : numbers) {
-    auto const real = number.as<double>();
-    if (is_real ? std::isnan(real) : !(std::abs(real) <= 0x1p63)) {
-      // It equals no element. An open bound keeps the promise that masked integers become floats.
-      if (!is_real && !encoding.valid_min) encoding.valid_min = -infinity;
-      continue;
-    }
-    Scalar const value = as_stored(number, storage);
-    if (std::count(encoding.missing.begin(), encoding.missing.end(), value) == 0)
-      encoding.missing.push_back(value);
+/// Some writers store numbers as text, such as `0, 100` or `-999.f`.
+std::optional<Numbers> parse_numbers(std::string text) {
+  std::ranges::replace_if(
+      text,
+      [](char c) {
+        return has_any_of(",;[]()", {&c, 1});
+      },
+      ' ');
+  Numbers numbers;
+  for (std::string_view rest = text; !trim(rest).empty();) {
+    std::string_view const word = take_word(rest);
+    auto value = parse_real(word);
+    if (!value && word.ends_with('f')) value = parse_real(word.substr(0, word.size() - 1));
+    if (!value) return {};
+    numbers.values.push_back(*value);
+    numbers.is_real = numbers.is_real || has_any_of(word, ".");
   }
+  return numbers;
 }
 
-void add_bounds(Encoding& encoding, Storage storage, Metadata const& metadata) {
-  bool const wraps = says_unsigned(metadata) && is_integer(type_of(storage));
-  auto const bound = [&](Scalar number) {
-    return (wraps ? as_stored(number, storage) : number).as<double>();
-  };
-  for (char const* name : {"valid_min", "valid_range"}) {
-    if (auto const given = numbers_of(metadata, name); !given.empty())
-      encoding.valid_min = std::max(encoding.valid_min.value_or(-infinity), bound(given.front()));
-  }
-  for (char const* name : {"valid_max", "valid_range"}) {
-    if (auto const given = numbers_of(metadata, name); !given.empty())
-      encoding.valid_max = std::min(encoding.valid_max.value_or(infinity), bound(given.back()));
-  }
-}
-
-template <class Stored, class Real>
-void decode_elements(Encoding const& encoding, Stored const* stored, Index count, Real* out) {
-  using Value = decltype(widen(Stored{}));
-  std::vector<Value> missing;
-  missing.reserve(encoding.missing.size());
-  for (Scalar const number : encoding.missing) missing.push_back(number.as<Value>());
-  double const least = encoding.valid_min.value_or(-infinity);
-  double const greatest = encoding.valid_max.value_or(infinity);
-  bool const is_packed = encoding.scale || encoding.offset;
-  for (Index i = 0; i < count; ++i) {
-    Value const value = widen(stored[i]);
-    auto real = static_cast<double>(value);
-    bool is_missing = real < least || real > greatest;
-    for (Value const marker : missing) is_missing = is_missing || value == marker;
-    if (is_packed) real = real * encoding.scale.value_or(1) + encoding.offset.value_or(0);
-    out[i] = is_missing ? std::numeric_limits<Real>::quiet_NaN() : static_cast<Real>(real);
-  }
-}
-
-class DecodingReader final : public Reader {
+/// Makes a description say what the attributes do.
+class Conventions {
  public:
-  DecodingReader(std::unique_ptr<Reader> stored, Storage storage) : stored_(std::move(stored)) {
-    description = stored_->description;
-    description.storage = storage;
-    description.encoding = {};
+  Conventions(Metadata& metadata, Description& description)
+      : metadata_(metadata), description_(description), encoding_(description.encoding) {
+    Storage& storage = description.storage;
+    if (lower_case(text_of(metadata.texts, "_Unsigned")) == "true" && !is_real()) {
+      was_signed_ = !metadata.is_uint64 && range().first < 0;
+      storage = StoredType::of('u', size_of(storage), false)->storage;
+      metadata.is_uint64 = storage == Storage::int64;
+    }
+    encoding_.scale = factor("scale_factor");
+    encoding_.offset = factor("add_offset");
+    Numbers const fill = numbers("_FillValue");
+    for (long double const value : fill.values) add_missing(value);
+    for (long double const value : numbers("missing_value").values) add_missing(value);
+    add_bounds();
+    if (fill.values.empty() && metadata.has_default_fill && !was_signed_) add_default_fill();
   }
 
-  void read(Slab const& slab, std::byte* out) const override {
-    Description const& from = stored_->description;
-    Index const count = element_count(slab.extent);
-    stored_->read(slab, buffer_.reserve(count * size_of(from.storage)));
-    share_work(count, size_of(description.storage), [&](Index begin, Index end) {
-      visit(from.storage, [&](auto element) {
-        auto const* const stored = reinterpret_cast<decltype(element)*>(buffer_.data()) + begin;
-        if (description.storage == Storage::float32)
-          decode_elements(from.encoding, stored, end - begin,
-                          reinterpret_cast<float*>(out) + begin);
-        else
-          decode_elements(from.encoding, stored, end - begin,
-                          reinterpret_cast<double*>(out) + begin);
-      });
+ private:
+  bool is_real() const { return is_float(type_of(description_.storage)); }
+
+  /// Of the stored integers.
+  std::pair<long double, long double> range() const {
+    if (metadata_.is_uint64) return {0, UINT64_MAX};
+    return visit(description_.storage, []<class T>(T) -> std::pair<long double, long double> {
+      if constexpr (std::is_integral_v<T>)
+        return {std::numeric_limits<T>::min(), std::numeric_limits<T>::max()};
+      else
+        return {-infinity, infinity};
     });
   }
 
-  Granule granule(int axis) const override { return stored_->granule(axis); }
+  std::optional<Numbers> find(std::string const& name) const {
+    auto const found = metadata_.numbers.find(name);
+    return found != metadata_.numbers.end() ? found->second
+                                            : parse_numbers(text_of(metadata_.texts, name));
+  }
 
- private:
-  std::unique_ptr<Reader> stored_;
-  mutable Buffer buffer_;
+  void pass_over(std::string const& name, std::string const& reason) {
+    description_.warnings.push_back(
+        fmt::format("its attribute {} {}, so it masks nothing", name, reason));
+  }
+
+  Numbers numbers(std::string const& name) {
+    auto const found = find(name);
+    if (!found) pass_over(name, "is " + excerpt(metadata_.texts[name]) + " and not a number");
+    return found.value_or(Numbers{});
+  }
+
+  std::optional<double> factor(std::string const& name) const {
+    auto const found = find(name);
+    if (!found || (found->values.size() > 1 && metadata_.texts.contains(name))) {
+      fail("its attribute {} is {}, not a number; pass raw=True to read the values as stored", name,
+           excerpt(metadata_.texts[name]));
+    }
+    if (found->values.empty()) return {};
+    return static_cast<double>(found->values[0]);
+  }
+
+  /// A number as it would be stored, but for what is out of range.
+  long double as_stored(long double value) const {
+    Storage const storage = description_.storage;
+    if (was_signed_ && value < 0 && -2 * value <= range().second + 1)
+      return value + range().second + 1;
+    long double const rounded = storage == Storage::float16   ? round_to_half(double(value))
+                                : storage == Storage::float32 ? static_cast<float>(value)
+                                                              : value;
+    return std::isinf(rounded) ? value : rounded;
+  }
+
+  /// Nothing if no element can equal it.
+  std::optional<Scalar> marker_for(long double given) const {
+    long double const value = as_stored(given);
+    Type const type = type_of(description_.storage);
+    if (type == Type::float64 && !std::isnan(value)) return Scalar::of(static_cast<double>(value));
+    if (type == Type::float32 && static_cast<float>(value) == value)
+      return Scalar::of(static_cast<float>(value));
+    if (is_real() || value != std::floor(value) || value < range().first || value > range().second)
+      return {};
+    return visit(type, [&]<class T>(T) { return Scalar::of(static_cast<T>(wrapped(value))); });
+  }
+
+  void add_missing(long double value) {
+    auto const marker = marker_for(value);
+    // An open bound keeps the promise that masked integers become floats.
+    if (!marker && !is_real() && !encoding_.valid_min) encoding_.valid_min = -infinity;
+    if (marker && std::ranges::count(encoding_.missing, *marker) == 0)
+      encoding_.missing.push_back(*marker);
+  }
+
+  void add_default_fill() {
+    long double const value = default_fill(description_.storage, metadata_.is_uint64);
+    if (is_real() || encoding_.makes_floats())
+      add_missing(value);
+    else
+      encoding_.unannounced = marker_for(value);
+  }
+
+  /// CF wants the bounds of packed integers to be packed. Floats say that they are not, unless
+  /// they are whole numbers that the integers can hold and the unpacked values cannot reach.
+  bool is_unpacked(Numbers const& bounds) const {
+    if (is_real() || !bounds.is_real || !(encoding_.scale || encoding_.offset)) return false;
+    auto const fits = [&](long double value) {
+      return value >= range().first && value <= range().second;
+    };
+    return std::ranges::all_of(bounds.values, [&](auto value) { return fits(packed(value)); }) ||
+           std::ranges::any_of(bounds.values, [&](auto value) {
+             return value != std::floor(value) || !fits(as_stored(value));
+           });
+  }
+
+  long double packed(long double value) const {
+    return std::round((value - encoding_.offset.value_or(0)) / encoding_.scale.value_or(1));
+  }
+
+  void add_bounds() {
+    Numbers const both = numbers("valid_range");
+    if (both.values.size() == 2)
+      narrow("valid_range", both.values[0], both.values[1], is_unpacked(both));
+    else if (!both.values.empty())
+      pass_over("valid_range", "is not a pair");
+
+    Numbers ends = numbers("valid_min");
+    Numbers const top = numbers("valid_max");
+    long double const low = ends.values.empty() ? -infinity : ends.values.front();
+    long double const high = top.values.empty() ? infinity : top.values.back();
+    ends.values.insert(ends.values.end(), top.values.begin(), top.values.end());
+    ends.is_real = ends.is_real || top.is_real;
+    if (!ends.values.empty()) narrow("valid_max", low, high, is_unpacked(ends));
+  }
+
+  void narrow(std::string const& name, long double low, long double high, bool unpacked) {
+    for (long double* end : {&low, &high}) *end = unpacked ? packed(*end) : as_stored(*end);
+    if (unpacked && encoding_.scale.value_or(1) < 0) std::swap(low, high);
+    if (low > high) return pass_over(name, "leaves no value valid");
+    if (low > -infinity || !is_real())
+      encoding_.valid_min = std::max<double>(encoding_.valid_min.value_or(-infinity), double(low));
+    if (high < infinity)
+      encoding_.valid_max = std::min<double>(encoding_.valid_max.value_or(infinity), double(high));
+  }
+
+  Metadata& metadata_;
+  Description& description_;
+  Encoding& encoding_;
+  bool was_signed_ = false;  ///< Whether `_Unsigned` has changed the storage.
 };
 
-/// Whether an attribute would be wrong on a copy: it belongs to the format, names other variables,
-/// or has been applied.
-bool stays_behind(std::string const& name) {
-  constexpr std::string_view names[] = {
-      "CLASS",       "NAME",          "DIMENSION_LABELS", "bounds",     "climatology",
-      "coordinates", "formula_terms", "missing_value",    "valid_min",  "valid_max",
-      "valid_range", "scale_factor",  "add_offset",       "tally_kind", "dtype"};
-  return name.starts_with('_') || std::count(std::begin(names), std::end(names), name) > 0;
-}
+class InterpretedReader final : public Adapter {
+ public:
+  InterpretedReader(std::unique_ptr<Reader> stored, Request const& request)
+      : Adapter(std::move(stored)) {
+    if (request.raw) return;
+    Conventions const applied(metadata, description);
+    // A byte's fill value comes with a warning, and so is still worth looking for.
+    if (request.type && is_float(*request.type) && size_of(description.storage) > 1)
+      announce(description, true);
+    for (char const* name : {"units", "long_name", "standard_name", "calendar"})
+      if (metadata.texts.contains(name)) description.quantity[name] = metadata.texts[name];
+  }
+
+  void read(Slab const& slab, std::byte* out) const override {
+    inner_->read(slab, out);
+    if (!metadata.is_uint64) return;
+    Encoding const& encoding = description.encoding;
+    for (Index const value : std::span(reinterpret_cast<Index*>(out), element_count(slab.extent))) {
+      if (value < 0 && Scalar::of(value) != encoding.unannounced &&
+          std::ranges::count(encoding.missing, Scalar::of(value)) == 0)
+        fail("the uint64 value {} does not fit in int64", static_cast<std::uint64_t>(value));
+    }
+  }
+};
 
 }  // namespace
 
-Encoding read_conventions(Metadata const& metadata, bool is_netcdf, StoredType& type) {
-  Storage& storage = type.storage;
-  if (says_unsigned(metadata)) {
-    if (storage == Storage::int8) storage = Storage::uint8;
-    if (storage == Storage::int16) storage = Storage::uint16;
-    if (storage == Storage::int32) storage = Storage::uint32;
-    if (storage == Storage::int64) type.is_uint64 = true;
+std::unique_ptr<Reader> interpret(std::unique_ptr<Reader> stored, Request const& request) {
+  return std::make_unique<InterpretedReader>(std::move(stored), request);
+}
+
+long double default_fill(Storage storage, bool is_uint64) {
+  switch (storage) {
+    case Storage::int8: return INT8_MIN + 1;
+    case Storage::int16: return INT16_MIN + 1;
+    case Storage::int32: return INT32_MIN + 1;
+    case Storage::int64: return is_uint64 ? UINT64_MAX - 1.0L : INT64_MIN + 2.0L;
+    case Storage::uint8: return UINT8_MAX;
+    case Storage::uint16: return UINT16_MAX;
+    case Storage::uint32: return UINT32_MAX;
+    default: return 9.969209968386869e36;
   }
-  Encoding encoding;
-  std::vector<Scalar> fill = numbers_of(metadata, "_FillValue");
-  if (fill.empty() && is_netcdf && is_float(type_of(storage)))
-    fill = {Scalar::of(netcdf_default_fill)};
-  add_missing(encoding, storage, fill);
-  add_missing(encoding, storage, numbers_of(metadata, "missing_value"));
-  add_bounds(encoding, storage, metadata);
-  if (auto const scale = numbers_of(metadata, "scale_factor"); !scale.empty())
-    encoding.scale = scale[0].as<double>();
-  if (auto const offset = numbers_of(metadata, "add_offset"); !offset.empty())
-    encoding.offset = offset[0].as<double>();
-  return encoding;
 }
 
-std::unique_ptr<Reader> decode(std::unique_ptr<Reader> reader, Storage storage) {
-  return std::make_unique<DecodingReader>(std::move(reader), storage);
-}
-
-Storage decoded_storage(Description const& description) {
-  bool const is_packed = description.encoding.scale || description.encoding.offset;
-  return type_of(description.storage) == Type::float32 && !is_packed ? Storage::float32
-                                                                     : Storage::float64;
-}
-
-Axis make_axis(std::string name, std::unique_ptr<Reader> coordinate, Attributes attributes) {
-  if (coordinate->description.encoding != Encoding{}) {
-    Storage const storage = decoded_storage(coordinate->description);
-    coordinate = decode(std::move(coordinate), storage);
-  }
-  std::erase_if(attributes, [](auto const& attribute) { return stays_behind(attribute.first); });
-  return {std::move(name), read_whole(*coordinate), {}, std::move(attributes)};
+Array element_of(long double value, Storage storage) {
+  Array array{storage, {}, std::vector<std::byte>(size_of(storage))};
+  visit(storage, [&]<class T>(T element) {
+    if constexpr (std::is_floating_point_v<T>)
+      element = static_cast<T>(value);
+    else if constexpr (std::is_integral_v<T>)
+      element = static_cast<T>(wrapped(value));
+    std::memcpy(array.bytes.data(), &element, sizeof element);
+  });
+  return array;
 }
 
 }  // namespace tally::io::detail

@@ -1,6 +1,5 @@
 #include <tally/io/detail/elements.hpp>
 
-#include <tally/io/detail/errors.hpp>
 #include <tally/io/detail/workers.hpp>
 
 #include <boost/endian/conversion.hpp>
@@ -20,14 +19,6 @@ void swap_bytes(std::byte* data, Index count) {
     std::memcpy(&word, data, sizeof word);
     boost::endian::endian_reverse_inplace(word);
     std::memcpy(data, &word, sizeof word);
-  }
-}
-
-void require_int64(std::byte const* data, Index count) {
-  for (Index i = 0; i < count; ++i) {
-    std::uint64_t value;
-    std::memcpy(&value, data + 8 * i, 8);
-    if (value >> 63 != 0) fail("the uint64 value {} does not fit in int64", value);
   }
 }
 
@@ -90,7 +81,6 @@ void make_native(StoredType type, std::byte* data, Index count) {
     case 8: swap_bytes<std::uint64_t>(data, count); break;
     default: break;
   }
-  if (type.is_uint64) require_int64(data, count);
 }
 
 void copy_block(Shape const& extent, Index element_size, std::byte const* from,

@@ -14,7 +14,7 @@ namespace tally::io::detail {
 struct StoredType {
   Storage storage = Storage::float64;
   bool is_swapped = false;  ///< In the other byte order.
-  bool is_uint64 = false;   ///< Read as int64, which each element must fit.
+  bool is_uint64 = false;   ///< Read as int64.
 
   /// From NumPy's kind (`b`, `i`, `u` or `f`) and size; nothing if there is no such Storage.
   static std::optional<StoredType> of(char kind, Index size, bool is_big_endian);
@@ -25,7 +25,7 @@ struct StoredType {
   std::string name() const;
 };
 
-/// Puts elements in native byte order, makes bools 0 or 1, and checks that uint64 values fit.
+/// Puts elements in native byte order, and makes bools 0 or 1.
 void make_native(StoredType type, std::byte* data, Index count);
 
 /// Copies a block of elements between two layouts, whose strides are in elements.

@@ -5,9 +5,11 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <zlib.h>
 
 #include <algorithm>
 #include <cerrno>
+#include <memory>
 
 namespace tally::io::detail {
 
@@ -27,8 +29,8 @@ File::File(std::filesystem::path const& path)
 
 File::~File() { ::close(descriptor_); }
 
-void File::require(Index bytes) const {
-  if (size_ < bytes) fail("the file is truncated: it has {} bytes and needs {}", size_, bytes);
+void Bytes::require(Index bytes) const {
+  if (size() < bytes) fail("the file is truncated: it has {} bytes and needs {}", size(), bytes);
 }
 
 void File::read(Index offset, Index bytes, void* out) const {
@@ -41,10 +43,38 @@ void File::read(Index offset, Index bytes, void* out) const {
   }
 }
 
-std::string File::text(Index offset, Index bytes) const {
-  std::string result(std::max<Index>(std::min(bytes, size_ - offset), 0), '\0');
+std::string Bytes::text(Index offset, Index bytes) const {
+  std::string result(std::max<Index>(std::min(bytes, size() - offset), 0), '\0');
   read(offset, std::ssize(result), result.data());
   return result;
+}
+
+Index little_endian(std::string_view bytes) {
+  std::uint64_t value = 0;
+  for (auto i = bytes.size(); i-- > 0;) value = value << 8 | static_cast<unsigned char>(bytes[i]);
+  return static_cast<Index>(value);
+}
+
+std::string read_unpacked(std::filesystem::path const& path, Index most_bytes) {
+  constexpr Index piece_bytes = 1 << 20;
+  File const file(path);
+  std::unique_ptr<gzFile_s, int (*)(gzFile)> const stream(::gzdopen(::dup(file.descriptor()), "rb"),
+                                                          ::gzclose);
+  if (!stream) fail("{}", system_message());
+  std::string bytes;
+  bytes.reserve(std::min(most_bytes, file.size() + piece_bytes));
+  for (int count = 1; count > 0 && std::ssize(bytes) < most_bytes;) {
+    Index const done = std::ssize(bytes), wanted = std::min(piece_bytes, most_bytes - done);
+    bytes.resize(done + wanted);
+    count = ::gzread(stream.get(), &bytes[done], static_cast<unsigned>(wanted));
+    bytes.resize(done + std::max(count, 0));
+  }
+  int status = Z_OK;
+  ::gzerror(stream.get(), &status);
+  if (status == Z_ERRNO) fail("cannot read it: {}", system_message());
+  if (status != Z_OK)
+    fail("the file is {}: gzip cannot unpack it", status == Z_BUF_ERROR ? "truncated" : "corrupt");
+  return bytes;
 }
 
 }  // namespace tally::io::detail

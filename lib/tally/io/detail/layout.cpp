@@ -1,9 +1,11 @@
 // netCDF has one set of names for a file's variables and dimensions. Results take theirs first, and
-// an axis whose name is taken gets a suffix. Equal axes share one dimension.
+// an axis whose name is taken gets a suffix, unless the result that has it is the axis's
+// coordinate. Equal axes share one dimension, and no coordinate is written twice.
 
 #include <tally/io/detail/layout.hpp>
 
 #include <tally/io/detail/errors.hpp>
+#include <tally/io/detail/reader.hpp>
 #include <tally/io/detail/text.hpp>
 
 #include <algorithm>
@@ -34,12 +36,31 @@ class Layout {
       if (auto const reason = refuse_name(result.name)) fail("{}", *reason);
       if (!names_.insert(result.name).second) fail("two results are called '{}'", result.name);
     }
-    // Iteration axes choose their names first, so that no input's axis takes one.
     for (Result const& result : results) {
-      if (result.is_record && !result.axes.empty() && result.axes[0] && !result.array.shape.empty())
-        dimension_for(*result.axes[0], result.array.shape[0], {});
+      Variable variable{result.name, result.array.shape, &result.array};
+      if (result.in_file) variable.large = &result;
+      variable.attributes = result.attributes;
+      variable.attributes[kind_attribute] = result.is_record ? "record" : "save";
+      std::size_t const position = add(std::move(variable));
+      if (result.array.shape.size() == 1 && !result.in_file)
+        vectors_[result.name] = {&result, position};
     }
-    for (Result const& result : results) add_result(result);
+    // Records choose first, so that no input's axis takes the name of their iterations, and so that
+    // an axis which is their frames' time is their rows.
+    for (Result const& result : results) {
+      if (!result.is_record || result.axes.empty() || !result.axes[0] || result.array.shape.empty())
+        continue;
+      std::size_t const rows = dimension_for(*result.axes[0], result.array.shape[0], {});
+      for (auto const& axis : result.row_coordinates)
+        if (axis && axis->coordinate) auxiliary_for(*axis, rows);
+    }
+    // A vector learns from another result's axis that it is a coordinate.
+    auto const is_bare_vector = [](Result const& result) {
+      return result.array.shape.size() == 1 && (result.axes.empty() || !result.axes[0]);
+    };
+    for (bool const is_late : {false, true})
+      for (std::size_t i = 0; i < results.size(); ++i)
+        if (is_bare_vector(results[i]) == is_late) add_axes(results[i], i);
   }
 
   explicit Layout(Checkpoint const& checkpoint) {
@@ -58,24 +79,34 @@ class Layout {
   std::vector<Variable> variables;
 
  private:
-  void add_result(Result const& result) {
-    Variable variable{result.name, result.array.shape, &result.array};
-    if (result.in_file) variable.large = &result;
-    for (std::size_t i = 0; i < variable.shape.size(); ++i) {
+  void add_axes(Result const& result, std::size_t position) {
+    std::vector<std::size_t> dimensions, coordinates;
+    for (std::size_t i = 0; i < result.array.shape.size() && !variables[position].is_dimension;
+         ++i) {
       Axis const* const axis = i < result.axes.size() ? result.axes[i].get() : nullptr;
-      Index const extent = variable.shape[i];
-      variable.dimensions.push_back(
-          axis != nullptr ? dimension_for(*axis, extent, variable.dimensions)
-                          : add_bare_dimension(fmt::format("{}_axis{}", result.name, i), extent));
+      Index const extent = result.array.shape[i];
+      auto const auxiliary = axis != nullptr ? first_auxiliaries_.find(representative(*axis))
+                                             : first_auxiliaries_.end();
+      if (auxiliary != first_auxiliaries_.end() &&
+          std::ranges::count(dimensions, auxiliary->second) == 0) {
+        dimensions.push_back(auxiliary->second);
+        coordinates.push_back(auxiliary_for(*axis, auxiliary->second));
+      } else {
+        dimensions.push_back(
+            axis != nullptr ? dimension_for(*axis, extent, dimensions)
+                            : add_bare_dimension(fmt::format("{}_axis{}", result.name, i), extent));
+      }
     }
-    for (auto const& axis : result.row_coordinates) {
-      if (!axis || !axis->coordinate || variable.shape.empty()) continue;
-      std::size_t const coordinate = auxiliary_for(*axis, variable.dimensions[0]);
-      std::string& list = variable.attributes["coordinates"];
+    if (variables[position].is_dimension) return;
+    for (auto const& axis : result.row_coordinates)
+      if (axis && axis->coordinate && !dimensions.empty())
+        coordinates.push_back(auxiliary_for(*axis, dimensions[0]));
+    variables[position].dimensions = dimensions;
+    for (std::size_t const coordinate : coordinates) {
+      if (coordinate == position) continue;
+      std::string& list = variables[position].attributes["coordinates"];
       list.append(list.empty() ? "" : " ").append(variables[coordinate].name);
     }
-    variable.attributes[kind_attribute] = result.is_record ? "record" : "save";
-    add(std::move(variable));
   }
 
   /// xarray cannot handle a dimension twice in one variable, so a repeated axis gets another.
@@ -83,6 +114,10 @@ class Layout {
     auto& copies = dimensions_[{representative(axis), extent}];
     for (std::size_t const copy : copies)
       if (std::find(used.begin(), used.end(), copy) == used.end()) return copy;
+    if (auto const own = adopt(axis, extent, false)) {
+      variables[*own].is_dimension = true;
+      return copies.emplace_back(*own);
+    }
     return copies.emplace_back(axis.coordinate || axis.bounds
                                    ? add_coordinate(axis, extent, {})
                                    : add_bare_dimension(legal_name(axis.name), extent));
@@ -90,8 +125,32 @@ class Layout {
 
   std::size_t auxiliary_for(Axis const& axis, std::size_t dimension) {
     auto const [place, is_new] = auxiliaries_.try_emplace({representative(axis), dimension});
-    if (is_new) place->second = add_coordinate(axis, variables[dimension].shape[0], dimension);
-    return place->second;
+    if (!is_new) return place->second;
+    first_auxiliaries_.emplace(representative(axis), dimension);
+    Index const extent = variables[dimension].shape[0];
+    auto const own = adopt(axis, extent, true);
+    return place->second = own ? *own : add_coordinate(axis, extent, dimension);
+  }
+
+  /// The position of the result that has an axis's name, if that can be its coordinate: it has the
+  /// same values, or the axis has none.
+  std::optional<std::size_t> adopt(Axis const& axis, Index extent, bool is_auxiliary) {
+    auto const found = vectors_.find(axis.name);
+    if (found == vectors_.end() || axis.bounds) return {};
+    auto const [result, position] = found->second;
+    Axis const* const own = result->axes.empty() ? nullptr : result->axes[0].get();
+    bool const is_along = result->is_record ? is_auxiliary && !result->row_coordinates.empty() &&
+                                                  *result->row_coordinates[0] == axis
+                          : own == nullptr ? !is_auxiliary
+                                           : *own == axis;
+    if (!is_along || result->array.shape[0] != extent || !variables[position].dimensions.empty() ||
+        (axis.coordinate &&
+         values_of<long double>(*axis.coordinate) != values_of<long double>(result->array)))
+      return {};
+    vectors_.erase(found);
+    for (auto const& [name, text] : axis.attributes)
+      variables[position].attributes.emplace(legal_name(name), text);
+    return position;
   }
 
   /// A dimension of its own, unless it lies `along` another.
@@ -149,6 +208,9 @@ class Layout {
   std::set<std::reference_wrapper<Axis const>, std::less<Axis>> distinct_;
   std::map<std::pair<Axis const*, Index>, std::vector<std::size_t>> dimensions_;
   std::map<std::pair<Axis const*, std::size_t>, std::size_t> auxiliaries_;
+  std::map<Axis const*, std::size_t> first_auxiliaries_;  ///< The dimension that each lies along.
+  /// The results of one axis that are no axis's coordinate, and their positions.
+  std::map<std::string, std::pair<Result const*, std::size_t>> vectors_;
   std::optional<std::size_t> edges_;
 };
 
@@ -162,11 +224,11 @@ std::vector<Variable> lay_out(Checkpoint const& checkpoint) { return Layout(chec
 
 }  // namespace detail
 
-std::optional<std::string> refuse_name(std::string const& name) {
+std::optional<std::string> refuse_name(std::string const& name, std::string const& what) {
   using namespace detail;
-  if (name.empty()) return "a result needs a name";
+  if (name.empty()) return what + " needs a name";
   auto const refuse = [&](std::string const& reason) {
-    return printable(fmt::format("a result cannot be called {}: {}", excerpt(name), reason));
+    return printable(fmt::format("{} cannot be called {}: {}", what, excerpt(name), reason));
   };
   if (name == "iteration") return refuse("the output keeps the loop's index under that name");
   if (name.size() > longest_name) return refuse(fmt::format("the limit is {} bytes", longest_name));

@@ -24,7 +24,7 @@ struct Variable {
   FileArray const* in_file() const { return large != nullptr ? large->in_file.get() : nullptr; }
 };
 
-/// Each dimension comes before the variables that use it. The variables point into `results`.
+/// The variables point into `results`, which come first and in their order.
 std::vector<Variable> lay_out(std::vector<Result> const& results);
 std::vector<Variable> lay_out(Checkpoint const& checkpoint);
 

@@ -65,15 +65,19 @@ class MatrixMarketParser {
 
  private:
   void parse_banner() {
-    std::string const banner = lower_case(take_line(rest_));
+    std::string banner;
+    for (; trim(banner).empty() && !rest_.empty(); ++line_number_)
+      banner = lower_case(take_line(rest_));
     std::string_view words = banner;
+    words.remove_prefix(std::min(words.find_first_not_of("% \t"), words.size()));
     auto const one_of = [&](std::vector<std::string> const& choices) {
       std::string word(take_word(words));
       for (std::string const& choice : choices)
         if (word == choice) return word;
-      fail("line 1: found {} where tally reads one of: {}", excerpt(word), join(choices));
+      fail("line {}: found {} where tally reads one of: {}", line_number_, excerpt(word),
+           join(choices));
     };
-    one_of({"%%matrixmarket"});
+    one_of({"matrixmarket"});
     one_of({"matrix"});
     is_sparse = one_of({"coordinate", "array"}) == "coordinate";
     field_ = is_sparse ? one_of({"real", "double", "integer", "pattern"})
@@ -141,7 +145,7 @@ class MatrixMarketParser {
   }
 
   std::string_view rest_, line_;
-  Index line_number_ = 1, size_line_ = 0, entries_ = 0;
+  Index line_number_ = 0, size_line_ = 0, entries_ = 0;
   std::string field_;
   int mirror_ = 0;  ///< What an entry is multiplied by across the diagonal.
 };
@@ -158,8 +162,9 @@ class MatrixMarketFile final : public Container {
               .is_numeric = true}}};
   }
 
-  std::unique_ptr<Reader> open(std::optional<std::string> const& name, bool) const override {
-    if (name) fail("a Matrix Market file holds one matrix, with no name; leave out '{}'", *name);
+  std::unique_ptr<Reader> open(Request const& request) const override {
+    if (request.dataset)
+      fail("a Matrix Market file holds one matrix, with no name; leave out '{}'", *request.dataset);
     MatrixMarketParser parser(text_);
     if (parser.is_sparse) fail("it is a sparse matrix, which only load can read");
     return make_reader(parser.dense());

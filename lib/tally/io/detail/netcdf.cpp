@@ -177,7 +177,7 @@ std::optional<Variable> find_variable(int file, std::string const& name) {
 
 Metadata metadata_of(int file, Variable const& variable) {
   Lock const lock;
-  Metadata metadata;
+  Metadata metadata{.is_uint64 = variable.type->is_uint64, .has_default_fill = true};
   for (int i = 0; i < variable.attribute_count; ++i) {
     char name[NC_MAX_NAME + 1] = {};
     nc_type type = NC_NAT;
@@ -185,18 +185,21 @@ Metadata metadata_of(int file, Variable const& variable) {
     check(nc_inq_attname(file, variable.id, i, name));
     check(nc_inq_att(file, variable.id, name, &type, &count));
     if (count == 0) continue;
+    auto const read = [&](auto get, auto values) {
+      check(get(file, variable.id, name, values.data()));
+      metadata.numbers[name] = {{values.begin(), values.end()},
+                                type == NC_FLOAT || type == NC_DOUBLE};
+    };
     if (type == NC_CHAR) {
       std::vector<char> text(count + 1);
       check(nc_get_att_text(file, variable.id, name, text.data()));
       metadata.texts[name] = text.data();
     } else if (type == NC_INT64) {
-      std::vector<long long> values(count);
-      check(nc_get_att_longlong(file, variable.id, name, values.data()));
-      for (long long const value : values) metadata.numbers[name].push_back(ops::Scalar::of(value));
+      read(nc_get_att_longlong, std::vector<long long>(count));
+    } else if (type == NC_UINT64) {
+      read(nc_get_att_ulonglong, std::vector<unsigned long long>(count));
     } else {
-      std::vector<double> values(count);
-      check(nc_get_att_double(file, variable.id, name, values.data()));
-      for (double const value : values) metadata.numbers[name].push_back(ops::Scalar::of(value));
+      read(nc_get_att_double, std::vector<double>(count));
     }
   }
   return metadata;
@@ -204,12 +207,12 @@ Metadata metadata_of(int file, Variable const& variable) {
 
 class VariableReader final : public Reader {
  public:
-  VariableReader(OpenFile file, Variable variable, bool raw)
+  VariableReader(OpenFile file, Variable variable)
       : file_(std::move(file)), variable_(std::move(variable)) {
     if (!variable_.type) fail("dataset '{}' holds text, not numbers", variable_.name);
     check_shape(variable_.shape);
     type_ = *variable_.type;
-    if (!raw) description.encoding = read_conventions(metadata_of(*file_, variable_), true, type_);
+    metadata = metadata_of(*file_, variable_);
     description.storage = type_.storage;
     description.shape = variable_.shape;
   }
@@ -228,15 +231,14 @@ class VariableReader final : public Reader {
     return granule_for_runs(variable_.shape, axis, type_.size());
   }
 
-  std::optional<Axis> axis(int axis) const override {
+  std::optional<Axis> label(int axis, Index) const override {
     char name[NC_MAX_NAME + 1] = {};
     int const dimension = variable_.dimensions[axis];
     check(locked([&] { return nc_inq_dimname(*file_, dimension, name); }));
     auto const coordinate = find_variable(*file_, name);
     if (!coordinate || !coordinate->type || coordinate->dimensions != std::vector{dimension})
       return Axis{name};
-    return make_axis(name, std::make_unique<VariableReader>(file_, *coordinate, false),
-                     metadata_of(*file_, *coordinate).texts);
+    return make_axis(name, std::make_unique<VariableReader>(file_, *coordinate));
   }
 
  private:
@@ -264,11 +266,11 @@ class NetcdfFile final : public Container {
     return listing;
   }
 
-  std::unique_ptr<Reader> open(std::optional<std::string> const& given, bool raw) const override {
-    std::string const name = given ? *given : only_array();
+  std::unique_ptr<Reader> open(Request const& request) const override {
+    std::string const name = request.dataset ? *request.dataset : only_array();
     auto variable = find_variable(*file_, name.substr(name.starts_with('/') ? 1 : 0));
     if (!variable) fail_missing(name);
-    return std::make_unique<VariableReader>(file_, std::move(*variable), raw);
+    return std::make_unique<VariableReader>(file_, std::move(*variable));
   }
 
  private:

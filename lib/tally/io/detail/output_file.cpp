@@ -14,12 +14,6 @@ namespace {
 
 using namespace hdf5;
 
-/// An entry of a scale's REFERENCE_LIST.
-struct ScaleUse {
-  hobj_ref_t dataset;
-  std::int32_t axis;
-};
-
 void write_attribute(hid_t object, char const* name, hid_t type, Shape const& shape,
                      void const* data) {
   Handle attribute(H5Acreate2(object, name, type, make_space(shape), H5P_DEFAULT, H5P_DEFAULT));
@@ -73,6 +67,8 @@ class VariableWriter {
     check(H5Pset_char_encoding(link_properties_, H5T_CSET_UTF8));
     for (std::size_t i = 0; i < variables.size(); ++i) write(variables[i], i, written);
     for (std::size_t i = 0; i < variables.size(); ++i)
+      if (!variables[i].dimensions.empty()) attach_scales(variables[i], i);
+    for (std::size_t i = 0; i < variables.size(); ++i)
       if (!uses_[i].empty()) write_uses(variables[i].name, uses_[i]);
   }
 
@@ -106,7 +102,6 @@ class VariableWriter {
     Handle dataset = make_dataset(variable, written);
     references_[position] = reference_to(dataset);
     if (variable.is_dimension) make_scale(dataset, variable);
-    if (!variable.dimensions.empty()) attach_scales(dataset, variable, position);
     for (auto const& [name, text] : variable.attributes)
       write_characters(dataset, name.c_str(), text);
     dataset.close();
@@ -122,7 +117,8 @@ class VariableWriter {
     ++dimension_count_;
   }
 
-  void attach_scales(hid_t dataset, Variable const& variable, std::size_t position) {
+  void attach_scales(Variable const& variable, std::size_t position) {
+    Handle dataset(H5Dopen2(group_, variable.name.c_str(), H5P_DEFAULT));
     std::vector<hvl_t> lists;
     for (std::size_t const dimension : variable.dimensions) {
       uses_[dimension].push_back({references_[position], static_cast<std::int32_t>(lists.size())});
@@ -130,14 +126,12 @@ class VariableWriter {
     }
     write_attribute(dataset, "DIMENSION_LIST", Handle(H5Tvlen_create(H5T_STD_REF_OBJ)),
                     {std::ssize(lists)}, lists.data());
+    dataset.close();
   }
 
   void write_uses(std::string const& scale, std::vector<ScaleUse> const& uses) const {
-    Handle const type(H5Tcreate(H5T_COMPOUND, sizeof(ScaleUse)));
-    check(H5Tinsert(type, "dataset", offsetof(ScaleUse, dataset), H5T_STD_REF_OBJ));
-    check(H5Tinsert(type, "dimension", offsetof(ScaleUse, axis), H5T_NATIVE_INT32));
     Handle dataset(H5Dopen2(group_, scale.c_str(), H5P_DEFAULT));
-    write_attribute(dataset, "REFERENCE_LIST", type, {std::ssize(uses)}, uses.data());
+    write_attribute(dataset, "REFERENCE_LIST", scale_use_type(), {std::ssize(uses)}, uses.data());
     dataset.close();
   }
 
@@ -175,6 +169,7 @@ Handle create_output(std::filesystem::path const& path) {
   // The format of HDF5 1.8 allows large attributes, and every netCDF-4 library reads it.
   Handle const access(H5Pcreate(H5P_FILE_ACCESS));
   check(H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V18));
+  forgo_locking(access);  // No other program knows of the file before it is whole.
   return Handle(
       H5Fcreate(path.c_str(), H5F_ACC_TRUNC, creation_properties(H5P_FILE_CREATE), access));
 }

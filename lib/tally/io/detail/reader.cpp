@@ -26,6 +26,64 @@ class MemoryReader final : public Reader {
   std::vector<std::byte> bytes_;
 };
 
+class PaddedReader final : public Adapter {
+ public:
+  PaddedReader(std::unique_ptr<Reader> inner, Shape shape, Array element)
+      : Adapter(std::move(inner)), element_(std::move(element.bytes)) {
+    description.shape = std::move(shape);
+  }
+
+  void read(Slab const& slab, std::byte* out) const override {
+    Slab stored = slab;
+    for (std::size_t axis = 0; axis < slab.extent.size(); ++axis) {
+      stored.extent[axis] = std::clamp<Index>(inner_->description.shape[axis] - slab.start[axis], 0,
+                                              slab.extent[axis]);
+    }
+    if (stored.extent == slab.extent) return inner_->read(slab, out);
+    Index const size = std::ssize(element_), count = element_count(stored.extent);
+    Shape const strides = strides_of(slab.extent);
+    copy_block(slab.extent, size, element_.data(), Shape(strides.size()), out, strides);
+    if (count == 0) return;
+    Buffer part;
+    inner_->read(stored, part.reserve(count * size));
+    copy_block(stored.extent, size, part.data(), strides_of(stored.extent), out, strides);
+  }
+
+ private:
+  std::vector<std::byte> element_;
+};
+
+/// A write changes a file's time before its content, so to look after each read is enough.
+class WatchingReader final : public Adapter {
+ public:
+  WatchingReader(std::unique_ptr<Reader> inner, Stamps stamps)
+      : Adapter(std::move(inner)), stamps_(std::move(stamps)) {}
+
+  void read(Slab const& slab, std::byte* out) const override {
+    try {
+      inner_->read(slab, out);
+    } catch (InputError const&) {
+      require_unchanged();
+      throw;
+    }
+    require_unchanged();
+  }
+
+ private:
+  /// The first file is open, and so needs no name. HDF5 gives zeros for any other that is gone.
+  void require_unchanged() const {
+    for (auto const& [path, then] : stamps_) {
+      std::string const now = stamp_of(path);
+      bool const is_own = path == stamps_[0].first;
+      if (now == then || (is_own && now.empty())) continue;
+      fail("{} has {} since the run began", is_own ? "the file" : "its source " + path.string(),
+           now.empty() ? "gone" : "changed");
+    }
+  }
+
+  Stamps stamps_;
+};
+
 std::vector<std::string> numeric_names(Listing const& listing) {
   std::vector<std::string> names;
   for (Entry const& entry : listing.entries)
@@ -96,6 +154,38 @@ void check_shape(Shape const& shape, int most_axes) {
 
 std::unique_ptr<Reader> make_reader(Array array) {
   return std::make_unique<MemoryReader>(std::move(array));
+}
+
+std::unique_ptr<Reader> pad(std::unique_ptr<Reader> reader, Shape shape, Array element) {
+  return std::make_unique<PaddedReader>(std::move(reader), std::move(shape), std::move(element));
+}
+
+void read_nested(Slab const& slab, Shape const& shape, Index rank, Index element_size,
+                 std::byte* out, std::function<void(Slab, Index, std::byte*)> const& read_outer) {
+  Slab const outer{{slab.start.begin(), slab.start.begin() + rank},
+                   {slab.extent.begin(), slab.extent.begin() + rank}};
+  Index const bytes = element_count({shape.begin() + rank, shape.end()}) * element_size;
+  Shape whole = shape;
+  std::ranges::copy(outer.extent, whole.begin());
+  if (whole == slab.extent) return read_outer(outer, bytes, out);
+  Buffer buffer;
+  read_outer(outer, bytes, buffer.reserve(element_count(outer.extent) * bytes));
+  Slab within = slab;
+  std::fill_n(within.start.begin(), rank, 0);
+  copy_block(slab.extent, element_size, buffer.data() + within.offset_in(whole) * element_size,
+             strides_of(whole), out, strides_of(slab.extent));
+}
+
+Stamps stamps_of(Reader const& reader, Stamps::value_type own) {
+  if (reader.metadata.is_growing) return {};
+  Stamps stamps{std::move(own)};
+  for (std::filesystem::path const& file : reader.description.files)
+    if (file != stamps[0].first) stamps.emplace_back(file, stamp_of(file));
+  return stamps;
+}
+
+std::unique_ptr<Reader> watch(std::unique_ptr<Reader> reader, Stamps stamps) {
+  return std::make_unique<WatchingReader>(std::move(reader), std::move(stamps));
 }
 
 Array read_whole(Reader const& reader) {

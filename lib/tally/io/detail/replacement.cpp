@@ -23,17 +23,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-fs::path follow_links(fs::path path) {
-  constexpr int most_links = 40;
-  std::error_code error;
-  for (int i = 0; fs::is_symlink(path, error); ++i) {
-    fs::path const next = fs::read_symlink(path, error);
-    if (error || i == most_links) fail("its symbolic links cannot be followed");
-    path = path.parent_path() / next;
-  }
-  return path;
-}
-
 fs::path folder_of(fs::path const& path) {
   return path.has_parent_path() ? path.parent_path() : ".";
 }
@@ -75,7 +64,7 @@ void remove_abandoned(fs::path const& folder, std::string const& prefix) {
 
 }  // namespace
 
-Replacement::Replacement(fs::path const& target) : target_(follow_links(target)) {
+Replacement::Replacement(fs::path const& target) : target_(target) {
   std::string const prefix = fmt::format(".{}.tally-", target_.filename().string().substr(0, 128));
   fs::path const folder = folder_of(target_);
   remove_abandoned(folder, prefix);
@@ -94,8 +83,9 @@ Replacement::Replacement(fs::path const& target) : target_(follow_links(target))
 }
 
 Replacement::~Replacement() {
+  // HDF5 may still have it open, which would keep its space.
+  if (!path_.empty() && ::unlink(path_.c_str()) == 0) std::ignore = ::ftruncate(descriptor_, 0);
   ::close(descriptor_);
-  if (!path_.empty()) ::unlink(path_.c_str());
 }
 
 void Replacement::require_room(Index bytes) const {
@@ -119,12 +109,16 @@ void Replacement::require_room(Index bytes) const {
   }
 }
 
-void Replacement::commit() {
+void Replacement::sync() const {
+  if (::fsync(descriptor_) != 0 && errno != EINVAL) fail("{}", system_message());
+}
+
+void Replacement::commit(Destination& destination) {
   // A private file must not become public by being replaced. Not every file system has modes.
   if (struct stat earlier{}; ::stat(target_.c_str(), &earlier) == 0)
     ::fchmod(descriptor_, earlier.st_mode & 0777);
-  if (::fsync(descriptor_) != 0 && errno != EINVAL) fail("{}", system_message());
-  if (::rename(path_.c_str(), target_.c_str()) != 0) fail("{}", system_message());
+  sync();
+  destination.take(path_);
   path_.clear();
   // This only makes the new name outlast a power cut. The file is in place whether or not it works.
   if (int const folder = ::open(folder_of(target_).c_str(), O_RDONLY | O_CLOEXEC); folder >= 0) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <tally/io/destination.hpp>
 #include <tally/ops/types.hpp>
 
 #include <filesystem>
@@ -10,7 +11,6 @@ namespace tally::io::detail {
 /// that a killed process left is removed by a later Replacement of the same target.
 class Replacement {
  public:
-  /// If `target` is a symbolic link, the file that it leads to is the one replaced.
   explicit Replacement(std::filesystem::path const& target);
   Replacement(Replacement const&) = delete;
   Replacement& operator=(Replacement const&) = delete;
@@ -21,8 +21,10 @@ class Replacement {
   /// Throws InputError unless the disk and the limit on file sizes leave room for `bytes` more.
   void require_room(Index bytes) const;
 
-  /// Puts the content on the disk, and then under the target's name.
-  void commit();
+  /// Puts the content on the disk. A network's disk may say only now that it is full.
+  void sync() const;
+  /// Does that, and gives the file to a destination in the target's folder.
+  void commit(Destination& destination);
 
  private:
   std::filesystem::path target_, path_;

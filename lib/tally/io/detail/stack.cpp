@@ -2,6 +2,8 @@
 
 #include <tally/io/detail/conventions.hpp>
 #include <tally/io/detail/errors.hpp>
+#include <tally/io/detail/joined_labels.hpp>
+#include <tally/io/detail/natural_order.hpp>
 #include <tally/io/detail/text.hpp>
 
 #include <glob.h>
@@ -40,39 +42,24 @@ std::vector<std::string> match_files(fs::path const& path) {
     names.assign(found.gl_pathv, found.gl_pathv + found.gl_pathc);
   ::globfree(&found);
   if (names.empty()) fail("no file matches this pattern");
-  sort_naturally(names);
   return names;
 }
 
-std::vector<std::optional<std::string>> match_datasets(Container const& container,
-                                                       std::optional<std::string> const& name) {
-  if (!name || !is_pattern(*name)) return {name};
-  std::vector<std::string> names = container.match(*name);
-  if (names.empty()) fail("no dataset matches '{}'; `tally show` lists the file's datasets", *name);
-  sort_naturally(names);
-  return {names.begin(), names.end()};
+std::vector<std::string> match_datasets(Container const& container, std::string const& pattern) {
+  std::vector<std::string> names = container.match(pattern);
+  if (names.empty())
+    fail("no dataset matches '{}'; `tally show` lists the file's datasets", pattern);
+  return names;
 }
 
-/// Drops the coordinate where the two do not count from the same origin in the same units.
-void append(Axis& whole, std::optional<Axis> next) {
-  auto const agree = [&](char const* name) {
-    auto const of = [&](Axis const& axis) {
-      return axis.attributes.contains(name) ? axis.attributes.at(name) : "";
-    };
-    return of(whole) == of(*next);
-  };
-  if (!whole.coordinate || !next || !next->coordinate || !agree("units") || !agree("calendar")) {
-    whole = {whole.name};
-    return;
+std::vector<std::string> in_order(std::vector<std::string> names,
+                                  std::vector<std::string>& warnings) {
+  if (!sort_naturally(names)) {
+    warnings.push_back(
+        "the numbers in these names are taken for decimals, and may be pairs of counters: " +
+        join(names) + "; to choose the order, give frames() a list of files");
   }
-  Array& values = *whole.coordinate;
-  Array& more = *next->coordinate;
-  if (values.storage != more.storage) {
-    if (values.storage != Storage::float64) values = Array::of(values_of<double>(values));
-    more = Array::of(values_of<double>(more));
-  }
-  values.shape[0] += more.shape[0];
-  values.bytes.insert(values.bytes.end(), more.bytes.begin(), more.bytes.end());
+  return names;
 }
 
 class StackBuilder {
@@ -93,6 +80,11 @@ class StackBuilder {
       start(part, reader, frame);
     else
       extend(reader, frame);
+    std::string const subject = subject_of(part.path, part.dataset);
+    labels_.add(subject, reader, stack_.axis);
+    for (std::string const& warning : found.warnings)
+      if (warned_.insert(warning).second)
+        whole_.warnings.push_back(fmt::format("{}: {}", subject, warning));
 
     if (files_.insert(part.path).second) whole_.files.push_back(part.path);
     for (fs::path const& file : found.files)
@@ -106,7 +98,8 @@ class StackBuilder {
   }
 
   void finish() {
-    whole_.axes[0] = share(std::move(frame_axis_));
+    labels_.describe(whole_);
+    for (std::string& warning : whole_.warnings) warning = printable(warning);
     if (!stack_.decodes) return;
     whole_.storage = decoded_;
     whole_.encoding = {};
@@ -129,13 +122,6 @@ class StackBuilder {
     whole_.encoding = reader.description.encoding;
     whole_.shape = frame;
     whole_.shape.insert(whole_.shape.begin(), 0);
-    whole_.axes = {nullptr};
-    for (int i = 0; i < static_cast<int>(rank_); ++i) {
-      if (i == stack_.axis)
-        frame_axis_ = reader.axis(i);
-      else
-        whole_.axes.push_back(share(reader.axis(i)));
-    }
   }
 
   void extend(Reader const& reader, Shape const& frame) {
@@ -152,43 +138,67 @@ class StackBuilder {
            name_of(whole_.storage), first_);
     }
     stack_.decodes = stack_.decodes || found.encoding != whole_.encoding;
-    if (frame_axis_ && stack_.axis) append(*frame_axis_, reader.axis(*stack_.axis));
   }
 
   Stack& stack_;
   Description& whole_;
   std::string first_;
   std::size_t rank_ = 0;
-  std::optional<Axis> frame_axis_;
+  JoinedLabels labels_{stack_.request.overrides};
+  std::set<std::string> warned_;
   std::set<fs::path> files_;
   Storage decoded_ = Storage::float32;
 };
 
 }  // namespace
 
-Stack::Stack(Request const& request, std::optional<int> frame_axis)
-    : axis(frame_axis), raw(request.raw) {
+Stack::Stack(std::vector<Request> const& requests, std::optional<int> frame_axis)
+    : axis(frame_axis), request(requests.at(0)) {
   StackBuilder builder(*this);
-  auto const paths = about(request.path.string(), [&] { return match_files(request.path); });
-  for (std::string const& path : paths) {
-    auto const container = about(path, [&] { return open_container(path); });
-    auto const names = about(path, [&] { return match_datasets(*container, request.dataset); });
-    for (auto const& name : names) {
-      auto const reader = about(path, [&] { return container->open(name, raw); });
-      about(subject_of(path, name), [&] { builder.add({path, name}, *reader); });
+  auto& warnings = description.warnings;
+  for (Request const& pattern : requests) {
+    auto const paths = about(pattern.path.string(), [&] { return match_files(pattern.path); });
+    for (std::string const& path : in_order(paths, warnings)) {
+      Request own = pattern;
+      own.path = path;
+      std::string const stamp = stamp_of(path);
+      auto const container = about(path, [&] { return open_container(own); });
+      std::vector<std::optional<std::string>> names{pattern.dataset};
+      if (pattern.dataset && is_pattern(*pattern.dataset)) {
+        auto const matched = in_order(
+            about(path, [&] { return match_datasets(*container, *pattern.dataset); }), warnings);
+        names.assign(matched.begin(), matched.end());
+      }
+      for (auto const& name : names) {
+        own.dataset = name;
+        auto reader = about(path, [&] { return container->open(own); });
+        about(subject_of(path, name), [&] {
+          Part part{.path = path, .dataset = name, .stamps = stamps_of(*reader, {path, stamp})};
+          builder.add(std::move(part), *interpret(std::move(reader), own));
+        });
+      }
     }
   }
   builder.finish();
 }
 
+Part const& Stack::part_with(Index frame) const {
+  return std::ranges::upper_bound(parts, frame, {}, &Part::first)[-1];
+}
+
 std::unique_ptr<Reader> Stack::open(Part const& part) const {
+  Request own = request;
+  std::tie(own.path, own.dataset) = std::tie(part.path, part.dataset);
   auto reader = about(part.path.string(), [&] {
-    auto opened = open_container(part.path)->open(part.dataset, raw);
+    auto opened = interpret(open_container(own)->open(own), own);
     Description const& now = opened->description;
     Description const& then = part.description;
-    if (now.storage != then.storage || now.shape != then.shape || now.encoding != then.encoding)
+    bool const has_grown =
+        part.stamps.empty() && std::ranges::equal(now.shape, then.shape, std::greater_equal());
+    if (now.storage != then.storage || (now.shape != then.shape && !has_grown) ||
+        now.encoding != then.encoding)
       fail("the file has changed since the run began");
-    return opened;
+    return watch(std::move(opened), part.stamps);
   });
   return decodes ? decode(std::move(reader), description.storage) : std::move(reader);
 }

@@ -1,8 +1,5 @@
 #include <tally/io/detail/text.hpp>
 
-#include <boost/algorithm/string/find_format.hpp>
-#include <boost/algorithm/string/finder.hpp>
-
 #include <algorithm>
 #include <charconv>
 #include <cstring>
@@ -10,18 +7,6 @@
 
 namespace tally::io::detail {
 namespace {
-
-/// strverscmp takes leading zeros for a fraction, and puts `run-1` before `run2`. So each number
-/// gets a 1 in place of its zeros, and before that a byte that sorts first.
-std::string version_key(std::string const& name) {
-  return boost::find_format_all_copy(
-      name, boost::token_finder(is_digit, boost::token_compress_on), [](auto const& digits) {
-        return "\x01"
-               "1" +
-               std::string(std::ranges::find_if(digits, [](char c) { return c != '0'; }),
-                           digits.end());
-      });
-}
 
 /// What IEEE 754 rounds a number beyond float64's range to.
 double out_of_range(std::string_view text) {
@@ -82,10 +67,14 @@ std::optional<double> parse_real(std::string_view text) {
   auto const [stop, error] = std::from_chars(text.data(), end, value);
   if (error == std::errc::invalid_argument) return {};
   if (stop == end) return error == std::errc{} ? value : out_of_range(text);
-  if (*stop != 'D' && *stop != 'd') return {};
-  std::string respelled(text);
-  respelled[stop - text.data()] = 'e';
-  return parse_real(respelled);
+  // Fortran leaves out the letter to make room for an exponent's third digit.
+  std::string const mantissa(text.data(), stop), rest(stop, end);
+  if (has_any_of(mantissa, "eEnN")) return {};
+  if (rest[0] == 'D' || rest[0] == 'd') return parse_real(mantissa + 'e' + rest.substr(1));
+  bool const is_exponent = rest.size() == 4 && has_any_of(rest.substr(0, 1), "+-") &&
+                           rest[1] != '0' &&
+                           mantissa.find('.') <= mantissa.find_first_not_of('-') + 1;
+  return is_exponent ? parse_real(mantissa + 'e' + rest) : std::nullopt;
 }
 
 std::string excerpt(std::string_view text) {
@@ -100,16 +89,6 @@ std::string join(std::vector<std::string> const& names) {
     result.append(i > 0 ? ", " : "").append(names[i]);
   if (names.size() > most) result += " and " + std::to_string(names.size() - most) + " more";
   return result;
-}
-
-void sort_naturally(std::vector<std::string>& names) {
-  std::vector<std::pair<std::string, std::string>> keyed;
-  keyed.reserve(names.size());
-  for (std::string const& name : names) keyed.emplace_back(version_key(name), name);
-  std::ranges::sort(keyed, [](auto const& a, auto const& b) {
-    return a.first == b.first ? a < b : ::strverscmp(a.first.c_str(), b.first.c_str()) < 0;
-  });
-  for (std::size_t i = 0; i < names.size(); ++i) names[i] = std::move(keyed[i].second);
 }
 
 }  // namespace tally::io::detail

@@ -36,7 +36,7 @@ std::string_view take_line(std::string_view& text);
 /// Removes and returns the first run of characters that are not blank; empty if there is none.
 std::string_view take_word(std::string_view& text);
 
-/// The number that all of `text` spells, as C or Fortran writes it.
+/// The number that all of `text` spells, as C or Fortran writes it: `1.5e3`, `1.5D3`, `0.25-101`.
 std::optional<double> parse_real(std::string_view text);
 
 /// In quotes, and cut short if it is long.
@@ -48,8 +48,5 @@ std::string join(std::vector<std::string> const& names);
 
 /// Whether it has a wildcard: `*`, `?` or `[`.
 constexpr bool is_pattern(std::string_view text) { return has_any_of(text, "*?["); }
-
-/// Orders runs of digits by value, so that `run_2` comes before `run_10`.
-void sort_naturally(std::vector<std::string>& names);
 
 }  // namespace tally::io::detail

@@ -49,4 +49,49 @@ SparseMatrix Triplets::compress() && {
   return matrix;
 }
 
+SparseMatrix CompressedLines::matrix() const {
+  if (indices.size() != values.size())
+    fail("indices has {} entries, but data has {}", indices.size(), values.size());
+  if (starts.empty() || starts[0] != 0) fail("indptr must start with 0");
+  if (auto const fall = std::is_sorted_until(starts.begin(), starts.end()); fall != starts.end())
+    fail("indptr[{}] is {}, less than the entry before it", fall - starts.begin(), *fall);
+  if (starts.back() != std::ssize(values))
+    fail("indptr ends with {}, but data has {} entries", starts.back(), values.size());
+  if (!shape.empty() && shape.size() != 2)
+    fail("its shape is {}, not that of a matrix", to_string(shape));
+
+  Index const lines = std::ssize(starts) - 1;
+  Index const last = indices.empty() ? -1 : *std::max_element(indices.begin(), indices.end());
+  Index const across =
+      shape.empty() ? std::clamp<Index>(last, -1, max_elements) + 1 : shape[by_columns ? 0 : 1];
+  if (!shape.empty() && shape[by_columns ? 1 : 0] != lines) {
+    fail("indptr has {} entries, but the shape {} needs one more than its {}", starts.size(),
+         to_string(shape),
+         by_columns ? "columns"
+                    : "rows; if it is stored by columns, give it the attribute format=\"csc\"");
+  }
+  Shape const own = by_columns ? Shape{across, lines} : Shape{lines, across};
+  Triplets triplets(own[0], own[1]);
+  for (Index line = 0; line < lines; ++line) {
+    for (Index i = starts[line]; i < starts[line + 1]; ++i) {
+      if (indices[i] < 0 || indices[i] >= across)
+        fail("indices[{}] is {}, out of range for the shape {}", i, indices[i], to_string(own));
+      triplets.add(by_columns ? indices[i] : line, by_columns ? line : indices[i], values[i]);
+    }
+  }
+  return std::move(triplets).compress();
+}
+
+template <class T>
+std::vector<T> read_vector(Reader const& reader) {
+  Array const array = read_whole(reader);
+  if (array.shape.size() != 1) fail("it must be a vector, not {}", to_string(array.shape));
+  if (std::is_integral_v<T> && !is_integer(type_of(array.storage)))
+    fail("it must hold integers, not {}", name_of(array.storage));
+  return values_of<T>(array);
+}
+
+template std::vector<Index> read_vector(Reader const&);
+template std::vector<double> read_vector(Reader const&);
+
 }  // namespace tally::io::detail

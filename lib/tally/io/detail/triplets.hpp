@@ -2,7 +2,7 @@
 
 // Sparse matrices as files give them: entries in any order, some of them repeated.
 
-#include <tally/io/source.hpp>
+#include <tally/io/detail/reader.hpp>
 
 namespace tally::io::detail {
 
@@ -27,10 +27,28 @@ class Triplets {
   std::vector<Entry> entries_;
 };
 
+/// A matrix as SciPy and MATLAB keep one: the entries of each row, or of each column, in turn.
+struct CompressedLines {
+  std::vector<Index> starts, indices;
+  std::vector<double> values;
+  bool by_columns = false;
+  Shape shape;  ///< If it is empty, the greatest index decides.
+
+  /// Throws InputError if the parts do not fit together.
+  SparseMatrix matrix() const;
+};
+
+/// The elements of an array of one axis, which for `Index` must be integers.
+template <class T>
+std::vector<T> read_vector(Reader const& reader);
+
 /// Nothing for a dense (`array`) file.
 std::optional<SparseMatrix> read_matrix_market(std::filesystem::path const& path);
 
-/// Nothing unless the request names a group of `data`, `indices` and `indptr`.
+/// Nothing unless it is what `scipy.sparse.save_npz` writes.
+std::optional<SparseMatrix> read_npz_sparse(std::filesystem::path const& path);
+
+/// Nothing unless the request names a group that holds a sparse matrix.
 std::optional<SparseMatrix> read_hdf5_sparse(Request const& request);
 
 }  // namespace tally::io::detail

@@ -62,14 +62,19 @@ void require_text(std::string_view text) {
 
 }  // namespace
 
-std::string read_text(std::filesystem::path const& path) {
-  File const file(path);
-  // The start is enough to refuse a large binary file.
-  std::string const start = file.text(0, 4096);
+std::string start_of_text(std::string const& start) {
   Charset const charset = charset_of(start);
-  require_text(charset.unit > 1 ? to_utf8(start, charset) : start);
+  std::string text = charset.unit > 1 ? to_utf8(start, charset) : start;
+  return text.erase(0, text.starts_with(byte_order_mark) ? byte_order_mark.size() : 0);
+}
 
-  std::string text = file.text(0, file.size());
+std::string read_text(std::filesystem::path const& path) {
+  // The start is enough to refuse a large binary file.
+  std::string const start = read_unpacked(path, 4096);
+  Charset const charset = charset_of(start);
+  require_text(start_of_text(start));
+
+  std::string text = read_unpacked(path);
   if (text.size() % charset.unit != 0) fail("the file is truncated: it ends inside a character");
   if (charset.unit > 1) text = to_utf8(std::move(text), charset);
   while (text.starts_with(byte_order_mark)) text.erase(0, byte_order_mark.size());

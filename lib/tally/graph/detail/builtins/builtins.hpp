@@ -39,11 +39,6 @@ Array sum(Array const& x, unsigned axes);
 /// `left @ right`.
 Array multiply_matrices(Context& context, Value const& left, Value const& right);
 
-// In files.cpp.
-
-/// Makes the innermost loop stream these frames, and returns the one that an iteration sees.
-Array current_frame(Context& context, Stream const& stream);
-
 // In externals.cpp.
 
 /// Whether `x` is an external array, or a view of one.

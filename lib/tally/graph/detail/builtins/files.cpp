@@ -1,5 +1,8 @@
-#include <tally/graph/detail/builtins/builtins.hpp>
+#include <tally/graph/detail/builtins/files.hpp>
+
+#include <tally/graph/detail/builtins/signatures.hpp>
 #include <tally/graph/detail/expressions/arithmetic.hpp>
+#include <tally/graph/detail/objects/later.hpp>
 #include <tally/unicode.hpp>
 
 #include <algorithm>
@@ -24,7 +27,7 @@ Array decode(Array stored, io::Description const& description) {
   io::Encoding const& encoding = description.encoding;
   if (description.storage != storage_of(stored.type()))
     stored.narrow = dtype_of(description.storage);
-  if (encoding == io::Encoding{}) return stored;
+  if (!encoding.makes_floats()) return stored;
   Context& context = *stored.context;
   Array missing = context.number(false);
   for (ops::Scalar const marker : encoding.missing) {
@@ -41,12 +44,90 @@ Array decode(Array stored, io::Description const& description) {
   return where(missing, std::numeric_limits<double>::quiet_NaN(), values);
 }
 
-io::Request request_of(Call const& call) {
-  Text const path = call.text("path");
+std::vector<Value> one_or_more(Value const& value) {
+  return value.is<Tuple>() ? value.as<Tuple>()->items() : std::vector{value};
+}
+
+Index to_count(Value const& value, std::string_view what) {
+  Index const count = to_integer(value, what);
+  if (count < 0) refuse("{} must not be negative, unlike {}", what, count);
+  return count;
+}
+
+std::vector<io::Column> to_columns(Value const& value, std::string_view what) {
+  std::vector<io::Column> columns;
+  if (auto const* range = value.as<Range>()) {
+    Index const stop = to_integer(range->stop, what), limit = 1 << 20;
+    for (Index k = to_integer(range->start, what);
+         (range->step > 0 ? k < stop : k > stop) && std::ssize(columns) < limit;
+         k = ops::add(k, range->step))
+      columns.emplace_back(k);
+  } else {
+    for (Value const& item : one_or_more(value)) {
+      Value const own = settled(item);
+      columns.push_back(own.is<Text>() ? io::Column(own.as<Text>()->text) : to_integer(own, what));
+    }
+  }
+  if (columns.empty()) refuse("{} names no column", what);
+  return columns;
+}
+
+/// The names and meanings are those of pandas and NumPy.
+io::TableLayout layout_of(Call const& call) {
+  io::TableLayout layout;
+  auto const is_false = [&](char const* name) {
+    auto const* const given = call[name].is<Array>() ? call.find(name)->value.as<Array>() : nullptr;
+    return call.find(name) != nullptr &&
+           (!call.has(name) ||
+            (given != nullptr && given->type() == Type::boolean && !call.flag(name)));
+  };
+  auto const is_given = [&](char const* name) {
+    return call.has(name) && !(call[name].is<Text>() && call.text(name).text == "infer");
+  };
+  auto const character = [&](char const* name, std::string_view allowed) -> std::optional<char> {
+    if (!call.has(name)) return {};
+    std::string const text = call.text(name).text;
+    if (text == "\\s+") return ' ';
+    if (text.size() != 1 || allowed.find(text[0]) == std::string_view::npos)
+      refuse("'{}' of {}() must be one of the characters {}", name, call.name, printable(allowed));
+    return text[0];
+  };
+  if (call.has("skiprows")) layout.skipped_lines = call.get("skiprows", to_count);
+  if (call.has("skipfooter")) layout.footer_lines = call.get("skipfooter", to_count);
+  if (is_false("header"))
+    layout.header = io::TableLayout::no_header;
+  else if (is_given("header"))
+    layout.header = call.array("header").type() == Type::boolean ? 0 : call.get("header", to_count);
+  if (is_false("comments"))
+    layout.comment_mark = "";
+  else if (is_given("comments"))
+    layout.comment_mark = call.text("comments").text;
+  layout.delimiter = character("delimiter", ",;|:/&~^@$ \t");
+  layout.decimal_mark = character("decimal", ".,");
+  if (call.has("skip_blank_lines")) layout.skips_empty_rows = call.flag("skip_blank_lines");
+  return layout;
+}
+
+io::Request request_of(Call const& call, Text const& path) {
   io::Request request{path.text, std::nullopt, call.flag("raw")};
   if (!path.from_command_line) request.path = call.context.program.path.parent_path() / path.text;
-  if (call.has("dataset")) request.dataset = call.text("dataset").text;
+  if (call.has("dataset") && call.has("usecols"))
+    refuse("{}() takes a column as 'dataset' or in 'usecols', and not both", call.name);
+  if (call["dataset"].is<Array>() || call["dataset"].is<Tuple>())
+    request.columns = call.get("dataset", to_columns);
+  else if (call.has("dataset"))
+    request.dataset = call.text("dataset").text;
+  if (call.has("usecols")) request.columns = call.get("usecols", to_columns);
+  if (call.has("dtype")) request.type = call.type("dtype", Type::float64);
+  request.layout = layout_of(call);
   return request;
+}
+
+void warn_of(Context& context, io::Description const& description) {
+  auto& warnings = context.program.warnings;
+  for (std::string const& message : description.warnings)
+    if (context.warned_of.insert(message).second)
+      warnings.push_back(context.diagnostic(context.place(), "warning", message));
 }
 
 std::string label_of(io::Request const& request) {
@@ -60,60 +141,75 @@ Sparse sparse_value(Context const& context, int number) {
 
 Value lower_load(Call const& call) {
   Context& context = call.context;
-  io::Request const request = request_of(call);
-  std::string const key = fmt::format("file {} {}{}{}", request.raw, request.path.string(), '\0',
-                                      request.dataset.value_or(""));
-  if (context.inputs.contains(key)) return context.inputs[key];
-  if (context.matrices.contains(key)) return sparse_value(context, context.matrices[key]);
+  io::Request const request = request_of(call, call.text("path"));
+  if (context.loaded.contains(request)) return context.loaded[request];
+  if (context.matrices.contains(request)) return sparse_value(context, context.matrices[request]);
 
-  if (auto matrix = io::read_sparse(request)) {
-    context.matrices[key] = static_cast<int>(context.program.matrices.size());
+  if (auto matrix = context.tables.contains(request.path) ? nullptr : io::read_sparse(request)) {
+    context.matrices[request] = static_cast<int>(context.program.matrices.size());
     context.program.matrices.push_back(std::move(matrix));
-    return sparse_value(context, context.matrices[key]);
+    return sparse_value(context, context.matrices[request]);
   }
-  auto const source = io::open_source(request);
-  io::Description const& description = source->description();
-  check_rank(description.shape.size());
-  Input const input{context.add_input({label_of(request), source})};
-  NodeId const stored = context.graph.add(input, type_of(description.storage), description.shape);
-  return context.inputs[key] = decode(context.array(stored, description.axes), description);
+  auto const source = io::open_source(request, &context.tables);
+  return context.loaded[request] = read_feed(context, {label_of(request), source}, request.type);
 }
 
 Value lower_frames(Call const& call) {
-  Stream stream{request_of(call), 0};
+  std::optional<int> axis = 0;
   if (call.has("axis")) {
-    stream.axis = static_cast<int>(std::clamp<Index>(call.integer("axis"), INT32_MIN, INT32_MAX));
+    axis = static_cast<int>(std::clamp<Index>(call.integer("axis"), INT32_MIN, INT32_MAX));
   } else if (call.find("axis") != nullptr) {
-    stream.axis = std::nullopt;
+    axis = std::nullopt;
   }
-  stream.frames = io::open_frames(stream.request, stream.axis);
+  std::string const join = call.has("join") ? call.text("join").text : "exact";
+  if (join != "exact" && join != "override")
+    refuse("'join' of frames() is \"exact\" or \"override\"");
+  std::vector<io::Request> requests;
+  for (Value const& item : one_or_more(call["path"])) {
+    Value const path = settled(item);
+    if (!path.is<Text>())
+      refuse("'path' of frames() must be a string or a list of them, not {}", describe(path));
+    requests.emplace_back(request_of(call, *path.as<Text>())).overrides = join == "override";
+  }
+  if (requests.empty()) refuse("frames() needs at least one file");
+  Stream stream{label_of(requests[0]), requests[0].type, io::open_frames(requests, axis)};
+  warn_of(call.context, stream.frames->description());
   return stream;
 }
 
 }  // namespace
 
-Array current_frame(Context& context, Stream const& stream) {
-  // A reader keeps its place, so no two feeds share one.
-  auto const& inputs = context.program.inputs;
-  bool const taken = std::any_of(inputs.begin(), inputs.end(),
-                                 [&](Feed const& feed) { return feed.frames == stream.frames; });
-  auto const frames = taken ? io::open_frames(stream.request, stream.axis) : stream.frames;
-  Input const input{context.add_input({label_of(stream.request), nullptr, frames})};
-  context.nest.loop().frames.push_back(input.input);
-
-  io::Description const& description = frames->description();
-  Shape const shape(description.shape.begin() + 1, description.shape.end());
+Array read_feed(Context& context, Feed feed, std::optional<Type> type, NodeId counter) {
+  io::Description const& description = feed.description();
+  warn_of(context, description);
+  Index const skipped = counter == no_node ? 0 : 1;
+  Shape const shape(description.shape.begin() + skipped, description.shape.end());
   check_rank(shape.size());
-  Labels labels = description.axes;
-  if (!labels.empty()) labels.erase(labels.begin());
-  NodeId const stored =
-      context.graph.add(input, type_of(description.storage), shape, {context.nest.counter().id});
-  return decode(context.array(stored, labels), description);
+  Input const input{context.add_input(std::move(feed))};
+  NodeId const stored = context.graph.add(input, type_of(description.storage), shape,
+                                          std::vector<NodeId>(skipped, counter));
+  Array values =
+      decode(context.array(stored, {description.axes.begin() + skipped, description.axes.end()}),
+             description);
+  if (type && is_float(values.type()) && !is_float(*type))
+    refuse("the file's values are floats, or may be missing: cast them with {}() to say so",
+           name_of(*type));
+  if (type == Type::int32 && values.type() == Type::int64)
+    context.check((values < INT32_MIN) | (INT32_MAX < values),
+                  "a value of the file does not fit int32");
+  if (type) values = cast(values, *type);
+  if (!description.quantity.empty()) context.quantities[values.id] = description.quantity;
+  return values;
 }
 
 void add_files(Builtins& table) {
-  table["load"] = {"path, dataset=None, *, raw=False", lower_load};
-  table["frames"] = {"path, dataset=None, *, axis=0, raw=False", lower_frames};
+  static std::string const rest =
+      "raw=False, dtype=None, usecols=None, header=\"infer\", skiprows=0, skipfooter=None, "
+      "delimiter=None, decimal=None, comments=\"infer\", skip_blank_lines=None";
+  static std::string const load = "path, dataset=None, *, " + rest;
+  static std::string const frames = "path, dataset=None, *, axis=0, join=\"exact\", " + rest;
+  table["load"] = {load, lower_load};
+  table["frames"] = {frames, lower_frames};
 }
 
 }  // namespace tally::graph::detail

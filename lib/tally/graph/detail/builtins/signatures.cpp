@@ -147,8 +147,8 @@ Type Call::type(std::string_view parameter, Type otherwise) const {
 Builtins const& builtins() {
   static Builtins const table = [] {
     Builtins all;
-    for (auto const add : {add_bins, add_elementwise, add_externals, add_files, add_makers,
-                           add_products, add_reductions, add_running, add_shapes}) {
+    for (auto const add : {add_bins, add_elementwise, add_externals, add_files, add_labels,
+                           add_makers, add_products, add_reductions, add_running, add_shapes}) {
       add(all);
     }
     return all;

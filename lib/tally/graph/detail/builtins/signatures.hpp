@@ -75,6 +75,7 @@ void add_bins(Builtins& table);
 void add_elementwise(Builtins& table);
 void add_externals(Builtins& table);
 void add_files(Builtins& table);
+void add_labels(Builtins& table);
 void add_makers(Builtins& table);
 void add_products(Builtins& table);
 void add_reductions(Builtins& table);

@@ -2,6 +2,7 @@
 // argument bound.
 
 #include <tally/graph/detail/builtins/builtins.hpp>
+#include <tally/graph/detail/builtins/files.hpp>
 #include <tally/graph/detail/expressions/evaluator.hpp>
 #include <tally/graph/detail/expressions/ufuncs.hpp>
 #include <tally/graph/detail/objects/instances.hpp>
@@ -117,6 +118,7 @@ Value attribute_of(Context& context, Value const& object, std::string const& nam
     if (unusable != nullptr) refuse_unusable(context, *unusable);
     return *fixed;
   }
+  if (auto const* stream = value.as<Stream>()) return frames_attribute(context, *stream, name);
   if (auto member = find_class_member(context, present(context, object), name)) return *member;
   std::string const kind = class_of(value);
   if (library().contains("_" + kind + "_" + name))

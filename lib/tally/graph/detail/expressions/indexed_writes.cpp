@@ -141,6 +141,15 @@ Array Selection::assign(Array const& values) const {
       std::max(part->indices, part->values) < result.id)
     context_.program.parts.emplace(result.id, *part);
   result.labels = whole_.labels;
+  result.labels.resize(whole_.rank());
+  // An axis with no name takes that of the values which fill it.
+  for (int axis = 0; axis < whole_.rank(); ++axis) {
+    Choice const& own = choices_[axis];
+    int const source = own.target - static_cast<int>(shape_.size()) + values.rank();
+    if (!result.labels[axis] && own.target >= 0 && source >= 0 && own.step == 1 &&
+        values.shape()[source] == whole_.shape()[axis])
+      result.labels[axis] = values.label(source);
+  }
   result.narrow = whole_.narrow;
   result.is_0d_array = whole_.is_0d_array;
   return result;

@@ -17,27 +17,14 @@ Index step_of(Slice const& slice) {
   return slice.step.value_or(1);
 }
 
-io::Array take_rows(io::Array const& array, Span const& rows) {
-  Index const row_bytes = std::ssize(array.bytes) / std::max<Index>(array.shape[0], 1);
-  io::Array result{array.storage, array.shape};
-  result.shape[0] = rows.count;
-  for (Index k = 0; k < rows.count; ++k) {
-    auto const row = array.bytes.begin() + (rows.start + k * rows.step) * row_bytes;
-    result.bytes.insert(result.bytes.end(), row, row + row_bytes);
-  }
-  return result;
-}
-
 /// Equal slices of one axis share a label, and so a dimension of the output.
 Label slice_label(Context& context, Label const& label, Span const& span) {
   if (!label) return nullptr;
   Label& sliced = context.slice_labels[{label, {span.start, span.step, span.count}}];
   if (sliced) return sliced;
   context.spend(span.count / 1000);
-  io::Axis axis{.name = label->name, .attributes = label->attributes};
-  if (label->coordinate) axis.coordinate = take_rows(*label->coordinate, span);
-  if (label->bounds) axis.bounds = take_rows(*label->bounds, span);
-  sliced = std::make_shared<io::Axis const>(std::move(axis));
+  sliced = std::make_shared<io::Axis const>(
+      take_rows(*label, io::Picks(span.count, span.start, span.step)));
   return sliced;
 }
 

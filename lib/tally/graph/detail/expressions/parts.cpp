@@ -1,6 +1,7 @@
 #include <tally/graph/detail/expressions/parts.hpp>
 
 #include <tally/graph/detail/builtins/builtins.hpp>
+#include <tally/graph/detail/builtins/files.hpp>
 #include <tally/graph/detail/expressions/arithmetic.hpp>
 #include <tally/graph/detail/expressions/ufuncs.hpp>
 #include <tally/graph/detail/objects/instances.hpp>
@@ -316,6 +317,7 @@ Value subscript(Context& context, Value const& value, Value const& index) {
     refuse("the dict has no such key{}",
            index.is<Text>() ? ": '" + index.as<Text>()->text + "'" : "");
   }
+  if (auto const* stream = value.as<Stream>()) return subscript_frames(context, *stream, index);
   if (value.is<Range>()) return context.call_library("_range_item", {value, index});
   if (value.is(Form::complex))
     return map_items(context, value,

@@ -2,6 +2,7 @@
 
 #include <tally/deck/limits.hpp>
 #include <tally/graph/detail/builtins/builtins.hpp>
+#include <tally/graph/detail/builtins/files.hpp>
 #include <tally/graph/detail/expressions/arithmetic.hpp>
 #include <tally/graph/detail/expressions/evaluator.hpp>
 #include <tally/graph/detail/objects/instances.hpp>

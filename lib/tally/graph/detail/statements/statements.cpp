@@ -216,7 +216,9 @@ Output Statements::make_output(Argument const& argument, Value const& numeric) {
       with_one_type(to_array(context_, numeric, fmt::format("the output '{}'", name)));
   Array const value = cast(given, given.type());
   made_from(context_, value, {&argument.value, 1});
-  return {name, value.id, output_labels(value), argument.at.line};
+  Output output{name, value.id, output_labels(value), argument.at.line};
+  if (auto const* own = numeric.as<Array>()) output.attributes = own->given_attributes();
+  return output;
 }
 
 void Statements::lower_return(Statement const& statement) {

@@ -15,13 +15,11 @@ struct Attribute {
   Index count;
 };
 
-template <class T>
-std::vector<ops::Scalar> read_numbers(Attribute const& attribute, hid_t memory_type) {
-  std::vector<T> values(attribute.count);
-  check(H5Aread(attribute.id, memory_type, values.data()));
-  std::vector<ops::Scalar> numbers(values.size());
-  std::ranges::transform(values, numbers.begin(), ops::Scalar::of<T>);
-  return numbers;
+/// Copying a dataset to another file leaves references that lead nowhere. Its data is still good.
+Handle dataset_at(hid_t neighbour, hobj_ref_t reference) {
+  hid_t const id = H5Rdereference2(neighbour, H5P_DEFAULT, H5R_OBJECT, &reference);
+  Handle object = id < 0 ? Handle() : Handle(id);
+  return object.is_open() && H5Iget_type(object) == H5I_DATASET ? std::move(object) : Handle();
 }
 
 std::optional<hobj_ref_t> first_reference(Attribute const& lists, int axis) {
@@ -58,13 +56,23 @@ std::optional<std::string> text_attribute(hid_t object, char const* name) {
   return text;
 }
 
-std::vector<ops::Scalar> number_attribute(hid_t object, char const* name) {
+Numbers number_attribute(hid_t object, char const* name) {
   if (!has_attribute(object, name)) return {};
   Attribute const attribute(object, name);
-  if (attribute.count == 0) return {};
-  if (attribute.kind == H5T_INTEGER) return read_numbers<std::int64_t>(attribute, H5T_NATIVE_INT64);
-  if (attribute.kind == H5T_FLOAT) return read_numbers<double>(attribute, H5T_NATIVE_DOUBLE);
-  return {};
+  if (attribute.count == 0 || (attribute.kind != H5T_INTEGER && attribute.kind != H5T_FLOAT))
+    return {};
+  Numbers numbers{std::vector<long double>(attribute.count), attribute.kind == H5T_FLOAT};
+  check(H5Aread(attribute.id, H5T_NATIVE_LDOUBLE, numbers.values.data()));
+  return numbers;
+}
+
+std::vector<Index> integer_attribute(hid_t object, char const* name) {
+  auto const values = number_attribute(object, name).values;
+  std::vector<Index> integers(values.size());
+  std::ranges::transform(values, integers.begin(), [](long double value) {
+    return ops::to_int64(static_cast<double>(value));
+  });
+  return integers;
 }
 
 Metadata metadata_of(hid_t object) {
@@ -74,7 +82,7 @@ Metadata metadata_of(hid_t object) {
   for (std::string const& name : names) {
     if (auto text = text_attribute(object, name.c_str()))
       metadata.texts[name] = std::move(*text);
-    else if (auto numbers = number_attribute(object, name.c_str()); !numbers.empty())
+    else if (auto numbers = number_attribute(object, name.c_str()); !numbers.values.empty())
       metadata.numbers[name] = std::move(numbers);
   }
   return metadata;
@@ -91,11 +99,26 @@ Handle scale_of(hid_t dataset, int axis) {
                                                      : Handle();
   }
   auto const reference = first_reference(Attribute(dataset, "DIMENSION_LIST"), axis);
-  if (!reference) return {};
-  // Copying a dataset to another file leaves references that lead nowhere. Its data is still good.
-  hid_t const id = H5Rdereference2(dataset, H5P_DEFAULT, H5R_OBJECT, &*reference);
-  Handle scale = id < 0 ? Handle() : Handle(id);
-  return scale.is_open() && H5Iget_type(scale) == H5I_DATASET ? std::move(scale) : Handle();
+  return reference ? dataset_at(dataset, *reference) : Handle();
+}
+
+Handle scale_use_type() {
+  Handle type(H5Tcreate(H5T_COMPOUND, sizeof(ScaleUse)));
+  check(H5Tinsert(type, "dataset", offsetof(ScaleUse, dataset), H5T_STD_REF_OBJ));
+  check(H5Tinsert(type, "dimension", offsetof(ScaleUse, axis), H5T_NATIVE_INT32));
+  return type;
+}
+
+std::vector<std::pair<Handle, int>> users_of(hid_t scale) {
+  if (!has_attribute(scale, "REFERENCE_LIST")) return {};
+  Attribute const list(scale, "REFERENCE_LIST");
+  std::vector<ScaleUse> uses(list.count);
+  if (uses.empty() || H5Aread(list.id, scale_use_type(), uses.data()) < 0) return {};
+  std::vector<std::pair<Handle, int>> users;
+  for (ScaleUse const& use : uses)
+    if (Handle user = dataset_at(scale, use.dataset); user.is_open())
+      users.emplace_back(std::move(user), use.axis);
+  return users;
 }
 
 }  // namespace tally::io::detail::hdf5

@@ -17,7 +17,8 @@ bool has_attribute(hid_t object, char const* name);
 std::optional<std::string> text_attribute(hid_t object, char const* name);
 
 /// Empty if it is absent, or is not numeric.
-std::vector<ops::Scalar> number_attribute(hid_t object, char const* name);
+Numbers number_attribute(hid_t object, char const* name);
+std::vector<Index> integer_attribute(hid_t object, char const* name);
 
 Metadata metadata_of(hid_t object);
 
@@ -26,5 +27,15 @@ bool is_empty_scale(hid_t dataset);
 
 /// The first dimension scale of a dataset's axis; empty if it has none. A scale is its own.
 Handle scale_of(hid_t dataset, int axis);
+
+/// An entry of a scale's REFERENCE_LIST, and its type.
+struct ScaleUse {
+  hobj_ref_t dataset;
+  std::int32_t axis;
+};
+Handle scale_use_type();
+
+/// The datasets that have a scale, each with its axis.
+std::vector<std::pair<Handle, int>> users_of(hid_t scale);
 
 }  // namespace tally::io::detail::hdf5

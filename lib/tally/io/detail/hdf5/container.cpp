@@ -3,8 +3,10 @@
 #include <tally/io/detail/errors.hpp>
 #include <tally/io/detail/hdf5/attributes.hpp>
 #include <tally/io/detail/hdf5/dataset.hpp>
+#include <tally/io/detail/hdf5/dialects.hpp>
 #include <tally/io/detail/hdf5/filters.hpp>
 #include <tally/io/detail/hdf5/types.hpp>
+#include <tally/io/detail/natural_order.hpp>
 #include <tally/io/detail/text.hpp>
 
 #include <fnmatch.h>
@@ -37,15 +39,30 @@ std::string link_target(hid_t group, std::string const& name) {
   return fmt::format("{} in {}", object, file);
 }
 
-void describe_dataset(hid_t dataset, Entry& entry) {
-  Handle const type(H5Dget_type(dataset));
-  entry.shape = shape_of(dataset);
-  entry.type = type_name(type);
-  entry.is_numeric = plain_type(type) || converted_type(type);
+/// Adds an entry for what lies at `path` in a dataset's elements or, of a compound, for each field.
+void describe_members(hid_t dataset, MemberPath const& path, Entry entry,
+                      std::vector<Entry>& entries) {
+  Member const member(Handle(H5Dget_type(dataset)), path);
+  auto const fields = member.children();
+  for (std::string const& field : fields) {
+    MemberPath longer = path;
+    longer.push_back(field);
+    Entry own = entry;
+    own.name.append("/").append(field);
+    describe_members(dataset, longer, std::move(own), entries);
+  }
+  if (!fields.empty()) return;
+  entry.shape->insert(entry.shape->end(), member.shape.begin(), member.shape.end());
+  entry.type = type_name(member.type);
+  entry.is_numeric = plain_type(member.type) || converted_type(member.type);
+  entries.push_back(std::move(entry));
+}
+
+std::string compression_of(hid_t dataset) {
   Handle const properties(H5Dget_create_plist(dataset));
   std::vector<std::string> names;
   for (Filter const& filter : filters_of(properties)) names.push_back(filter.name);
-  entry.compression = check(H5Pget_layout(properties)) == H5D_VIRTUAL ? "virtual" : join(names);
+  return check(H5Pget_layout(properties)) == H5D_VIRTUAL ? "virtual" : join(names);
 }
 
 class Hdf5File final : public Container {
@@ -59,18 +76,18 @@ class Hdf5File final : public Container {
     check(H5Lvisit(file_, H5_INDEX_NAME, H5_ITER_INC, collect_name, &names));
     sort_naturally(names);
     Listing listing{"HDF5"};
-    for (std::string const& name : names)
-      if (auto entry = describe('/' + name)) listing.entries.push_back(std::move(*entry));
+    for (std::string const& name : names) describe('/' + name, listing.entries);
     return listing;
   }
 
-  std::unique_ptr<Reader> open(std::optional<std::string> const& given, bool raw) const override {
+  std::unique_ptr<Reader> open(Request const& request) const override {
     Lock const lock;
-    std::string const name = given ? *given : only_array();
-    Handle object = open_object(file_, name);
+    std::string const name = request.dataset ? *request.dataset : only_array();
+    MemberPath member;
+    Handle object = open_object(file_, name, &member);
     if (!object.is_open()) fail_missing(name);
     if (is_sparse_group(object)) fail("'{}' is a sparse matrix, which only load can read", name);
-    if (H5Iget_type(object) != H5I_DATASET) fail_group(name);
+    if (!is_array(object)) fail_group(name);
     if (is_empty_scale(object)) {
       std::filesystem::path const path = name;
       object = open_object(file_,
@@ -78,7 +95,7 @@ class Hdf5File final : public Container {
       if (!object.is_open()) fail("'{}' is a dimension, and has no values", name);
     }
     return about(fmt::format("dataset '{}'", name),
-                 [&] { return open_dataset(std::move(object), raw); });
+                 [&] { return open_array(std::move(object), member); });
   }
 
   /// Part by part, so that it follows links and visits only the groups that can match.
@@ -94,8 +111,9 @@ class Hdf5File final : public Container {
       paths = std::move(longer);
     }
     std::erase_if(paths, [this](std::string const& path) {
-      Handle const object = open_object(file_, path);
-      return H5Iget_type(object) != H5I_DATASET || is_empty_scale(object);
+      MemberPath member;
+      Handle const object = open_object(file_, path, &member);
+      return !is_array(object) || is_empty_scale(object);
     });
     return paths;
   }
@@ -103,35 +121,42 @@ class Hdf5File final : public Container {
  private:
   std::vector<std::string> children(std::string const& path, std::string const& pattern) const {
     std::vector<std::string> names;
-    Handle const group = open_object(file_, path);
-    if (H5Iget_type(group) != H5I_GROUP) return names;
-    check(H5Literate(group, H5_INDEX_NAME, H5_ITER_NATIVE, nullptr, collect_name, &names));
+    MemberPath member;
+    Handle const object = open_object(file_, path, &member);
+    if (H5Iget_type(object) == H5I_DATASET)
+      names = Member(Handle(H5Dget_type(object)), member).children();
+    if (H5Iget_type(object) == H5I_GROUP)
+      check(H5Literate(object, H5_INDEX_NAME, H5_ITER_NATIVE, nullptr, collect_name, &names));
     std::erase_if(names,
                   [&](auto const& name) { return fnmatch(pattern.c_str(), name.c_str(), 0) != 0; });
     return names;
   }
 
-  /// Nothing for what `load` could not be given: a plain group, a datatype or a bare dimension.
-  std::optional<Entry> describe(std::string const& name) const {
+  /// Adds nothing for what `load` could not be given: a plain group, a datatype or a bare
+  /// dimension.
+  void describe(std::string const& name, std::vector<Entry>& entries) const {
     Entry entry{.name = name, .link = link_target(file_, name)};
     hid_t const id = H5Oopen(file_, name.c_str(), H5P_DEFAULT);
     entry.dangles = id < 0 && !entry.link.empty();
-    if (entry.dangles) return entry;
+    if (entry.dangles) return entries.push_back(entry);
     Handle const object(id);
     if (H5Iget_type(object) == H5I_DATASET) {
-      if (is_empty_scale(object)) return {};
-      describe_dataset(object, entry);
-    } else if (is_sparse_group(object)) {
+      if (is_empty_scale(object)) return;
+      entry.shape = special_shape(object).value_or(shape_of(object));
+      entry.compression = compression_of(object);
+      return describe_members(object, {}, entry, entries);
+    }
+    entry.is_numeric = is_array(object) || is_sparse_group(object);
+    if (is_array(object)) {
+      entry.type = "constant";
+      entry.shape = special_shape(object);
+    } else if (entry.is_numeric) {
       entry.type = "sparse matrix";
-      entry.is_numeric = true;
-      for (ops::Scalar const extent : number_attribute(object, "shape"))
-        (entry.shape ? *entry.shape : entry.shape.emplace()).push_back(extent.as<Index>());
-    } else if (entry.link.empty()) {
-      return {};
+      if (Shape const shape = sparse_shape(object); !shape.empty()) entry.shape = shape;
     } else {
       entry.type = "group";
     }
-    return entry;
+    if (entry.is_numeric || !entry.link.empty()) entries.push_back(entry);
   }
 
   [[noreturn]] void fail_group(std::string const& name) const {
@@ -146,9 +171,13 @@ class Hdf5File final : public Container {
 
 }  // namespace
 
-Handle open_object(hid_t file, std::string const& path) {
+Handle open_object(hid_t file, std::string const& path, MemberPath* member) {
   Handle object(H5Oopen(file, "/", H5P_DEFAULT));
   for (std::string const& name : parts_of(path)) {
+    if (member != nullptr && H5Iget_type(object) == H5I_DATASET) {
+      member->push_back(name);
+      continue;
+    }
     if (H5Iget_type(object) != H5I_GROUP) return {};
     if (check(H5Lexists(object, name.c_str(), H5P_DEFAULT)) == 0) return {};
     std::string const target = link_target(object, name);
@@ -158,13 +187,6 @@ Handle open_object(hid_t file, std::string const& path) {
     object = Handle(id);
   }
   return object;
-}
-
-bool is_sparse_group(hid_t object) {
-  auto const has = [&](char const* name) {
-    return check(H5Lexists(object, name, H5P_DEFAULT)) > 0;
-  };
-  return H5Iget_type(object) == H5I_GROUP && has("data") && has("indices") && has("indptr");
 }
 
 }  // namespace hdf5

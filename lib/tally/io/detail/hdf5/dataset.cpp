@@ -6,7 +6,10 @@
 #include <tally/io/detail/errors.hpp>
 #include <tally/io/detail/hdf5/attributes.hpp>
 #include <tally/io/detail/hdf5/chunks.hpp>
+#include <tally/io/detail/hdf5/dialects.hpp>
 #include <tally/io/detail/hdf5/types.hpp>
+#include <tally/io/detail/hdf5/virtual.hpp>
+#include <tally/io/detail/text.hpp>
 #include <tally/io/detail/workers.hpp>
 
 #include <algorithm>
@@ -14,8 +17,10 @@
 namespace tally::io::detail::hdf5 {
 namespace {
 
-bool is_in_netcdf_file(hid_t dataset) {
-  return check(H5Aexists_by_name(dataset, "/", "_NCProperties", H5P_DEFAULT)) > 0;
+bool is_growing(hid_t dataset) {
+  unsigned intent = 0;
+  check(H5Fget_intent(Handle(H5Iget_file_id(dataset)), &intent));
+  return (intent & H5F_ACC_SWMR_READ) != 0;
 }
 
 bool is_in_one_plain_file(hid_t dataset) {
@@ -25,18 +30,23 @@ bool is_in_one_plain_file(hid_t dataset) {
 
 class DatasetReader final : public Reader {
  public:
-  DatasetReader(Handle dataset, bool raw, int most_axes) : dataset_(std::move(dataset)) {
-    description.shape = shape_of(dataset_);
-    check_shape(description.shape, most_axes);
-    bool const is_plain = choose_type();
-    if (!raw)
-      description.encoding =
-          read_conventions(metadata_of(dataset_), is_in_netcdf_file(dataset_), type_);
+  DatasetReader(Handle dataset, int most_axes, MemberPath const& path)
+      : dataset_(std::move(dataset)) {
+    Member const member(Handle(H5Dget_type(dataset_)), path);
+    Shape& shape = description.shape = shape_of(dataset_);
+    rank_ = std::ssize(shape);
+    shape.insert(shape.end(), member.shape.begin(), member.shape.end());
+    check_shape(shape, most_axes);
+    bool const is_plain = choose_type(member) && path.empty() && member.shape.empty();
     description.storage = type_.storage;
+    if (path.empty()) metadata = metadata_of(dataset_);
+    metadata.is_uint64 = type_.is_uint64;
+    metadata.is_growing = is_growing(dataset_);
     chunk_ = check_dependencies(dataset_, description.files);
     Handle const properties(H5Dget_create_plist(dataset_));
     layout_ = check(H5Pget_layout(properties));
     if (is_plain && element_count(description.shape) > 0) choose_fast_path(properties);
+    if (layout_ == H5D_VIRTUAL) virtual_.emplace(std::exchange(dataset_, {}));
   }
 
   void read(Slab const& slab, std::byte* out) const override {
@@ -45,12 +55,16 @@ class DatasetReader final : public Reader {
     if (chunked_) {
       chunked_->read(slab, out);
     } else {
-      // Where nothing was written and there is no fill value, HDF5 leaves the memory as it was.
-      std::fill_n(out, count * type_.size(), std::byte{0});
-      move_box(H5Dread, dataset_, memory_type_, slab.start, slab.extent, out);
-      if (layout_ == H5D_VIRTUAL) close_sources();
+      read_nested(slab, description.shape, rank_, type_.size(), out,
+                  [&](Slab const& outer, Index bytes, std::byte* to) {
+                    // Where nothing was written and there is no fill value, HDF5 leaves the memory
+                    // as it was.
+                    std::fill_n(to, element_count(outer.extent) * bytes, std::byte{0});
+                    if (virtual_) return virtual_->read(memory_type_, outer, to);
+                    move_box(H5Dread, dataset_, memory_type_, outer.start, outer.extent, to);
+                  });
     }
-    if (!type_.is_swapped && !type_.is_uint64 && type_.storage != Storage::boolean) return;
+    if (!type_.is_swapped && type_.storage != Storage::boolean) return;
     share_work(count, type_.size(), [&](Index begin, Index end) {
       make_native(type_, out + begin * type_.size(), end - begin);
     });
@@ -59,24 +73,27 @@ class DatasetReader final : public Reader {
   Granule granule(int axis) const override {
     if (contiguous_) return contiguous_->granule(axis);
     if (chunked_) return chunked_->granule(axis);
-    return chunk_.empty() ? Granule{} : Granule{chunk_[axis], chunk_[axis]};
+    return axis >= std::ssize(chunk_) ? Granule{} : Granule{chunk_[axis], chunk_[axis]};
   }
 
-  std::optional<Axis> axis(int axis) const override {
-    Handle scale = locked([&] { return scale_of(dataset_, axis); });
+  std::optional<Axis> label(int axis, Index extent) const override {
+    if (axis >= rank_) return {};
+    Handle scale = locked(
+        [&] { return virtual_ ? scale_of(virtual_->open(), axis) : scale_of(dataset_, axis); });
     if (!scale.is_open()) return {};
-    return read_axis(std::move(scale), description.shape[axis]);
+    return read_axis(std::move(scale), extent);
   }
 
  private:
   /// Returns whether the file's bytes are used as they are.
-  bool choose_type() {
-    memory_type_ = Handle(H5Dget_type(dataset_));
-    auto const plain = plain_type(memory_type_);
-    auto const type = plain ? plain : converted_type(memory_type_);
-    if (!type) fail("it holds {} values, not numbers", type_name(memory_type_));
+  bool choose_type(Member const& member) {
+    auto const plain = plain_type(member.type);
+    auto const type = plain ? plain : converted_type(member.type);
+    if (auto const fields = member.children(); !fields.empty())
+      fail("it holds compound values; add a slash to its name, and one of {}", join(fields));
+    if (!type) fail("it holds {} values, not numbers", type_name(member.type));
     type_ = *type;
-    if (!plain) memory_type_ = Handle(H5Tcopy(native_type(type_)));
+    memory_type_ = member.alone(plain ? member.type : native_type(type_));
     return plain.has_value();
   }
 
@@ -86,8 +103,8 @@ class DatasetReader final : public Reader {
         return;
       haddr_t const offset = H5Dget_offset(dataset_);
       if (offset != HADDR_UNDEF && is_in_one_plain_file(dataset_))
-        contiguous_ = open_contiguous(file_of(dataset_), static_cast<Index>(offset),
-                                      description.shape, type_);
+        contiguous_ = open_contiguous(std::make_shared<File>(file_of(dataset_)),
+                                      static_cast<Index>(offset), description.shape, type_);
     } else if (layout_ == H5D_CHUNKED) {
       unsigned options = 0;  // The only one leaves the chunks at the edges unfiltered.
       check(H5Pget_chunk_opts(properties, &options));
@@ -117,18 +134,11 @@ class DatasetReader final : public Reader {
            chunks < element_count(chunk_) * type_.size() / bytes_per_search_step;
   }
 
-  /// HDF5 keeps every source that it has read open until the virtual dataset is closed.
-  void close_sources() const {
-    Lock const lock;
-    Handle const file(H5Iget_file_id(dataset_));
-    hobj_ref_t const reference = reference_to(dataset_);
-    dataset_.close();
-    dataset_ = Handle(H5Rdereference2(file, H5P_DEFAULT, H5R_OBJECT, &reference));
-  }
-
-  mutable Handle dataset_;
+  Handle dataset_;  ///< Empty if it is virtual.
+  std::optional<VirtualDataset> virtual_;
   Handle memory_type_;
   StoredType type_;
+  Index rank_;  ///< Without the axes that lie within its elements.
   H5D_layout_t layout_;
   Shape chunk_;
   std::unique_ptr<Reader> contiguous_;
@@ -137,13 +147,12 @@ class DatasetReader final : public Reader {
 
 }  // namespace
 
-std::unique_ptr<Reader> open_dataset(Handle dataset, bool raw, int most_axes) {
-  return std::make_unique<DatasetReader>(std::move(dataset), raw, most_axes);
+std::unique_ptr<Reader> open_dataset(Handle dataset, int most_axes, MemberPath const& member) {
+  return std::make_unique<DatasetReader>(std::move(dataset), most_axes, member);
 }
 
 Axis read_axis(Handle scale, Index extent) {
   std::string name;
-  Attributes attributes;
   std::unique_ptr<Reader> coordinate;
   {
     Lock const lock;
@@ -151,11 +160,14 @@ Axis read_axis(Handle scale, Index extent) {
     name.erase(0, name.rfind('/') + 1);
     Handle const type(H5Dget_type(scale));
     bool const is_numeric = plain_type(type) || converted_type(type);
-    if (!is_numeric || is_empty_scale(scale) || shape_of(scale) != Shape{extent}) return {name};
-    attributes = metadata_of(scale).texts;
-    coordinate = open_dataset(std::move(scale), false);
+    if (!is_numeric || is_empty_scale(scale) || shape_of(scale).size() != 1) return {name};
+    coordinate = open_array(std::move(scale));
   }
-  return make_axis(std::move(name), std::move(coordinate), std::move(attributes));
+  // A writer may have got further with the coordinate than with the data.
+  if (coordinate->metadata.is_growing && coordinate->description.shape[0] > extent)
+    coordinate = pick(std::move(coordinate), {Picks(extent)}, 0);
+  if (coordinate->description.shape != Shape{extent}) return {name};
+  return make_axis(std::move(name), std::move(coordinate));
 }
 
 }  // namespace tally::io::detail::hdf5

@@ -55,6 +55,24 @@ fs::path find_source(fs::path const& name, fs::path const& virtual_file) {
   fail("no such file");
 }
 
+/// A mapping with no limit takes as much as there is.
+void require_mapped(hid_t properties, std::size_t mapping, Shape const& source) {
+  hssize_t const wanted = H5Sget_select_npoints(Handle(H5Pget_virtual_vspace(properties, mapping)));
+  if (wanted <= 0) return;
+  Handle const taken(H5Pget_virtual_srcspace(properties, mapping));
+  if (H5Sget_select_type(taken) == H5S_SEL_ALL) {
+    if (element_count(source) < wanted)
+      fail("it has the shape {}, but {} elements are mapped from it", to_string(source), wanted);
+    return;
+  }
+  hsize_t low[H5S_MAX_RANK], high[H5S_MAX_RANK];
+  check(H5Sget_select_bounds(taken, low, high));
+  Shape needed(high, high + check(H5Sget_simple_extent_ndims(taken)));
+  for (Index& extent : needed) ++extent;
+  if (!std::ranges::equal(needed, source, std::less_equal()))
+    fail("it has the shape {}, but its mapping needs {}", to_string(source), to_string(needed));
+}
+
 class Walk {
  public:
   /// Returns the shape of the chunks that hold the dataset's values.
@@ -93,14 +111,16 @@ class Walk {
       }));
       about(fmt::format("its virtual source '{}' in {}", name, file), [&] {
         fs::path const path = find_source(file, file_of(dataset));
-        auto const [state, is_new] = is_finished_.try_emplace({path, name}, false);
-        if (!is_new && !state->second) fail("it depends on itself");
-        if (!is_new) return;
-        Handle const source = open_object(open_file(path), name);
-        if (!source.is_open() || H5Iget_type(source) != H5I_DATASET) fail("no such dataset");
-        files.insert(path);
-        chunk = visit(source, depth + 1);
-        state->second = true;
+        auto const [known, is_new] = shapes_.try_emplace({path, name});
+        if (!is_new && !known->second) fail("it depends on itself");
+        if (is_new) {
+          Handle const source = open_object(open_file(path), name);
+          if (!source.is_open() || H5Iget_type(source) != H5I_DATASET) fail("no such dataset");
+          files.insert(path);
+          chunk = visit(source, depth + 1);
+          known->second = shape_of(source);
+        }
+        require_mapped(properties, i, *known->second);
       });
     }
     return chunk.size() == shape_of(dataset).size() ? chunk : Shape{};
@@ -131,7 +151,8 @@ class Walk {
     }
   }
 
-  std::map<std::pair<fs::path, std::string>, bool> is_finished_;
+  /// Of the sources, once all that each depends on has been visited.
+  std::map<std::pair<fs::path, std::string>, std::optional<Shape>> shapes_;
 };
 
 }  // namespace

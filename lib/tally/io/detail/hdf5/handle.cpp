@@ -1,11 +1,17 @@
 #include <tally/io/detail/hdf5/handle.hpp>
 
 #include <tally/io/detail/errors.hpp>
+#include <tally/io/detail/file.hpp>
+#include <tally/io/source.hpp>
+
+#include <sys/file.h>
 
 #include <mutex>
 
 namespace tally::io::detail::hdf5 {
 namespace {
+
+constexpr char const* locking_variable = "HDF5_USE_FILE_LOCKING";
 
 /// Constant-initialised, so it is ready before any constructor runs.
 struct {
@@ -34,6 +40,13 @@ std::string innermost_cause() {
   return cause;
 }
 
+[[noreturn]] void fail_being_written() {
+  fail(
+      "a program is writing it, or was killed while doing so; if none is, run `h5clear -s` on it "
+      "or set {}=FALSE",
+      locking_variable);
+}
+
 }  // namespace
 
 Lock::Lock() {
@@ -59,11 +72,8 @@ void fail_with_cause() {
     fail("the file is truncated: it has {} bytes and needs {}", between(cause, "eof = ", ','),
          between(cause, "stored_eof = ", ','));
   }
-  if (cause.starts_with("unable to lock file") || cause.starts_with("file is already open")) {
-    fail(
-        "a program is writing it, or was killed while doing so; if none is, run `h5clear -s` on it "
-        "or set HDF5_USE_FILE_LOCKING=FALSE");
-  }
+  if (cause.starts_with("unable to lock file") || cause.find("already open") != std::string::npos)
+    fail_being_written();
   if (std::string const system = between(cause, "error message = '", '\''); !system.empty())
     fail("{}", system);
   fail("the file is corrupt, or uses what this HDF5 library lacks ({})", cause);
@@ -86,8 +96,31 @@ Handle creation_properties(hid_t kind) {
   return creation;
 }
 
+void forgo_locking([[maybe_unused]] hid_t access) {
+#if H5_VERSION_GE(1, 12, 1) || (H5_VERSION_GE(1, 10, 7) && !H5_VERSION_GE(1, 11, 0))
+  check(H5Pset_file_locking(access, false, true));
+#endif
+}
+
+// tally takes HDF5's lock in its stead, so as to go on where the file system has none.
 Handle open_file(std::filesystem::path const& path) {
-  return Handle(H5Fopen(path.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT));
+  char const* const choice = std::getenv(locking_variable);
+  bool const locks = choice == nullptr || std::string_view(choice) != "FALSE";
+  auto const is_held = [&](int descriptor) {
+    return locks && ::flock(descriptor, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+  };
+  if (is_held(File(path).descriptor())) fail_being_written();
+  Handle const access(H5Pcreate(H5P_FILE_ACCESS));
+  forgo_locking(access);
+  hid_t id = H5Fopen(path.c_str(), H5F_ACC_RDONLY, access);
+  if (id < 0 && innermost_cause().find("already open") != std::string::npos)
+    id = H5Fopen(path.c_str(), H5F_ACC_RDONLY | H5F_ACC_SWMR_READ, access);
+  Handle file(id);
+  if (void* own = nullptr; H5Pget_driver(access) == H5FD_SEC2 &&
+                           H5Fget_vfd_handle(file, access, &own) >= 0 &&
+                           is_held(*static_cast<int*>(own)))
+    fail_being_written();
+  return file;
 }
 
 std::filesystem::path file_of(hid_t object) {
@@ -115,3 +148,11 @@ Shape shape_of(hid_t dataset) {
 }
 
 }  // namespace tally::io::detail::hdf5
+
+void tally::io::take_charge_of_hdf5() {
+  // It crashes at exit if it has failed to close a file, as on a full disk.
+  H5dont_atexit();
+  // Only this reaches the files that it opens by itself: those of links and virtual datasets. It
+  // takes 0 for FALSE, and open_file does not.
+  ::setenv(detail::hdf5::locking_variable, "0", 0);
+}

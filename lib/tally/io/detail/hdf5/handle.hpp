@@ -54,6 +54,9 @@ class Handle {
   /// Closes now and reports failure, which a destructor cannot.
   void close();
 
+  /// Leaves it open for good.
+  void release() { id_ = H5I_INVALID_HID; }
+
   bool is_open() const { return id_ >= 0; }
   operator hid_t() const { return id_; }
 
@@ -72,6 +75,10 @@ std::string get_text(Get const& get) {
 /// For the file, groups and datasets of an output: they keep the order of creation, and no times.
 Handle creation_properties(hid_t kind);
 
+/// Makes a list of access properties work on a file system that has no locks.
+void forgo_locking(hid_t access);
+
+/// To read. It may be a file that a writer is adding to in SWMR mode.
 Handle open_file(std::filesystem::path const& path);
 
 /// The file that holds an object: behind an external link, not the one that was opened.

@@ -1,11 +1,10 @@
-// Sparse matrices as SciPy's three arrays in a group, which anndata, h5sparse and others write.
+// Sparse matrices as three arrays in a group: SciPy's, which anndata and h5sparse write, or
+// MATLAB's.
 
 #include <tally/io/detail/errors.hpp>
 #include <tally/io/detail/hdf5/attributes.hpp>
 #include <tally/io/detail/hdf5/dataset.hpp>
 #include <tally/io/detail/triplets.hpp>
-
-#include <algorithm>
 
 namespace tally::io::detail {
 namespace hdf5 {
@@ -28,19 +27,27 @@ Handle find_group(Request const& request) {
   }
 }
 
+bool has_link(hid_t group, char const* name) {
+  return locked([&] { return check(H5Lexists(group, name, H5P_DEFAULT)) > 0; });
+}
+
+/// MATLAB leaves out `ir` and `data` if there are no entries.
+bool is_matlabs(hid_t group) {
+  Lock const lock;
+  return has_link(group, "jc") && (has_link(group, "ir") || has_attribute(group, "MATLAB_sparse"));
+}
+
 template <class T>
-std::vector<T> read_vector(hid_t group, std::string const& name) {
+std::vector<T> read_part(hid_t group, char const* name) {
+  if (!has_link(group, name)) return {};
   return about(name, [&] {
-    auto const reader = locked([&] {
-      Handle dataset(H5Oopen(group, name.c_str(), H5P_DEFAULT));
+    return read_vector<T>(*locked([&] {
+      Handle dataset(H5Oopen(group, name, H5P_DEFAULT));
       if (H5Iget_type(dataset) != H5I_DATASET) fail("it is not a dataset");
-      return open_dataset(std::move(dataset), true);
-    });
-    Array const array = read_whole(*reader);
-    if (array.shape.size() != 1) fail("it must be a vector, not {}", to_string(array.shape));
-    if (std::is_integral_v<T> && !is_integer(type_of(array.storage)))
-      fail("it must hold integers, not {}", name_of(array.storage));
-    return values_of<T>(array);
+      if (H5Tget_class(Handle(H5Dget_type(dataset))) == H5T_COMPOUND)
+        fail("it is complex, and a sparse matrix must be real");
+      return open_dataset(std::move(dataset));
+    }));
   });
 }
 
@@ -48,64 +55,34 @@ bool is_by_columns(hid_t group) {
   Lock const lock;
   for (char const* name : {"format", "h5sparse_format", "encoding-type"})
     if (auto const format = text_attribute(group, name)) return format->starts_with("csc");
-  return false;
-}
-
-/// Empty if none is given.
-Shape declared_shape(hid_t group) {
-  Shape shape;
-  for (char const* name : {"shape", "h5sparse_shape"})
-    for (ops::Scalar const extent : locked([&] { return number_attribute(group, name); }))
-      if (shape.size() < 2) shape.push_back(extent.as<Index>());
-  if (shape.empty() && locked([&] { return check(H5Lexists(group, "shape", H5P_DEFAULT)) > 0; }))
-    shape = read_vector<Index>(group, "shape");
-  if (!shape.empty() && shape.size() != 2)
-    fail("its shape is {}, not that of a matrix", to_string(shape));
-  return shape;
-}
-
-void check_starts(std::vector<Index> const& starts, std::size_t indices, std::size_t values) {
-  if (indices != values) fail("indices has {} entries, but data has {}", indices, values);
-  if (starts.empty() || starts[0] != 0) fail("indptr must start with 0");
-  if (auto const fall = std::is_sorted_until(starts.begin(), starts.end()); fall != starts.end())
-    fail("indptr[{}] is {}, less than the entry before it", fall - starts.begin(), *fall);
-  if (starts.back() != static_cast<Index>(values))
-    fail("indptr ends with {}, but data has {} entries", starts.back(), values);
+  return is_matlabs(group);
 }
 
 SparseMatrix read_group(hid_t group) {
-  auto const starts = read_vector<Index>(group, "indptr");
-  auto const indices = read_vector<Index>(group, "indices");
-  auto const values = read_vector<double>(group, "data");
-  check_starts(starts, indices.size(), values.size());
-
-  Shape shape = declared_shape(group);
-  Index const lines = std::ssize(starts) - 1;
-  bool const by_columns = is_by_columns(group);
-  if (shape.empty()) {
-    Index const last = indices.empty() ? -1 : *std::max_element(indices.begin(), indices.end());
-    Index const across = std::clamp<Index>(last, -1, max_elements) + 1;
-    shape = by_columns ? Shape{across, lines} : Shape{lines, across};
-  }
-  if (shape[by_columns ? 1 : 0] != lines) {
-    fail("indptr has {} entries, but the shape {} needs {}{}", starts.size(), to_string(shape),
-         shape[by_columns ? 1 : 0] + 1,
-         by_columns ? ""
-                    : "; if it is stored by columns, give the group the attribute format=\"csc\"");
-  }
-  Triplets triplets(shape[0], shape[1]);
-  Index const across = shape[by_columns ? 0 : 1];
-  for (Index line = 0; line < lines; ++line) {
-    for (Index i = starts[line]; i < starts[line + 1]; ++i) {
-      if (indices[i] < 0 || indices[i] >= across)
-        fail("indices[{}] is {}, out of range for the shape {}", i, indices[i], to_string(shape));
-      triplets.add(by_columns ? indices[i] : line, by_columns ? line : indices[i], values[i]);
-    }
-  }
-  return std::move(triplets).compress();
+  CompressedLines lines{read_part<Index>(group, is_matlabs(group) ? "jc" : "indptr"),
+                        read_part<Index>(group, is_matlabs(group) ? "ir" : "indices"),
+                        read_part<double>(group, "data"), is_by_columns(group),
+                        locked([&] { return sparse_shape(group); })};
+  if (lines.shape.empty()) lines.shape = read_part<Index>(group, "shape");
+  return lines.matrix();
 }
 
 }  // namespace
+
+bool is_sparse_group(hid_t object) {
+  return H5Iget_type(object) == H5I_GROUP &&
+         (is_matlabs(object) ||
+          (has_link(object, "data") && has_link(object, "indices") && has_link(object, "indptr")));
+}
+
+Shape sparse_shape(hid_t group) {
+  if (Shape const rows = integer_attribute(group, "MATLAB_sparse");
+      !rows.empty() && is_matlabs(group))
+    return {rows[0], element_count(shape_of(Handle(H5Dopen2(group, "jc", H5P_DEFAULT)))) - 1};
+  Shape shape = integer_attribute(group, "shape");
+  return shape.empty() ? integer_attribute(group, "h5sparse_shape") : shape;
+}
+
 }  // namespace hdf5
 
 std::optional<SparseMatrix> read_hdf5_sparse(Request const& request) {

@@ -119,7 +119,11 @@ Cells take_row(std::string_view& text, char delimiter) {
   return cells;
 }
 
-bool is_comment(std::string_view line) { return starts_with(line, comment); }
+bool is_comment(std::string_view line, std::optional<std::string> const& mark) {
+  if (!mark) return starts_with(line, comment);
+  skip_padding(line, blanks);
+  return !mark->empty() && line.starts_with(*mark);
+}
 
 Readings::Readings(std::string_view text) : point(parse_real(text)) {
   if (point) {

@@ -5,6 +5,7 @@
 #include <boost/container/small_vector.hpp>
 
 #include <optional>
+#include <string>
 #include <string_view>
 
 namespace tally::io::detail::table {
@@ -34,7 +35,8 @@ Cells take_row(std::string_view& text, char delimiter);
 
 inline Cells split(std::string_view line, char delimiter) { return take_row(line, delimiter); }
 
-bool is_comment(std::string_view line);
+/// By the `mark` if one is given, of which an empty one starts none.
+bool is_comment(std::string_view line, std::optional<std::string> const& mark = {});
 
 /// A cell's value if the decimal mark is a point, and if it is a comma. The other mark, a space or
 /// an apostrophe may group thousands, so `1,234` has two values.

@@ -1,0 +1,210 @@
+#include <tally/io/detail/joined_labels.hpp>
+
+#include <tally/io/calendar.hpp>
+#include <tally/io/detail/errors.hpp>
+#include <tally/io/detail/text.hpp>
+#include <tally/io/units.hpp>
+
+#include <cmath>
+
+namespace tally::io::detail {
+namespace {
+
+/// The coordinate of `axis` in the units of `model`. Throws InputError if they cannot be converted.
+std::vector<long double> converted(Axis const& axis, Axis const& model) {
+  std::vector<long double> values = values_of<long double>(*axis.coordinate);
+  std::string const own = text_of(axis.attributes, "units"),
+                    other = text_of(model.attributes, "units");
+  std::string const calendar = text_of(axis.attributes, "calendar");
+  if (own == other && calendar == text_of(model.attributes, "calendar")) return values;
+  std::optional<TimeScale> from, to;
+  try {
+    from.emplace(axis.attributes), to.emplace(model.attributes);
+  } catch (InputError const&) {
+    if (are_same_units(own, other)) return values;
+    fail("its axis '{}' is in {}, against {}", axis.name, excerpt(own), excerpt(other));
+  }
+  // The two agree from 1582 on, and xarray writes the second where others write the first.
+  auto const is_modern = [](Calendar kind) {
+    return kind == Calendar::mixed || kind == Calendar::gregorian;
+  };
+  if (from->calendar != to->calendar && !(is_modern(from->calendar) && is_modern(to->calendar))) {
+    fail("its axis '{}' has the calendar {}, against {}", axis.name, excerpt(calendar),
+         excerpt(text_of(model.attributes, "calendar")));
+  }
+  for (long double& value : values) value = to->convert(value, *from);
+  return values;
+}
+
+/// Programs round one grid differently, so a small part of a cell is no difference.
+void require_same_coordinate(Axis const& axis, Axis const& model) {
+  auto const expected = values_of<long double>(*model.coordinate);
+  // One of them may have lost its units on the way.
+  bool const has_units = axis.attributes.contains("units") && model.attributes.contains("units");
+  auto const found = has_units ? converted(axis, model) : values_of<long double>(*axis.coordinate);
+  if (found.size() != expected.size()) fail("its axis '{}' has another length", axis.name);
+  for (std::size_t i = 0; i < found.size(); ++i) {
+    std::size_t const neighbour = i > 0 ? i - 1 : std::min<std::size_t>(1, found.size() - 1);
+    long double const cell = std::abs(expected[i] - expected[neighbour]);
+    long double const rounding = 1e-6L * std::abs(expected[i]);
+    long double const tolerance =
+        cell > 0 ? std::clamp(rounding, cell / 1000, cell / 10) : rounding;
+    if (!(std::abs(found[i] - expected[i]) > tolerance)) continue;
+    fail("its axis '{}' has {} at index {}, against {}", axis.name, static_cast<double>(found[i]),
+         i, static_cast<double>(expected[i]));
+  }
+}
+
+/// In `storage` if that holds them all, and otherwise as float64.
+Array array_of(std::vector<long double> const& values, Storage storage) {
+  Array array{storage, {std::ssize(values)}};
+  bool const is_exact = visit(storage, [&]<class T>(T) {
+    if constexpr (std::is_arithmetic_v<T>) {
+      array.bytes.resize(values.size() * sizeof(T));
+      auto* out = reinterpret_cast<T*>(array.bytes.data());
+      return std::ranges::all_of(values, [&](long double value) {
+        if (std::is_integral_v<T> &&
+            !(value >= std::numeric_limits<T>::lowest() && value <= std::numeric_limits<T>::max()))
+          return false;
+        return (*out++ = static_cast<T>(value)) == value || std::isnan(value);
+      });
+    }
+    return false;
+  });
+  return is_exact ? array : Array::of(std::vector<double>(values.begin(), values.end()));
+}
+
+}  // namespace
+
+void JoinedLabels::add(std::string const& subject, Reader const& reader,
+                       std::optional<int> frame_axis) {
+  Shape const& shape = reader.description.shape;
+  std::vector<std::optional<Axis>> own;
+  own.reserve(shape.size());
+  for (int axis = 0; axis < std::ssize(shape); ++axis) own.push_back(reader.axis(axis));
+  std::optional<Axis> along;
+  if (frame_axis) {
+    along = std::move(own[*frame_axis]);
+    own.erase(own.begin() + *frame_axis);
+  }
+  subjects_.push_back(subject);
+  if (subjects_.size() == 1) {
+    quantity_ = reader.description.quantity;
+    axes_ = own;
+    differs_.resize(own.size());
+    frame_axis_ = along;
+  } else if (!overrides_) {
+    auto const is_frame_axis = [&](auto const& axis) { return axis && axis->name == along->name; };
+    if (along && frame_axis_ && along->name != frame_axis_->name &&
+        std::ranges::any_of(axes_, is_frame_axis))
+      refuse(
+          fmt::format("its frames run along '{}', against '{}'", along->name, frame_axis_->name));
+    compare_quantities(reader.description.quantity);
+    compare_axes(own, !frame_axis);
+  }
+  if (frame_axis) append_times(along ? &*along : nullptr, shape[*frame_axis]);
+}
+
+void JoinedLabels::compare_quantities(Attributes const& own) {
+  std::string const units = text_of(own, "units"), expected = text_of(quantity_, "units");
+  if (units != expected && !are_same_units(units, expected)) {
+    std::string const difference =
+        fmt::format("its units are {}, against {}", excerpt(units), excerpt(expected));
+    if (!units.empty() && !expected.empty()) refuse(difference);
+    warn("units", fmt::format("{}: {} in {}", subjects_.back(), difference, subjects_[0]));
+  }
+  std::string const name = text_of(own, "standard_name"),
+                    first = text_of(quantity_, "standard_name");
+  if (name != first && !name.empty() && !first.empty()) {
+    warn("name", fmt::format("{}: it is {}, against {} in {}", subjects_.back(), excerpt(name),
+                             excerpt(first), subjects_[0]));
+  }
+}
+
+// Where each array is a frame, its own time or level is what tells it from the others.
+void JoinedLabels::compare_axes(std::vector<std::optional<Axis>> const& own, bool are_frames) {
+  for (std::size_t i = 0; i < own.size(); ++i) {
+    if (!own[i] || !axes_[i]) continue;
+    Axis const& axis = *own[i];
+    Axis& model = *axes_[i];
+    auto const is_namesake = [&](auto const& other) { return other && other->name == axis.name; };
+    if (axis.name != model.name && std::ranges::any_of(axes_, is_namesake))
+      refuse(fmt::format("its axes are in another order: it has '{}', against '{}'", axis.name,
+                         model.name));
+    if (!axis.coordinate || !model.coordinate) {
+      if (axis.name != model.name) {
+        warn("axes", fmt::format("{}: it has the axis '{}', against '{}' in {}", subjects_.back(),
+                                 axis.name, model.name, subjects_[0]));
+      }
+      if (axis.coordinate) model = axis;  // Later ones must agree with this.
+      continue;
+    }
+    try {
+      require_same_coordinate(axis, model);
+    } catch (InputError const& error) {
+      if (!are_frames || !(is_time(model) || model.coordinate->shape[0] == 1)) refuse(error.what());
+      differs_[i] = true;
+    }
+  }
+}
+
+void JoinedLabels::append_times(Axis const* own, Index count) {
+  bool const has_own = own != nullptr && own->coordinate;
+  bool const has_all = frame_axis_ && frame_axis_->coordinate;
+  try {
+    if (has_all != has_own && count > 0 && !warnings_.contains("times"))
+      fail("it has {} coordinate along its frames, against {}", has_own ? "a" : "no",
+           has_own ? "none" : "one");
+    if (has_all && has_own) {
+      auto const more = converted(*own, *frame_axis_);
+      times_.insert(times_.end(), more.begin(), more.end());
+    }
+  } catch (InputError const& error) {
+    warn("times", fmt::format("{}: {} in {}, so the frames have no coordinate", subjects_.back(),
+                              error.what(), subjects_[0]));
+    if (frame_axis_) frame_axis_ = Axis{frame_axis_->name};
+  }
+  ends_.push_back(std::ssize(times_));
+}
+
+void JoinedLabels::check_order() {
+  auto const fault = std::ranges::adjacent_find(times_, std::greater_equal());
+  if (fault == times_.end()) return;
+  auto const subject = [&](auto time) {
+    return subjects_[std::ranges::upper_bound(ends_, time - times_.begin()) - ends_.begin()];
+  };
+  bool const is_within = subject(fault) == subject(fault + 1);
+  bool const repeats = std::find(times_.begin(), fault + 1, fault[1]) != fault + 1;
+  warn("order",
+       fmt::format(
+           "{} {} at frame {}: it goes from {}{} to {} in {}{}", frame_axis_->name,
+           repeats ? "repeats" : "runs backwards", fault + 1 - times_.begin(),
+           static_cast<double>(fault[0]), is_within ? "" : " in " + subject(fault),
+           static_cast<double>(fault[1]), subject(fault + 1),
+           is_within
+               ? ""
+               : "; a pattern's files come in the order of their names, and a list's in its own"));
+}
+
+void JoinedLabels::describe(Description& whole) {
+  if (frame_axis_ && frame_axis_->coordinate) {
+    if (is_time(*frame_axis_) && !overrides_) check_order();
+    frame_axis_->coordinate = array_of(times_, frame_axis_->coordinate->storage);
+  }
+  whole.axes = {share(std::move(frame_axis_))};
+  for (std::size_t i = 0; i < axes_.size(); ++i)
+    whole.axes.push_back(share(differs_[i] ? Axis{axes_[i]->name} : std::move(axes_[i])));
+  if (!warnings_.contains("units") && !warnings_.contains("name")) whole.quantity = quantity_;
+  for (auto const& entry : warnings_) whole.warnings.push_back(entry.second);
+}
+
+void JoinedLabels::refuse(std::string const& difference) const {
+  fail("{} in {}; if the files do belong together, pass join=\"override\"", difference,
+       subjects_[0]);
+}
+
+void JoinedLabels::warn(std::string const& kind, std::string const& message) {
+  warnings_.emplace(kind, message);
+}
+
+}  // namespace tally::io::detail

@@ -1,0 +1,89 @@
+// strverscmp knows no signs, fractions or exponents, and takes leading zeros for a fraction.
+
+#include <tally/io/detail/natural_order.hpp>
+
+#include <tally/io/detail/text.hpp>
+
+#include <cmath>
+#include <set>
+#include <tuple>
+
+namespace tally::io::detail {
+namespace {
+
+/// Some text, and the number after it. Its digits tell apart what a double cannot.
+struct Token {
+  std::string text;
+  double value = -HUGE_VAL;
+  std::string digits;
+
+  bool operator<(Token const& other) const {
+    return std::tie(text, value, digits) < std::tie(other.text, other.value, other.digits);
+  }
+};
+
+/// What the names show of how their points are meant.
+struct Signs {
+  std::set<std::size_t> widths;
+  bool has_final_zero = false;  ///< As in `1.10`, where no program would print a fraction so.
+  bool has_fraction = false;    ///< As in `0.5`, `1.05` or `1.0`.
+};
+
+/// With `signs`, a number may have a point, an exponent and, after a separator, a sign.
+std::vector<Token> tokens_of(std::string_view name, Signs* signs) {
+  auto const end_of_digits = [&](std::size_t from) {
+    return std::min(name.find_first_not_of("0123456789", from), name.size());
+  };
+  auto const has_digit = [&](std::size_t at) { return at < name.size() && is_digit(name[at]); };
+  std::vector<Token> tokens;
+  for (std::size_t done = 0; done < name.size();) {
+    std::size_t start = std::min(name.find_first_of("0123456789", done), name.size());
+    std::size_t end = end_of_digits(start);
+    std::string_view whole = name.substr(start, end - start);
+    whole.remove_prefix(std::min(whole.find_first_not_of('0'), whole.size()));
+    auto const has_point = [&](std::size_t at) { return has_digit(at + 1) && name[at] == '.'; };
+    // More points than one make a version or a date.
+    bool const is_dotted = (start > 1 && has_digit(start - 2) && has_point(start - 1)) ||
+                           (has_point(end) && has_point(end_of_digits(end + 1)));
+    if (signs != nullptr && start < end && !is_dotted) {
+      if (has_point(end)) {
+        std::string_view const fraction = name.substr(end + 1, end_of_digits(end + 1) - end - 1);
+        signs->widths.insert(fraction.size());
+        signs->has_final_zero |= fraction.back() == '0' && fraction[0] != '0';
+        signs->has_fraction |= whole.empty() || fraction[0] == '0';
+        end += 1 + fraction.size();
+      }
+      if (has_digit(end + 2) && name[end] == 'e' && has_any_of(name.substr(end + 1, 1), "+-"))
+        end = end_of_digits(end + 2);
+      if (start > done && name[start - 1] == '-' &&
+          (start == 1 || has_any_of(name.substr(start - 2, 1), "_=-/ ")))
+        --start;
+    }
+    tokens.push_back({std::string(name.substr(done, start - done)),
+                      parse_real(name.substr(start, end - start)).value_or(-HUGE_VAL),
+                      std::string(whole)});
+    done = end;
+  }
+  return tokens;
+}
+
+std::vector<std::string> sorted(std::vector<std::string> names, Signs* signs) {
+  std::vector<std::pair<std::vector<Token>, std::string>> keyed;
+  keyed.reserve(names.size());
+  for (std::string const& name : names) keyed.emplace_back(tokens_of(name, signs), name);
+  std::sort(keyed.begin(), keyed.end());
+  for (std::size_t i = 0; i < names.size(); ++i) names[i] = std::move(keyed[i].second);
+  return names;
+}
+
+}  // namespace
+
+bool sort_naturally(std::vector<std::string>& names) {
+  Signs signs;
+  auto const as_reals = sorted(names, &signs), as_counters = sorted(names, nullptr);
+  bool const is_uneven = signs.widths.size() > 1;
+  names = is_uneven && signs.has_final_zero ? as_counters : as_reals;
+  return as_reals == as_counters || !is_uneven || signs.has_final_zero || signs.has_fraction;
+}
+
+}  // namespace tally::io::detail

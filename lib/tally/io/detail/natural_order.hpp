@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace tally::io::detail {
+
+/// Orders the numbers in names by value: `run_2` comes before `run_10`, and `s_0.25` before
+/// `s_0.5`. Returns false if it may be wrong, since a point may also divide two counters.
+bool sort_naturally(std::vector<std::string>& names);
+
+}  // namespace tally::io::detail
