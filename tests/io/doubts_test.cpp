@@ -67,7 +67,7 @@ TEST_F(Doubt, DrawsAWarningWhereTheUsualReadingIsLikelier) {
     EXPECT_THAT(open_source(table(text, {-1}))->description().warnings,
                 ElementsAre(HasSubstr(warning)))
         << text;
-  for (char const* text : {"a,b\n\n1,2\n\n#3,4\n5,6\n\n", "1,2,3\n4,5,6\n", "0,1\n0.1,0.9\n",
+  for (char const* text : {"a,b\n\n1,2\n\n#3,4\n5,6\n\n", "1,2,3\n4,5,6\n", "1,2\n0.1,0.9\n",
                            "1\n2\n\n\n", "who,n\n# Bob,3\nAnn,1\n"})
     EXPECT_FALSE(calmly(table(text, {-1})).empty()) << text;
 }

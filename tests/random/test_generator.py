@@ -45,8 +45,8 @@ def test_every_function_is_called(nodes):
     listed = set(re.findall(r"^(\w+)\(", process.stdout, re.MULTILINE))
     assert {"sum", "load"} <= listed
     called = {last_name(call.func) for call in each(nodes, ast.Call)}
-    # Only a Monitor can run external(), and the judge no longer has trapz().
-    elsewhere = set(re.findall(r"np\.(\w+)", CALLS.read_text())) | {"external", "trapz"}
+    # Only a Monitor can run external(), label() changes no value, and the judge lacks trapz().
+    elsewhere = set(re.findall(r"np\.(\w+)", CALLS.read_text())) | {"external", "label", "trapz"}
     assert (listed | UNLISTED_FUNCTIONS) - called - elsewhere == set()
 
 

@@ -18,7 +18,11 @@ struct Token {
   std::string digits;
 
   bool operator<(Token const& other) const {
-    return std::tie(text, value, digits) < std::tie(other.text, other.value, other.digits);
+    auto const key = [](Token const& own) {
+      return std::tuple<std::string_view, double, std::size_t, std::string_view>(
+          own.text, own.value, own.digits.size(), own.digits);
+    };
+    return key(*this) < key(other);
   }
 };
 
