@@ -1,4 +1,4 @@
-foreach(parser deck matrix_market npy table)
+foreach(parser deck matrix_market names npy table)
   add_executable(fuzz_${parser} ${parser}.cpp)
   target_link_libraries(fuzz_${parser} PRIVATE tally_io Boost::headers)
   target_link_options(fuzz_${parser} PRIVATE -fsanitize=fuzzer)

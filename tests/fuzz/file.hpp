@@ -40,7 +40,7 @@ inline void read_every_way(io::Request const& request) {
     require(again == whole, "an array's frames are its rows");
     auto const across = io::open_frames(request, -1);
     io::Rows const rows{0, shape.size() > 1 ? (shape[0] + 1) / 2 : 1};
-    across->read(0, shape.back(), rows, again);
+    across->read(0, shape.back(), again, rows);
   });
 }
 

@@ -1,5 +1,6 @@
 """Writes the inputs that a fuzzer starts from. Usage: make_seeds.py PARSER FOLDER"""
 
+import gzip
 import io
 import itertools
 import sys
@@ -25,6 +26,7 @@ SHORT_LOOPS = [
     "if i % 2 == 0: record(a=sum(x * i))",
     "x = x / 2\n    if max(x) < 0.1: break",
     "pass\nfor j, f in enumerate(frames('temperature.nc', 'tas', axis=0)): record(a=f[j])",
+    "pass\nt = frames('temperature.nc', 'tas')[::5, 1:3]\nsave(a=label(t[t.month > 2][0], 'y'))",
     "pass\ndef f(a, b=1):\n    return a, b\nx, y = f(x if 1 < 2 < 3 else 0)",
 ]
 
@@ -43,17 +45,28 @@ def deck():
 
 
 def npy():
-    types = ["?", "i1", ">i2", "<u4", ">u8", "f2", ">f4", "f8", "c8", "i4,f4"]
+    types = ["?", "i1", ">i2", "<u4", ">u8", "f2", ">f4", "f8", "c8", "i4,f4", "S2,(2,)>f8,U1"]
     shapes = [(), (0, 2), (5,), (2, 3), (2, 1, 3, 2)]
     for number, (dtype, shape, order) in enumerate(itertools.product(types, shapes, "CF")):
         file = io.BytesIO()
         np.lib.format.write_array(file, np.ones(shape, dtype, order), (1 + number % 3, 0))
         yield file.getvalue()
+    for save in np.savez, np.savez_compressed:
+        file = io.BytesIO()
+        save(file, a=np.ones((2, 3)), b=np.ones(2, "i2,f4"))
+        yield file.getvalue()
+
+
+def names():
+    yield b"days since 1850-1-1 12:00:00.5 -6:00\nnoleap\n12.25\n"
+    yield b"hours since 1582-10-04T00:00Z\nstandard\n-1e7\n"
+    yield b"kg/(m2 s)\nkg m**-2 s^-1\ndegrees C\ns_-0.25.npy\nv1.10.2\ndt=1e-05\n"
 
 
 def table():
     tops = ["", "a|b|c\n", 'Run 7\n\n"a x"|b|c\ns|m|K\n--|--|--\n', "# a|b|c\n", "sep=|\n"]
     bodies = ["1.5|-2|3e4\n4|NA|1.5D3 # note\n", 'Ann|"1,234.5"|\nBob|\u22127,1|***\nTotal|1|2\n']
+    bodies += ["|0|1\n0|1.5|0.25-101\n||\n#1|2|3\n", '"1"|2|3|E\n"2"|9007199254740993|4\nKey\n']
     saves = itertools.cycle(
         ["utf-8", "utf-8-sig", "utf-16", "utf-8", "utf-16-be", "utf-32", "cp1252"]
     )
@@ -61,6 +74,7 @@ def table():
     for top, body, delimiter in itertools.product(tops, bodies, [",", ";", "\t", "|", "  "]):
         text = (top + body).replace("|", delimiter).replace("\n", next(ends))
         yield text.encode(next(saves), "replace")
+    yield gzip.compress(b"a,b\n1,2\n")
 
 
 def matrix_market():
@@ -75,7 +89,7 @@ def matrix_market():
 
 
 if __name__ == "__main__":
-    seeds = {make.__name__: make for make in (deck, npy, table, matrix_market)}[sys.argv[1]]
+    seeds = {make.__name__: make for make in (deck, names, npy, table, matrix_market)}[sys.argv[1]]
     folder = Path(sys.argv[2])
     folder.mkdir(parents=True, exist_ok=True)
     for number, seed in enumerate(seeds()):

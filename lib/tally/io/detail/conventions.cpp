@@ -191,7 +191,7 @@ class Conventions {
     for (long double* end : {&low, &high}) *end = unpacked ? packed(*end) : as_stored(*end);
     if (unpacked && encoding_.scale.value_or(1) < 0) std::swap(low, high);
     if (low > high) return pass_over(name, "leaves no value valid");
-    if (low > -infinity || !is_real())
+    if (low > -infinity || high == infinity)
       encoding_.valid_min = std::max<double>(encoding_.valid_min.value_or(-infinity), double(low));
     if (high < infinity)
       encoding_.valid_max = std::min<double>(encoding_.valid_max.value_or(infinity), double(high));

@@ -67,19 +67,27 @@ std::optional<long double> chosen_fill(hid_t dataset) {
   return value;
 }
 
-/// An unlimited dimension is as long as the longest variable along it.
+/// An unlimited dimension is as long as the longest variable along it. A model's file has hundreds,
+/// and is opened several times, so the answer is kept.
+Index length_of_dimension(hid_t scale) {
+  static std::map<std::tuple<std::filesystem::path, std::string, hobj_ref_t>, Index> known;
+  std::filesystem::path const file = file_of(scale);
+  std::tuple const key(file, stamp_of(file), reference_to(scale));
+  if (known.contains(key)) return known[key];
+  Index length = is_empty_scale(scale) ? 0 : Split(shape_of(scale), 0).extent;
+  for (auto const& [user, along] : users_of(scale))
+    if (Shape const own = shape_of(user); along >= 0 && along < std::ssize(own))
+      length = std::max(length, own[along]);
+  return known[key] = length;
+}
+
 Shape netcdf_shape(hid_t dataset) {
   Shape shape = shape_of(dataset);
   std::vector<hsize_t> limits(shape.size());
   check(H5Sget_simple_extent_dims(Handle(H5Dget_space(dataset)), nullptr, limits.data()));
   for (int axis = 0; axis < std::ssize(limits); ++axis) {
     Handle const scale = limits[axis] == H5S_UNLIMITED ? scale_of(dataset, axis) : Handle();
-    if (!scale.is_open()) continue;
-    auto users = users_of(scale);
-    if (!is_empty_scale(scale)) users.emplace_back(Handle(H5Oopen(scale, ".", H5P_DEFAULT)), 0);
-    for (auto const& [user, along] : users)
-      if (Shape const own = shape_of(user); along >= 0 && along < std::ssize(own))
-        shape[axis] = std::max(shape[axis], own[along]);
+    if (scale.is_open()) shape[axis] = std::max(shape[axis], length_of_dimension(scale));
   }
   return shape;
 }

@@ -138,6 +138,8 @@ Grid::Grid(Lines const& text, char divider, TableLayout given)
 
 void Grid::cut_into_rows() {
   std::string_view text = lines.text;
+  rows.reserve(lines.last - lines.first + 1);
+  if (delimiter != blanks) cells_.reserve(rows.capacity() + std::ranges::count(text, delimiter));
   for (Index line = lines.first; !text.empty(); ++line) {
     if (is_comment(text, layout.comment_mark)) {
       std::string_view const words = trim(take_line(text));
