@@ -5,7 +5,20 @@
 
 #include <fmt/core.h>
 
+#include <sys/resource.h>
+
 namespace tally::app {
+namespace {
+
+rlimit file_size_limit() {
+  rlimit limit{};
+  getrlimit(RLIMIT_FSIZE, &limit);
+  return limit;
+}
+
+rlimit const first_limit = file_size_limit();
+
+}  // namespace
 
 Output::Output(Arguments const& arguments, graph::Program const& program,
                ranks::Communicator communicator)
@@ -116,6 +129,10 @@ bool Output::try_to_write(io::Results const& results, io::Destination& place) {
 bool Output::wait_for_room(std::string const& failure) {
   constexpr std::chrono::seconds pause(1);
   constexpr std::chrono::minutes longest(10);
+  // Nobody can raise a limit that the job was started with.
+  if (failure.find("ulimit -f") != std::string::npos &&
+      file_size_limit().rlim_cur == first_limit.rlim_max)
+    return false;
   std::lock_guard const lock(mutex_);
   auto const now = std::chrono::steady_clock::now();
   if (now - last_wait_ > 30 * pause) {

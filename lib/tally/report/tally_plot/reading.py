@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import re
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -66,9 +65,9 @@ def is_record(dataset: h5py.Dataset) -> bool:
     return text_attribute(dataset, "tally_kind") == "record"
 
 
-def stem(name: str) -> str:
-    """Without the suffix that an axis gets when its name is taken."""
-    return re.sub(r"^/|_\d+$", "", name)
+def is_called(coordinate: h5py.Dataset, name: str) -> bool:
+    """Whether it has the name, or that and the suffix that an axis gets when its name is taken."""
+    return f"{coordinate.name}_".startswith(f"/{name}_")
 
 
 def scale_of(dataset: h5py.Dataset, position: int = 0) -> h5py.Dataset:
@@ -126,7 +125,7 @@ def pair_rows(dataset: h5py.Dataset, run: Run, name: str) -> tuple[h5py.Dataset,
         if name == "iteration" and is_record(dataset):
             return scale_of(dataset), ..., ...
         for time in times_of(dataset):
-            if name == "time" or stem(name) == stem(time.name):
+            if name == "time" or is_called(time, name):
                 return time, ..., ...
         raise UnpairedError(f"it has no {name}")
     source = run.file[name]
