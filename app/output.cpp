@@ -145,12 +145,13 @@ bool Output::wait_for_room(std::string const& failure) {
   return now - wait_began_ < longest;
 }
 
-std::optional<std::string> Output::detour() const {
+std::optional<std::string> Output::detour(io::Results const& results) const {
   if (written_ == nullptr || written() == path_) return std::nullopt;
   return fmt::format(
-      "{}, so the results are in {}",
+      "{0}, so the results are in {1}{2}",
       written_ == places_.data() ? "another file has appeared as " + path_.string() : failure_,
-      written().string());
+      written().string(),
+      results.checkpoint ? "; to go on from there, add --resume -o " + written().string() : "");
 }
 
 void while_resuming(std::filesystem::path const& output, std::function<void()> const& f) {

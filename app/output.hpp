@@ -40,7 +40,7 @@ class Output {
 
   /// Where they went and, if that is not `path`, why.
   std::filesystem::path const& written() const { return written_->path(); }
-  std::optional<std::string> detour() const;
+  std::optional<std::string> detour(io::Results const& results) const;
 
  private:
   /// Returns whether it is worth another try.

@@ -14,24 +14,24 @@
 
 #include <fmt/core.h>
 
-#include <sstream>
+#include <charconv>
 
 namespace tally::app {
 namespace {
 
-/// Copies that MPI has not joined would each do all the work, and write one file. An output that is
-/// named after its rank shows that they are meant to run apart.
+/// Copies that MPI has not joined would each do all the work, and write one file. An output whose
+/// last number is its rank shows that they are meant to run apart.
 void refuse_stray_copy(ranks::Communicator const& communicator,
                        std::filesystem::path const& output) {
   auto const rank = ranks::rank_among_copies();
   if (!rank || communicator.size() > 1) return;
-  std::istringstream name(output.stem().string());
-  for (long number = 0; name.peek() != EOF;) {
-    if (std::isdigit(name.peek()) == 0)
-      name.ignore();
-    else if (name >> number && number == *rank)
-      return;
-  }
+  std::string const name = output.stem();
+  std::size_t const end = name.find_last_of("0123456789") + 1;
+  std::size_t const start = name.substr(0, end).find_last_not_of("0123456789") + 1;
+  if (int number = -1;
+      std::from_chars(name.data() + start, name.data() + end, number).ec == std::errc{} &&
+      number == *rank)
+    return;
   throw InputError(
 #ifdef TALLY_HAS_MPI
       "a launcher has started several copies, but MPI has not joined them: use the mpirun of the "
@@ -111,7 +111,7 @@ class Execution {
                       summary));
     if (auto const fault = run.first_fault()) warn_once(*fault);
     communicator_.together([&] {
-      if (auto const detour = output_.detour(); detour && communicator_.is_first())
+      if (auto const detour = output_.detour(results); detour && communicator_.is_first())
         throw RunError(failure ? *failure + "; " + *detour : *detour);
       if (failure) throw RunError(*failure);
     });

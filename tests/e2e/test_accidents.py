@@ -211,7 +211,7 @@ def test_output_that_cannot_be_printed_is_an_error(tally):
 def test_copies_that_mpi_has_not_joined_are_refused(tally, variables):
     tally.environment |= dict(word.split("=") for word in variables.split())
     tally.environment["LSAN_OPTIONS"] = "detect_leaks=0"  # MPI's own.
-    assert "a launcher has started several copies" in tally.fail("save(x=1)")
+    assert "a launcher has started several copies" in tally.fail("save(x=1)", "-o", "v0.1.2.h5")
     assert not list(tally.folder.glob("*.h5"))
     tally.environment["TALLY_MPI"] = "0"
     assert tally.run("save(x=1)")["x"] == 1

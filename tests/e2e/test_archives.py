@@ -224,6 +224,13 @@ def test_a_file_that_is_being_written_in_swmr_mode(tally):
         try:
             writer.stdout.readline()
             assert_array_equal(tally.run(deck)["f"], [1, 2, 3])
+            with h5py.File("in.h5", "w") as file:
+                layout = h5py.VirtualLayout((3, 2), "i4")
+                layout[:] = h5py.VirtualSource("live.h5", "x", (3, 2))[:3]
+                file.create_virtual_dataset("virtual", layout)
+                file["linked"] = h5py.ExternalLink("live.h5", "x")
+            for values in load_all(tally, "in.h5", ["virtual", "linked"])[0].values():
+                assert_array_equal(values[:, 1], [1, 2, 3])
             writer.stdin.close()
             later = tally.run(deck)["f"]
             assert_array_equal(later, np.arange(len(later)) + 1)

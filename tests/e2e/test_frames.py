@@ -77,6 +77,45 @@ def test_time_that_repeats_or_runs_backwards_draws_a_warning(tally):
     assert "time" not in output
 
 
+def test_other_coordinates_and_types_are_compared_too(tally):
+    for name, level, dtype in ("a.nc", 850, "f4"), ("b.nc", 500, "f8"):
+        write(name, [level], data=np.ones((1, 3), dtype))
+        with h5py.File(name, "r+") as file:
+            file.update(level=level, valid_time=1000 - level)
+            file["tas"].attrs["coordinates"] = "level absent valid_time"
+    assert "pass dtype=float64" in tally.fail(ALL.format(""))
+    assert "'level' differs from that in" in tally.run(ALL.format(", dtype=float64")).stderr
+    output = tally.run(ALL.format(", dtype=float64, axis=None"))
+    assert_array_equal(output["time"], [850, 500])
+    assert "time runs backwards" in output.stderr
+    write("b.nc", [0], axes={"lat": LATITUDES[::-1]})
+    assert (
+        "'lat' runs one way"
+        in tally.run('save(x=load("a.nc", "tas") - load("b.nc", "tas"))').stderr
+    )
+
+
+def test_coordinates_choose_frames(tally):
+    data = np.arange(18.0).reshape(6, 3)
+    write("a.nc", np.arange(6) * 30, calendar="360_day", data=data)
+    output = tally.run(
+        """
+        tas = frames("a.nc", "tas")
+        for f in tas[isin(tas.month, [12, 1, 5])][:, argmin(abs(tas.lat - 20))]:
+            record(f=f)
+        totals = zeros(2)
+        for k in range(2):
+            for g in tas[tas.month % 2 == k]:
+                totals[k] += sum(g)
+        save(totals=totals, turned=tas[:, argsort(-tas.lat)][0], times=tas.time)
+        """
+    )
+    assert_array_equal(output["f"], data[[0, 4], 2])
+    assert_array_equal(output["totals"], [data[1::2].sum(), data[::2].sum()])
+    assert_array_equal(output["turned"], data[0, ::-1])
+    assert_array_equal(output["time_times"], np.arange(6) * 30)
+
+
 def test_each_file_as_a_frame_may_have_its_own_times(tally):
     write("a.nc", [0, 1])
     write("b.nc", [2, 3])
@@ -94,6 +133,7 @@ def test_subscripts_choose_frames_as_numpy_would(tally):
         "1::4, -1, ::2",
         "..., 2",
         "[7, 1, 1, 10]",
+        "[9, 0], :, 3",
         "4:][::2, 1:][:, 1:",
         "5:5",
     ]
@@ -203,7 +243,7 @@ def test_units_and_names_are_kept_where_they_hold(tally):
     write("in.nc", [0, 1, 2, 3])
     same = "f|mean(f)|nanmean(f)|nanmax(f)|average(f, weights=w)|sum(f * w) / sum(w)|float32(f[1:])"
     same += "|running_mean(f)|where(f > 0, f, nan)|(f + f) / 2|sort(f)|clip(f, 200, 300)"
-    unnamed = "f - mean(f)|std(f)|nanstd(f, ddof=1)|running_std(f)|sum(f)|sqrt(mean(f * f))"
+    unnamed = "mean(abs(f - mean(f)))|f - mean(f)|std(f)|nanstd(f, ddof=1)|running_std(f)|sum(f)|sqrt(mean(f * f))"
     bare = "f - 273|f * 1.8|f / 100|sum(f) / 100|var(f)|int32(f > 0)|log(f)|f * w|f / f|argmax(f)|f + w"
     kinds = {"a": (same, {"units": "K", "long_name": "Air temperature"})}
     kinds |= {"b": (unnamed, {"units": "K"}), "c": (bare, {})}

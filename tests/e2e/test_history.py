@@ -90,7 +90,7 @@ def test_large_records_go_through_checkpoints(tally):
     options = ["--engine=interpreted", "--history-memory=0", "--resume"]
     words = [tally.program, "run", tally.deck(deck), *options, "--checkpoint-every=0.001"]
     with subprocess.Popen(words, cwd=tally.folder, env=tally.environment) as process:
-        while process.poll() is None and not (output.exists() and output.stat().st_size > 8e7):
+        while process.poll() is None and not (output.exists() and output.stat().st_size > 8.5e7):
             time.sleep(0.001)
         process.send_signal(signal.SIGTERM)
         assert process.wait(timeout=60) == 143

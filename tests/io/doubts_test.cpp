@@ -42,6 +42,12 @@ TEST_F(Doubt, IsRefusedWithTheArgumentThatSettlesIt) {
       {"7235 35.1\nlat lon\n1 2\n3 4\n", "skiprows=1", {}, {.skipped_lines = 1}, {1, 2, 3, 4}},
       {"7,1\n3,1,2\nx,y\n1,2\n3,4\n5,6\n", "skiprows=2", {1}, {.skipped_lines = 2}, {2, 4, 6}},
       {"a\tb\nx\t1\t2\ny\t3\t4\n", "header=True", {"a"}, {.header = 0}, {1, 3}},
+      {"y,v\n1,1\n2,3\n3,5\nMean,3\nFrom ONS,\n",
+       "skipfooter=2",
+       {"v"},
+       {.footer_lines = 2},
+       {1, 3, 5}},
+      {"d,p\nJan,mm\nFeb,2\n", "skiprows=2", {1}, {.skipped_lines = 2, .header = -1}, {2}},
       {"1,234\t2\n", "decimal=", {}, {.decimal_mark = ','}, {1.234, 2}},
       {"1,234\t2\n", "decimal=", {}, {.decimal_mark = '.'}, {1234, 2}},
       {"299,85\n300,07\n", "delimiter=", {}, {.delimiter = ','}, {299, 85, 300, 7}},
@@ -62,6 +68,11 @@ TEST_F(Doubt, DrawsAWarningWhereTheUsualReadingIsLikelier) {
       {"land,2019,2020\nPeru,7,5\n", "may be a header"},
       {",2.5\n7.5,3.5\n", "may be a header"},
       {"who,n\nAnn,1\nMax,2\n", "skipfooter=1"},
+      {"0\n5.0\n6.5\n", "may be a header"},
+      {"0,1,2\n15,25,3\n", "may be a header"},
+      {"Exposure,0.5\nGain,2\n400,1.5\n401,1.7\n", "skiprows=2"},
+      {"y,v\n1,1\n2,3\n,4\n", "skipfooter=1"},
+      {"who,v\nTotal,4\nAnn,1\nBob,3\n", "line 2: 'Total,4' looks like a summary"},
       {"1700000000000000001\n", "dtype=int64"}};
   for (auto const& [text, warning] : cases)
     EXPECT_THAT(open_source(table(text, {-1}))->description().warnings,
@@ -76,6 +87,13 @@ TEST_F(Doubt, AboutAnEmptyRowIsSettledEitherWay) {
   char const* const text = "a,b\n1.0,2.0\n,\n5.0,6.0\n\n";
   EXPECT_THAT(calmly(table(text, {"a"}, {.skips_empty_rows = false})), ElementsAre(1, IsNan(), 5));
   EXPECT_THAT(calmly(table(text, {"a"}, {.skips_empty_rows = true})), ElementsAre(1, 5));
+}
+
+TEST_F(Doubt, AboutAMissingValueIsSettledByNamingIt) {
+  char const* const text = "#day rain wet\n#d mm -\n1 2.5 True\n2 T False\n3 -9999.0 <NA>\n";
+  EXPECT_THAT(refusal([&] { load(table(text, {"rain"})); }), HasSubstr("na_values='T'"));
+  EXPECT_THAT(calmly(table(text, {"rain", "wet"}, {.missing_marks = {"T", "-9999"}})),
+              ElementsAre(2.5, 1, IsNan(), 0, IsNan(), IsNan()));
 }
 
 TEST_F(Doubt, AboutFlagsIsSettledByNumberingTheColumns) {

@@ -171,7 +171,15 @@ void check_output(fs::path const& path, std::span<fs::path const> inputs, bool f
       if (!force && !is_output(path))
         fail("it exists and is not a tally output; pass --force to replace it");
     }
-    Replacement(file).require_room(bytes);
+    Replacement const trial(file);
+    try {
+      trial.require_room(bytes);
+    } catch (InputError const& lack) {
+      fail("{}{}", lack.what(),
+           fs::exists(status) ? "; the earlier file stays until the new one is whole, so move it "
+                                "to a larger disk, and name that with -o"
+                              : "");
+    }
   });
 }
 

@@ -93,6 +93,7 @@ struct TableLayout {
   std::optional<char> delimiter, decimal_mark;
   std::optional<std::string> comment_mark;  ///< Empty if there are no comments.
   std::optional<bool> skips_empty_rows;
+  std::vector<std::string> missing_marks;  ///< Beside the usual ones.
 
   auto operator<=>(TableLayout const&) const = default;  // NOLINT(modernize-use-nullptr)
 };

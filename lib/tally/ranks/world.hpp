@@ -29,8 +29,9 @@ inline int launched_rank() {
 /// This process's rank, if any launcher says that it has started several. MPI may not have
 /// understood it.
 inline std::optional<int> rank_among_copies() {
-  auto const rank = launcher_says({"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK",
-                                   "MV2_COMM_WORLD_RANK", "PALS_RANKID", "SLURM_PROCID"});
+  auto const rank =
+      launcher_says({"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "MV2_COMM_WORLD_RANK",
+                     "PALS_RANKID", "ALPS_APP_PE", "SLURM_PROCID"});
   auto size = launcher_says({"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "MV2_COMM_WORLD_SIZE",
                              "PALS_LOCAL_SIZE", "SLURM_STEP_NUM_TASKS"});
   // A batch script is one process, whatever its tasks, and so is the shell of `srun --pty`.

@@ -1,5 +1,6 @@
 #include <tally/report/reports.hpp>
 
+#include <tally/io/units.hpp>
 #include <tally/report/detail/rows.hpp>
 #include <tally/report/format.hpp>
 #include <tally/unicode.hpp>
@@ -37,6 +38,7 @@ class Comparison {
 
   Difference difference() const {
     if (auto found = in_form()) return found;
+    if (auto found = in_units(a_.attributes, b_.attributes)) return found;
     if (auto found = in_values()) return found;
     if (auto found = in_length()) return found;
     // Equal counts in different bins, or at different times, are different results.
@@ -56,6 +58,13 @@ class Comparison {
                          name_of(b_.array.storage));
     }
     return std::nullopt;
+  }
+
+  /// A result with no units may be from a tally that wrote none.
+  static Difference in_units(io::Attributes const& a, io::Attributes const& b) {
+    std::string const x = io::text_of(a, "units"), y = io::text_of(b, "units");
+    if (x.empty() || y.empty() || io::are_same_units(x, y)) return std::nullopt;
+    return fmt::format("has the units '{}' and '{}'", x, y);
   }
 
   Difference in_values() const {
@@ -90,7 +99,8 @@ class Comparison {
     for (std::size_t i = 0; i < std::max(a.size(), b.size()); ++i) {
       io::Axis const& x = i < a.size() && a[i] ? *a[i] : absent;
       io::Axis const& y = i < b.size() && b[i] ? *b[i] : absent;
-      if (!arrays_match(x.coordinate, y.coordinate) || !arrays_match(x.bounds, y.bounds))
+      if (!arrays_match(x.coordinate, y.coordinate) || !arrays_match(x.bounds, y.bounds) ||
+          in_units(x.attributes, y.attributes))
         return fmt::format("differs in its coordinate '{}'", x.coordinate ? x.name : y.name);
     }
     return std::nullopt;

@@ -11,26 +11,16 @@
 namespace tally::run {
 namespace {
 
-/// Rows that an earlier record has too, at the same times, are its rows. Other times of that name
-/// are called after their record, as their iterations are.
+/// Rows that an earlier record has too, at the same times, are its rows.
 void share_times(std::vector<std::shared_ptr<io::Axis const>>& axes,
-                 std::vector<io::Result> const& earlier, std::string const& record) {
-  if (axes.size() < 2) return;
-  bool is_taken = false;
-  for (io::Result const& other : earlier) {
-    if (other.row_coordinates.empty()) continue;
-    io::Axis const &time = *other.row_coordinates[0], &own = *axes[1];
-    if (time.coordinate == own.coordinate && time.attributes == own.attributes &&
-        other.axes[0]->coordinate == axes[0]->coordinate) {
-      axes = {other.axes[0], other.row_coordinates[0]};
-      return;
-    }
-    is_taken = is_taken || time.name == own.name;
-  }
-  if (!is_taken) return;
-  io::Axis renamed = *axes[1];
-  renamed.name += '_' + record;
-  axes[1] = std::make_shared<io::Axis>(std::move(renamed));
+                 std::vector<io::Result> const& earlier) {
+  auto const same = std::ranges::find_if(earlier, [&](io::Result const& other) {
+    return axes.size() > 1 && !other.row_coordinates.empty() &&
+           other.axes[0]->coordinate == axes[0]->coordinate &&
+           other.row_coordinates[0]->coordinate == axes[1]->coordinate &&
+           other.row_coordinates[0]->attributes == axes[1]->attributes;
+  });
+  if (same != earlier.end()) axes = {same->axes[0], same->row_coordinates[0]};
 }
 
 }  // namespace
@@ -281,7 +271,7 @@ void Recorder::report(std::vector<io::Result>& results, bool keep) {
     if (axes.empty()) {
       bool const is_main = record.guard == graph::no_node && std::exchange(names_the_axis, false);
       axes = make_axes(history, is_main ? "iteration" : "iteration_" + record.name);
-      share_times(axes, results, record.name);
+      share_times(axes, results);
     }
     io::Result& result = results.emplace_back(io::Result{record.name,
                                                          {storage_of(node.type), node.shape},

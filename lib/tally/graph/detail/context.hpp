@@ -111,7 +111,8 @@ class Context {
   std::map<std::pair<Label, std::string>, Array> coordinates;
   io::OpenTables tables;
   std::set<std::string> warned_of;  ///< What files have had to say.
-  /// The units and names that files and `label` give to nodes: see quantities.hpp.
+  /// The units and names that files and `label` give to nodes: see quantities.hpp. A count has
+  /// none.
   std::map<NodeId, io::Attributes> quantities;
   /// The labels made so far: of bins by their edges, of slices by their start, step and count.
   std::map<std::vector<double>, Label> bin_labels;

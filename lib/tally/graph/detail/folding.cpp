@@ -42,6 +42,41 @@ std::optional<Scalars> fold_totals(Node const& node, Shape const& shape, Scalars
   return Scalars(totals.end() - element_count(node.shape), totals.end());
 }
 
+/// What chooses among a coordinate's elements: `any` and `all` along axes, and the order of a
+/// vector.
+std::optional<Scalars> fold_choice(Graph const& graph, Node const& node,
+                                   std::map<NodeId, Scalars> const& known) {
+  auto const* const reduce = node.as<Reduce>();
+  bool const sorts = node.is<Library>() && node.as<Library>()->routine == ops::Routine::argsort;
+  if (reduce == nullptr && !sorts) return std::nullopt;
+  Shape const& shape = graph[node.operands[0]].shape;
+  Scalars const& terms = known.at(node.operands[0]);
+  if (sorts || reduce->reducer == Reducer::argmin || reduce->reducer == Reducer::argmax) {
+    auto const is_nan = [](ops::Scalar term) { return std::isnan(term.as<double>()); };
+    if (shape.size() != 1 || terms.empty() || std::ranges::any_of(terms, is_nan))
+      return std::nullopt;
+    long double const sign = !sorts && reduce->reducer == Reducer::argmax ? -1 : 1;
+    Scalars order;
+    for (Index k = 0; k < std::ssize(terms); ++k) order.push_back(ops::Scalar::of(k));
+    std::ranges::stable_sort(
+        order, {}, [&](ops::Scalar k) { return sign * terms[k.as<Index>()].as<long double>(); });
+    return sorts ? order : Scalars{known.at(node.operands[1])[order[0].as<Index>()]};
+  }
+  bool const is_any = reduce->reducer == Reducer::maximum;
+  if (node.type != Type::boolean || (!is_any && reduce->reducer != Reducer::minimum))
+    return std::nullopt;
+  Scalars totals(element_count(node.shape), ops::Scalar::of(!is_any));
+  std::vector<Index> const strides = strides_of(shape);
+  for (Index k = 0; k < std::ssize(terms); ++k) {
+    Index place = 0;
+    for (std::size_t axis = 0; axis < shape.size(); ++axis)
+      if ((reduce->axes >> axis & 1) == 0)
+        place = place * shape[axis] + k / strides[axis] % shape[axis];
+    if (terms[k].as<bool>() == is_any) totals[place] = terms[k];
+  }
+  return totals;
+}
+
 std::optional<Scalars> fold_input(Program const& program, Input const& input,
                                   std::span<double const> reals, bool reads_files) {
   Feed const& feed = program.inputs[input.input];
@@ -111,9 +146,10 @@ void add_terms(Graph const& graph, NodeId id, Index times, detail::Terms& terms,
   terms[id] = ops::add(terms[id], times);
 }
 
-/// `most` bounds the elements, over all the nodes of the formula.
+/// `most` bounds the elements, over all the nodes of the formula. If it `is_thorough`, it also
+/// reads files and makes choices.
 std::optional<Scalars> fold_formula(Program const& program, NodeId result,
-                                    std::span<double const> reals, Index most, bool reads_files) {
+                                    std::span<double const> reals, Index most, bool is_thorough) {
   Graph const& graph = program.graph;
   if (graph[result].block > 0) return std::nullopt;
   Index elements = 0;
@@ -126,8 +162,9 @@ std::optional<Scalars> fold_formula(Program const& program, NodeId result,
     Node const& node = graph[id];
     bool const is_small = element_count(node.shape) <= most;
     auto own = !is_small          ? std::nullopt
-               : node.is<Input>() ? fold_input(program, *node.as<Input>(), reals, reads_files)
+               : node.is<Input>() ? fold_input(program, *node.as<Input>(), reals, is_thorough)
                                   : fold_node(graph, node, known);
+    if (!own && is_small && is_thorough) own = fold_choice(graph, node, known);
     if (!own) return std::nullopt;
     known[id] = std::move(*own);
   }

@@ -20,6 +20,7 @@ struct Meaning {
   int power = 1;
   bool is_derived = false;  ///< Whether it has the source's units, but is something else.
   double terms = 1;         ///< How many values of the source it adds up.
+  double length = 1;        ///< Of the last sum along axes.
   bool is_running = false;  ///< Whether those are a loop's iterations.
   std::array<NodeId, 2> factors{no_node, no_node};
 
@@ -111,13 +112,18 @@ class Analysis {
     for (int k = 0; k < 2 && own.is(Sort::product); ++k)
       if (root_of(own.factors[k]) == root_of(bottom) && !divisor)
         return meanings_[own.factors[1 - k]];
+    if (divisor && own.is(Sort::quantity) && divisor->as<double>() == own.length &&
+        own.terms > own.length) {
+      own.terms /= std::exchange(own.length, 1);
+      return own;
+    }
     // A variance may have one degree of freedom less.
     bool const is_mean = divisor ? divisor->as<double>() == own.terms ||
                                        (own.power == 2 && divisor->as<double>() == own.terms - 1)
                                  : meanings_[bottom].is(Sort::count);
     if (!is_mean || !(own.is(Sort::quantity) || own.is(Sort::count))) return {};
     own.is_derived = own.is_derived || (own.terms == 1 && !divisor);
-    own.terms = 1;
+    own.terms = own.length = 1;
     own.is_running = false;
     return own;
   }
@@ -171,7 +177,8 @@ class Analysis {
       return {};
     if (!own.is(Sort::quantity)) return own;
     auto const size = [&](Node const& of) { return static_cast<double>(element_count(of.shape)); };
-    own.terms *= node.is<Reduce>() ? size(graph_[operand]) / std::max(size(node), 1.0) : HUGE_VAL;
+    own.terms *= own.length =
+        node.is<Reduce>() ? size(graph_[operand]) / std::max(size(node), 1.0) : HUGE_VAL;
     own.is_running = false;
     return own;
   }
@@ -191,9 +198,8 @@ class Analysis {
 
   Meaning meaning_of(NodeId id) const {
     Node const& node = graph_[id];
-    if (auto const given = context_.quantities.find(id);
-        given != context_.quantities.end() && !given->second.empty())
-      return {Sort::quantity, &given->second};
+    if (auto const given = context_.quantities.find(id); given != context_.quantities.end())
+      return given->second.empty() ? Meaning{Sort::count} : Meaning{Sort::quantity, &given->second};
     if (auto const* constant = node.as<Constant>()) {
       auto const value = constant->value.as<double>();
       return {value == 0 || !std::isfinite(value) ? Sort::blank

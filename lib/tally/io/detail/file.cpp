@@ -18,6 +18,8 @@ std::string system_message() { return std::generic_category().message(errno); }
 // Without O_NONBLOCK, opening a named pipe would wait for a writer.
 File::File(std::filesystem::path const& path)
     : descriptor_(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
+  if (descriptor_ < 0 && errno == ENOENT && path.filename().native().find('*') != std::string::npos)
+    fail("no such file; only frames() takes a pattern");
   if (descriptor_ < 0) fail("{}", errno == ENOENT ? "no such file" : system_message());
   struct stat status {};
   if (::fstat(descriptor_, &status) != 0 || !S_ISREG(status.st_mode)) {

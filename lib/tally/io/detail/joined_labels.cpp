@@ -1,6 +1,7 @@
 #include <tally/io/detail/joined_labels.hpp>
 
 #include <tally/io/calendar.hpp>
+#include <tally/io/detail/conventions.hpp>
 #include <tally/io/detail/errors.hpp>
 #include <tally/io/detail/text.hpp>
 #include <tally/io/units.hpp>
@@ -42,6 +43,10 @@ void require_same_coordinate(Axis const& axis, Axis const& model) {
   // One of them may have lost its units on the way.
   bool const has_units = axis.attributes.contains("units") && model.attributes.contains("units");
   auto const found = has_units ? converted(axis, model) : values_of<long double>(*axis.coordinate);
+  std::string const way = lower_case(text_of(axis.attributes, "positive")),
+                    other = lower_case(text_of(model.attributes, "positive"));
+  if (way != other && !way.empty() && !other.empty())
+    fail("its axis '{}' points {}, against {}", axis.name, way, other);
   if (found.size() != expected.size()) fail("its axis '{}' has another length", axis.name);
   for (std::size_t i = 0; i < found.size(); ++i) {
     std::size_t const neighbour = i > 0 ? i - 1 : std::min<std::size_t>(1, found.size() - 1);
@@ -76,7 +81,7 @@ Array array_of(std::vector<long double> const& values, Storage storage) {
 
 }  // namespace
 
-void JoinedLabels::add(std::string const& subject, Reader const& reader,
+void JoinedLabels::add(Request const& request, Container const& file, Reader const& reader,
                        std::optional<int> frame_axis) {
   Shape const& shape = reader.description.shape;
   std::vector<std::optional<Axis>> own;
@@ -87,7 +92,15 @@ void JoinedLabels::add(std::string const& subject, Reader const& reader,
     along = std::move(own[*frame_axis]);
     own.erase(own.begin() + *frame_axis);
   }
-  subjects_.push_back(subject);
+  subjects_.push_back(subject_of(request.path, request.dataset));
+  auto const instant = compare_auxiliaries(request, file, reader, along);
+  if (!frame_axis) {
+    auto const is_instant = [](auto const& axis) {
+      return axis && is_time(*axis) && axis->coordinate && axis->coordinate->shape[0] == 1;
+    };
+    auto const found = std::ranges::find_if(own, is_instant);
+    along = found != own.end() ? *found : instant;
+  }
   if (subjects_.size() == 1) {
     quantity_ = reader.description.quantity;
     axes_ = own;
@@ -95,24 +108,67 @@ void JoinedLabels::add(std::string const& subject, Reader const& reader,
     frame_axis_ = along;
   } else if (!overrides_) {
     auto const is_frame_axis = [&](auto const& axis) { return axis && axis->name == along->name; };
-    if (along && frame_axis_ && along->name != frame_axis_->name &&
+    if (frame_axis && along && frame_axis_ && along->name != frame_axis_->name &&
         std::ranges::any_of(axes_, is_frame_axis))
       refuse(
           fmt::format("its frames run along '{}', against '{}'", along->name, frame_axis_->name));
     compare_quantities(reader.description.quantity);
     compare_axes(own, !frame_axis);
+    // Bounds have no units but their coordinate's.
+    std::string const name = request.dataset.value_or("");
+    if (along && frame_axis_ && (name.ends_with("bnds") || name.ends_with("bounds")))
+      compare_units(text_of(along->attributes, "units"), text_of(frame_axis_->attributes, "units"));
   }
-  if (frame_axis) append_times(along ? &*along : nullptr, shape[*frame_axis]);
+  append_times(along ? &*along : nullptr, frame_axis ? shape[*frame_axis] : 1);
 }
 
-void JoinedLabels::compare_quantities(Attributes const& own) {
-  std::string const units = text_of(own, "units"), expected = text_of(quantity_, "units");
+// A grid's can be as large as a frame, so only the middle row is read.
+std::optional<Axis> JoinedLabels::compare_auxiliaries(Request request, Container const& file,
+                                                      Reader const& reader,
+                                                      std::optional<Axis> const& along) {
+  std::string const names = text_of(reader.metadata.texts, "coordinates");
+  std::filesystem::path const group =
+      std::filesystem::path(request.dataset.value_or("")).parent_path();
+  std::optional<Axis> instant;
+  for (std::string_view rest = names; !trim(rest).empty();) {
+    Axis own{std::string(take_word(rest))};
+    try {
+      request.dataset = group / own.name;
+      auto coordinate = file.open(request);
+      Shape const shape = coordinate->description.shape;
+      auto const first = shape.empty() ? std::nullopt : coordinate->axis(0);
+      if (element_count(shape) == 0 || (first && along && first->name == along->name)) continue;
+      std::vector<Picks> middle(shape.begin(), shape.end());
+      if (shape.size() > 1) middle[0] = Picks(1, shape[0] / 2);
+      own = make_axis(own.name, pick(std::move(coordinate), middle, 0));
+      own.coordinate->shape = {element_count(own.coordinate->shape)};
+      if (is_time(own) && shape.empty() && (!instant || own.name == "time")) instant = own;
+      if (is_time(own) || (shape.empty() && !along)) continue;
+    } catch (InputError const&) {
+      continue;  // Files often name coordinates that they lack, and some are text.
+    }
+    try {
+      if (!overrides_)
+        require_same_coordinate(own, auxiliaries_.emplace(own.name, own).first->second);
+    } catch (InputError const&) {
+      warn("auxiliary", fmt::format("{}: its coordinate '{}' differs from that in {}",
+                                    subjects_.back(), own.name, subjects_[0]));
+    }
+  }
+  return instant;
+}
+
+void JoinedLabels::compare_units(std::string const& units, std::string const& expected) {
   if (units != expected && !are_same_units(units, expected)) {
     std::string const difference =
         fmt::format("its units are {}, against {}", excerpt(units), excerpt(expected));
     if (!units.empty() && !expected.empty()) refuse(difference);
     warn("units", fmt::format("{}: {} in {}", subjects_.back(), difference, subjects_[0]));
   }
+}
+
+void JoinedLabels::compare_quantities(Attributes const& own) {
+  compare_units(text_of(own, "units"), text_of(quantity_, "units"));
   std::string const name = text_of(own, "standard_name"),
                     first = text_of(quantity_, "standard_name");
   if (name != first && !name.empty() && !first.empty()) {
@@ -135,6 +191,11 @@ void JoinedLabels::compare_axes(std::vector<std::optional<Axis>> const& own, boo
       if (axis.name != model.name) {
         warn("axes", fmt::format("{}: it has the axis '{}', against '{}' in {}", subjects_.back(),
                                  axis.name, model.name, subjects_[0]));
+      }
+      if (axis.coordinate || model.coordinate) {
+        warn("axes",
+             fmt::format("only one of {} and {} has a coordinate for '{}', so they may differ",
+                         subjects_[0], subjects_.back(), axis.name));
       }
       if (axis.coordinate) model = axis;  // Later ones must agree with this.
       continue;

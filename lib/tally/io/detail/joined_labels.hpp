@@ -11,14 +11,19 @@ class JoinedLabels {
   explicit JoinedLabels(bool overrides) : overrides_(overrides) {}
 
   /// Its frames have the first array's shape. Throws InputError if they mean something else.
-  void add(std::string const& subject, Reader const& reader, std::optional<int> frame_axis);
+  void add(Request const& request, Container const& file, Reader const& reader,
+           std::optional<int> frame_axis);
 
   /// Gives the description of the whole its axes, its quantity and any warnings.
   void describe(Description& whole);
 
  private:
+  void compare_units(std::string const& units, std::string const& expected);
   void compare_quantities(Attributes const& own);
   void compare_axes(std::vector<std::optional<Axis>> const& own, bool are_frames);
+  /// Returns the array's own time, if it has one that is a scalar.
+  std::optional<Axis> compare_auxiliaries(Request request, Container const& file,
+                                          Reader const& reader, std::optional<Axis> const& along);
   void append_times(Axis const* own, Index count);
   void check_order();
 
@@ -30,6 +35,7 @@ class JoinedLabels {
   std::vector<std::string> subjects_;
   std::vector<std::optional<Axis>> axes_;  ///< Of a frame.
   std::vector<bool> differs_;              ///< Whether a coordinate of theirs holds for only some.
+  std::map<std::string, Axis> auxiliaries_;  ///< A sample of each that `coordinates` names.
   Attributes quantity_;
   std::optional<Axis> frame_axis_;
   std::vector<long double> times_;  ///< Its coordinate, on the first array's scale.

@@ -4,6 +4,7 @@
 
 #include <tally/io/detail/layout.hpp>
 
+#include <tally/io/calendar.hpp>
 #include <tally/io/detail/errors.hpp>
 #include <tally/io/detail/reader.hpp>
 #include <tally/io/detail/text.hpp>
@@ -50,6 +51,7 @@ class Layout {
     for (Result const& result : results) {
       if (!result.is_record || result.axes.empty() || !result.axes[0] || result.array.shape.empty())
         continue;
+      owner_ = result.name;
       std::size_t const rows = dimension_for(*result.axes[0], result.array.shape[0], {});
       for (auto const& axis : result.row_coordinates)
         if (axis && axis->coordinate) auxiliary_for(*axis, rows);
@@ -80,6 +82,7 @@ class Layout {
 
  private:
   void add_axes(Result const& result, std::size_t position) {
+    owner_ = result.name;
     std::vector<std::size_t> dimensions, coordinates;
     for (std::size_t i = 0; i < result.array.shape.size() && !variables[position].is_dimension;
          ++i) {
@@ -155,7 +158,10 @@ class Layout {
 
   /// A dimension of its own, unless it lies `along` another.
   std::size_t add_coordinate(Axis const& axis, Index extent, std::optional<std::size_t> along) {
-    Variable variable{unique(legal_name(axis.name)), {extent}, nullptr, !along};
+    std::string wanted = legal_name(axis.name);
+    // Other times are called after their first result, as other iterations are.
+    if (names_.contains(wanted) && is_time(axis)) wanted = legal_name(wanted + '_' + owner_);
+    Variable variable{unique(wanted), {extent}, nullptr, !along};
     if (along) variable.dimensions = {*along};
     if (axis.coordinate) variable.array = &*axis.coordinate;
     for (auto const& attribute : axis.attributes)
@@ -202,6 +208,7 @@ class Layout {
     return known;
   }
 
+  std::string owner_;  ///< The result whose axes are being added.
   std::set<std::string> names_;
   std::map<std::string, int> suffixes_;
   std::map<Axis const*, Axis const*> representatives_;

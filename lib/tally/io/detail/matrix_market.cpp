@@ -80,8 +80,8 @@ class MatrixMarketParser {
     one_of({"matrixmarket"});
     one_of({"matrix"});
     is_sparse = one_of({"coordinate", "array"}) == "coordinate";
-    field_ = is_sparse ? one_of({"real", "double", "integer", "pattern"})
-                       : one_of({"real", "double", "integer"});
+    field_ = is_sparse ? one_of({"real", "double", "integer", "unsigned-integer", "pattern"})
+                       : one_of({"real", "double", "integer", "unsigned-integer"});
     std::string const symmetry = one_of({"general", "symmetric", "skew-symmetric", "hermitian"});
     mirror_ = symmetry == "general" ? 0 : symmetry == "skew-symmetric" ? -1 : 1;
   }

@@ -28,12 +28,13 @@ struct Token {
 
 /// What the names show of how their points are meant.
 struct Signs {
+  std::set<std::string_view> stems;  ///< What comes before a number, from the start of a name.
   std::set<std::size_t> widths;
   bool has_final_zero = false;  ///< As in `1.10`, where no program would print a fraction so.
   bool has_fraction = false;    ///< As in `0.5`, `1.05` or `1.0`.
 };
 
-/// With `signs`, a number may have a point, an exponent and, after a separator, a sign.
+/// With `signs`, a number may have a point, an exponent and, after a separator or a stem, a sign.
 std::vector<Token> tokens_of(std::string_view name, Signs* signs) {
   auto const end_of_digits = [&](std::size_t from) {
     return std::min(name.find_first_not_of("0123456789", from), name.size());
@@ -45,12 +46,17 @@ std::vector<Token> tokens_of(std::string_view name, Signs* signs) {
     std::size_t end = end_of_digits(start);
     std::string_view whole = name.substr(start, end - start);
     whole.remove_prefix(std::min(whole.find_first_not_of('0'), whole.size()));
-    auto const has_point = [&](std::size_t at) { return has_digit(at + 1) && name[at] == '.'; };
+    // `0p5` keeps points out of a name, but `r1i1p1` is three counters.
+    bool const is_apart = start == 0 || !is_letter(name[start - 1]);
+    auto const has_point = [&](std::size_t at) {
+      return has_digit(at + 1) && (name[at] == '.' || (name[at] == 'p' && is_apart));
+    };
     // More points than one make a version or a date.
     bool const is_dotted = (start > 1 && has_digit(start - 2) && has_point(start - 1)) ||
                            (has_point(end) && has_point(end_of_digits(end + 1)));
     if (signs != nullptr && start < end && !is_dotted) {
-      if (has_point(end)) {
+      bool const is_decimal = has_point(end);
+      if (is_decimal) {
         std::string_view const fraction = name.substr(end + 1, end_of_digits(end + 1) - end - 1);
         signs->widths.insert(fraction.size());
         signs->has_final_zero |= fraction.back() == '0' && fraction[0] != '0';
@@ -59,31 +65,36 @@ std::vector<Token> tokens_of(std::string_view name, Signs* signs) {
       }
       if (has_digit(end + 2) && name[end] == 'e' && has_any_of(name.substr(end + 1, 1), "+-"))
         end = end_of_digits(end + 2);
+      signs->stems.insert(name.substr(0, start));
       if (start > done && name[start - 1] == '-' &&
-          (start == 1 || has_any_of(name.substr(start - 2, 1), "_=-/ ")))
+          (start == 1 || (is_decimal && signs->stems.contains(name.substr(0, start - 1))) ||
+           has_any_of(name.substr(start - 2, 1), "_=-/ ")))
         --start;
     }
+    std::string number(name.substr(start, end - start));
+    std::ranges::replace(number, 'p', '.');
     tokens.push_back({std::string(name.substr(done, start - done)),
-                      parse_real(name.substr(start, end - start)).value_or(-HUGE_VAL),
-                      std::string(whole)});
+                      parse_real(number).value_or(-HUGE_VAL), std::string(whole)});
     done = end;
   }
   return tokens;
 }
 
-std::vector<std::string> sorted(std::vector<std::string> names, Signs* signs) {
+std::vector<std::string> sorted(std::vector<std::string> const& names, Signs* signs) {
   std::vector<std::pair<std::vector<Token>, std::string>> keyed;
   keyed.reserve(names.size());
   for (std::string const& name : names) keyed.emplace_back(tokens_of(name, signs), name);
   std::sort(keyed.begin(), keyed.end());
-  for (std::size_t i = 0; i < names.size(); ++i) names[i] = std::move(keyed[i].second);
-  return names;
+  std::vector<std::string> in_order(names.size());
+  for (std::size_t i = 0; i < names.size(); ++i) in_order[i] = std::move(keyed[i].second);
+  return in_order;
 }
 
 }  // namespace
 
 bool sort_naturally(std::vector<std::string>& names) {
   Signs signs;
+  for (std::string const& name : names) tokens_of(name, &signs);
   auto const as_reals = sorted(names, &signs), as_counters = sorted(names, nullptr);
   bool const is_uneven = signs.widths.size() > 1;
   names = is_uneven && signs.has_final_zero ? as_counters : as_reals;

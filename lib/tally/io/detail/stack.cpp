@@ -66,7 +66,7 @@ class StackBuilder {
  public:
   explicit StackBuilder(Stack& stack) : stack_(stack), whole_(stack.description) {}
 
-  void add(Part part, Reader const& reader) {
+  void add(Part part, Request const& request, Container const& file, Reader const& reader) {
     Description const& found = reader.description;
     bool const is_first = whole_.shape.empty();
     if (is_first) resolve_axis(found.shape);
@@ -81,14 +81,14 @@ class StackBuilder {
     else
       extend(reader, frame);
     std::string const subject = subject_of(part.path, part.dataset);
-    labels_.add(subject, reader, stack_.axis);
+    labels_.add(request, file, reader, stack_.axis);
     for (std::string const& warning : found.warnings)
       if (warned_.insert(warning).second)
         whole_.warnings.push_back(fmt::format("{}: {}", subject, warning));
 
     if (files_.insert(part.path).second) whole_.files.push_back(part.path);
-    for (fs::path const& file : found.files)
-      if (files_.insert(file).second) whole_.files.push_back(file);
+    for (fs::path const& other : found.files)
+      if (files_.insert(other).second) whole_.files.push_back(other);
     if (decoded_storage(found) == Storage::float64) decoded_ = Storage::float64;
     part.description = {found.storage, found.shape, found.encoding};
     part.first = whole_.shape[0];
@@ -133,11 +133,12 @@ class StackBuilder {
       fail("its frames have the shape {}, but they have {} in {}", to_string(frame),
            to_string(expected), first_);
     }
-    if (found.storage != whole_.storage) {
-      fail("its frames are {}, but they are {} in {}", name_of(found.storage),
-           name_of(whole_.storage), first_);
+    bool const is_alike = found.storage == whole_.storage;
+    if (!is_alike && !(stack_.request.type && is_float(*stack_.request.type))) {
+      fail("its frames are {}, but they are {} in {}; pass dtype=float64 to join them",
+           name_of(found.storage), name_of(whole_.storage), first_);
     }
-    stack_.decodes = stack_.decodes || found.encoding != whole_.encoding;
+    stack_.decodes = stack_.decodes || !is_alike || found.encoding != whole_.encoding;
   }
 
   Stack& stack_;
@@ -174,7 +175,7 @@ Stack::Stack(std::vector<Request> const& requests, std::optional<int> frame_axis
         auto reader = about(path, [&] { return container->open(own); });
         about(subject_of(path, name), [&] {
           Part part{.path = path, .dataset = name, .stamps = stamps_of(*reader, {path, stamp})};
-          builder.add(std::move(part), *interpret(std::move(reader), own));
+          builder.add(std::move(part), own, *container, *interpret(std::move(reader), own));
         });
       }
     }

@@ -105,6 +105,13 @@ io::TableLayout layout_of(Call const& call) {
   layout.delimiter = character("delimiter", ",;|:/&~^@$ \t");
   layout.decimal_mark = character("decimal", ".,");
   if (call.has("skip_blank_lines")) layout.skips_empty_rows = call.flag("skip_blank_lines");
+  for (Value const& given :
+       call.has("na_values") ? one_or_more(call["na_values"]) : std::vector<Value>()) {
+    Value const mark = settled(given);
+    layout.missing_marks.push_back(mark.is<Text>()
+                                       ? mark.as<Text>()->text
+                                       : ops::to_string(to_constant(mark, "each of 'na_values'")));
+  }
   return layout;
 }
 
@@ -123,11 +130,33 @@ io::Request request_of(Call const& call, Text const& path) {
   return request;
 }
 
-void warn_of(Context& context, io::Description const& description) {
+void warn_of(Context& context, std::vector<std::string> const& messages) {
   auto& warnings = context.program.warnings;
-  for (std::string const& message : description.warnings)
+  for (std::string const& message : messages)
     if (context.warned_of.insert(message).second)
       warnings.push_back(context.diagnostic(context.place(), "warning", message));
+}
+
+/// Arrays meet by position, whatever their coordinates.
+void warn_of_flips(Context& context, io::Description const& own) {
+  for (Label const& axis : own.axes) {
+    if (own.files.empty() || !axis || !axis->coordinate || axis->coordinate->shape[0] < 2) continue;
+    Index const count = axis->coordinate->shape[0];
+    io::Array const flipped = take_rows(*axis->coordinate, io::Picks(count, count - 1, -1));
+    auto const is_flipped = [&](Label const& other) {
+      return other && other != axis && other->name == axis->name && other->coordinate == flipped;
+    };
+    for (Feed const& feed : context.program.inputs) {
+      io::Description const& other = feed.description();
+      if (other.files.empty() || other.files == own.files ||
+          std::ranges::none_of(other.axes, is_flipped))
+        continue;
+      warn_of(context,
+              {printable(fmt::format("'{}' runs one way in {} and the other in {}, and arrays meet "
+                                     "by position: reverse one with [::-1]",
+                                     axis->name, own.files[0].string(), other.files[0].string()))});
+    }
+  }
 }
 
 std::string label_of(io::Request const& request) {
@@ -173,7 +202,7 @@ Value lower_frames(Call const& call) {
   }
   if (requests.empty()) refuse("frames() needs at least one file");
   Stream stream{label_of(requests[0]), requests[0].type, io::open_frames(requests, axis)};
-  warn_of(call.context, stream.frames->description());
+  warn_of(call.context, stream.frames->description().warnings);
   return stream;
 }
 
@@ -181,7 +210,8 @@ Value lower_frames(Call const& call) {
 
 Array read_feed(Context& context, Feed feed, std::optional<Type> type, NodeId counter) {
   io::Description const& description = feed.description();
-  warn_of(context, description);
+  warn_of(context, description.warnings);
+  warn_of_flips(context, description);
   Index const skipped = counter == no_node ? 0 : 1;
   Shape const shape(description.shape.begin() + skipped, description.shape.end());
   check_rank(shape.size());
@@ -205,7 +235,7 @@ Array read_feed(Context& context, Feed feed, std::optional<Type> type, NodeId co
 void add_files(Builtins& table) {
   static std::string const rest =
       "raw=False, dtype=None, usecols=None, header=\"infer\", skiprows=0, skipfooter=None, "
-      "delimiter=None, decimal=None, comments=\"infer\", skip_blank_lines=None";
+      "delimiter=None, decimal=None, comments=\"infer\", na_values=None, skip_blank_lines=None";
   static std::string const load = "path, dataset=None, *, " + rest;
   static std::string const frames = "path, dataset=None, *, axis=0, join=\"exact\", " + rest;
   table["load"] = {load, lower_load};

@@ -22,8 +22,8 @@ io::Picks picks_for(Context& context, Value const& item, Index extent, std::size
   Array const given = to_array(context, item, "an index of frames");
   auto const elements = fold_array(context.program, given.id);
   if (!elements) {
-    refuse(
-        "what is taken of frames must be known before the run, from numbers, parameters and "
+    throw NotStatic(
+        "what is taken of frames must be known before the run, by simple work on numbers and "
         "coordinates: index each frame in the loop instead");
   }
   bool const is_mask = given.type() == Type::boolean;
@@ -39,6 +39,8 @@ io::Picks picks_for(Context& context, Value const& item, Index extent, std::size
              extent);
     if (!is_mask || index != 0) indices.push_back(is_mask ? k : index < 0 ? index + extent : index);
   }
+  if (is_mask && indices.empty())
+    context.warn(context.number(true).id, "this mask chooses nothing");
   io::Picks picks(std::move(indices));
   picks.keeps_axis = given.rank() > 0;
   return picks;
@@ -74,12 +76,17 @@ Value subscript_frames(Context& context, Stream const& stream, Value const& inde
   items.insert(rest, shape.size() - items.size(), Slice{});
 
   std::vector<io::Picks> picks;
-  int lists = 0, integers = 0;
+  std::string kinds;  // Of each index: a slice, a list or an integer.
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
     picks.push_back(picks_for(context, items[axis], shape[axis], axis));
-    (picks.back().keeps_axis ? lists : integers) += items[axis].is<Slice>() ? 0 : 1;
+    kinds += items[axis].is<Slice>() ? 's' : picks.back().keeps_axis ? 'l' : 'i';
   }
-  if (lists > 0 && lists + integers > 1) {
+  // NumPy moves a list's axis to the front if a slice parts it from an integer.
+  std::size_t const list = kinds.find('l');
+  bool const is_parted =
+      kinds.find('s', kinds.find_first_not_of('s')) < kinds.find_last_not_of('s');
+  if (list != kinds.rfind('l') ||
+      (list != std::string::npos && is_parted && kinds.find('s') < list)) {
     refuse(
         "NumPy would pair these indices: give frames one mask or list at a time, as in "
         "x[a][:, b]");
@@ -124,12 +131,14 @@ Array frames_attribute(Context& context, Stream const& stream, std::string const
   }
   if (!is_date) {
     Array values = vector_along(context, axis, name, *axis->coordinate);
-    context.quantities.emplace(values.id, axis->attributes);
+    if (!axis->attributes.empty()) context.quantities.emplace(values.id, axis->attributes);
     return values;
   }
   std::vector<Index> parts(axis->coordinate->shape[0]);
   std::ranges::transform(io::dates_of(*axis), parts.begin(), fields.at(name));
-  return vector_along(context, axis, name, io::Array::of(parts));
+  Array values = vector_along(context, axis, name, io::Array::of(parts));
+  if (name == "days_in_month") context.quantities[values.id];
+  return values;
 }
 
 }  // namespace tally::graph::detail

@@ -22,6 +22,10 @@ Labels renamed(Array const& x, Value const& given, std::string_view what) {
     io::Axis own = labels[axis] ? *labels[axis] : io::Axis{};
     own.name = name.as<Text>()->text;
     if (auto const reason = io::refuse_name(own.name, "an axis")) refuse("{}", *reason);
+    auto const is_namesake = [&](Label const& other) { return other && other->name == own.name; };
+    if (!is_namesake(x.label(int(axis))) && std::ranges::any_of(x.labels, is_namesake))
+      refuse("another axis is called '{}' already, and label() moves none: use transpose()",
+             own.name);
     labels[axis] = std::make_shared<io::Axis const>(std::move(own));
   }
   return labels;
@@ -38,7 +42,7 @@ Value lower_label(Call const& call) {
     if (call.has(name)) given[name] = call.text(name).text;
   x.attributes = std::make_shared<std::pair<NodeId, io::Attributes> const>(x.id, given);
   // Equal values are one node, so only the first name for it goes on to what is made from it.
-  if (!x.constant()) {
+  if (!x.constant() && !given.empty()) {
     io::Attributes& known = call.context.quantities[x.id];
     if (given.contains("units")) known.erase("units");
     known.merge(given);

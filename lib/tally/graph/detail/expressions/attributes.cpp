@@ -125,7 +125,11 @@ Value attribute_of(Context& context, Value const& object, std::string const& nam
     return context.call_function("_" + kind + "_" + name, {object});
   if (library().contains(kind + '.' + name)) return Callable{kind + '.' + name, nullptr, {object}};
   constexpr std::string_view known[] = {"shape", "size", "ndim", "dtype"};
-  std::string const advice = is_numeric(value) ? suggest(name, known) : "";
+  bool const is_date = name == "time" || name == "year" || name == "month" || name == "day";
+  std::string const advice =
+      !is_numeric(value) ? ""
+      : is_date ? fmt::format(": frames have, as in 'for frame, {0} in zip(x, x.{0}):'", name)
+                : suggest(name, known);
   throw Lacking(fmt::format("{} has no attribute '{}' in tally{}", describe(value), name, advice));
 }
 

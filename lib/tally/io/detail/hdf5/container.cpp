@@ -68,7 +68,7 @@ std::string compression_of(hid_t dataset) {
 class Hdf5File final : public Container {
  public:
   explicit Hdf5File(std::filesystem::path const& path)
-      : file_(locked([&] { return open_file(path); })) {}
+      : path_(path), file_(locked([&] { return open_file(path); })) {}
 
   Listing list() const override {
     Lock const lock;
@@ -82,20 +82,15 @@ class Hdf5File final : public Container {
 
   std::unique_ptr<Reader> open(Request const& request) const override {
     Lock const lock;
-    std::string const name = request.dataset ? *request.dataset : only_array();
-    MemberPath member;
-    Handle object = open_object(file_, name, &member);
-    if (!object.is_open()) fail_missing(name);
-    if (is_sparse_group(object)) fail("'{}' is a sparse matrix, which only load can read", name);
-    if (!is_array(object)) fail_group(name);
-    if (is_empty_scale(object)) {
-      std::filesystem::path const path = name;
-      object = open_object(file_,
-                           path.parent_path() / (non_coordinate_prefix + path.filename().string()));
-      if (!object.is_open()) fail("'{}' is a dimension, and has no values", name);
+    try {
+      return open_named(request.dataset ? *request.dataset : only_array());
+    } catch (InputError const& error) {
+      std::string_view const cause = error.what();
+      if (cause.find("is writing it") == cause.npos && cause.find("dangles") == cause.npos) throw;
+      // The cause may be a writer in SWMR mode, of a file that this one leads to.
+      if (auto reader = open_following_writers(request)) return reader;
+      throw;
     }
-    return about(fmt::format("dataset '{}'", name),
-                 [&] { return open_array(std::move(object), member); });
   }
 
   /// Part by part, so that it follows links and visits only the groups that can match.
@@ -119,6 +114,34 @@ class Hdf5File final : public Container {
   }
 
  private:
+  std::unique_ptr<Reader> open_following_writers(Request const& request) const {
+    try {
+      file_ = {};
+      file_ = open_file(path_, true);
+      return open_named(request.dataset ? *request.dataset : only_array());
+    } catch (InputError const&) {
+      file_ = {};
+      file_ = open_file(path_);
+      return nullptr;
+    }
+  }
+
+  std::unique_ptr<Reader> open_named(std::string const& name) const {
+    MemberPath member;
+    Handle object = open_object(file_, name, &member);
+    if (!object.is_open()) fail_missing(name);
+    if (is_sparse_group(object)) fail("'{}' is a sparse matrix, which only load can read", name);
+    if (!is_array(object)) fail_group(name);
+    if (is_empty_scale(object)) {
+      std::filesystem::path const path = name;
+      object = open_object(file_,
+                           path.parent_path() / (non_coordinate_prefix + path.filename().string()));
+      if (!object.is_open()) fail("'{}' is a dimension, and has no values", name);
+    }
+    return about(fmt::format("dataset '{}'", name),
+                 [&] { return open_array(std::move(object), member); });
+  }
+
   std::vector<std::string> children(std::string const& path, std::string const& pattern) const {
     std::vector<std::string> names;
     MemberPath member;
@@ -166,7 +189,8 @@ class Hdf5File final : public Container {
          names.empty() ? "nothing" : join(names));
   }
 
-  Handle file_;
+  std::filesystem::path path_;
+  mutable Handle file_;
 };
 
 }  // namespace

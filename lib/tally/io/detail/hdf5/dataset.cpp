@@ -17,12 +17,6 @@
 namespace tally::io::detail::hdf5 {
 namespace {
 
-bool is_growing(hid_t dataset) {
-  unsigned intent = 0;
-  check(H5Fget_intent(Handle(H5Iget_file_id(dataset)), &intent));
-  return (intent & H5F_ACC_SWMR_READ) != 0;
-}
-
 bool is_in_one_plain_file(hid_t dataset) {
   Handle const file(H5Iget_file_id(dataset));
   return H5Pget_driver(Handle(H5Fget_access_plist(file))) == H5FD_SEC2;

@@ -114,8 +114,9 @@ class Walk {
         auto const [known, is_new] = shapes_.try_emplace({path, name});
         if (!is_new && !known->second) fail("it depends on itself");
         if (is_new) {
-          Handle const source = open_object(open_file(path), name);
+          Handle const source = open_object(open_file(path, is_growing(dataset)), name);
           if (!source.is_open() || H5Iget_type(source) != H5I_DATASET) fail("no such dataset");
+          if (is_growing(source) && !is_growing(dataset)) fail("a program is writing it");
           files.insert(path);
           chunk = visit(source, depth + 1);
           known->second = shape_of(source);

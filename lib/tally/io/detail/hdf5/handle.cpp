@@ -103,7 +103,7 @@ void forgo_locking([[maybe_unused]] hid_t access) {
 }
 
 // tally takes HDF5's lock in its stead, so as to go on where the file system has none.
-Handle open_file(std::filesystem::path const& path) {
+Handle open_file(std::filesystem::path const& path, bool follows_writers) {
   char const* const choice = std::getenv(locking_variable);
   bool const locks = choice == nullptr || std::string_view(choice) != "FALSE";
   auto const is_held = [&](int descriptor) {
@@ -112,8 +112,8 @@ Handle open_file(std::filesystem::path const& path) {
   if (is_held(File(path).descriptor())) fail_being_written();
   Handle const access(H5Pcreate(H5P_FILE_ACCESS));
   forgo_locking(access);
-  hid_t id = H5Fopen(path.c_str(), H5F_ACC_RDONLY, access);
-  if (id < 0 && innermost_cause().find("already open") != std::string::npos)
+  hid_t id = follows_writers ? H5I_INVALID_HID : H5Fopen(path.c_str(), H5F_ACC_RDONLY, access);
+  if (follows_writers || (id < 0 && innermost_cause().find("already open") != std::string::npos))
     id = H5Fopen(path.c_str(), H5F_ACC_RDONLY | H5F_ACC_SWMR_READ, access);
   Handle file(id);
   if (void* own = nullptr; H5Pget_driver(access) == H5FD_SEC2 &&
@@ -121,6 +121,12 @@ Handle open_file(std::filesystem::path const& path) {
                            is_held(*static_cast<int*>(own)))
     fail_being_written();
   return file;
+}
+
+bool is_growing(hid_t object) {
+  unsigned intent = 0;
+  check(H5Fget_intent(Handle(H5Iget_file_id(object)), &intent));
+  return (intent & H5F_ACC_SWMR_READ) != 0;
 }
 
 std::filesystem::path file_of(hid_t object) {

@@ -79,7 +79,12 @@ Handle creation_properties(hid_t kind);
 void forgo_locking(hid_t access);
 
 /// To read. It may be a file that a writer is adding to in SWMR mode.
-Handle open_file(std::filesystem::path const& path);
+/// HDF5 reaches such a file through a link or a virtual dataset only from one that
+/// `follows_writers`.
+Handle open_file(std::filesystem::path const& path, bool follows_writers = false);
+
+/// Whether an object's file was opened in that way.
+bool is_growing(hid_t object);
 
 /// The file that holds an object: behind an external link, not the one that was opened.
 std::filesystem::path file_of(hid_t object);

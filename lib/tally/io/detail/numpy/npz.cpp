@@ -45,15 +45,16 @@ class NpzFile final : public Container {
   std::optional<SparseMatrix> sparse() const {
     if (!has("format") || !has("shape") || !has("data")) return {};
     std::string const format = array("format").text();
-    auto const values = vector<double>("data");
     Shape const shape = vector<Index>("shape");
-    if (format == "csr" || format == "csc") {
+    if ((format != "csr" && format != "csc" && format != "coo") || shape.size() != 2)
+      fail("it is a sparse array in the form '{}'; save a matrix with tocsr()", format);
+    auto const values = vector<double>("data");
+    if (format != "coo") {
       return CompressedLines{vector<Index>("indptr"), vector<Index>("indices"), values,
                              format == "csc", shape}
           .matrix();
     }
-    if (format != "coo" || shape.size() != 2)
-      fail("it is a sparse array in the form '{}'; save a matrix with tocsr()", format);
+
     auto const rows = vector<Index>("row"), columns = vector<Index>("col");
     if (rows.size() != values.size() || columns.size() != values.size())
       fail("its row, col and data differ in length");

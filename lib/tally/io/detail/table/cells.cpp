@@ -59,7 +59,7 @@ bool is_missing(std::string_view text) {
   constexpr std::size_t longest = 6;  // A longer run of stars is a rule, or Fortran's overflow.
   if (text.size() > longest) return false;
   std::string const word = lower_case(text);
-  return starts_with(word, (lit("na") | "n/a" | "#n/a" | "null" | +lit('*')) >> x3::eoi);
+  return starts_with(word, (lit("na") | "n/a" | "#n/a" | "null" | "<na>" | +lit('*')) >> x3::eoi);
 }
 
 bool is_typo(std::string_view text) {

@@ -38,9 +38,13 @@ void refuse_doubtful_units(Grid const& grid, Header const& header, std::size_t c
     return;
   for (Header const& other : grid.headers) {
     std::string const& cell = other.names[column];
-    if (other.line <= header.line || cell.empty() || cell[0] == '(' || cell[0] == '[') continue;
-    fail("line {}: {} is not a number; if the line holds units, start it with #", other.line,
-         excerpt(cell));
+    if (other.line <= header.line || other.is_comment || cell.empty() || cell[0] == '(' ||
+        cell[0] == '[')
+      continue;
+    fail(
+        "line {}: {} is not a number; if the line holds units, start it with #, or pass "
+        "header=False and skiprows={}",
+        other.line, excerpt(cell), other.line);
   }
 }
 
@@ -75,7 +79,9 @@ std::size_t place_of(Grid const& grid, Column const& column) {
     auto const count = static_cast<Index>(grid.end);
     if (*number < -count || *number >= count)
       fail("there is no column {}: the table's {} are numbered from 0", *number, count);
-    return *number < 0 ? *number + count : *number;
+    std::size_t const place = *number < 0 ? *number + count : *number;
+    for (Header const& header : grid.headers) refuse_doubtful_units(grid, header, place);
+    return place;
   }
   auto const& name = std::get<std::string>(column);
   if (auto const place = find_column(grid, name)) return *place;

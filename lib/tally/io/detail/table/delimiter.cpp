@@ -134,7 +134,8 @@ void refuse_misfit_header(Grid const& grid, Row const& title) {
       "line {}: the header has {} names, but line {} has {} cells; {}if it is no header, pass "
       "skiprows={}",
       title.line, names, grid.rows[0].line, grid.layout.header ? cells : grid.rows[0].width,
-      names + 1 == cells ? "if the first cell names its row, pass header=True; " : "", title.line);
+      names + 1 == cells ? "if the names are of the cells after the first, pass header=True; " : "",
+      title.line);
 }
 
 }  // namespace

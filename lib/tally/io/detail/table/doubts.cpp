@@ -42,22 +42,35 @@ Summary summary_in(Grid const& grid, Row const& row) {
   return Summary::no;
 }
 
-/// A spreadsheet's closing total would double every sum.
-void doubt_summaries(Grid const& grid, std::vector<std::string>& warnings) {
-  auto const kind = [&](Row const& row) { return summary_in(grid, row); };
-  auto first = grid.rows.end();
-  while (first != grid.rows.begin() && kind(first[-1]) != Summary::no) --first;
-  if (first == grid.rows.begin() || first == grid.rows.end()) return;
+/// Whether a row starts with words, or with nothing, where the others have a number or a label.
+bool is_odd_one(Grid const& grid, Row const& row) {
+  auto const is_bare = [&](Row const& own) { return !grid.cell(own, grid.begin).is_filled(); };
+  if (grid.end - grid.begin < 2 || lies_within(grid.cells_of(row), 0, 0)) return false;
+  if (is_bare(row)) return std::ranges::count_if(grid.rows, is_bare) == 1;
+  return grid.is_numeric[grid.begin] && grid.cell(row, grid.begin).kind() == Kind::text;
+}
+
+/// A spreadsheet's closing total would double every sum. Notes may follow it.
+void doubt_last_rows(Grid const& grid, std::vector<std::string>& warnings) {
+  constexpr Index longest_footer = 8;
+  auto const& rows = grid.rows;
+  auto const is_likely = [&](Row const& row) { return summary_in(grid, row) == Summary::likely; };
+  auto first = rows.end();
+  while (first != rows.begin() &&
+         (summary_in(grid, first[-1]) != Summary::no || is_odd_one(grid, first[-1])))
+    --first;
+  auto const start = std::find_if(
+      std::min(first, rows.end() - std::min(longest_footer, std::ssize(rows))), first, is_likely);
+  if (first == rows.begin() || start == rows.end()) return;
   std::string const message = fmt::format(
-      "line {}: {} looks like a summary of the rows above; pass skipfooter={} to leave it out, or "
-      "skipfooter={} if it is data",
-      first->line, excerpt_of_line(first->text), lines_from(grid, *first), 0);
-  auto const is_likely = [&](Row const& row) { return kind(row) == Summary::likely; };
+      "line {}: {} looks like a summary or a note; pass skipfooter={} to end the table above it, "
+      "or "
+      "skipfooter=0 if it is data",
+      start->line, excerpt_of_line(start->text), lines_from(grid, *start));
   // A label that other rows have too is more likely a category.
-  if (std::any_of(first, grid.rows.end(), is_likely) &&
-      std::none_of(grid.rows.begin(), first, is_likely))
+  if (std::any_of(first, rows.end(), is_likely) && std::none_of(rows.begin(), first, is_likely))
     fail("{}", message);
-  warnings.push_back(message);
+  if (start == first || std::ranges::count_if(rows, is_likely) == 1) warnings.push_back(message);
 }
 
 /// Whether there are several, and each is a whole number that is one more than the last.
@@ -93,10 +106,24 @@ void doubt_first_row(Grid const& grid, std::vector<std::string>& warnings) {
   if (has_corner && (is_from_zero || is_unlike || counts_up(grid.rows.size() - 1, index)))
     fail("{}", message);
   bool const continues = counts_up(count, [&](auto i) { return grid.cell(second, from + i).text; });
-  if (has_corner || (is_series && !continues &&
-                     (from > grid.begin || (is_from_zero && (is_unlike || count > 3)) ||
-                      (is_unlike && count > 2))))
+  bool const is_numbering =
+      is_series && !continues &&
+      (from > grid.begin || (is_from_zero ? is_unlike || count > 2 : is_unlike && count > 2));
+  // What writes `5.0` would not write `0`.
+  auto const has_point_zero = [&](Row const& row) {
+    return grid.cell(row, from).text.ends_with(".0");
+  };
+  if (has_corner || is_numbering ||
+      (is_from_zero && std::ranges::any_of(grid.rows, has_point_zero))) {
     warnings.push_back(message);
+  } else if (is_odd_one(grid, first)) {
+    auto const rest =
+        std::ranges::find_if_not(grid.rows, [&](Row const& row) { return is_odd_one(grid, row); });
+    warnings.push_back(
+        fmt::format("line {}: {} starts unlike the rows below; pass skiprows={} to leave it out, "
+                    "or header=False if it is data",
+                    first.line, excerpt_of_line(first.text), rest[-1].line));
+  }
 }
 
 /// Among rows that start with labels, `#1` and `#red` may be labels too.
@@ -142,8 +169,15 @@ bool has_bare_corner(Grid const& grid) {
 std::vector<std::string> raise_doubts(Grid const& grid) {
   std::vector<std::string> warnings;
   TableLayout const& given = grid.layout;
-  if (!given.footer_lines) doubt_summaries(grid, warnings);
+  if (!given.footer_lines) doubt_last_rows(grid, warnings);
   if (!given.header && grid.headers.empty()) doubt_first_row(grid, warnings);
+  if (grid.has_row_names && !grid.cell(grid.rows[0], 0).is_quoted && grid.is_numeric[0]) {
+    warnings.push_back(
+        fmt::format("line {}: the header is one name short, so its names are taken for the columns "
+                    "after the first; "
+                    "if they are not, number the columns with usecols",
+                    grid.headers[0].line));
+  }
   if (!given.comment_mark) doubt_comments(grid, warnings);
   if (!given.skips_empty_rows) doubt_empty_rows(grid, warnings);
   return warnings;
@@ -164,7 +198,7 @@ std::optional<std::string> way_past(Grid const& grid, Row const& row) {
     if (stop - next > end - start) start = next, end = stop;
     next = stop == rows.end() ? stop : stop + 1;
   }
-  if (below == 0) return {};
+  if (below == 0 || !grid.headers.empty()) return {};
   auto const is_header = [&](Row const& other) {
     Cells const cells = grid.cells_of(other);
     return grid.look_of(other) == Look::prose &&

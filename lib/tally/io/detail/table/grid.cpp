@@ -152,8 +152,13 @@ void Grid::cut_into_rows() {
     Row const row{{start, text.data()}, line, cells_.size(), cells.size()};
     if (row.text.size() > INT32_MAX) fail("line {} is longer than 2 GB", line);
     for (Cell const& cell : cells) {
+      auto const is_it = [&](std::string const& mark) {
+        return mark == cell.text || (parse_real(mark) && parse_real(mark) == parse_real(cell.text));
+      };
+      bool const is_marked = std::ranges::any_of(layout.missing_marks, is_it);
       cells_.push_back({static_cast<std::uint32_t>(cell.text.data() - start),
-                        static_cast<std::uint32_t>(cell.text.size()), cell.is_quoted});
+                        static_cast<std::uint32_t>(is_marked ? 0 : cell.text.size()),
+                        cell.is_quoted});
     }
     if (std::ranges::any_of(cells, &Cell::is_quoted)) {
       std::string_view own = row.text;
@@ -216,11 +221,12 @@ void Grid::find_headers(std::vector<Row> above) {
   }
   if (!headers.empty() || (!above.empty() && adopt_short_header(above.back()))) return;
   if (!above.empty()) title = above.back();
-  auto const comment = std::find_if(comments.rbegin(), comments.rend(), [&](Row const& row) {
-    return row.line < rows[0].line && !is_rule(row.text);
-  });
-  if (comment == comments.rend()) return;
-  if (auto header = header_from(*comment)) headers.push_back(std::move(*header));
+  for (auto row = comments.rbegin(); row != comments.rend() && headers.size() < most; ++row) {
+    if (row->line > rows[0].line || is_rule(row->text)) continue;
+    auto header = header_from(*row);
+    if (!header) break;
+    headers.push_back(std::move(*header));
+  }
 }
 
 /// R gives the column of row names no header. Unless the layout says so, only R's quotes show it.
@@ -282,7 +288,7 @@ std::optional<Header> Grid::header_from(Row const& row) const {
   if (delimiter == blanks && cells.size() > is_numeric.size()) cells = split_at_gaps(row.text);
   if (!fits(cells)) return {};
   cells.resize(is_numeric.size());
-  Header header{row.line};
+  Header header{row.line, {}, row.width == 0};
   for (Cell const& cell : cells) header.names.push_back(name_in(cell));
   return header;
 }

@@ -20,6 +20,7 @@ struct Row {
 struct Header {
   Index line = 0;
   std::vector<std::string> names;  ///< One for each cell of a row; some may be empty.
+  bool is_comment = false;
 };
 
 /// The lines that a layout leaves of a file.

@@ -47,11 +47,12 @@ std::string choice_of_columns(Grid const& grid, std::size_t end) {
 
 [[noreturn]] void fail_not_number(Grid const& grid, Row const& row, Place const& place,
                                   bool has_choice) {
-  auto const way = place.kind() == Kind::text ? way_past(grid, row) : std::nullopt;
+  auto const way = grid.look_of(row) == Look::prose ? way_past(grid, row) : std::nullopt;
   fail("{} is not a number; {}", describe(grid, place),
        has_choice && !grid.is_numeric[place.column]
            ? choice_of_columns(grid, grid.end)
-           : "correct it, or write NA if it is missing" + (way ? "; " + *way : ""));
+           : fmt::format("correct it, or pass na_values={} if it is missing{}", excerpt(place.text),
+                         way ? "; " + *way : ""));
 }
 
 /// The integer that all of a cell spells, if int64 holds it.
@@ -60,6 +61,13 @@ std::optional<Index> integer_in(std::string_view text) {
   Index value = 0;
   auto const [end, error] = std::from_chars(text.begin(), text.end(), value);
   return error == std::errc{} && end == text.end() ? std::optional(value) : std::nullopt;
+}
+
+/// As pandas, R and spreadsheets write bools.
+std::optional<double> truth_in(std::string_view text) {
+  if (text == "True" || text == "TRUE") return 1;
+  if (text == "False" || text == "FALSE") return 0;
+  return {};
 }
 
 constexpr double least_inexact = 0x1p53;
@@ -188,7 +196,8 @@ Array Values::read(std::vector<std::size_t> const& columns, bool are_integers, b
   Evidence evidence;
   for_each_cell(grid_, columns, [&](Row const& row, Place const& place) {
     Readings const readings(place.text);
-    auto const value = mark == ',' || (!mark && !readings.point) ? readings.comma : readings.point;
+    auto value = mark == ',' || (!mark && !readings.point) ? readings.comma : readings.point;
+    if (!value) value = truth_in(place.text);
     if (!value && place.is_filled() && place.kind() != Kind::missing)
       fail_not_number(grid_, row, place, columns.size() > 1);
     if (!mark) evidence.add(place, readings);
