@@ -63,10 +63,11 @@ void doubt_last_rows(Grid const& grid, std::vector<std::string>& warnings) {
       std::min(first, rows.end() - std::min(longest_footer, std::ssize(rows))), first, is_likely);
   if (first == rows.begin() || start == rows.end()) return;
   std::string const message = fmt::format(
-      "line {}: {} looks like a summary or a note; pass skipfooter={} to end the table above it, "
-      "or "
-      "skipfooter=0 if it is data",
-      start->line, excerpt_of_line(start->text), lines_from(grid, *start));
+      "line {}: {} looks like a summary or a note; {}, or pass skipfooter=0 if it is data",
+      start->line, excerpt_of_line(start->text),
+      start == rows.begin()
+          ? "start it with # to leave it out"
+          : fmt::format("pass skipfooter={} to end the table above it", lines_from(grid, *start)));
   // A label that other rows have too is more likely a category.
   if (std::any_of(first, rows.end(), is_likely) && std::none_of(rows.begin(), first, is_likely))
     fail("{}", message);
