@@ -58,8 +58,8 @@ Index little_endian(std::string_view bytes) {
 }
 
 std::string read_unpacked(std::filesystem::path const& path, Index most_bytes) {
-  constexpr Index piece_bytes = 1 << 20;
   File const file(path);
+  Index const piece_bytes = std::clamp<Index>(file.size(), 1 << 12, 1 << 20);
   std::unique_ptr<gzFile_s, int (*)(gzFile)> const stream(::gzdopen(::dup(file.descriptor()), "rb"),
                                                           ::gzclose);
   if (!stream) fail("{}", system_message());

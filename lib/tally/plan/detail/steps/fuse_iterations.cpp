@@ -55,7 +55,7 @@ bool may_share_a_sum(Sweep const& a, Sweep const& b) {
 
 /// Gives a fused sweep the tiling of the plain one over the same space, so that their sums agree
 /// to the bit. Returns whether that can be done, and pays.
-bool inherit_tiling(Plan const& plan, Block const& plain, Sweep& fused) {
+bool inherit_tiling(Plan const& plan, Block const& plain, Sweep& fused, int free_loads) {
   std::optional<Tiling> tiling;
   int loads = most_fused_loads;
   for (int const pass : plain.passes) {
@@ -76,7 +76,7 @@ bool inherit_tiling(Plan const& plan, Block const& plain, Sweep& fused) {
   bool const fits =
       fused.tiling.threads >= std::min(tiling->threads, plan.options.machine.usual.threads);
   fused.tiling = *tiling;
-  return fits && fused.cost() <= most_cost && count_loads(fused) <= loads;
+  return fits && fused.cost() <= most_cost && count_loads(fused) <= loads + free_loads;
 }
 
 double total_bytes(std::span<Pass const> passes) {
@@ -199,6 +199,9 @@ bool try_fusing(Draft& draft, Loop& loop, int iterations, std::set<NodeId> const
                           !(loop.may_reside && plan.options.has(Optimisation::reside_loops)) &&
                           plain.passes.size() == 1 && std::ssize(passes) == iterations &&
                           total_bytes(passes) < 0.7 * iterations * plain_bytes;
+  // Each iteration's frames are read once either way, and on a CPU they take no registers.
+  int const free_loads =
+      plan.options.machine.gpu ? 0 : iterations * static_cast<int>(source.frames.size());
   auto const inherits = [&](Pass& pass) {
     auto& sweep = std::get<Sweep>(pass.work);
     auto const would_reorder = [&](int id) {
@@ -206,7 +209,8 @@ bool try_fusing(Draft& draft, Loop& loop, int iterations, std::set<NodeId> const
       return !idle.contains(plan.passes[id].guard) && !walk_alike(own, sweep) &&
              may_share_a_sum(own, sweep);
     };
-    return std::ranges::none_of(plain.passes, would_reorder) && inherit_tiling(plan, plain, sweep);
+    return std::ranges::none_of(plain.passes, would_reorder) &&
+           inherit_tiling(plan, plain, sweep, free_loads);
   };
   if (!(is_shorter || recomputes) || !std::ranges::all_of(passes, inherits)) {
     plan.buffers.resize(buffers);
