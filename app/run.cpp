@@ -35,8 +35,7 @@ void refuse_stray_copy(ranks::Communicator const& communicator,
   throw InputError(
 #ifdef TALLY_HAS_MPI
       "a launcher has started several copies, but MPI has not joined them: use the mpirun of the "
-      "MPI "
-      "that tally was built with, or srun --mpi=pmix"
+      "MPI that tally was built with, or srun --mpi=pmix"
 #else
       "a launcher has started several copies, but this build has no MPI"
 #endif
@@ -134,16 +133,16 @@ class Execution {
 
   /// `free_bytes` is what the host had before the run took its memory.
   void require_room(Index free_bytes) {
-    auto const [on_disk, in_memory] = run::least_result_sizes(program_);
-    output_.require_room(on_disk);
+    run::ResultSizes const sizes = run::least_result_sizes(program_);
+    output_.require_room(sizes.on_disk);
     Index const left =
         free_bytes - (engine::Device::is_gpu() ? 0 : job_->run().plan().device_bytes());
     communicator_.together([&] {
-      if (!communicator_.is_first() || in_memory <= left) return;
+      if (!communicator_.is_first() || sizes.in_memory <= left) return;
       throw InputError(fmt::format(
           "the results need {} of the host's memory to be written, but {} will be free; save less, "
           "or record in fewer iterations",
-          format_bytes(static_cast<double>(in_memory)),
+          format_bytes(static_cast<double>(sizes.in_memory)),
           format_bytes(static_cast<double>(std::max<Index>(left, 0)))));
     });
   }

@@ -119,7 +119,9 @@ def test_coordinates_choose_frames(tally):
 def test_each_file_as_a_frame_may_have_its_own_times(tally):
     write("a.nc", [0, 1])
     write("b.nc", [2, 3])
-    assert tally.run(ALL.format(", axis=None"))["f"].shape == (2, 2, 3)
+    output = tally.run(ALL.format(", axis=None"))
+    assert output["f"].shape == (2, 2, 3)
+    assert not [name for name in output if name.startswith("time")]
 
 
 def test_subscripts_choose_frames_as_numpy_would(tally):

@@ -150,8 +150,7 @@ class StackFrames final : public Frames {
     Part const& part = *stretch_with(first)->part;
     throw InputError(printable(fmt::format(
         "{}: a frame has netCDF's fill value, {}; give frames() dtype=float64 to read it as NaN, "
-        "or "
-        "raw=True to keep it",
+        "or raw=True to keep it",
         subject_of(part.path, part.dataset), ops::to_string(*description_.encoding.unannounced))));
   }
 

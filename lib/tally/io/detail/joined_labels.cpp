@@ -254,7 +254,7 @@ void JoinedLabels::describe(Description& whole) {
   }
   whole.axes = {share(std::move(frame_axis_))};
   for (std::size_t i = 0; i < axes_.size(); ++i)
-    whole.axes.push_back(share(differs_[i] ? Axis{axes_[i]->name} : std::move(axes_[i])));
+    whole.axes.push_back(differs_[i] ? nullptr : share(std::move(axes_[i])));
   if (!warnings_.contains("units") && !warnings_.contains("name")) whole.quantity = quantity_;
   for (auto const& entry : warnings_) whole.warnings.push_back(entry.second);
 }

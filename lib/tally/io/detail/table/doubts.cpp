@@ -139,8 +139,7 @@ void doubt_comments(Grid const& grid, std::vector<std::string>& warnings) {
     if (!is_row) continue;
     std::string const message = fmt::format(
         "line {}: {} may be a comment or a row; pass comments=None to read it, or comments=\"#\" "
-        "to "
-        "leave it out",
+        "to leave it out",
         comment.line, excerpt('#' + std::string(comment.text)));
     if (is_whole_number(cells[0].text)) fail("{}", message);
     return warnings.push_back(message);
