@@ -1,5 +1,6 @@
 """The files that some jobs read: matrices, detector stacks, a climate run and long decks."""
 
+import os
 import shutil
 import zlib
 from pathlib import Path
@@ -92,3 +93,4 @@ def write_files(job: Job, decks: Path) -> None:
             write_stack(path, frames, task.shape[1], path.name.startswith("deflate"))
     elif shutil.which("cdo"):
         write_climate(path, *task.shape)
+    os.sync()  # Or the kernel writes them out on the cores of whichever program runs first.
