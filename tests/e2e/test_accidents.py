@@ -115,6 +115,7 @@ def test_an_overwritten_stream_fails_the_run(tally, name):
 @pytest.mark.parametrize("width", [1, 1 << 20])
 def test_a_full_disk_sends_the_results_elsewhere(faulty, width):
     """The wide record is in the output's temporary file by then."""
+    faulty.environment["LSAN_OPTIONS"] = "detect_leaks=0"  # HDF5 leaks where a write fails.
     (disk := faulty.folder / "disk").mkdir()
     deck = f"""
         for i in range(10**12):
