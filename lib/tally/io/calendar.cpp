@@ -5,6 +5,7 @@
 #include <tally/io/detail/errors.hpp>
 #include <tally/io/detail/reader.hpp>
 #include <tally/io/detail/text.hpp>
+#include <tally/ops/functions.hpp>
 
 #include <boost/spirit/home/x3.hpp>
 
@@ -19,17 +20,16 @@ constexpr long double second = 1e6L, minute = 60 * second, hour = 60 * minute, d
 /// 15 October 1582, in days from the start of the Gregorian year 1.
 constexpr Index reform_day = 577735;
 
-Index floor_divide(Index a, Index b) { return a / b - (a % b < 0 ? 1 : 0); }
-
 /// Not of the mixed calendar.
 Index first_day_of(Index year, Calendar calendar) {
-  Index const past = year - 1, julian = 365 * past + floor_divide(past, 4);
+  Index const past = year - 1, julian = 365 * past + ops::floor_divide<Index>(past, 4);
   switch (calendar) {
     case Calendar::julian: return julian - 2;
     case Calendar::no_leap: return 365 * past;
     case Calendar::all_leap: return 366 * past;
     case Calendar::days_360: return 360 * past;
-    default: return julian - floor_divide(past, 100) + floor_divide(past, 400);
+    default:
+      return julian - ops::floor_divide<Index>(past, 100) + ops::floor_divide<Index>(past, 400);
   }
 }
 
