@@ -9,6 +9,9 @@
 #include <fmt/core.h>
 #include <CLI/CLI.hpp>
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <cmath>
 #include <iostream>
 #include <optional>
@@ -251,9 +254,18 @@ std::optional<int> parse(int count, char** words, Arguments& arguments) {
   return 2;
 }
 
+/// A file would get the number of a closed stream, and with it every message. Standard output is
+/// opened so that writes still fail.
+void occupy_closed_streams() {
+  for (int const stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO})
+    if (::fcntl(stream, F_GETFD) < 0)
+      ::open("/dev/null", stream == STDERR_FILENO ? O_WRONLY : O_RDONLY);
+}
+
 }  // namespace
 
 int dispatch(int count, char** words, std::function<int(Arguments const&)> const& command) {
+  occupy_closed_streams();
   try {
     io::take_charge_of_hdf5();
     Arguments arguments;

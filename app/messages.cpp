@@ -49,8 +49,8 @@ void warn_of_differences(graph::Program const& program) {
 
 void warn_of_irreproducible_lines(graph::Program const& program) {
   for (auto const& [line, function] : plan::irreproducible_lines(program)) {
-    fmt::print(stderr, "{}:{}: warning: the last bits of {} may differ between machines\n",
-               printable(program.path.string()), line, function);
+    print_safely("", fmt::format("{}:{}: warning: the last bits of {} may differ between machines",
+                                 program.path.string(), line, function));
   }
 }
 

@@ -200,6 +200,15 @@ def test_output_that_cannot_be_printed_is_an_error(tally):
         assert "tally: error: cannot write" in process.stderr
 
 
+@pytest.mark.parametrize(("closing", "status"), [(">&-", 1), ("2>&-", 0), ("<&- >&- 2>&-", 1)])
+def test_no_message_goes_into_the_output_if_a_stream_is_closed(tally, closing, status):
+    deck = tally.deck("for i in range(2):\n    record(x=sqrt(-arange(3.0)))")
+    words = ["sh", "-c", f'exec "$@" {closing}', "sh", tally.program, "run", deck]
+    process = subprocess.run(words, cwd=tally.folder, capture_output=True, check=False)
+    assert process.returncode == status
+    assert_array_equal(Output(tally.folder / "deck.h5", process)["x"], [[0, np.nan, np.nan]] * 2)
+
+
 @pytest.mark.parametrize(
     "variables",
     [

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.image import imread
 from numpy.testing import assert_allclose, assert_array_equal
 from tally_plot import Axis, InputError, warn_once
-from tally_plot.command import split_words
+from tally_plot.command import plot, split_words
 from tally_plot.dates import DAY, as_dates, date_ticks
 from tally_plot.drawing import PANEL_INCHES, label_axis, make_figure
 from test_reports import AWKWARD, DECK, printed, run
@@ -276,3 +276,16 @@ def test_results_as_coordinates_with_units_and_long_names(draw, tmp_path):
     assert (heat.get_xlabel(), heat.get_ylabel()) == ("time_1", "depth (m)")
     assert heat.collections[0].colorbar.ax.get_ylabel() == "K"
     assert ticks(draw("a.h5 heat", "time")["heat"]) == "2000|2002|2004"
+
+
+def test_a_picture_that_cannot_be_written_leaves_the_earlier_one(tally, monkeypatch):
+    def save_half(_, path, **__):
+        path.write_text("half")
+        raise OSError
+
+    output, picture = tally.run("save(x=arange(3))"), tally.folder / "x.png"
+    picture.write_text("earlier")
+    monkeypatch.setattr(Figure, "savefig", save_half)
+    with pytest.raises(OSError):
+        plot([str(output.path)], None, picture)
+    assert picture.read_text() == "earlier"

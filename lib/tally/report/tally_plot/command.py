@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import signal
 import sys
+import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -35,7 +36,12 @@ def plot(words: Sequence[str], against: str | None, picture: Path) -> None:
     runs, names = split_words(words)
     if picture.exists() and any(picture.samefile(run.path) for run in runs):
         raise InputError(f"cannot write {picture}: it is one of the outputs to plot")
-    make_figure(runs, names, against).savefig(picture, bbox_inches="tight")
+    # An earlier picture stays until the new one is whole.
+    target = picture.resolve()
+    with tempfile.TemporaryDirectory(prefix=".tally-", dir=target.parent) as folder:
+        draft = Path(folder, picture.name)
+        make_figure(runs, names, against).savefig(draft, bbox_inches="tight")
+        draft.replace(target)
 
 
 def main() -> int:
