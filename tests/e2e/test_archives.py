@@ -147,6 +147,10 @@ def test_fields_array_types_and_constant_records(tally):
         file.create_group("mass").attrs.update(value=2.5, shape=np.uint64([4]))
         empty = file.create_dataset("none", data=np.uint64([0, 3]))
         empty.attrs.update(MATLAB_empty=np.uint8(1), MATLAB_class=np.bytes_("double"))
+        file.create_dataset("scaled", data=[1, 2]).attrs["scale_factor"] = [0.5, 2]
+        file.create_dataset("when", data=[1, 2]).attrs["MATLAB_object_decode"] = 3
+    assert "several values" in tally.fail('save(x=load("in.h5", "scaled"))')
+    assert "MATLAB object" in tally.fail('save(x=load("in.h5", "when"))')
     expected = {"events/e": [2.5, 3.5], "events/at/x": [3, 6], "events/at/y": [[4, 5], [7, 8]]}
     expected |= {"rows": rows, "mass": [2.5] * 4, "none": np.zeros((3, 0))}
     arrays, _ = load_all(tally, "in.h5", expected)
@@ -258,6 +262,11 @@ def test_the_arguments_for_a_table(tally):
     assert_array_equal(output["c"], [[2, 2], [4, 4]])
     assert output.stderr.count("warning") == 2
     assert "deck.tally:2:12: warning: " in output.stderr
+    with gzip.open("in.csv.gz", "wt") as file:
+        file.write("Oslo\nt,salt\ns,1\n0,35\n1,36\n")
+    deck = 'save(x=load("in.csv.gz", "salt", skiprows={}))'
+    assert "skiprows=list(range(1)) + [2]" in tally.run(deck.format(1)).stderr
+    assert_array_equal(tally.run(deck.format("list(range(1)) + [2]"))["x"], [35, 36])
     np.save("in.npy", [1])
     assert "not a text table" in tally.fail('save(x=load("in.npy", skiprows=1))')
 

@@ -90,9 +90,63 @@ def test_other_coordinates_and_types_are_compared_too(tally):
     assert "time runs backwards" in output.stderr
     write("b.nc", [0], axes={"lat": LATITUDES[::-1]})
     assert (
-        "'lat' runs one way"
+        "it runs the other way"
         in tally.run('save(x=load("a.nc", "tas") - load("b.nc", "tas"))').stderr
     )
+
+
+def test_inputs_that_meet_are_compared(tally):
+    deck = 'for f, g in zip(frames("a.nc", "tas"), frames("b.nc", "tas")):\n    record(d=f - g)'
+    write("a.nc", [0, 1], axes={"lon": [0, 180]})
+    write("b.nc", [12, 36], "hours since 2000-01-01", axes={"lon": [45, 225]})
+    assert tally.run(deck).stderr == ""
+    write("b.nc", [0, 1], "days since 2001-01-01", axes={"lon": [-180, 0]})
+    warnings = tally.run(deck).stderr
+    assert "it has 0 and 366 at index 0" in warnings
+    assert "it has 0 and -180 at index 0" in warnings
+
+
+def test_tables_and_names_that_may_not_join(tally, tmp_path):
+    deck = 'for row in frames("*.csv"):\n    record(row=row)'
+    (tmp_path / "jan.csv").write_text("a,b\n1,2\n")
+    (tmp_path / "feb.csv").write_text("A,B\n3,4\n")
+    assert "do not set their order" in tally.run(deck).stderr
+    (tmp_path / "feb.csv").write_text("b,a\n4,3\n")
+    assert "its columns are a, b, against b, a" in tally.fail(deck)
+
+
+def test_an_auxiliary_time_dates_the_frames(tally):
+    for name, minutes in ("a.nc", [0, 60]), ("b.nc", [60, 120]):
+        times = {"XTIME": ("Time", minutes, {"units": "minutes since 2000-01-01"})}
+        xarray.Dataset({"tas": (("Time", "x"), np.ones((2, 3)))}, times).to_netcdf(name)
+    output = tally.run('save(hour=frames("*.nc", "tas").hour)')
+    assert_array_equal(output["hour"], [0, 1, 1, 2])
+    assert "XTIME repeats" in output.stderr
+
+
+def test_masks_of_coordinates_have_known_lengths(tally, engine):
+    data = np.arange(18.0).reshape(6, 3)
+    write("a.nc", np.arange(6) * 180, calendar="360_day", data=data)
+    start = 'tas = frames("a.nc", "tas")\nwinter, far = tas.month == 1, tas.lat != 0\n'
+    output = tally.run(
+        start
+        + "for f, year in zip(tas[where(winter)[0]], tas.year[winter]):\n"
+        + "    record(year=year, far=f[far], n=bincount(int64(f % 3)[far], length=3))\n"
+        + "save(north=f[tas.lat >= 0], years=bincount(tas.year - 2000, length=len(unique(tas.year))))",
+        engine,
+    )
+    assert_array_equal(output["year"], [2000, 2001, 2002])
+    assert_array_equal(output["far"], data[::2, ::2])
+    assert_array_equal(output["n"], [[1, 0, 1]] * 3)
+    assert_array_equal(output["north"], data[4, 1:])
+    assert_array_equal(output["years"], [2, 2, 2])
+    with xarray.open_dataset(output.path, decode_times=False) as results:
+        assert_array_equal(results[results["far"].dims[1]], [-30, 30])
+        assert_array_equal(results[results["north"].dims[0]], [0, 30])
+    pairs = start + "for f, year in zip(tas, tas.year[{}]):\n    record(year=year)"
+    assert "not 6 and 3" in tally.fail(pairs.format("winter"))
+    assert "needs equal lengths" in tally.fail(pairs.format("uniform(6) > 2"), status=1)
+    assert len(tally.run(pairs.format("uniform(6) < 2"))["year"]) == 6
 
 
 def test_coordinates_choose_frames(tally):
@@ -191,15 +245,18 @@ def test_only_what_is_chosen_is_read(tally):
     assert_array_equal(output["g"], data[3::6, 2:])
 
 
+@pytest.mark.filterwarnings("ignore:.*not supported by CF")
 def test_dates_are_those_of_cftime(tally):
     cftime = pytest.importorskip("cftime")
     calendars = "standard proleptic_gregorian julian noleap all_leap 360_day".split()
     scales = [(name, "days since 1850-1-1 12:00") for name in calendars]
     scales += [("standard", "hours since 1-1-1 00:00:0.0"), ("360_day", "months since 1960-01-01")]
+    scales += [(name, "days since -4713-01-01 12:00") for name in calendars[:3]]
     fields = ["year", "month", "day", "hour", "minute", "second", "dayofyear", "days_in_month"]
     deck, expected = "", []
     for k, (calendar, since) in enumerate(scales):
         reach = {"d": (-2e5, 1e5), "h": (1.4e7, 1.8e7), "m": (-99, 999)}[since[0]]
+        reach = (0, 25e5) if "-4713" in since else reach
         times = np.unique(np.random.default_rng(k).uniform(*reach, 400).round() + 1 / 64)
         write(f"{k}.nc", times, since, calendar)
         deck += f'x = frames("{k}.nc", "tas")\nsave(x{k}=stack([x.{", x.".join(fields)}], 1))\n'
@@ -208,6 +265,15 @@ def test_dates_are_those_of_cftime(tally):
     output = tally.run(deck)
     for k, scale in enumerate(scales):
         assert_array_equal(output[f"x{k}"], expected[k], err_msg=str(scale))
+
+
+def test_an_origin_is_a_date_or_is_refused(tally):
+    deck = 'x = frames("a.nc", "tas")\nsave(x=stack([x.year, x.month, x.day, x.hour, x.minute], 1))'
+    write("a.nc", [0], "days since 19700203T0430Z")
+    assert_array_equal(tally.run(deck)["x"], [[1970, 2, 3, 4, 30]])
+    for origin in "01-01-1970", "2001-02-30", "197001":
+        write("a.nc", [0], f"days since {origin}")
+        assert "which is not a date" in tally.fail(deck)
 
 
 def test_a_monthly_climatology(tally, engine):

@@ -29,4 +29,5 @@ void tally::fuzz::try_input(std::string_view bytes) {
   io::detail::sort_naturally(lines);
   io::detail::sort_naturally(reversed);
   require(lines == reversed, "names have one order");
+  require(!io::detail::differ_in_unsortable_dates({lines[0], lines[0]}), "a name has one date");
 }

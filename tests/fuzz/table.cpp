@@ -14,6 +14,7 @@ void tally::fuzz::try_input(std::string_view bytes) {
   if (choice % 13 < 5) given.layout.skips_empty_rows = false;
   if (choice % 17 < 4) given.layout.delimiter = ", ;\t"[choice % 17];
   if (choice % 19 < 2) given.layout.decimal_mark = ".,"[choice % 19];
+  if (choice % 23 < 4) given.layout.omitted_lines = {choice % 23};
   read_every_way(given);
   accepts([&] {
     io::Listing const listing = io::list_file(path);

@@ -47,7 +47,9 @@ TEST_F(Doubt, IsRefusedWithTheArgumentThatSettlesIt) {
        {"v"},
        {.footer_lines = 2},
        {1, 3, 5}},
-      {"d,p\nJan,mm\nFeb,2\n", "skiprows=2", {1}, {.skipped_lines = 2, .header = -1}, {2}},
+      {"d,p\nJan,mm\nFeb,2\n", "skiprows=[1]", {"p"}, {.omitted_lines = {1}}, {2}},
+      {"d,t,s\nUTC,K,1\n2020-01-01,7,35\n", "skiprows=[1]", {"s"}, {.omitted_lines = {1}}, {35}},
+      {"#\nid\tq\n5s\t14n\nA\t3\nB\t4\n", "skiprows=[2]", {"q"}, {.omitted_lines = {2}}, {3, 4}},
       {"1,234\t2\n", "decimal=", {}, {.decimal_mark = ','}, {1.234, 2}},
       {"1,234\t2\n", "decimal=", {}, {.decimal_mark = '.'}, {1234, 2}},
       {"299,85\n300,07\n", "delimiter=", {}, {.delimiter = ','}, {299, 85, 300, 7}},
@@ -73,6 +75,11 @@ TEST_F(Doubt, DrawsAWarningWhereTheUsualReadingIsLikelier) {
       {"Exposure,0.5\nGain,2\n400,1.5\n401,1.7\n", "skiprows=2"},
       {"y,v\n1,1\n2,3\n,4\n", "skipfooter=1"},
       {"who,v\nTotal,4\nAnn,1\nBob,3\n", "line 2: 'Total,4' looks like a summary"},
+      {"land,a,b\nAruba,..,..\nPeru,1,2\n", "na_values='..'"},
+      {"a,b\n-,-\n1,2\n", "na_values='-'"},
+      {"t,salt\ns,1\n0,35\n1,36\n", "skiprows=[1]"},
+      {"# t a b\n0 1 2\n# t b a\n1 2 1\n", "line 3: it names the columns in another order"},
+      {"what,v\nsalt,1\n% fat,2\n", "comments=None"},
       {"1700000000000000001\n", "dtype=int64"}};
   for (auto const& [text, warning] : cases)
     EXPECT_THAT(open_source(table(text, {-1}))->description().warnings,
@@ -94,6 +101,15 @@ TEST_F(Doubt, AboutAMissingValueIsSettledByNamingIt) {
   EXPECT_THAT(refusal([&] { load(table(text, {"rain"})); }), HasSubstr("na_values='T'"));
   EXPECT_THAT(calmly(table(text, {"rain", "wet"}, {.missing_marks = {"T", "-9999"}})),
               ElementsAre(2.5, 1, IsNan(), 0, IsNan(), IsNan()));
+}
+
+TEST_F(Doubt, AboutFirstRowsThatAreAllMissingIsSettledLikewise) {
+  char const* const text = "day,t,p\n2020-01-01,M,M\n2020-01-02,M,T\n2020-01-03,3,4\n";
+  EXPECT_THAT(refusal([&] { load(table(text, {"t"})); }), HasSubstr("na_values='M'"));
+  EXPECT_THAT(calmly(table(text, {"t"}, {.missing_marks = {"M", "T"}})),
+              ElementsAre(IsNan(), IsNan(), 3));
+  EXPECT_THAT(calmly(table("None -nan(ind)\n-1.#IND00 2\n3 4\n")),
+              ElementsAre(IsNan(), IsNan(), IsNan(), 2, 3, 4));
 }
 
 TEST_F(Doubt, AboutFlagsIsSettledByNumberingTheColumns) {

@@ -15,6 +15,8 @@ TEST(NaturalOrder, ReadsDecimalsAndCounters) {
       {"dt=5e-06", "dt=1e-05", "dt=0.0001", "dt=1e+02"},
       {"run-2", "run-10"},
       {"z-1.0", "z-0.5", "z0.0"},
+      {"lag-2", "lag-1", "lag0", "lag1"},
+      {"T-10", "T-5", "T+0", "T+5"},
       {"s_0p25", "s_0p5"},
       {"r1i1p2", "r1i1p11"},
       {"2001.9.nc", "2001.10.nc", "2001.11.nc", "2002.1.nc"},
@@ -27,6 +29,13 @@ TEST(NaturalOrder, ReadsDecimalsAndCounters) {
   }
   std::vector<std::string> either{"a1.9", "a1.11"};
   EXPECT_FALSE(detail::sort_naturally(either));
+}
+
+TEST(NaturalOrder, DoubtsDatesThatDoNotSort) {
+  EXPECT_TRUE(detail::differ_in_unsortable_dates({"t_Feb.npy", "t_Jan.npy"}));
+  EXPECT_TRUE(detail::differ_in_unsortable_dates({"01-02-2020.npy", "31-01-2020.npy"}));
+  EXPECT_FALSE(detail::differ_in_unsortable_dates({"may/2020-01-31.npy", "may/2020-02-01.npy"}));
+  EXPECT_FALSE(detail::differ_in_unsortable_dates({"market.npy", "novel.npy"}));
 }
 
 TEST(Units, AreTheSameHoweverTheyAreSpelled) {

@@ -7,6 +7,7 @@ tally_add_layer(
   io
   SOURCES array.cpp
           calendar.cpp
+          coordinates.cpp
           destination.cpp
           draft.cpp
           fingerprint.cpp

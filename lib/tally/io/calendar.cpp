@@ -79,7 +79,13 @@ long double unit_named(std::string_view name, Calendar calendar) {
   fail("it counts in {}, which has no one length in its calendar", excerpt(name));
 }
 
-/// `1850-1-1`, `1970-01-01T00:00:00Z`, `1992-10-8 15:15:42.5 -6:00`, in lower case.
+/// In these, as in history, the year before 1 is -1.
+bool lacks_year_zero(Calendar calendar) {
+  return calendar == Calendar::mixed || calendar == Calendar::julian;
+}
+
+/// `1850-1-1`, `1970-01-01T00:00:00Z`, `1992-10-8 15:15:42.5 -6:00`, `19700101T0600`, in lower
+/// case.
 long double origin_of(std::string_view text, Calendar calendar) {
   namespace x3 = boost::spirit::x3;
   Index year = 0, month = 1, day_of_month = 1;
@@ -90,17 +96,27 @@ long double origin_of(std::string_view text, Calendar calendar) {
   };
   x3::uint_parser<unsigned, 10, 1, 2> const two;
   auto const blanks = *x3::lit(' ');
-  auto const date = x3::int_parser<int, 10, 1, 5>()[into(year)] >>
-                    -('-' >> two[into(month)] >> -('-' >> two[into(day_of_month)]));
-  auto const clock = two[add(time, hour)] >>
-                     -(':' >> two[add(time, minute)] >> -(':' >> x3::double_[add(time, second)]));
+  auto const dashed = x3::int_parser<int, 10, 1, 5>()[into(year)] >>
+                      -('-' >> two[into(month)] >> -('-' >> two[into(day_of_month)]));
+  auto const packed = &x3::repeat(8)[x3::char_('0', '9')] >>
+                      x3::uint_parser<unsigned, 10, 4, 4>()[into(year)] >> two[into(month)] >>
+                      two[into(day_of_month)];
+  auto const date = (packed | dashed) >> !x3::char_('0', '9');
+  auto const colon = -x3::lit(':');
+  auto const clock =
+      two[add(time, hour)] >> -(colon >> two[add(time, minute)] >>
+                                -(colon >> &x3::char_('0', '9') >> x3::double_[add(time, second)]));
   auto const shift = -(x3::lit('+') | x3::lit('-')[([&](auto&) { sign = -1; })]) >>
-                     two[add(zone, hour)] >> -(-x3::lit(':') >> two[add(zone, minute)]);
+                     two[add(zone, hour)] >> -(colon >> two[add(zone, minute)]);
   auto const all = date >> -(+x3::char_(" t_") >> clock) >> blanks >>
                    -(x3::lit('z') | "utc" | "gmt") >> blanks >> -shift >> x3::eoi;
-  if (!x3::parse(text.begin(), text.end(), all) || month < 1 || month > 12 || day_of_month < 1 ||
-      day_of_month > 31)
-    fail("it counts from {}, which is not a date", excerpt(text));
+  bool const is_whole = x3::parse(text.begin(), text.end(), all);
+  if (year < 0 && lacks_year_zero(calendar)) ++year;
+  Calendar const own = calendar == Calendar::mixed && year <= 1582 ? Calendar::julian : calendar;
+  if (!is_whole || month < 1 || month > 12 || day_of_month < 1 ||
+      day_of_month > length_of(year, month, own) || time > day)
+    fail("it counts from {}, which is not a date such as 2000-01-31 in its calendar",
+         excerpt(text));
   return static_cast<long double>(day_number(year, month, day_of_month, calendar)) * day + time -
          sign * zone;
 }
@@ -130,7 +146,7 @@ Date TimeScale::date_of(long double time) const {
   while (first_day_of(year + 1, own) <= number) ++year;
   Index month = 1, days = number - first_day_of(year, own);
   for (; days >= length_of(year, month, own); ++month) days -= length_of(year, month, own);
-  return {year,
+  return {year <= 0 && lacks_year_zero(calendar) ? year - 1 : year,
           month,
           days + 1,
           seconds / 3600,

@@ -8,6 +8,7 @@
 
 #include <filesystem>
 #include <memory>
+#include <set>
 #include <stop_token>
 #include <variant>
 
@@ -94,6 +95,7 @@ struct TableLayout {
   std::optional<std::string> comment_mark;  ///< Empty if there are no comments.
   std::optional<bool> skips_empty_rows;
   std::vector<std::string> missing_marks;  ///< Beside the usual ones.
+  std::set<Index> omitted_lines;           ///< Anywhere in the file, by number from 0.
 
   auto operator<=>(TableLayout const&) const = default;  // NOLINT(modernize-use-nullptr)
 };

@@ -107,8 +107,10 @@ void Provenance::require_same(io::Results const& earlier, bool reproducible) {
   std::vector<std::string> const inputs =
       lines_of(io::text_of(earlier.checkpoint->attributes, "inputs"));
   if (inputs.size() != files_.size()) {
-    throw InputError(fmt::format("the number of input files has changed from {} to {}",
-                                 inputs.size(), files_.size()));
+    throw InputError(fmt::format("the number of input files has changed from {} to {}, so {}",
+                                 inputs.size(), files_.size(),
+                                 inputs.size() > files_.size() ? "bring back those that are missing"
+                                                               : "move the new ones away"));
   }
   std::vector<std::string> const now = fingerprints();
   for (std::size_t k = 0; k < files_.size(); ++k) {

@@ -2,6 +2,7 @@
 
 #include <tally/deck/limits.hpp>
 #include <tally/graph/detail/expressions/arithmetic.hpp>
+#include <tally/graph/detail/folding.hpp>
 #include <tally/graph/detail/objects/memory.hpp>
 
 namespace tally::graph::detail {
@@ -71,6 +72,10 @@ Array Context::settle(Array const& scalar, bool may_be_assumed) {
   known.id = graph.constant(*value, false);
   known.beyond = no_node;
   return known;
+}
+
+std::optional<std::vector<ops::Scalar>> Context::foresee(Array const& x) const {
+  return is_deck ? fold_array(program, x.id) : std::nullopt;
 }
 
 void Context::truncate_checks(std::size_t count) {

@@ -109,6 +109,7 @@ class Context {
   std::map<io::Request, Array> loaded;
   std::map<io::Request, int> matrices;
   std::map<std::pair<Label, std::string>, Array> coordinates;
+  std::map<NodeId, Array> chosen_places;  ///< Where each mask that was foreseen is true.
   io::OpenTables tables;
   std::set<std::string> warned_of;  ///< What files have had to say.
   /// The units and names that files and `label` give to nodes: see quantities.hpp. A count has
@@ -170,6 +171,9 @@ class Context {
   /// A scalar as a constant, if it follows from constants and, where they `may_be_assumed`,
   /// `reals`.
   Array settle(Array const& scalar, bool may_be_assumed = true);
+  /// The elements of an array that a deck derives from constants, coordinates and loaded arrays.
+  /// It reads files, so it is for what cannot be left to the run.
+  std::optional<std::vector<ops::Scalar>> foresee(Array const& x) const;
   /// Keeps only the first `count` checks.
   void truncate_checks(std::size_t count);
 

@@ -228,13 +228,12 @@ Array to_index(Value const& value, std::string_view what) {
 
 ops::Scalar to_constant(Value const& value, std::string_view what) {
   Array const scalar = to_scalar(value, what);
-  auto const constant = scalar.context->settle(cast(scalar, scalar.type())).constant();
-  if (!constant) {
-    throw NotStatic(fmt::format(
-        "{} must be known before the run: it may depend only on numbers, parameters and shapes",
-        what));
-  }
-  return *constant;
+  Array const own = cast(scalar, scalar.type());
+  if (auto const constant = scalar.context->settle(own).constant()) return *constant;
+  if (auto const elements = scalar.context->foresee(own)) return elements->front();
+  throw NotStatic(fmt::format(
+      "{} must be known before the run: it may depend only on numbers, parameters and shapes",
+      what));
 }
 
 Index to_integer(Value const& value, std::string_view what) {

@@ -112,6 +112,8 @@ class Conventions {
            excerpt(metadata_.texts[name]));
     }
     if (found->values.empty()) return {};
+    if (std::ranges::adjacent_find(found->values, std::not_equal_to()) != found->values.end())
+      fail("its attribute {} has several values; pass raw=True to read the values as stored", name);
     return static_cast<double>(found->values[0]);
   }
 

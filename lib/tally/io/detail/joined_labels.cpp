@@ -1,6 +1,7 @@
 #include <tally/io/detail/joined_labels.hpp>
 
 #include <tally/io/calendar.hpp>
+#include <tally/io/coordinates.hpp>
 #include <tally/io/detail/conventions.hpp>
 #include <tally/io/detail/errors.hpp>
 #include <tally/io/detail/text.hpp>
@@ -10,55 +11,6 @@
 
 namespace tally::io::detail {
 namespace {
-
-/// The coordinate of `axis` in the units of `model`. Throws InputError if they cannot be converted.
-std::vector<long double> converted(Axis const& axis, Axis const& model) {
-  std::vector<long double> values = values_of<long double>(*axis.coordinate);
-  std::string const own = text_of(axis.attributes, "units"),
-                    other = text_of(model.attributes, "units");
-  std::string const calendar = text_of(axis.attributes, "calendar");
-  if (own == other && calendar == text_of(model.attributes, "calendar")) return values;
-  std::optional<TimeScale> from, to;
-  try {
-    from.emplace(axis.attributes), to.emplace(model.attributes);
-  } catch (InputError const&) {
-    if (are_same_units(own, other)) return values;
-    fail("its axis '{}' is in {}, against {}", axis.name, excerpt(own), excerpt(other));
-  }
-  // The two agree from 1582 on, and xarray writes the second where others write the first.
-  auto const is_modern = [](Calendar kind) {
-    return kind == Calendar::mixed || kind == Calendar::gregorian;
-  };
-  if (from->calendar != to->calendar && !(is_modern(from->calendar) && is_modern(to->calendar))) {
-    fail("its axis '{}' has the calendar {}, against {}", axis.name, excerpt(calendar),
-         excerpt(text_of(model.attributes, "calendar")));
-  }
-  for (long double& value : values) value = to->convert(value, *from);
-  return values;
-}
-
-/// Programs round one grid differently, so a small part of a cell is no difference.
-void require_same_coordinate(Axis const& axis, Axis const& model) {
-  auto const expected = values_of<long double>(*model.coordinate);
-  // One of them may have lost its units on the way.
-  bool const has_units = axis.attributes.contains("units") && model.attributes.contains("units");
-  auto const found = has_units ? converted(axis, model) : values_of<long double>(*axis.coordinate);
-  std::string const way = lower_case(text_of(axis.attributes, "positive")),
-                    other = lower_case(text_of(model.attributes, "positive"));
-  if (way != other && !way.empty() && !other.empty())
-    fail("its axis '{}' points {}, against {}", axis.name, way, other);
-  if (found.size() != expected.size()) fail("its axis '{}' has another length", axis.name);
-  for (std::size_t i = 0; i < found.size(); ++i) {
-    std::size_t const neighbour = i > 0 ? i - 1 : std::min<std::size_t>(1, found.size() - 1);
-    long double const cell = std::abs(expected[i] - expected[neighbour]);
-    long double const rounding = 1e-6L * std::abs(expected[i]);
-    long double const tolerance =
-        cell > 0 ? std::clamp(rounding, cell / 1000, cell / 10) : rounding;
-    if (!(std::abs(found[i] - expected[i]) > tolerance)) continue;
-    fail("its axis '{}' has {} at index {}, against {}", axis.name, static_cast<double>(found[i]),
-         i, static_cast<double>(expected[i]));
-  }
-}
 
 /// In `storage` if that holds them all, and otherwise as float64.
 Array array_of(std::vector<long double> const& values, Storage storage) {
@@ -93,16 +45,19 @@ void JoinedLabels::add(Request const& request, Container const& file, Reader con
     own.erase(own.begin() + *frame_axis);
   }
   subjects_.push_back(subject_of(request.path, request.dataset));
-  auto const instant = compare_auxiliaries(request, file, reader, along);
+  auto const time = compare_auxiliaries(request, file, reader, along);
+  if (along && !along->coordinate && time && time->coordinate->shape[0] == shape[*frame_axis])
+    along = time;
   if (!frame_axis) {
     auto const is_instant = [](auto const& axis) {
       return axis && is_time(*axis) && axis->coordinate && axis->coordinate->shape[0] == 1;
     };
     auto const found = std::ranges::find_if(own, is_instant);
-    along = found != own.end() ? *found : instant;
+    along = found != own.end() ? *found : time;
   }
   if (subjects_.size() == 1) {
     quantity_ = reader.description.quantity;
+    column_names_ = reader.metadata.column_names;
     axes_ = own;
     differs_.resize(own.size());
     frame_axis_ = along;
@@ -113,6 +68,7 @@ void JoinedLabels::add(Request const& request, Container const& file, Reader con
       refuse(
           fmt::format("its frames run along '{}', against '{}'", along->name, frame_axis_->name));
     compare_quantities(reader.description.quantity);
+    compare_columns(reader.metadata.column_names);
     compare_axes(own, !frame_axis);
     // Bounds have no units but their coordinate's.
     std::string const name = request.dataset.value_or("");
@@ -129,7 +85,7 @@ std::optional<Axis> JoinedLabels::compare_auxiliaries(Request request, Container
   std::string const names = text_of(reader.metadata.texts, "coordinates");
   std::filesystem::path const group =
       std::filesystem::path(request.dataset.value_or("")).parent_path();
-  std::optional<Axis> instant;
+  std::optional<Axis> time;
   for (std::string_view rest = names; !trim(rest).empty();) {
     Axis own{std::string(take_word(rest))};
     try {
@@ -137,13 +93,16 @@ std::optional<Axis> JoinedLabels::compare_auxiliaries(Request request, Container
       auto coordinate = file.open(request);
       Shape const shape = coordinate->description.shape;
       auto const first = shape.empty() ? std::nullopt : coordinate->axis(0);
-      if (element_count(shape) == 0 || (first && along && first->name == along->name)) continue;
+      bool const follows_frames = first && along && first->name == along->name;
+      if (element_count(shape) == 0 || (follows_frames && (shape.size() > 1 || along->coordinate)))
+        continue;
       std::vector<Picks> middle(shape.begin(), shape.end());
       if (shape.size() > 1) middle[0] = Picks(1, shape[0] / 2);
       own = make_axis(own.name, pick(std::move(coordinate), middle, 0));
       own.coordinate->shape = {element_count(own.coordinate->shape)};
-      if (is_time(own) && shape.empty() && (!instant || own.name == "time")) instant = own;
-      if (is_time(own) || (shape.empty() && !along)) continue;
+      if (is_time(own) && (along ? follows_frames : shape.empty()) && (!time || own.name == "time"))
+        time = own;
+      if (is_time(own) || follows_frames || (shape.empty() && !along)) continue;
     } catch (InputError const&) {
       continue;  // Files often name coordinates that they lack, and some are text.
     }
@@ -155,7 +114,7 @@ std::optional<Axis> JoinedLabels::compare_auxiliaries(Request request, Container
                                     subjects_.back(), own.name, subjects_[0]));
     }
   }
-  return instant;
+  return time;
 }
 
 void JoinedLabels::compare_units(std::string const& units, std::string const& expected) {
@@ -175,6 +134,17 @@ void JoinedLabels::compare_quantities(Attributes const& own) {
     warn("name", fmt::format("{}: it is {}, against {} in {}", subjects_.back(), excerpt(name),
                              excerpt(first), subjects_[0]));
   }
+}
+
+void JoinedLabels::compare_columns(std::vector<std::string> const& names) {
+  auto const lacks_header = [](auto const& own) {
+    return std::ranges::count(own, "") == std::ssize(own);
+  };
+  if (names == column_names_ || lacks_header(names) || lacks_header(column_names_)) return;
+  std::string const difference =
+      fmt::format("its columns are {}, against {}", join(names), join(column_names_));
+  if (std::ranges::is_permutation(names, column_names_)) refuse(difference);
+  warn("columns", fmt::format("{}: {} in {}", subjects_.back(), difference, subjects_[0]));
 }
 
 // Where each array is a frame, its own time or level is what tells it from the others.

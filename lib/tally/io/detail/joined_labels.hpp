@@ -20,8 +20,9 @@ class JoinedLabels {
  private:
   void compare_units(std::string const& units, std::string const& expected);
   void compare_quantities(Attributes const& own);
+  void compare_columns(std::vector<std::string> const& names);
   void compare_axes(std::vector<std::optional<Axis>> const& own, bool are_frames);
-  /// Returns the array's own time, if it has one that is a scalar.
+  /// Returns the time among them: a scalar, or a vector that runs `along` the frames.
   std::optional<Axis> compare_auxiliaries(Request request, Container const& file,
                                           Reader const& reader, std::optional<Axis> const& along);
   void append_times(Axis const* own, Index count);
@@ -37,6 +38,7 @@ class JoinedLabels {
   std::vector<bool> differs_;              ///< Whether a coordinate of theirs holds for only some.
   std::map<std::string, Axis> auxiliaries_;  ///< A sample of each that `coordinates` names.
   Attributes quantity_;
+  std::vector<std::string> column_names_;
   std::optional<Axis> frame_axis_;
   std::vector<long double> times_;  ///< Its coordinate, on the first array's scale.
   std::vector<Index> ends_;         ///< Of each array's times.

@@ -4,6 +4,8 @@
 
 #include <tally/io/detail/text.hpp>
 
+#include <boost/spirit/home/x3.hpp>
+
 #include <cmath>
 #include <set>
 #include <tuple>
@@ -30,6 +32,7 @@ struct Token {
 struct Signs {
   std::set<std::string_view> stems;  ///< What comes before a number, from the start of a name.
   std::set<std::size_t> widths;
+  std::optional<std::size_t> sign_place;  ///< Where all the names part, if each has a number there.
   bool has_final_zero = false;  ///< As in `1.10`, where no program would print a fraction so.
   bool has_fraction = false;    ///< As in `0.5`, `1.05` or `1.0`.
 };
@@ -66,10 +69,12 @@ std::vector<Token> tokens_of(std::string_view name, Signs* signs) {
       if (has_digit(end + 2) && name[end] == 'e' && has_any_of(name.substr(end + 1, 1), "+-"))
         end = end_of_digits(end + 2);
       signs->stems.insert(name.substr(0, start));
-      if (start > done && name[start - 1] == '-' &&
+      char const sign = start > done ? name[start - 1] : ' ';
+      bool const is_negative =
+          sign == '-' &&
           (start == 1 || (is_decimal && signs->stems.contains(name.substr(0, start - 1))) ||
-           has_any_of(name.substr(start - 2, 1), "_=-/ ")))
-        --start;
+           has_any_of(name.substr(start - 2, 1), "_=-/ "));
+      if (is_negative || (start - 1 == signs->sign_place && (sign == '-' || sign == '+'))) --start;
     }
     std::string number(name.substr(start, end - start));
     std::ranges::replace(number, 'p', '.');
@@ -78,6 +83,17 @@ std::vector<Token> tokens_of(std::string_view name, Signs* signs) {
     done = end;
   }
   return tokens;
+}
+
+/// `lag-1` is negative beside `lag0` or `lag+1`, though `run-1` is not beside `run-2`.
+std::optional<std::size_t> find_sign_place(std::vector<std::string> const& names) {
+  if (names.empty()) return {};
+  auto const [least, greatest] = std::ranges::minmax(names);
+  std::size_t const place = std::ranges::mismatch(least, greatest).in1 - least.begin();
+  auto const has_number = [&](std::string const& name) {
+    return is_digit(name[name[place] == '-' || name[place] == '+' ? place + 1 : place]);
+  };
+  return std::ranges::all_of(names, has_number) ? std::optional(place) : std::nullopt;
 }
 
 std::vector<std::string> sorted(std::vector<std::string> const& names, Signs* signs) {
@@ -93,12 +109,34 @@ std::vector<std::string> sorted(std::vector<std::string> const& names, Signs* si
 }  // namespace
 
 bool sort_naturally(std::vector<std::string>& names) {
-  Signs signs;
+  Signs signs{.sign_place = find_sign_place(names)};
   for (std::string const& name : names) tokens_of(name, &signs);
   auto const as_reals = sorted(names, &signs), as_counters = sorted(names, nullptr);
   bool const is_uneven = signs.widths.size() > 1;
   names = is_uneven && signs.has_final_zero ? as_counters : as_reals;
   return as_reals == as_counters || !is_uneven || signs.has_final_zero || signs.has_fraction;
+}
+
+bool differ_in_unsortable_dates(std::vector<std::string> const& names) {
+  namespace x3 = boost::spirit::x3;
+  static x3::symbols<> const months = {"jan",  "january", "feb",    "february", "mar",  "march",
+                                       "apr",  "april",   "may",    "jun",      "june", "jul",
+                                       "july", "aug",     "august", "sep",      "sept", "september",
+                                       "oct",  "october", "nov",    "november", "dec",  "december"};
+  auto const digit = x3::char_('0', '9'), letter = x3::char_('a', 'z');
+  auto const part = x3::repeat(1, 2)[digit] >> x3::char_("._-");
+  auto const date =
+      (months >> !letter) | (part >> part >> (x3::lit("19") | "20") >> digit >> digit >> !digit);
+  std::set<std::string> dates;
+  for (std::string const& name : names) {
+    std::string const text = lower_case(name);
+    std::string found;
+    auto const keep = [&](auto& match) { found.append(_attr(match).begin(), _attr(match).end()); };
+    x3::parse(text.begin(), text.end(),
+              *(x3::raw[date][keep] | x3::omit[+letter | +digit | x3::char_]));
+    dates.insert(found);
+  }
+  return dates.size() > 1;
 }
 
 }  // namespace tally::io::detail

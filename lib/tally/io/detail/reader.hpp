@@ -56,6 +56,7 @@ struct Numbers {
 struct Metadata {
   Attributes texts;
   std::map<std::string, Numbers> numbers;
+  std::vector<std::string> column_names;  ///< Of a table; empty ones where it has no header.
   bool is_uint64 = false;
   bool has_default_fill = false;  ///< Whether netCDF's marks the elements that were never written.
   bool is_growing = false;  ///< Whether a writer is adding to it, in a way that readers share.

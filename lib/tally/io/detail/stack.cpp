@@ -1,5 +1,6 @@
 #include <tally/io/detail/stack.hpp>
 
+#include <tally/io/calendar.hpp>
 #include <tally/io/detail/conventions.hpp>
 #include <tally/io/detail/errors.hpp>
 #include <tally/io/detail/joined_labels.hpp>
@@ -157,9 +158,12 @@ Stack::Stack(std::vector<Request> const& requests, std::optional<int> frame_axis
     : axis(frame_axis), request(requests.at(0)) {
   StackBuilder builder(*this);
   auto& warnings = description.warnings;
+  std::vector<std::string> dated;
   for (Request const& pattern : requests) {
-    auto const paths = about(pattern.path.string(), [&] { return match_files(pattern.path); });
-    for (std::string const& path : in_order(paths, warnings)) {
+    auto const paths =
+        in_order(about(pattern.path.string(), [&] { return match_files(pattern.path); }), warnings);
+    if (differ_in_unsortable_dates(paths)) dated = paths;
+    for (std::string const& path : paths) {
       Request own = pattern;
       own.path = path;
       std::string const stamp = stamp_of(path);
@@ -181,6 +185,12 @@ Stack::Stack(std::vector<Request> const& requests, std::optional<int> frame_axis
     }
   }
   builder.finish();
+  // Frames that have times show for themselves whether they are in order.
+  if (auto const& along = description.axes[0];
+      !dated.empty() && !(along && along->coordinate && is_time(*along))) {
+    warnings.push_back(printable("the dates in these names do not set their order, which is " +
+                                 join(dated) + "; to choose it, give frames() a list of files"));
+  }
 }
 
 Part const& Stack::part_with(Index frame) const {

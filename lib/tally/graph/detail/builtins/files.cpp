@@ -3,6 +3,8 @@
 #include <tally/graph/detail/builtins/signatures.hpp>
 #include <tally/graph/detail/expressions/arithmetic.hpp>
 #include <tally/graph/detail/objects/later.hpp>
+#include <tally/io/calendar.hpp>
+#include <tally/io/coordinates.hpp>
 #include <tally/unicode.hpp>
 
 #include <algorithm>
@@ -54,20 +56,37 @@ Index to_count(Value const& value, std::string_view what) {
   return count;
 }
 
-std::vector<io::Column> to_columns(Value const& value, std::string_view what) {
-  std::vector<io::Column> columns;
+/// One name or number, a sequence of them, or a range.
+std::vector<io::Column> to_choices(Value const& value, std::string_view what) {
+  std::vector<io::Column> choices;
   if (auto const* range = value.as<Range>()) {
     Index const stop = to_integer(range->stop, what), limit = 1 << 20;
-    for (Index k = to_integer(range->start, what);
-         (range->step > 0 ? k < stop : k > stop) && std::ssize(columns) < limit;
-         k = ops::add(k, range->step))
-      columns.emplace_back(k);
+    for (Index k = to_integer(range->start, what); range->step > 0 ? k < stop : k > stop;
+         k = ops::add(k, range->step)) {
+      if (std::ssize(choices) == limit) refuse("{} may list {} numbers at most", what, limit);
+      choices.emplace_back(k);
+    }
   } else {
     for (Value const& item : one_or_more(value)) {
       Value const own = settled(item);
-      columns.push_back(own.is<Text>() ? io::Column(own.as<Text>()->text) : to_integer(own, what));
+      choices.push_back(own.is<Text>() ? io::Column(own.as<Text>()->text) : to_integer(own, what));
     }
   }
+  return choices;
+}
+
+std::set<Index> to_lines(Value const& value, std::string_view what) {
+  std::set<Index> lines;
+  for (io::Column const& choice : to_choices(value, what)) {
+    auto const* const line = std::get_if<Index>(&choice);
+    if (line == nullptr || *line < 0) refuse("{} lists lines by their numbers from 0", what);
+    lines.insert(*line);
+  }
+  return lines;
+}
+
+std::vector<io::Column> to_columns(Value const& value, std::string_view what) {
+  std::vector<io::Column> columns = to_choices(value, what);
   if (columns.empty()) refuse("{} names no column", what);
   return columns;
 }
@@ -92,7 +111,10 @@ io::TableLayout layout_of(Call const& call) {
       refuse("'{}' of {}() must be one of the characters {}", name, call.name, printable(allowed));
     return text[0];
   };
-  if (call.has("skiprows")) layout.skipped_lines = call.get("skiprows", to_count);
+  if (call["skiprows"].is<Tuple>() || call["skiprows"].is<Range>())
+    layout.omitted_lines = call.get("skiprows", to_lines);
+  else if (call.has("skiprows"))
+    layout.skipped_lines = call.get("skiprows", to_count);
   if (call.has("skipfooter")) layout.footer_lines = call.get("skipfooter", to_count);
   if (is_false("header"))
     layout.header = io::TableLayout::no_header;
@@ -137,24 +159,26 @@ void warn_of(Context& context, std::vector<std::string> const& messages) {
       warnings.push_back(context.diagnostic(context.place(), "warning", message));
 }
 
-/// Arrays meet by position, whatever their coordinates.
-void warn_of_flips(Context& context, io::Description const& own) {
-  for (Label const& axis : own.axes) {
-    if (own.files.empty() || !axis || !axis->coordinate || axis->coordinate->shape[0] < 2) continue;
-    Index const count = axis->coordinate->shape[0];
-    io::Array const flipped = take_rows(*axis->coordinate, io::Picks(count, count - 1, -1));
-    auto const is_flipped = [&](Label const& other) {
-      return other && other != axis && other->name == axis->name && other->coordinate == flipped;
-    };
-    for (Feed const& feed : context.program.inputs) {
-      io::Description const& other = feed.description();
-      if (other.files.empty() || other.files == own.files ||
-          std::ranges::none_of(other.axes, is_flipped))
-        continue;
-      warn_of(context,
-              {printable(fmt::format("'{}' runs one way in {} and the other in {}, and arrays meet "
-                                     "by position: reverse one with [::-1]",
-                                     axis->name, own.files[0].string(), other.files[0].string()))});
+/// Arrays meet by position, whatever their coordinates. So do the frames of one loop.
+void warn_of_other_coordinates(Context& context, Feed const& feed, bool is_streamed) {
+  io::Description const& own = feed.description();
+  for (int input = 0; input < std::ssize(context.program.inputs); ++input) {
+    io::Description const& other = context.program.inputs[input].description();
+    if (own.files.empty() || other.files.empty() || other.files == own.files) continue;
+    bool const is_zipped = is_streamed && std::ranges::count(context.nest.loop().frames, input) > 0;
+    for (Label const& axis : own.axes) {
+      for (Label const& model : other.axes) {
+        if (!axis || !model || axis == model) continue;
+        bool const are_paired = is_time(*axis) ? is_zipped && axis == own.axes[0] &&
+                                                     model == other.axes[0] && is_time(*model)
+                                               : axis->name == model->name;
+        auto const difference = are_paired ? io::difference_between(*model, *axis) : std::nullopt;
+        if (!difference) continue;
+        warn_of(context,
+                {printable(fmt::format(
+                    "arrays meet by position, but '{}' differs between {} and {}: {}", axis->name,
+                    other.files[0].string(), own.files[0].string(), *difference))});
+      }
     }
   }
 }
@@ -211,7 +235,7 @@ Value lower_frames(Call const& call) {
 Array read_feed(Context& context, Feed feed, std::optional<Type> type, NodeId counter) {
   io::Description const& description = feed.description();
   warn_of(context, description.warnings);
-  warn_of_flips(context, description);
+  warn_of_other_coordinates(context, feed, counter != no_node);
   Index const skipped = counter == no_node ? 0 : 1;
   Shape const shape(description.shape.begin() + skipped, description.shape.end());
   check_rank(shape.size());

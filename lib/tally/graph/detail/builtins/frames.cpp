@@ -5,7 +5,6 @@
 #include <tally/graph/detail/builtins/signatures.hpp>
 #include <tally/graph/detail/expressions/arithmetic.hpp>
 #include <tally/graph/detail/expressions/indexing.hpp>
-#include <tally/graph/detail/folding.hpp>
 #include <tally/io/calendar.hpp>
 
 namespace tally::graph::detail {
@@ -20,11 +19,12 @@ io::Picks picks_for(Context& context, Value const& item, Index extent, std::size
     return io::Picks(span.count, span.start, span.step);
   }
   Array const given = to_array(context, item, "an index of frames");
-  auto const elements = fold_array(context.program, given.id);
+  auto const elements = context.foresee(given);
   if (!elements) {
     throw NotStatic(
         "what is taken of frames must be known before the run, by simple work on numbers and "
-        "coordinates: index each frame in the loop instead");
+        "coordinates: loop over the frames, as in `for frame, year in zip(x, x.year)`, and choose "
+        "inside that loop");
   }
   bool const is_mask = given.type() == Type::boolean;
   if (is_float(given.type()) || given.rank() > 1 || (is_mask && given.shape() != Shape{extent})) {

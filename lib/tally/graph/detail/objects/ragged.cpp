@@ -1,6 +1,7 @@
 #include <tally/graph/detail/objects/ragged.hpp>
 
 #include <tally/graph/detail/builtins/builtins.hpp>
+#include <tally/graph/detail/builtins/files.hpp>
 #include <tally/graph/detail/expressions/arithmetic.hpp>
 
 #include <algorithm>
@@ -47,6 +48,34 @@ Array take(Array const& x, int axis, Array const& indices) {
   return taken;
 }
 
+/// With the elements that exist along an axis, and their labels, if those can be foreseen.
+std::optional<Array> take_foreseen(Ragged const& x, int axis) {
+  Context& context = *x.data.context;
+  Array const mask = mask_along(x, axis);
+  auto const elements = context.foresee(mask);
+  if (!elements) return {};
+  std::vector<Index> places;
+  for (Index k = 0; k < std::ssize(*elements); ++k)
+    if ((*elements)[k].as<bool>()) places.push_back(k);
+  io::Picks const picks(places);
+  Array taken;
+  if (places.empty()) {
+    taken = resized(x.data, axis, 0);
+  } else if (places.back() - places[0] + 1 == picks.size()) {
+    taken = window(x.data, axis, places[0], picks.size());
+  } else {
+    auto const [entry, is_new] = context.chosen_places.try_emplace(mask.id);
+    if (is_new)
+      entry->second = read_feed(context, {"places", io::make_source(io::Array::of(places))}, {});
+    taken = take(x.data, axis, entry->second);
+  }
+  taken.narrow = x.data.narrow;
+  taken.labels = x.data.labels;
+  if (Label const label = x.data.label(axis))
+    taken.labels[axis] = std::make_shared<io::Axis const>(take_rows(*label, picks));
+  return taken;
+}
+
 void require_same_length(Ragged const& a, int axis, Ragged const& b, int other) {
   a.data.context->check(not_equal(length_along(a, axis), length_along(b, other)),
                         "these arrays turn out to differ in length: give them the same, since "
@@ -87,9 +116,19 @@ Value simplified(Ragged x) {
   return is_full ? Value(x.data) : Value(std::move(x));
 }
 
+std::optional<Array> foreseen(Ragged x) {
+  for (int axis = 0; axis < x.data.rank(); ++axis) {
+    auto const taken = x.extents[axis] ? take_foreseen(x, axis) : x.data;
+    if (!taken) return {};
+    x.data = *taken;
+  }
+  return x.data;
+}
+
 Array to_dense(Ragged const& x, std::string_view what) {
   Context& context = *x.data.context;
   if (!x.is_window) {
+    if (auto const dense = foreseen(x)) return *dense;
     throw NotStatic(fmt::format(
         "{} has a length that only the run knows, which this does not take: keep the whole array, "
         "as in where(mask, x, 0)",

@@ -11,7 +11,10 @@ namespace tally::graph::detail {
 Ragged to_ragged(Value const& value);
 /// An Array, if it is full or its lengths are constants.
 Value simplified(Ragged x);
-/// Refuses all but a window, which fails the run if it is not full.
+/// Only the elements that exist, if Context::foresee can tell which.
+std::optional<Array> foreseen(Ragged x);
+/// Refuses all but lengths that can be foreseen, and a window, which fails the run unless it is
+/// full.
 Array to_dense(Ragged const& x, std::string_view what);
 
 /// A plain integer.

@@ -43,6 +43,26 @@ Sequence read_range(Context& context, Range const& range) {
   return sequence;
 }
 
+/// A stream has no way to end early, and a shorter partner is more likely a slip than a wish.
+void require_lengths_of_frames(Context& context, std::vector<Sequence>& parts) {
+  auto const frames =
+      std::ranges::find_if(parts, [](Sequence const& own) { return own.streams && !own.stepped; });
+  if (frames == parts.end()) return;
+  for (Sequence& part : parts) {
+    if (auto const length = std::exchange(part.length, std::nullopt)) {
+      if (auto const known = context.foresee(*length)) {
+        part.count = known->front().as<Index>();
+      } else if (part.count >= frames->count) {
+        part.count = frames->count;
+        context.check(not_equal(*length, context.extent(part.count)),
+                      fmt::format("zip() of {} frames needs equal lengths", part.count));
+      }
+    }
+    if (part.count != frames->count && part.count != endless)
+      refuse("zip() of frames needs equal lengths, not {} and {}", frames->count, part.count);
+  }
+}
+
 Sequence read_zip(Context& context, std::vector<Value> const& items) {
   std::vector<Sequence> parts;
   for (auto item = items.begin(); item != items.end(); ++item) {
@@ -53,6 +73,7 @@ Sequence read_zip(Context& context, std::vector<Value> const& items) {
     if (item == items.begin() + 1 && items[0].is<None>())
       parts.back().count = endless, parts.back().length.reset();
   }
+  require_lengths_of_frames(context, parts);
   Sequence all{.count = parts.empty() ? 0 : endless, .item = [&context, parts](Array const& index) {
                  std::vector<Value> each;
                  each.reserve(parts.size());

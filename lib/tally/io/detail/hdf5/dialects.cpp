@@ -109,6 +109,8 @@ std::optional<Shape> special_shape(hid_t object) {
 std::unique_ptr<Reader> open_array(Handle object, MemberPath const& member) {
   auto const shape = member.empty() ? special_shape(object) : std::nullopt;
   if (shape) check_shape(*shape);
+  if (has_attribute(object, "MATLAB_object_decode"))
+    fail("it is a MATLAB object, such as a table or a datetime; save its numbers as an array");
   if (is_matlab_empty(object))
     return make_reader({matlab_storage(object), shape.value_or(Shape{0})});
   if (is_constant_record(object)) {

@@ -55,11 +55,12 @@ std::optional<double> parse_spelled(std::string_view text, char decimal_mark) {
   return text.empty() || is_letter(text[0]) ? parse_real(plain += text) : std::nullopt;
 }
 
+/// What pandas takes for NaN, and Microsoft's C prints for it. More stars are a rule, or Fortran's
+/// overflow.
 bool is_missing(std::string_view text) {
-  constexpr std::size_t longest = 6;  // A longer run of stars is a rule, or Fortran's overflow.
-  if (text.size() > longest) return false;
-  std::string const word = lower_case(text);
-  return starts_with(word, (lit("na") | "n/a" | "#n/a" | "null" | "<na>" | +lit('*')) >> x3::eoi);
+  auto const word = x3::no_case[lit("na") | "n/a" | "#n/a" | "null" | "<na>"] | "None";
+  auto const printed = -lit('-') >> ("1.#" >> (lit("IND") | "QNAN") >> *lit('0') | "nan(ind)");
+  return starts_with(text, (word | printed | repeat(1, 6)[lit('*')]) >> x3::eoi);
 }
 
 bool is_typo(std::string_view text) {

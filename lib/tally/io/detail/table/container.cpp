@@ -41,10 +41,7 @@ void refuse_doubtful_units(Grid const& grid, Header const& header, std::size_t c
     if (other.line <= header.line || other.is_comment || cell.empty() || cell[0] == '(' ||
         cell[0] == '[')
       continue;
-    fail(
-        "line {}: {} is not a number; if the line holds units, start it with #, or pass "
-        "header=False and skiprows={}",
-        other.line, excerpt(cell), other.line);
+    fail("{}", units_or_missing(grid, other.line, cell));
   }
 }
 
@@ -143,17 +140,19 @@ class TableFile final : public Container {
     auto const name = std::ranges::find_if(wanted, is_name);
     Table& table = name == wanted.end() ? parse(request.layout, {})
                                         : parse_for(request.layout, std::get<std::string>(*name));
+    if (!table.doubts) table.doubts = raise_doubts(table.grid);
     std::vector<std::size_t> columns =
         wanted.empty() ? all_columns(table.grid) : std::vector<std::size_t>();
     for (Column const& column : wanted) columns.push_back(place_of(table.grid, column));
 
-    if (!table.doubts) table.doubts = raise_doubts(table.grid);
     std::vector<std::string> warnings = *table.doubts;
     Array array = table.values.read(columns, request.type && is_integer(*request.type),
                                     !request.columns.empty(), warnings);
     array.shape = shape_of(table.grid, columns.size());
     auto reader = make_reader(std::move(array));
     reader->description.warnings = std::move(warnings);
+    for (std::size_t const column : columns)
+      reader->metadata.column_names.push_back(lower_case(table.grid.name_of(column)));
     return reader;
   }
 

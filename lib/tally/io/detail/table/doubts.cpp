@@ -3,6 +3,8 @@
 #include <tally/io/detail/errors.hpp>
 #include <tally/io/detail/text.hpp>
 
+#include <fmt/ranges.h>
+
 #include <set>
 
 namespace tally::io::detail::table {
@@ -14,6 +16,33 @@ bool is_whole_number(std::string_view text) { return !text.empty() && all_of(tex
 
 Index lines_from(Grid const& grid, Row const& row) {
   return grid.layout.footer_lines.value_or(0) + grid.lines.last - row.line + 1;
+}
+
+/// `skiprows=[1]`, with the lines that are left out already.
+std::string omission_of(Grid const& grid, std::set<Index> const& lines) {
+  std::set<Index> all = grid.layout.omitted_lines;
+  for (Index const line : lines) all.insert(line - 1);
+  Index const top = grid.layout.skipped_lines;
+  return fmt::format("skiprows={}[{}]", top > 0 ? fmt::format("list(range({})) + ", top) : "",
+                     fmt::join(all, ", "));
+}
+
+/// `2020-01-31` or `12:00:00`: text that no header or unit starts like.
+bool is_stamp(std::string_view text) {
+  return text.size() >= 7 && is_digit(text[0]) && has_any_of(text, "-/:.");
+}
+
+/// Whether a column has numbers, or else dates.
+bool has_digits(Grid const& grid, std::size_t column) {
+  return grid.is_numeric[column] ||
+         is_stamp(grid.cell(grid.rows[grid.rows.size() / 2], column).text);
+}
+
+/// Whether a row has a word where the others have a number or a date.
+bool has_word_in(Grid const& grid, Row const& row, std::size_t column) {
+  Cell const cell = grid.cell(row, column);
+  return has_digits(grid, column) && cell.kind() == Kind::text &&
+         (grid.is_numeric[column] || !is_digit(cell.text[0]));
 }
 
 enum class Summary { no, perhaps, likely };
@@ -47,7 +76,7 @@ bool is_odd_one(Grid const& grid, Row const& row) {
   auto const is_bare = [&](Row const& own) { return !grid.cell(own, grid.begin).is_filled(); };
   if (grid.end - grid.begin < 2 || lies_within(grid.cells_of(row), 0, 0)) return false;
   if (is_bare(row)) return std::ranges::count_if(grid.rows, is_bare) == 1;
-  return grid.is_numeric[grid.begin] && grid.cell(row, grid.begin).kind() == Kind::text;
+  return has_word_in(grid, row, grid.begin);
 }
 
 /// A spreadsheet's closing total would double every sum. Notes may follow it.
@@ -127,20 +156,77 @@ void doubt_first_row(Grid const& grid, std::vector<std::string>& warnings) {
   }
 }
 
-/// Among rows that start with labels, `#1` and `#red` may be labels too.
+/// A row whose values are all marked as missing has no number, and so passes for names or units.
+void doubt_headers(Grid const& grid, std::vector<std::string>& warnings) {
+  std::vector<Header> headers = grid.headers;
+  std::ranges::sort(headers, {}, &Header::line);
+  std::optional<std::string> warning;
+  for (Header const& header : headers) {
+    std::vector<std::string> words;
+    bool is_dated = false;
+    for (std::size_t i = grid.begin; i < grid.end; ++i) {
+      if (grid.is_numeric[i] && !header.names[i].empty()) words.push_back(header.names[i]);
+      is_dated |= !grid.is_numeric[i] && has_digits(grid, i) && is_stamp(header.names[i]);
+    }
+    if (header.is_comment || words.empty() || has_any_of(words[0], "([")) continue;
+    std::string const message = units_or_missing(grid, header.line, words[0]);
+    if (is_dated && header.line > headers[0].line) fail("{}", message);
+    if (!warning && words.size() > 1 && std::ranges::count(words, words[0]) == std::ssize(words))
+      warning = message;
+  }
+  if (warning) warnings.push_back(*warning);
+}
+
+/// A unit may be a number, as salinity's is, which makes a row of units pass for data.
+void doubt_units(Grid const& grid, std::vector<std::string>& warnings) {
+  Row const& first = grid.rows[0];
+  std::set<std::string_view> words;
+  for (std::size_t i = grid.begin; i < grid.end; ++i)
+    if (has_word_in(grid, first, i)) words.insert(grid.cell(first, i).text);
+  auto const is_odd = [&](Row const& row) { return has_word_in(grid, row, grid.begin); };
+  if (words.size() < (is_odd(first) ? 1 : 2)) return;
+  std::set<Index> lines{first.line};
+  for (auto row = grid.rows.begin(); row != grid.rows.end() && is_odd(*row); ++row)
+    lines.insert(row->line);
+  std::string const message = fmt::format(
+      "line {}: {} has words where the rows below have none; pass {} to leave it out, or "
+      "na_values={} if it is data",
+      first.line, excerpt_of_line(first.text), omission_of(grid, lines), excerpt(*words.begin()));
+  if (is_odd(first) && words.size() > 1) fail("{}", message);
+  warnings.push_back(message);
+}
+
+/// A program that appends to a file writes its header again, perhaps in another order.
+void doubt_later_headers(Grid const& grid, std::vector<std::string>& warnings) {
+  auto const& names = grid.headers[0].names;
+  for (Row const& comment : grid.comments) {
+    auto const later = grid.header_from(comment);
+    if (!later || later->names == names || !std::ranges::is_permutation(later->names, names))
+      continue;
+    return warnings.push_back(fmt::format(
+        "line {}: it names the columns in another order than line {}; read each part with skiprows "
+        "and skipfooter",
+        comment.line, grid.headers[0].line));
+  }
+}
+
+/// Among rows that start with labels, `#1`, `#red` and `% fat` may be labels too.
 void doubt_comments(Grid const& grid, std::vector<std::string>& warnings) {
   if (grid.is_numeric[0]) return;
   for (Row const& comment : grid.comments) {
     Cells const cells = split(comment.text, grid.delimiter);
-    bool is_row = !comment.text.empty() && !is_blank(comment.text[0]) &&
-                  comment.text.data()[-1] == '#' && grid.fits(cells);
+    if (comment.text.empty()) continue;
+    char const mark = comment.text.data()[-1];
+    bool is_row =
+        (mark == '#' ? !is_blank(comment.text[0]) : mark == '%' && grid.delimiter != blanks) &&
+        grid.fits(cells);
     for (std::size_t i = 0; is_row && i < grid.end; ++i)
       is_row = !grid.is_numeric[i] || cells[i].kind() != Kind::text;
     if (!is_row) continue;
     std::string const message = fmt::format(
-        "line {}: {} may be a comment or a row; pass comments=None to read it, or comments=\"#\" "
+        "line {}: {} may be a comment or a row; pass comments=None to read it, or comments=\"{}\" "
         "to leave it out",
-        comment.line, excerpt('#' + std::string(comment.text)));
+        comment.line, excerpt(mark + std::string(comment.text)), mark);
     if (is_whole_number(cells[0].text)) fail("{}", message);
     return warnings.push_back(message);
   }
@@ -170,7 +256,13 @@ std::vector<std::string> raise_doubts(Grid const& grid) {
   std::vector<std::string> warnings;
   TableLayout const& given = grid.layout;
   if (!given.footer_lines) doubt_last_rows(grid, warnings);
-  if (!given.header && grid.headers.empty()) doubt_first_row(grid, warnings);
+  if (grid.headers.empty()) {
+    if (!given.header) doubt_first_row(grid, warnings);
+  } else {
+    if (!given.header) doubt_headers(grid, warnings);
+    doubt_units(grid, warnings);
+    doubt_later_headers(grid, warnings);
+  }
   if (grid.has_row_names && !grid.cell(grid.rows[0], 0).is_quoted && grid.is_numeric[0]) {
     warnings.push_back(
         fmt::format("line {}: the header is one name short, so its names are taken for the columns "
@@ -183,6 +275,13 @@ std::vector<std::string> raise_doubts(Grid const& grid) {
   return warnings;
 }
 
+std::string units_or_missing(Grid const& grid, Index line, std::string_view word) {
+  return fmt::format(
+      "line {0}: {1} is not a number; if the line holds units, pass {2}, and if a value is "
+      "missing, na_values={1}",
+      line, excerpt(word), omission_of(grid, {line}));
+}
+
 std::optional<std::string> way_past(Grid const& grid, Row const& row) {
   auto const is_sound = [&](Row const& other) { return grid.look_of(other) == Look::sound; };
   auto const& rows = grid.rows;
@@ -191,6 +290,8 @@ std::optional<std::string> way_past(Grid const& grid, Row const& row) {
               below = std::count_if(own, rows.end(), is_sound);
   if (above > below || (above > 0 && below == 0))
     return fmt::format("if the table ends above it, pass skipfooter={}", lines_from(grid, row));
+  if (own == rows.begin() && !grid.headers.empty())
+    return "if the line holds units, pass " + omission_of(grid, {row.line});
   // The preamble ends with the last such row before the longest stretch of sound ones.
   auto start = own + 1;
   for (auto next = start, end = start; next != rows.end();) {

@@ -46,8 +46,10 @@ void vote(Profiles& profiles, Cells const& cells) {
   for (std::size_t i = 0; i < cells.size(); ++i) profile.columns[i].add(kinds[i]);
 }
 
-/// Such as `-----` or `==== ====`.
+/// Such as `-----` or `==== ====`. `-,-` is a row of units, or of missing values.
 bool is_rule(std::string_view line) {
+  if (line.find("-,-") != std::string_view::npos && line.find("--") == std::string_view::npos)
+    return false;
   return line.find_first_not_of("-=_*+:|,; \t\r\n") == std::string_view::npos &&
          (has_any_of(line, "-=_") || line.find("*******") != std::string_view::npos);
 }
@@ -141,6 +143,10 @@ void Grid::cut_into_rows() {
   rows.reserve(lines.last - lines.first + 1);
   if (delimiter != blanks) cells_.reserve(rows.capacity() + std::ranges::count(text, delimiter));
   for (Index line = lines.first; !text.empty(); ++line) {
+    if (layout.omitted_lines.contains(line - 1)) {
+      take_line(text);
+      continue;
+    }
     if (is_comment(text, layout.comment_mark)) {
       std::string_view const words = trim(take_line(text));
       std::size_t const start = words.find_first_not_of(layout.comment_mark.value_or("#%/!"));

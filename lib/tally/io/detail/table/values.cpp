@@ -47,7 +47,9 @@ std::string choice_of_columns(Grid const& grid, std::size_t end) {
 
 [[noreturn]] void fail_not_number(Grid const& grid, Row const& row, Place const& place,
                                   bool has_choice) {
-  auto const way = grid.look_of(row) == Look::prose ? way_past(grid, row) : std::nullopt;
+  bool const may_be_words =
+      grid.look_of(row) == Look::prose || (&row == grid.rows.data() && !grid.headers.empty());
+  auto const way = may_be_words ? way_past(grid, row) : std::nullopt;
   fail("{} is not a number; {}", describe(grid, place),
        has_choice && !grid.is_numeric[place.column]
            ? choice_of_columns(grid, grid.end)
