@@ -311,6 +311,7 @@ def test_units_and_names_are_kept_where_they_hold(tally):
     write("in.nc", [0, 1, 2, 3])
     same = "f|mean(f)|nanmean(f)|nanmax(f)|average(f, weights=w)|sum(f * w) / sum(w)|float32(f[1:])"
     same += "|running_mean(f)|where(f > 0, f, nan)|(f + f) / 2|sort(f)|clip(f, 200, 300)"
+    same += "|percentile(f, 90)|sum(f * w * exp(w)) / sum(w * exp(w))"
     unnamed = "mean(abs(f - mean(f)))|f - mean(f)|std(f)|nanstd(f, ddof=1)|running_std(f)|sum(f)|sqrt(mean(f * f))"
     bare = "f - 273|f * 1.8|f / 100|sum(f) / 100|var(f)|int32(f > 0)|log(f)|f * w|f / f|argmax(f)|f + w"
     kinds = {"a": (same, {"units": "K", "long_name": "Air temperature"})}
@@ -321,7 +322,11 @@ def test_units_and_names_are_kept_where_they_hold(tally):
     deck += "    record(time=t, warm=max(c), renamed=label(f, long_name='Other'))\n"
     for letter, (texts, _) in kinds.items():
         deck += "".join(f"    record({letter}{k}={x})\n" for k, x in enumerate(texts.split("|")))
-    output = tally.run(deck + "save(overall=total / len(tas))")
+    output = tally.run(
+        deck + 'save(overall=total / len(tas), q=quantile(load("in.nc", "tas"), [0, 1], 0))'
+    )
+    with xarray.open_dataset(output.path) as results:
+        assert results["q"].dims[1] == "lat"
     usual = {"tally_kind": "record", "coordinates": "time"}
     for letter, (texts, expected) in kinds.items():
         for k, text in enumerate(texts.split("|")):

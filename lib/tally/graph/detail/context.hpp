@@ -115,6 +115,7 @@ class Context {
   /// The units and names that files and `label` give to nodes: see quantities.hpp. A count has
   /// none.
   std::map<NodeId, io::Attributes> quantities;
+  std::map<NodeId, NodeId> statistics;  ///< The array that each quantile is of.
   /// The labels made so far: of bins by their edges, of slices by their start, step and count.
   std::map<std::vector<double>, Label> bin_labels;
   std::map<std::pair<Label, std::vector<Index>>, Label> slice_labels;

@@ -6,6 +6,7 @@
 
 #include <tally/io/units.hpp>
 
+#include <algorithm>
 #include <cmath>
 
 namespace tally::graph::detail {
@@ -109,9 +110,11 @@ class Analysis {
     auto const divisor = graph_.value_of(graph_.source_of(bottom));
     if (own.is(Sort::blank)) return own;
     if (!divisor && root_of(top) == root_of(bottom)) return {Sort::count};
-    for (int k = 0; k < 2 && own.is(Sort::product); ++k)
-      if (root_of(own.factors[k]) == root_of(bottom) && !divisor)
-        return meanings_[own.factors[1 - k]];
+    for (int k = 0; k < 2 && own.is(Sort::product) && !divisor; ++k)
+      if (root_of(own.factors[k]) == root_of(bottom)) return meanings_[own.factors[1 - k]];
+    if (auto const weighed = own.is(Sort::product) ? left_over(own, meanings_[bottom]) : no_node;
+        weighed != no_node)
+      return meanings_[weighed];
     if (divisor && own.is(Sort::quantity) && divisor->as<double>() == own.length &&
         own.terms > own.length) {
       own.terms /= std::exchange(own.length, 1);
@@ -126,6 +129,20 @@ class Analysis {
     own.terms = own.length = 1;
     own.is_running = false;
     return own;
+  }
+
+  /// The `x` of `x * a * b` over `a * b`, or no_node.
+  NodeId left_over(Meaning const& top, Meaning const& bottom) const {
+    for (int k = 0; k < 2 && bottom.is(Sort::product); ++k) {
+      Meaning const& inner = meanings_[top.factors[k]];
+      for (int j = 0; j < 2 && inner.is(Sort::product); ++j) {
+        if (std::ranges::is_permutation(
+                std::array{root_of(top.factors[1 - k]), root_of(inner.factors[j])},
+                std::array{root_of(bottom.factors[0]), root_of(bottom.factors[1])}))
+          return inner.factors[1 - j];
+      }
+    }
+    return no_node;
   }
 
   /// What a value is made of by casts, rearrangements, masks and sums alone.
@@ -200,6 +217,8 @@ class Analysis {
     Node const& node = graph_[id];
     if (auto const given = context_.quantities.find(id); given != context_.quantities.end())
       return given->second.empty() ? Meaning{Sort::count} : Meaning{Sort::quantity, &given->second};
+    if (auto const lines = context_.statistics.find(id); lines != context_.statistics.end())
+      return meanings_[lines->second];
     if (auto const* constant = node.as<Constant>()) {
       auto const value = constant->value.as<double>();
       return {value == 0 || !std::isfinite(value) ? Sort::blank

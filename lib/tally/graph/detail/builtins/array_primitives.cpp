@@ -141,6 +141,19 @@ Value lower_integer_bins(Context& context, Values const& arguments) {
                                           to_integer(arguments[2], "a length")));
 }
 
+/// A statistic of each line along the last axis of an array, with that array's units and other
+/// axes.
+Value lower_statistic(Context& context, Values const& arguments) {
+  if (!arguments[0].is<Array>() || !arguments[1].is<Array>()) return arguments[0];
+  Array statistic = *arguments[0].as<Array>();
+  Array const& lines = *arguments[1].as<Array>();
+  statistic.labels.resize(statistic.rank());
+  for (int axis = 0; axis + 1 < lines.rank(); ++axis)
+    statistic.labels[statistic.rank() - lines.rank() + 1 + axis] = lines.label(axis);
+  if (!statistic.constant() && statistic.id > lines.id) context.statistics[statistic.id] = lines.id;
+  return statistic;
+}
+
 }  // namespace
 
 void add_array_primitives(Primitives& table) {
@@ -160,6 +173,7 @@ void add_array_primitives(Primitives& table) {
   table["core.extents"] = {lower_extents};
   table["core.ragged"] = {lower_ragged};
   table["core.unflattened"] = {lower_unflattened};
+  table["core.statistic"] = {lower_statistic};
   table["core.room"] = {lower_room};
   table["core.routine"] = {lower_routine};
   table["core.integer_bins"] = {lower_integer_bins};
