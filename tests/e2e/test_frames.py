@@ -88,11 +88,6 @@ def test_other_coordinates_and_types_are_compared_too(tally):
     output = tally.run(ALL.format(", dtype=float64, axis=None"))
     assert_array_equal(output["time"], [850, 500])
     assert "time runs backwards" in output.stderr
-    write("b.nc", [0], axes={"lat": LATITUDES[::-1]})
-    assert (
-        "it runs the other way"
-        in tally.run('save(x=load("a.nc", "tas") - load("b.nc", "tas"))').stderr
-    )
 
 
 def test_inputs_that_meet_are_compared(tally):
@@ -102,8 +97,15 @@ def test_inputs_that_meet_are_compared(tally):
     assert tally.run(deck).stderr == ""
     write("b.nc", [0, 1], "days since 2001-01-01", axes={"lon": [-180, 0]})
     warnings = tally.run(deck).stderr
-    assert "it has 0 and 366 at index 0" in warnings
-    assert "it has 0 and -180 at index 0" in warnings
+    assert "have 0 and 366 at index 0" in warnings
+    assert "have 0 and -180 at index 0" in warnings
+    write("a.nc", [0, 1])
+    write("b.nc", [5, 6], axes={"latitude": LATITUDES[::-1]})
+    deck = 'a, b = load("a.nc", "tas"), load("b.nc", "tas")\nsave(x={})'
+    for result in "a - b", "a[b > 0]", 'frames("a.nc", "tas")[:, b[0] > 0][0]':
+        assert "run opposite ways" in tally.run(deck.format(result)).stderr
+    calm = "sum(a - b[:, ::-1]) + mean(a) - mean(b) + sum(a[:, 1:] - a[:, :-1])"
+    assert tally.run(deck.format(calm)).stderr == ""
 
 
 def test_tables_and_names_that_may_not_join(tally, tmp_path):
@@ -130,18 +132,24 @@ def test_masks_of_coordinates_have_known_lengths(tally, engine):
     start = 'tas = frames("a.nc", "tas")\nwinter, far = tas.month == 1, tas.lat != 0\n'
     output = tally.run(
         start
+        + "total, parts = 0, []\n"
         + "for f, year in zip(tas[where(winter)[0]], tas.year[winter]):\n"
         + "    record(year=year, far=f[far], n=bincount(int64(f % 3)[far], length=3))\n"
+        + "    total += f[far]\n    parts.append(f[far])\n"
+        + "save(total=total, parts=array(parts))\n"
         + "save(north=f[tas.lat >= 0], years=bincount(tas.year - 2000, length=len(unique(tas.year))))",
         engine,
     )
     assert_array_equal(output["year"], [2000, 2001, 2002])
     assert_array_equal(output["far"], data[::2, ::2])
+    assert_array_equal(output["parts"], data[::2, ::2])
+    assert_array_equal(output["total"], data[::2, ::2].sum(0))
     assert_array_equal(output["n"], [[1, 0, 1]] * 3)
     assert_array_equal(output["north"], data[4, 1:])
     assert_array_equal(output["years"], [2, 2, 2])
     with xarray.open_dataset(output.path, decode_times=False) as results:
         assert_array_equal(results[results["far"].dims[1]], [-30, 30])
+        assert results["total"].dims == results["far"].dims[1:]
         assert_array_equal(results[results["north"].dims[0]], [0, 30])
     pairs = start + "for f, year in zip(tas, tas.year[{}]):\n    record(year=year)"
     assert "not 6 and 3" in tally.fail(pairs.format("winter"))

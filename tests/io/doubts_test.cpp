@@ -76,6 +76,8 @@ TEST_F(Doubt, DrawsAWarningWhereTheUsualReadingIsLikelier) {
       {"y,v\n1,1\n2,3\n,4\n", "skipfooter=1"},
       {"who,v\nTotal,4\nAnn,1\nBob,3\n", "line 2: 'Total,4' looks like a summary"},
       {"land,a,b\nAruba,..,..\nPeru,1,2\n", "na_values='..'"},
+      {"id,time,salt\n,UTC,1e-3\nA,2020-01-01,35\n", "skiprows=[1]"},
+      {"time,albedo\n,1\n2020-01-01,0.3\n", "skiprows=[1]"},
       {"a,b\n-,-\n1,2\n", "na_values='-'"},
       {"t,salt\ns,1\n0,35\n1,36\n", "skiprows=[1]"},
       {"# t a b\n0 1 2\n# t b a\n1 2 1\n", "line 3: it names the columns in another order"},

@@ -18,6 +18,7 @@ tally_add_layer(
           program.cpp
           detail/bounds.cpp
           detail/context.cpp
+          detail/coordinates.cpp
           detail/dtype.cpp
           detail/folding.cpp
           detail/library.cpp

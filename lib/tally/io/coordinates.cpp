@@ -69,17 +69,22 @@ std::optional<std::string> difference_between(Axis const& model, Axis const& axi
   auto found = values_of<long double>(*axis.coordinate);
   if (found.size() < 2) return {};
   if (found != expected && std::ranges::equal(found, std::views::reverse(expected)))
-    return "it runs the other way, so reverse one with [::-1]";
+    return "run opposite ways: reverse one with [::-1]";
+  if (axis.name != model.name && !is_time(axis)) return {};
   try {
     if (axis.attributes.contains("units") && model.attributes.contains("units"))
       found = converted(axis, model);
   } catch (InputError const&) {
-    return {};  // Pa and hPa may be the same levels.
+    // Pa and hPa may be the same levels.
+    return is_time(axis) ? std::optional("have other calendars or units") : std::nullopt;
   }
+  bool const is_angle = text_of(model.attributes, "units").starts_with("degree");
   for (std::size_t i = 0; i < found.size(); ++i) {
     long double const cell = std::abs(expected[i] - expected[i > 0 ? i - 1 : 1]);
-    if (found[i] == expected[i] || !(std::abs(found[i] - expected[i]) >= 0.9L * cell)) continue;
-    return fmt::format("it has {} and {} at index {}", static_cast<double>(expected[i]),
+    long double const gap =
+        is_angle ? std::remainder(found[i] - expected[i], 360) : found[i] - expected[i];
+    if (gap == 0 || !(std::abs(gap) >= 0.9L * cell)) continue;
+    return fmt::format("have {} and {} at index {}", static_cast<double>(expected[i]),
                        static_cast<double>(found[i]), i);
   }
   return {};

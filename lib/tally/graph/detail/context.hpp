@@ -116,9 +116,10 @@ class Context {
   /// none.
   std::map<NodeId, io::Attributes> quantities;
   std::map<NodeId, NodeId> statistics;  ///< The array that each quantile is of.
-  /// The labels made so far: of bins by their edges, of slices by their start, step and count.
+  /// The labels made so far: of bins by their edges, and of parts by their indices.
   std::map<std::vector<double>, Label> bin_labels;
-  std::map<std::pair<Label, std::vector<Index>>, Label> slice_labels;
+  std::map<std::pair<Label, std::vector<Index>>, Label> part_labels;
+  std::map<Label, std::string> origins;  ///< The first file that each coordinate came from.
 
   /// A warning, to be given if a result depends on its node.
   struct Doubt {

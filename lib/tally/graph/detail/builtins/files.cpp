@@ -1,10 +1,9 @@
 #include <tally/graph/detail/builtins/files.hpp>
 
 #include <tally/graph/detail/builtins/signatures.hpp>
+#include <tally/graph/detail/coordinates.hpp>
 #include <tally/graph/detail/expressions/arithmetic.hpp>
 #include <tally/graph/detail/objects/later.hpp>
-#include <tally/io/calendar.hpp>
-#include <tally/io/coordinates.hpp>
 #include <tally/unicode.hpp>
 
 #include <algorithm>
@@ -159,30 +158,6 @@ void warn_of(Context& context, std::vector<std::string> const& messages) {
       warnings.push_back(context.diagnostic(context.place(), "warning", message));
 }
 
-/// Arrays meet by position, whatever their coordinates. So do the frames of one loop.
-void warn_of_other_coordinates(Context& context, Feed const& feed, bool is_streamed) {
-  io::Description const& own = feed.description();
-  for (int input = 0; input < std::ssize(context.program.inputs); ++input) {
-    io::Description const& other = context.program.inputs[input].description();
-    if (own.files.empty() || other.files.empty() || other.files == own.files) continue;
-    bool const is_zipped = is_streamed && std::ranges::count(context.nest.loop().frames, input) > 0;
-    for (Label const& axis : own.axes) {
-      for (Label const& model : other.axes) {
-        if (!axis || !model || axis == model) continue;
-        bool const are_paired = is_time(*axis) ? is_zipped && axis == own.axes[0] &&
-                                                     model == other.axes[0] && is_time(*model)
-                                               : axis->name == model->name;
-        auto const difference = are_paired ? io::difference_between(*model, *axis) : std::nullopt;
-        if (!difference) continue;
-        warn_of(context,
-                {printable(fmt::format(
-                    "arrays meet by position, but '{}' differs between {} and {}: {}", axis->name,
-                    other.files[0].string(), own.files[0].string(), *difference))});
-      }
-    }
-  }
-}
-
 std::string label_of(io::Request const& request) {
   return printable(request.dataset.value_or(request.path.filename().string()));
 }
@@ -227,6 +202,7 @@ Value lower_frames(Call const& call) {
   if (requests.empty()) refuse("frames() needs at least one file");
   Stream stream{label_of(requests[0]), requests[0].type, io::open_frames(requests, axis)};
   warn_of(call.context, stream.frames->description().warnings);
+  note_origins(call.context, stream.frames->description());
   return stream;
 }
 
@@ -235,7 +211,7 @@ Value lower_frames(Call const& call) {
 Array read_feed(Context& context, Feed feed, std::optional<Type> type, NodeId counter) {
   io::Description const& description = feed.description();
   warn_of(context, description.warnings);
-  warn_of_other_coordinates(context, feed, counter != no_node);
+  note_origins(context, description);
   Index const skipped = counter == no_node ? 0 : 1;
   Shape const shape(description.shape.begin() + skipped, description.shape.end());
   check_rank(shape.size());

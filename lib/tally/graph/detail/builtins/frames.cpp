@@ -3,6 +3,7 @@
 #include <tally/graph/detail/builtins/files.hpp>
 
 #include <tally/graph/detail/builtins/signatures.hpp>
+#include <tally/graph/detail/coordinates.hpp>
 #include <tally/graph/detail/expressions/arithmetic.hpp>
 #include <tally/graph/detail/expressions/indexing.hpp>
 #include <tally/io/calendar.hpp>
@@ -61,6 +62,11 @@ Array vector_along(Context& context, Label const& axis, std::string const& name,
 Array current_frame(Context& context, Stream const& stream) {
   // A reader keeps its place, so no two feeds share one.
   Feed feed{stream.label, nullptr, stream.frames->inspected(most_inspected_bytes)};
+  note_origins(context, feed.description());
+  for (int const other : context.nest.loop().frames) {
+    compare_coordinates(context, context.program.inputs[other].description().axes[0],
+                        feed.description().axes[0], context.number(true).id, true);
+  }
   context.nest.loop().frames.push_back(static_cast<int>(context.program.inputs.size()));
   return read_feed(context, std::move(feed), stream.type, context.nest.counter().id);
 }
@@ -78,6 +84,10 @@ Value subscript_frames(Context& context, Stream const& stream, Value const& inde
   std::vector<io::Picks> picks;
   std::string kinds;  // Of each index: a slice, a list or an integer.
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    if (auto const* mask = items[axis].as<Array>();
+        mask != nullptr && mask->type() == Type::boolean)
+      compare_coordinates(context, stream.frames->description().axes[axis], mask->label(0),
+                          context.number(true).id);
     picks.push_back(picks_for(context, items[axis], shape[axis], axis));
     kinds += items[axis].is<Slice>() ? 's' : picks.back().keeps_axis ? 'l' : 'i';
   }
@@ -94,6 +104,7 @@ Value subscript_frames(Context& context, Stream const& stream, Value const& inde
   bool const is_one = !std::exchange(picks[0].keeps_axis, true);
   Stream part = stream;
   part.frames = stream.frames->select(picks);
+  note_origins(context, part.frames->description());
   if (!is_one) return part;
   return read_feed(context, {stream.label, io::make_source(part.frames->inspected(INT64_MAX))},
                    stream.type);

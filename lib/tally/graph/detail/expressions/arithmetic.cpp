@@ -1,5 +1,6 @@
 #include <tally/graph/detail/expressions/arithmetic.hpp>
 
+#include <tally/graph/detail/coordinates.hpp>
 #include <tally/graph/detail/python/python.hpp>
 
 #include <algorithm>
@@ -149,6 +150,11 @@ Array elementwise(Operation operation, std::vector<Array> operands) {
 
   Array const result =
       context.array(context.graph.map(operation, std::move(nodes)), common_labels(operands, shape));
+  for (Array const& own : operands) {
+    for (int axis = 0; axis < std::ssize(own.labels); ++axis)
+      compare_coordinates(context, result.label(result.rank() - own.rank() + axis),
+                          own.labels[axis], result.id);
+  }
   return plain ? plain_if_scalar(result) : result;
 }
 

@@ -3,6 +3,7 @@
 #include <tally/graph/detail/expressions/indexing.hpp>
 
 #include <tally/graph/detail/builtins/builtins.hpp>
+#include <tally/graph/detail/coordinates.hpp>
 #include <tally/graph/detail/expressions/arithmetic.hpp>
 #include <tally/graph/detail/folding.hpp>
 
@@ -15,17 +16,6 @@ namespace {
 Index step_of(Slice const& slice) {
   if (slice.step == 0) refuse("the step of a slice must not be 0");
   return slice.step.value_or(1);
-}
-
-/// Equal slices of one axis share a label, and so a dimension of the output.
-Label slice_label(Context& context, Label const& label, Span const& span) {
-  if (!label) return nullptr;
-  Label& sliced = context.slice_labels[{label, {span.start, span.step, span.count}}];
-  if (sliced) return sliced;
-  context.spend(span.count / 1000);
-  sliced = std::make_shared<io::Axis const>(
-      take_rows(*label, io::Picks(span.count, span.start, span.step)));
-  return sliced;
 }
 
 }  // namespace
@@ -226,7 +216,7 @@ Labels Selection::labels() const {
     bool const is_whole = own.count == whole_.shape()[axis] && own.step == 1;
     labels[own.target] =
         is_whole ? whole_.label(axis)
-                 : slice_label(context_, whole_.label(axis), {own.start, own.step, own.count});
+                 : part_of(context_, whole_.label(axis), io::Picks(own.count, own.start, own.step));
   }
   return labels;
 }

@@ -2,6 +2,7 @@
 
 #include <tally/graph/detail/builtins/builtins.hpp>
 #include <tally/graph/detail/builtins/files.hpp>
+#include <tally/graph/detail/coordinates.hpp>
 #include <tally/graph/detail/expressions/arithmetic.hpp>
 #include <tally/graph/detail/expressions/ufuncs.hpp>
 #include <tally/graph/detail/objects/instances.hpp>
@@ -139,6 +140,8 @@ class MaskedSelection {
 
   void add_mask(Ragged mask, int axis, int made, bool is_lone) {
     for (int k = 0; k < mask.data.rank(); ++k) {
+      compare_coordinates(context_, whole_.data.label(axis + k), mask.data.label(k),
+                          context_.number(true).id);
       align(whole_, axis + k, mask, k);
       touched_.insert(axis + k);
     }

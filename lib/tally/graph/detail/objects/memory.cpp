@@ -192,6 +192,8 @@ void Memory::append(Alias const& list, Value const& given) {
       content.is<Ragged>() && content.as<Ragged>()->is_window && context_.nest.depth() > 0) {
     watch(list, item);
     item = own(to_dense(*content.as<Ragged>(), "an item"));
+  } else if (content.is<Ragged>()) {
+    if (Value const dense = with_coordinates(content); dense.is<Array>()) item = own(dense);
   }
   Cell& cell = (*this)[list];
   // Where nothing depends on the run, it grows in place, so that writing a loop out takes linear

@@ -2,6 +2,7 @@
 
 #include <tally/graph/detail/builtins/builtins.hpp>
 #include <tally/graph/detail/builtins/files.hpp>
+#include <tally/graph/detail/coordinates.hpp>
 #include <tally/graph/detail/expressions/arithmetic.hpp>
 
 #include <algorithm>
@@ -71,9 +72,21 @@ std::optional<Array> take_foreseen(Ragged const& x, int axis) {
   }
   taken.narrow = x.data.narrow;
   taken.labels = x.data.labels;
-  if (Label const label = x.data.label(axis))
-    taken.labels[axis] = std::make_shared<io::Axis const>(take_rows(*label, picks));
+  if (x.data.label(axis)) taken.labels[axis] = part_of(context, x.data.label(axis), picks);
   return taken;
+}
+
+std::optional<Array> foreseen(Ragged x) {
+  for (int axis = 0; axis < x.data.rank(); ++axis) {
+    auto const taken = x.extents[axis] ? take_foreseen(x, axis) : x.data;
+    if (!taken) return {};
+    x.data = *taken;
+  }
+  return x.data;
+}
+
+bool has_labels(Array const& x) {
+  return std::ranges::any_of(x.labels, [](Label const& own) { return own != nullptr; });
 }
 
 void require_same_length(Ragged const& a, int axis, Ragged const& b, int other) {
@@ -116,13 +129,10 @@ Value simplified(Ragged x) {
   return is_full ? Value(x.data) : Value(std::move(x));
 }
 
-std::optional<Array> foreseen(Ragged x) {
-  for (int axis = 0; axis < x.data.rank(); ++axis) {
-    auto const taken = x.extents[axis] ? take_foreseen(x, axis) : x.data;
-    if (!taken) return {};
-    x.data = *taken;
-  }
-  return x.data;
+Value with_coordinates(Value const& value) {
+  auto const* const x = value.as<Ragged>();
+  auto const dense = x != nullptr && has_labels(x->data) ? foreseen(*x) : std::nullopt;
+  return dense ? Value(*dense) : value;
 }
 
 Array to_dense(Ragged const& x, std::string_view what) {
@@ -166,6 +176,11 @@ Array existing(Ragged const& x) {
 Ragged packed(Ragged x, int axis) {
   if (!is_mask(x.extents[axis])) return x;
   Context& context = *x.data.context;
+  if (auto const taken = has_labels(x.data) ? take_foreseen(x, axis) : std::nullopt) {
+    x.data = *taken;
+    x.extents[axis].reset();
+    return x;
+  }
   Array const mask = *x.extents[axis], places = where(mask, ranks_in(mask) - 1, -1);
   NodeId const sources = context.graph.bins(
       Binning::greatest, {places.id, context.position(mask.shape()).id}, mask.size());

@@ -11,8 +11,9 @@ namespace tally::graph::detail {
 Ragged to_ragged(Value const& value);
 /// An Array, if it is full or its lengths are constants.
 Value simplified(Ragged x);
-/// Only the elements that exist, if Context::foresee can tell which.
-std::optional<Array> foreseen(Ragged x);
+/// An Array in place of a Ragged that has named axes, if Context::foresee can tell which of its
+/// elements exist. Only then can it keep their coordinates.
+Value with_coordinates(Value const& value);
 /// Refuses all but lengths that can be foreseen, and a window, which fails the run unless it is
 /// full.
 Array to_dense(Ragged const& x, std::string_view what);

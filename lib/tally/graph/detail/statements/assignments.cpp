@@ -6,6 +6,7 @@
 #include <tally/graph/detail/expressions/arithmetic.hpp>
 #include <tally/graph/detail/expressions/ufuncs.hpp>
 #include <tally/graph/detail/objects/instances.hpp>
+#include <tally/graph/detail/objects/ragged.hpp>
 #include <tally/graph/detail/python/python.hpp>
 
 #include <algorithm>
@@ -40,7 +41,14 @@ void Evaluator::execute(deck::Statement const& statement) {
 
 void Evaluator::store(Expression const& name, Value const& value) {
   for (Iteration* const loop : frame_->loops) loop->untouched.erase(name.text);
-  frame_->variables[name.text] = {value, name.at, context_.number(true)};
+  // A total that starts as a number can grow only to a known shape.
+  auto const earlier =
+      value.is<Ragged>() ? frame_->variables.find(name.text) : frame_->variables.end();
+  auto const* const before =
+      earlier != frame_->variables.end() ? earlier->second.value.as<Array>() : nullptr;
+  frame_->variables[name.text] = {
+      before != nullptr && before->rank() == 0 ? with_coordinates(value) : value, name.at,
+      context_.number(true)};
   if (auto const* alias = value.as<Alias>();
       alias != nullptr && name.at.source != deck::library_source) {
     if (std::string& own = memory_[*alias].name; own.empty()) own = name.text;

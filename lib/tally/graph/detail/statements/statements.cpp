@@ -191,11 +191,8 @@ void Statements::lower_outputs(deck::Expression const& call, bool is_record) {
 
 void Statements::save_ragged(Argument const& argument, Ragged x) {
   auto& saves = context_.program.saves;
-  // Coordinates can be kept only if their part is known now.
-  bool const has_labels =
-      std::ranges::any_of(x.data.labels, [](Label const& own) { return own != nullptr; });
-  if (auto const dense = has_labels ? foreseen(x) : std::nullopt)
-    return saves.push_back(make_output(argument, *dense));
+  if (Value const dense = with_coordinates(x); dense.is<Array>())
+    return saves.push_back(make_output(argument, dense));
   std::vector<Array> lengths;
   for (int axis = 0; axis < x.data.rank(); ++axis) {
     x = packed(x, axis);

@@ -183,7 +183,14 @@ void doubt_units(Grid const& grid, std::vector<std::string>& warnings) {
   std::set<std::string_view> words;
   for (std::size_t i = grid.begin; i < grid.end; ++i)
     if (has_word_in(grid, first, i)) words.insert(grid.cell(first, i).text);
-  auto const is_odd = [&](Row const& row) { return has_word_in(grid, row, grid.begin); };
+  std::size_t lead = grid.begin;
+  while (lead + 1 < grid.end && !has_digits(grid, lead)) ++lead;
+  auto const is_odd = [&](Row const& row) { return has_word_in(grid, row, lead); };
+  if (has_digits(grid, lead) && !grid.is_numeric[lead] && !grid.cell(first, lead).is_filled()) {
+    return warnings.push_back(fmt::format("line {}: {} has no date; if it holds units, pass {}",
+                                          first.line, excerpt_of_line(first.text),
+                                          omission_of(grid, {first.line})));
+  }
   if (words.size() < (is_odd(first) ? 1 : 2)) return;
   std::set<Index> lines{first.line};
   for (auto row = grid.rows.begin(); row != grid.rows.end() && is_odd(*row); ++row)
@@ -192,7 +199,8 @@ void doubt_units(Grid const& grid, std::vector<std::string>& warnings) {
       "line {}: {} has words where the rows below have none; pass {} to leave it out, or "
       "na_values={} if it is data",
       first.line, excerpt_of_line(first.text), omission_of(grid, lines), excerpt(*words.begin()));
-  if (is_odd(first) && words.size() > 1) fail("{}", message);
+  if (is_odd(first) && words.size() > 1 && (lead == grid.begin || !grid.is_numeric[lead]))
+    fail("{}", message);
   warnings.push_back(message);
 }
 
