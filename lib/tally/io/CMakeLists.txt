@@ -56,6 +56,7 @@ tally_add_layer(
           detail/numpy/npy.cpp
           detail/numpy/npz.cpp
           detail/numpy/zip.cpp
+          detail/table/advice.cpp
           detail/table/cells.cpp
           detail/table/container.cpp
           detail/table/delimiter.cpp

@@ -8,7 +8,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <ranges>
 
 namespace tally::io {
 
@@ -68,7 +67,7 @@ std::optional<std::string> difference_between(Axis const& model, Axis const& axi
   auto const expected = values_of<long double>(*model.coordinate);
   auto found = values_of<long double>(*axis.coordinate);
   if (found.size() < 2) return {};
-  if (found != expected && std::ranges::equal(found, std::views::reverse(expected)))
+  if (found != expected && std::equal(found.begin(), found.end(), expected.rbegin()))
     return "run opposite ways: reverse one with [::-1]";
   if (axis.name != model.name && !is_time(axis)) return {};
   try {

@@ -3,6 +3,7 @@
 #include <tally/io/detail/errors.hpp>
 #include <tally/io/detail/file.hpp>
 #include <tally/io/detail/reader.hpp>
+#include <tally/io/detail/table/advice.hpp>
 #include <tally/io/detail/table/doubts.hpp>
 #include <tally/io/detail/table/values.hpp>
 #include <tally/io/detail/text.hpp>

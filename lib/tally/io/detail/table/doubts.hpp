@@ -13,10 +13,4 @@ std::vector<std::string> raise_doubts(Grid const& grid);
 /// Whether the first row has an empty corner, as a header does above an index.
 bool has_bare_corner(Grid const& grid);
 
-/// What a message says of a line under the header that has `word` where a number should be.
-std::string units_or_missing(Grid const& grid, Index line, std::string_view word);
-
-/// How to leave out a row that does not fit, if it may be part of a preamble or of a footer.
-std::optional<std::string> way_past(Grid const& grid, Row const& row);
-
 }  // namespace tally::io::detail::table

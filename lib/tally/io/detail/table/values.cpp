@@ -4,7 +4,7 @@
 #include <tally/io/detail/table/values.hpp>
 
 #include <tally/io/detail/errors.hpp>
-#include <tally/io/detail/table/doubts.hpp>
+#include <tally/io/detail/table/advice.hpp>
 #include <tally/io/detail/text.hpp>
 
 #include <algorithm>
