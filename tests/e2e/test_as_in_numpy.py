@@ -130,6 +130,21 @@ def test_a_number_in_one_branch_counts_once(tally, engine):
         assert_array_equal(output[name], values, err_msg=name)
 
 
+def test_terms_beside_edges_that_are_multiples_of_a_power_of_two(tally, engine):
+    ranges = [(256, 1024), (3, 0.75), (1, 1), (5, 5 * 2.0**100), (4, 2.0**-98), (12, 36)]
+    cases = {}
+    for kind in ("float32", "float64"):
+        edges = np.concatenate([np.linspace(0, high, n + 1) for n, high in ranges]).astype(kind)
+        beside = [np.nextafter(edges, np.array(far, kind)) for far in (-np.inf, np.inf)]
+        odd = np.array([-0.0, np.nan, np.inf, -np.inf, 3e38, -3e38], kind)
+        x = np.concatenate([edges, *beside, odd])
+        np.save(tally.folder / f"{kind}.npy", x)
+        for n, high in ranges:
+            expected = np.histogram(x.astype(float), np.linspace(0, high, n + 1))[0]
+            cases[f"histogram(load('{kind}.npy'), {n}, (0, {high}))"] = expected
+    saved(tally, engine, cases)
+
+
 def test_weights_bins_and_bools(tally, engine):
     preamble = """
 m, b = array([[1.0, 2], [3, 5]]), array([True, False, True])

@@ -75,9 +75,10 @@ TALLY_ON_TILES void add_weights(Context const& context, Tile const& tile, Table 
                                 Keys const key, Weights const weight) {
   // Threads are interleaved, so that they never meet in a bank of scratch memory.
   double* const own = detail::scratch_of<double>(context, table) + context.thread;
+  int const stride = Context::gpu ? context.threads : 1;
   tile.for_each([&](int p, int k) TALLY_INLINED {
     auto const bin = key(p, k);
-    if (detail::has_bin(table, bin)) own[static_cast<int>(bin) * context.threads] += weight(p, k);
+    if (detail::has_bin(table, bin)) own[static_cast<int>(bin) * stride] += weight(p, k);
   });
 }
 

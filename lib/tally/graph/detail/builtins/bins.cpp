@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cmath>
 
 namespace tally::graph::detail {
 
@@ -85,6 +86,16 @@ Precision precision_of(Array const& x, std::span<Array const> ends, bool follows
   return {computed, narrows ? Type::float32 : computed};
 }
 
+/// Whether the edges are the multiples of a power of two, from zero on, and float32 holds them. A
+/// term's position is then exact, in its own type.
+bool has_binary_edges(Array const& low, Array const& high, Index count) {
+  auto const last = high.constant();
+  if (!is_literal_zero(low) || !last || count > 1 << 24) return false;
+  auto const span = last->as<double>(), bins = static_cast<double>(count);
+  int const exponent = std::clamp(std::ilogb(span / bins), -100, 100);
+  return std::ldexp(bins, exponent) == span;
+}
+
 Placement place_evenly(Array const& x, Index count, Value const& range, bool follows_data) {
   Context& context = *x.context;
   auto const* pair = range.as<Tuple>();
@@ -106,6 +117,13 @@ Placement place_evenly(Array const& x, Index count, Value const& range, bool fol
   context.check(~even.is_finite_and_increasing(), "'range' must be finite and increasing");
   context.check(even.is_too_narrow(),
                 "'range' is too narrow for so many bins: float64 cannot tell their edges apart");
+  Label const label = even_label(low, high, count);
+
+  if (has_binary_edges(low, high, count)) {
+    Array const position = x * cast(even.scale, x.type()), top = cast(bins - 1, x.type());
+    return {cast(where(position < top, position, top), Type::int32),
+            (0 <= x) & (x <= cast(high, x.type())), count, label};
+  }
 
   // Adding and taking away this number rounds to a whole one, faster than a GPU's conversions do.
   constexpr double rounder = 0x1.8p52;
@@ -122,7 +140,7 @@ Placement place_evenly(Array const& x, Index count, Value const& range, bool fol
     is_below = where(narrows, x < narrow(computed.edge(cast(nearest, type))), is_below);
     inside = where(narrows, (narrow(low) <= x) & (x <= narrow(high)), inside);
   }
-  return {cast(nearest, Type::int32) - is_below, inside, count, even_label(low, high, count)};
+  return {cast(nearest, Type::int32) - is_below, inside, count, label};
 }
 
 /// Makes sure that the edges increase, and describes them if they are known now.
