@@ -63,7 +63,7 @@ std::optional<io::Results> Output::read_earlier() {
   communicator_.together([&] {
     while_resuming(path_, [&] {
       earlier = io::read_results(path_, io::most_held_bytes);
-      earlier->checkpoint = io::read_checkpoint(path_);
+      earlier->checkpoint = io::read_checkpoint(path_, io::most_held_bytes);
       if (communicator_.is_first())
         provenance_.require_same(*earlier, arguments_.request.reproducible);
     });
@@ -91,25 +91,19 @@ io::Draft& Output::new_draft() {
 }
 
 void Output::write_checkpoint(io::Results& results, compile::Request const& request) {
-  communicator_.together([&] {
-    if (!communicator_.is_first()) return;
-    provenance_.add_to(results.checkpoint.value(), request);
-    std::filesystem::path const before = places_[0].path();
-    io::Draft({places_.data(), 1}).finish(results);
-    if (places_[0].path() != before)
-      warn(fmt::format("another file has appeared as {}, so this run goes on in {}",
-                       before.string(), places_[0].path().string()));
-  });
+  provenance_.add_to(results.checkpoint.value(), request);
+  std::filesystem::path const before = places_[0].path();
+  io::Draft({places_.data(), 1}).finish(results);
+  if (places_[0].path() != before)
+    warn(fmt::format("another file has appeared as {}, so this run goes on in {}", before.string(),
+                     places_[0].path().string()));
 }
 
 void Output::write(io::Results& results, compile::Request const& request) {
-  communicator_.together([&] {
-    if (!communicator_.is_first()) return;
-    if (results.checkpoint) provenance_.add_to(*results.checkpoint, request);
-    auto const succeeds = [&](io::Destination& place) { return try_to_write(results, place); };
-    while (std::ranges::none_of(places_, succeeds))
-      if (!wait_for_room(failure_)) throw RunError(failure_ + "; no other folder has room either");
-  });
+  if (results.checkpoint) provenance_.add_to(*results.checkpoint, request);
+  auto const succeeds = [&](io::Destination& place) { return try_to_write(results, place); };
+  while (std::ranges::none_of(places_, succeeds))
+    if (!wait_for_room(failure_)) throw RunError(failure_ + "; no other folder has room either");
 }
 
 bool Output::try_to_write(io::Results const& results, io::Destination& place) {

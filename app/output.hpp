@@ -32,6 +32,8 @@ class Output {
   /// Where a run's large records go until it ends. That of an earlier run is discarded.
   io::Draft& new_draft();
 
+  // Only the first rank calls the next two.
+
   /// Writes a copy of the results so far.
   void write_checkpoint(io::Results& results, compile::Request const& request);
   /// Finishes the draft, after which the results' large records can no longer be read. It tries

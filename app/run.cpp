@@ -103,8 +103,11 @@ class Execution {
     }
     run::Run& run = job_->run();
     io::Results results = run.take_results();
-    std::string const summary = summary_of(results, run.progress());
-    output_.write(results, request_);
+    std::string summary;
+    run.with_first([&] {
+      summary = summary_of(results, run.progress());
+      output_.write(results, request_);
+    });
     if (speaks_)
       say(fmt::format("wrote {} ({})\n{}", printable(output_.written().string()), results.status,
                       summary));
@@ -133,7 +136,7 @@ class Execution {
 
   /// `free_bytes` is what the host had before the run took its memory.
   void require_room(Index free_bytes) {
-    run::ResultSizes const sizes = run::least_result_sizes(program_);
+    run::ResultSizes const sizes = run::least_result_sizes(program_, communicator_.size());
     output_.require_room(sizes.on_disk);
     Index const left =
         free_bytes - (engine::Device::is_gpu() ? 0 : job_->run().plan().device_bytes());
@@ -197,7 +200,7 @@ class Execution {
       return warn("going on without a checkpoint: there is no memory for one");
     }
     try {
-      output_.write_checkpoint(results, request_);
+      job_->run().with_first([&] { output_.write_checkpoint(results, request_); });
     } catch (std::runtime_error const& error) {
       warn_once(std::string("going on without a checkpoint: ") + error.what());
     }

@@ -23,7 +23,7 @@ from random_components import Components  # noqa: E402
 from random_decks import SIZES, Deck, random_case  # noqa: E402
 from random_grids import Grids  # noqa: E402
 from random_nests import Nests  # noqa: E402
-from trial import Outcome, drawn_options, parameters, trial  # noqa: E402
+from trial import Outcome, drawn_options, on_ranks, parameters, trial  # noqa: E402
 
 REPORT_SECONDS = 30
 
@@ -56,6 +56,7 @@ def parse_arguments() -> argparse.Namespace:
         const=Components,
         help="fields stacked in one array instead",
     )
+    parser.add_argument("--ranks", action="store_true", help="under MPI, on 1 to 5 ranks")
     parser.add_argument("--jobs", type=int, default=1, metavar="N", help="decks at a time")
     parser.add_argument("--size", type=int, choices=SIZES, help="by default 3, or 1 if compiled")
     parser.add_argument("--seconds", type=float, metavar="T", help="start no deck after this long")
@@ -72,9 +73,10 @@ def attempt(arguments: argparse.Namespace, deadline: float, seed: int) -> Outcom
         return None
     with tempfile.TemporaryDirectory(prefix="tally-hunt-") as name:
         folder, options = Path(name), [f"--engine={arguments.engine}", *drawn_options(seed)]
+        launcher, split = on_ranks(seed, folder) if arguments.ranks else ([], [])
         try:
             case = random_case(seed, arguments.size, arguments.kind)
-            outcome = trial(case, folder, options, arguments.prefix)
+            outcome = trial(case, folder, options + split, launcher + arguments.prefix)
         except Exception:
             outcome = Outcome("", [f"the test itself failed: {traceback.format_exc()}"])
         if outcome.faults:

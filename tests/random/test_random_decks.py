@@ -11,7 +11,7 @@ from random_components import Components
 from random_decks import SIZES, USUAL_SEEDS, Deck, random_case
 from random_grids import Grids
 from random_nests import Nests
-from trial import drawn_options, memory_options, optimisations, parameters, tally, trial
+from trial import drawn_options, memory_options, on_ranks, optimisations, trial
 
 SEEDS = seed_range(os.environ.get("TALLY_RANDOM_SEEDS", str(len(USUAL_SEEDS))))
 COMPILED_SEEDS = range(4)
@@ -106,21 +106,8 @@ def test_compiled_without_an_optimisation(tmp_path, name):
 
 
 @pytest.mark.skipif("TALLY_MPIEXEC" not in os.environ, reason="a build without MPI")
-@pytest.mark.parametrize("turn, seed", list(enumerate(share(12))))
-@pytest.mark.parametrize("kind", [Deck, Nests])
-def test_on_ranks(tmp_path, monkeypatch, turn, seed, kind):
-    """Splits arrays from the least size at which the deck is not refused."""
-    # Launchers that start together race to make Open MPI's folder.
-    monkeypatch.setenv("OMPI_MCA_orte_tmpdir_base", str(tmp_path))
-    case, ranks = random_case(seed, kind=kind), (2, 3, 5)[turn % 3]
-    case.write(tmp_path)
-    for size in (2, 8, 32, 128, 1024, 10**9):
-        options = [f"--split-from={size}"]
-        words = ["check", "deck.tally", *parameters(case), f"--ranks={ranks}", *options]
-        if tally(*words, folder=tmp_path).returncode == 0:
-            break
-    options += [f"--disable={optimisations()[turn % len(optimisations())]}"] * (turn % 2)
-    options += ["--reproducible"] * (turn % 5 == 0)
-    check(
-        tmp_path, seed, *options, prefix=[os.environ["TALLY_MPIEXEC"], "-n", str(ranks)], kind=kind
-    )
+@pytest.mark.parametrize("seed", share(12))
+@pytest.mark.parametrize("kind", [Deck, Nests, Grids, Components])
+def test_on_ranks(tmp_path, seed, kind):
+    launcher, split = on_ranks(seed, tmp_path)
+    check(tmp_path, seed, *split, *drawn_options(seed), prefix=launcher, kind=kind)

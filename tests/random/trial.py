@@ -47,6 +47,16 @@ def drawn_options(seed: int) -> list[str]:
     return options + ["--reproducible"] * (rng.random() < 0.15)
 
 
+def on_ranks(seed: int, folder: Path) -> tuple[list[str], list[str]]:
+    """A launcher for 1 to 5 ranks, and an option that splits even the decks' small arrays."""
+    rng = random.Random(f"ranks {seed}")
+    ranks, size = rng.choice([1, 2, 2, 3, 3, 4, 5, 5]), rng.choice([2, 2, 2, 8, 32, 128, 1024])
+    # Launchers that start together race to make Open MPI's folder.
+    launcher = ["env", f"OMPI_MCA_orte_tmpdir_base={folder}"]
+    launcher += [os.environ.get("TALLY_MPIEXEC", "mpirun"), "-n", str(ranks)]
+    return launcher, [f"--split-from={size}"]
+
+
 def parameters(case: Case) -> list[str]:
     return [f"{name}={value}" for name, value in case.overrides.items()]
 

@@ -9,7 +9,7 @@ else()
 endif()
 tally_add_layer(
   device SEPARATE
-  SOURCES ${own} device.cpp scan.cpp skinny_product.cpp tiled_product.cpp
+  SOURCES ${own} copy_boxes.cpp device.cpp scan.cpp skinny_product.cpp tiled_product.cpp
   PRIVATE tally::kokkos tally_plan ${CMAKE_DL_LIBS})
 tally_compile_with_kokkos(tally_device)
 if(NOT TALLY_GPU)
@@ -34,7 +34,7 @@ endif()
 
 tally_add_layer(
   engine
-  SOURCES combine.cpp compiled_sweep.cpp engine.cpp exchange.cpp
+  SOURCES compiled_sweep.cpp engine.cpp exchanger.cpp states.cpp
   PUBLIC tally_compile tally_ranks
   PRIVATE tally_device ${CMAKE_DL_LIBS})
 if(TALLY_GPU)

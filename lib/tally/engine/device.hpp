@@ -21,6 +21,22 @@ using Memory = std::shared_ptr<std::byte>;
 using CompiledSweep = std::function<bool(std::string const& label, kernels::Policy const& sizes,
                                          void const* closure, bool together)>;
 
+/// A box of elements, to be copied between two strided arrays. Axes that it lacks have extent 1.
+struct BoxCopy {
+  void* to;
+  void const* from;
+  Index element_bytes;
+  Index extents[max_rank], to_strides[max_rank], from_strides[max_rank];  ///< In elements.
+  Index first = 0;  ///< In a list, the `steps` of the boxes before it.
+
+  /// It merges axes that are contiguous on both sides.
+  static BoxCopy of(void* to, std::vector<Index> const& to_strides, void const* from,
+                    std::vector<Index> const& from_strides, std::vector<Index> const& shape,
+                    Index element_bytes);
+  /// Into how many pieces of work a kernel cuts it.
+  Index steps() const;
+};
+
 /// Initialises and finalises Kokkos, for a program that has no other use for it. Throws
 /// InputError if there is no suitable device.
 class Runtime {
@@ -83,6 +99,9 @@ class Device {
 
   /// These are queued.
   void copy(void* to, void const* from, Index bytes) const;
+  void copy_box(BoxCopy const& box) const;
+  /// In one launch. The list is in device memory, and `steps` is the sum of its boxes'.
+  void copy_boxes(BoxCopy const* boxes, Index count, Index steps) const;
   void fill(void* to, Index bytes, std::byte value) const;
   /// Sets a word of the clock, or adds to it.
   void wind(Index* word, Index value, bool adds) const;

@@ -1,6 +1,7 @@
 #include <tally/engine/engine.hpp>
 
 #include <tally/error.hpp>
+#include <tally/graph/cadence.hpp>
 #include <tally/kernels/geometry.hpp>
 
 #include <fmt/core.h>
@@ -28,7 +29,7 @@ Engine::Engine(Device& device, plan::Plan const& plan, std::vector<std::byte*> b
     : device_(device), plan_(plan), buffers_(std::move(buffers)), company_(std::move(company)) {
   if (company_.processors == 0) company_.processors = device.processors();
   for (auto const& matrix : plan.program.matrices) {
-    matrices_.push_back({std::ssize(matrix->values), uploads_(matrix->row_starts),
+    matrices_.push_back({matrix->row_starts.back(), uploads_(matrix->row_starts),
                          uploads_(matrix->column_indices), uploads_(matrix->values)});
   }
   for (int pass = 0; pass < std::ssize(plan.passes); ++pass) {
@@ -38,7 +39,7 @@ Engine::Engine(Device& device, plan::Plan const& plan, std::vector<std::byte*> b
     else if (auto const* call = std::get_if<plan::Call>(&work))
       passes_.push_back(prepare(label_of(plan, pass), *call));
     else
-      passes_.push_back(prepare(std::get<plan::Exchange>(work)));
+      passes_.emplace_back();  // An exchange needs the workspace.
   }
   for (auto& [buffer, uses] : external_uses_) uses.uploaded = uploads_(uses.on_device);
   kernels::WorkspaceSize size{1, 1, 1};
@@ -49,6 +50,10 @@ Engine::Engine(Device& device, plan::Plan const& plan, std::vector<std::byte*> b
   }
   workspace_views_ = device_.allocate_workspace(size);
   workspace_ = *workspace_views_;
+  for (int pass = 0; pass < std::ssize(plan.passes); ++pass) {
+    if (auto const* exchange = std::get_if<plan::Exchange>(&plan.passes[pass].work))
+      passes_[pass] = prepare(plan.passes[pass], *exchange);
+  }
   // A first launch loads code and sizes Kokkos's scratch. A sweep that repeats no times does no
   // more, but a call cannot be kept from writing its result.
   for (Ready const& pass : passes_) {
@@ -151,6 +156,24 @@ Engine::Ready Engine::prepare(std::string const& label, plan::Call const& call) 
     Region const region(label);  // Kokkos Kernels labels its launches as it likes.
     function(address(call.left, moment.turn), address(call.right, moment.turn),
              address(call.result, moment.turn));
+  }};
+}
+
+Engine::Ready Engine::prepare(plan::Pass const& pass, plan::Exchange const& exchange) {
+  auto const exchanger = std::make_shared<Exchanger>(
+      device_, plan_, exchange, company_.communicator.transport(),
+      [this](plan::Operand const& operand, Index turn) { return address(operand, turn); },
+      workspace_.status);
+  // Ranks need not meet for work that the index alone rules out.
+  graph::Program const& program = plan_.program;
+  int const loop = program.owners[program.graph[exchange.items[0].node].block];
+  bool const is_foreseen = pass.guard != graph::no_node && loop != graph::no_loop &&
+                           follows_from(program.graph, pass.guard, program.loops[loop].counter);
+  graph::Cadence const cadence(program.graph, is_foreseen ? pass.guard : graph::no_node);
+  return {[=, this](kernels::Moment const& moment) {
+    if (moment.repeat == 0 || !cadence.holds(moment.counter)) return;
+    exchanger->start(moment);
+    under_way_ = exchanger.get();
   }};
 }
 

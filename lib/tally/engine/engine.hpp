@@ -2,9 +2,12 @@
 
 #include <tally/engine/calls.hpp>
 #include <tally/engine/compiled_sweep.hpp>
+#include <tally/engine/exchanger.hpp>
 #include <tally/engine/interpret.hpp>
 #include <tally/plan/plan.hpp>
 #include <tally/ranks/communicator.hpp>
+
+#include <utility>
 
 namespace tally::engine {
 
@@ -30,7 +33,15 @@ class Engine {
   void load(compile::Compilation& compilation);
 
   /// Queues a pass. Nothing is allocated and, but for an exchange, nothing copied or waited for.
-  void launch(int pass, kernels::Moment const& moment) const { passes_[pass].launch(moment); }
+  /// An exchange only starts, and goes on beside the passes that do not need it.
+  void launch(int pass, kernels::Moment const& moment) const {
+    if (under_way_ != nullptr && under_way_->is_needed_by(plan_.passes[pass])) finish_exchange();
+    passes_[pass].launch(moment);
+  }
+  /// Ends the exchange that is under way, if one is. It must not outlast its block.
+  void finish_exchange() const {
+    if (under_way_ != nullptr) std::exchange(under_way_, nullptr)->finish();
+  }
 
   /// Gives an external buffer another address for the passes queued from now on, in one launch.
   void rebind(int buffer, std::byte* data);
@@ -67,7 +78,7 @@ class Engine {
   Ready prepare(int pass, plan::Sweep const& sweep);
   void adopt(BoundSweep& sweep, CompiledSweep const& compiled);
   Ready prepare(std::string const& label, plan::Call const& call);
-  Ready prepare(plan::Exchange const& exchange);
+  Ready prepare(plan::Pass const& pass, plan::Exchange const& exchange);
   std::byte* address(plan::Operand const& operand, Index turn) const;
   kernels::Access bind(plan::Access const& access) const;
 
@@ -80,6 +91,7 @@ class Engine {
   std::vector<std::unique_ptr<BoundSweep>> sweeps_;
   std::vector<DeviceMatrix> matrices_;
   std::vector<Ready> passes_;
+  mutable Exchanger* under_way_ = nullptr;
   std::shared_ptr<kernels::Workspace const> workspace_views_;
   kernels::Workspace workspace_{};
 };

@@ -16,6 +16,7 @@ tally_add_layer(
           graph.cpp
           lower.cpp
           program.cpp
+          split.cpp
           detail/bounds.cpp
           detail/context.cpp
           detail/coordinates.cpp

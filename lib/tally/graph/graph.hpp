@@ -47,8 +47,8 @@ struct Position {
 /// loop, 1 in its first iteration), both int64 scalars.
 struct Random {
   bool normal;
-  int call;         ///< Which random call of the deck, in the order of its text.
-  Index first = 0;  ///< The index of its first element, if it is a part of a larger array.
+  int call;           ///< Which random call of the deck, in the order of its text.
+  SharedSplit split;  ///< If it is one rank's part of a larger array.
   bool operator==(Random const&) const = default;
 };
 
@@ -160,18 +160,20 @@ struct Library {
 struct Merge {
   Reducer reducer;
   Type terms;
+  SharedSplit split;       ///< If each rank has the states of only a box of the results.
+  bool is_prefix = false;  ///< Whether it is of the ranks before this one, and not of all.
   bool operator==(Merge const&) const = default;
 };
 
-/// The whole of an array, of which the operand is each rank's part.
-struct Join {
-  Split split;
-  bool operator==(Join const&) const = default;
+/// This rank's part of an array in one split, given each rank's in another, whose boxes are apart.
+struct Move {
+  SharedSplit from, to;
+  bool operator==(Move const&) const = default;
 };
 
 using Kind =
     std::variant<Constant, Counter, Position, Random, Input, Carried, Final, Map, View, Reshape,
-                 Gather, Scatter, Reduce, Bins, Scan, Product, Library, Merge, Join>;
+                 Gather, Scatter, Reduce, Bins, Scan, Product, Library, Merge, Move>;
 
 struct Node {
   Kind kind;

@@ -38,7 +38,7 @@ std::string Program::diagnostic(int line, std::string_view message) const {
       {std::max(line, 1), static_cast<int>(first - start) + 1, static_cast<int>(first)}, message);
 }
 
-bool is_exchange(Node const& node) { return node.is<Merge>() || node.is<Join>(); }
+bool is_exchange(Node const& node) { return node.is<Merge>() || node.is<Move>(); }
 
 bool is_given(Node const& node) {
   return node.is<Input>() || node.is<Carried>() || node.is<Final>();
@@ -76,7 +76,9 @@ std::vector<NodeId> live_nodes(Program const& program) {
   for_each_result(program, [&](NodeId root, Block) { pending.push_back(root); });
   for (Loop const& loop : program.loops) {
     if (!program.is_settled) break;
-    for (Carry const& carry : loop.carries) pending.push_back(carry.variable);
+    for (Carry const& carry : loop.carries) {
+      if (carry.halo_of < 0) pending.push_back(carry.variable);
+    }
     for (FinalValue const& final : loop.finals) pending.push_back(final.value);
   }
   std::vector<bool> live(program.graph.size());

@@ -20,6 +20,7 @@ struct External {
   std::vector<Index> strides;   ///< Of this rank's part, in elements.
   Index span = 0;               ///< From that part's first element to past its last.
   std::optional<Split> split;
+  bool is_agreed = false;  ///< Whether a scalar is known to be the same on all ranks.
 };
 
 using Externals = std::map<std::string, std::shared_ptr<External const>>;
@@ -77,6 +78,7 @@ struct Carry {
   /// Whether it is a scalar beside a variable, which is 0 unless that is more than its node says.
   bool is_side = false;
   Component component;
+  int halo_of = -1;  ///< The carry of which it is other ranks' elements, if it is no variable.
 };
 
 /// A Final node that later work reads.

@@ -5,6 +5,8 @@
 #include <tally/io/detail/output_file.hpp>
 #include <tally/io/detail/replacement.hpp>
 
+#include <utility>
+
 namespace tally::io {
 
 using namespace detail;
@@ -185,6 +187,12 @@ void check_output(fs::path const& path, std::span<fs::path const> inputs, bool f
 
 void write_results(std::filesystem::path const& path, Results const& results) {
   Draft(path).finish(results);
+}
+
+void bring_in(Result& result) {
+  if (!result.in_file) return;
+  result.array.bytes.resize(element_count(result.array.shape) * size_of(result.array.storage));
+  std::exchange(result.in_file, nullptr)->read(0, result.array.bytes);
 }
 
 void for_each_piece(Result const& result,

@@ -63,7 +63,7 @@ class ResultsReader {
     return results;
   }
 
-  std::optional<Checkpoint> checkpoint() const {
+  std::optional<Checkpoint> checkpoint(Index most_bytes) const {
     std::string const group = find_checkpoint();
     if (group.empty()) return {};
     Checkpoint checkpoint{attributes_of(group)};
@@ -71,8 +71,10 @@ class ResultsReader {
       std::string const path = fmt::format("{}/{}", group, name);
       Attributes const attributes = attributes_of(path);
       if (!attributes.contains(kind_attribute)) continue;
-      restore_bools(checkpoint.arrays.emplace_back(name, read_result(path).array).second,
-                    attributes);
+      Result result = read_result(path, most_bytes);
+      restore_bools(result.array, attributes);
+      checkpoint.arrays.emplace_back(name, std::move(result.array));
+      if (result.in_file) checkpoint.in_file[name] = result.in_file;
     }
     return checkpoint;
   }
@@ -184,8 +186,8 @@ Results read_results(std::filesystem::path const& path, Index most_bytes) {
   return about(path.string(), [&] { return ResultsReader(path).read(most_bytes); });
 }
 
-std::optional<Checkpoint> read_checkpoint(std::filesystem::path const& path) {
-  return about(path.string(), [&] { return ResultsReader(path).checkpoint(); });
+std::optional<Checkpoint> read_checkpoint(std::filesystem::path const& path, Index most_bytes) {
+  return about(path.string(), [&] { return ResultsReader(path).checkpoint(most_bytes); });
 }
 
 }  // namespace tally::io

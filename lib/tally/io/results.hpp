@@ -44,11 +44,16 @@ struct Result {
 void for_each_piece(Result const& result,
                     std::function<void(Index, std::span<std::byte>)> const& f);
 
+/// Moves a result's elements to memory, if they are not there.
+void bring_in(Result& result);
+
 /// What a run needs in order to go on. The arrays' names are plain identifiers, and no attribute
 /// holds a NUL. As in a result, float16 is stored as float32.
 struct Checkpoint {
   Attributes attributes;
   std::vector<std::pair<std::string, Array>> arrays;
+  /// The elements of those of the arrays that have no bytes, as for a Result.
+  std::map<std::string, std::shared_ptr<FileArray const>> in_file;
 
   bool operator==(Checkpoint const&) const = default;
 };
@@ -88,7 +93,9 @@ bool is_checkpoint(std::filesystem::path const& path);
 /// `most_bytes` are left in the file. Throws InputError.
 Results read_results(std::filesystem::path const& path, Index most_bytes = INT64_MAX);
 
-/// An output's checkpoint, if it has one, with its arrays in order. Throws InputError.
-std::optional<Checkpoint> read_checkpoint(std::filesystem::path const& path);
+/// An output's checkpoint, if it has one, with its arrays in order. Those of more than
+/// `most_bytes` are left in the file. Throws InputError.
+std::optional<Checkpoint> read_checkpoint(std::filesystem::path const& path,
+                                          Index most_bytes = INT64_MAX);
 
 }  // namespace tally::io

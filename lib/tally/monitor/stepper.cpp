@@ -71,7 +71,10 @@ std::shared_ptr<graph::External const> make_external(Binding const& binding,
                             reinterpret_cast<std::byte*>(&starts[1]));
     std::partial_sum(starts.begin(), starts.end(), starts.begin());
     external.description.shape[0] = starts.back();
-    external.split = graph::Split{0, std::move(starts)};
+    std::vector boxes(communicator.size(), graph::Box::all_of(external.description.shape));
+    for (int rank = 0; rank < communicator.size(); ++rank)
+      std::tie(boxes[rank].first[0], boxes[rank].end[0]) = std::tie(starts[rank], starts[rank + 1]);
+    external.split = graph::Split::of_boxes(external.description.shape, std::move(boxes));
   }
   return std::make_shared<graph::External const>(std::move(external));
 }
@@ -159,12 +162,15 @@ void Stepper::step() { state_->run().step_once(); }
 
 bool Stepper::has_stopped() { return state_->run().has_stopped(); }
 
-io::Results Stepper::results() { return state_->run().results_so_far(); }
+io::Results Stepper::results() {
+  io::Results all = state_->run().results_so_far();
+  state_->run().with_first([&] { std::ranges::for_each(all.results, io::bring_in); });
+  return all;
+}
 
 void Stepper::write(std::filesystem::path const& path) {
-  io::Results const all = results();
-  state_->communicator.together([&] {
-    if (!state_->communicator.is_first()) return;
+  io::Results const all = state_->run().results_so_far();
+  state_->run().with_first([&] {
     io::check_output(path, state_->files, false, 0);
     io::write_results(path, all);
   });

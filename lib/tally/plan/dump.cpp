@@ -17,7 +17,7 @@ std::string kind_of(graph::Program const& program, graph::Node const& node) {
   constexpr std::array kinds{"constant", "counter", "position", "random", "input",
                              "carried",  "final",   "map",      "view",   "reshape",
                              "gather",   "scatter", "reduce",   "bins",   "scan",
-                             "product",  "library", "merge",    "join"};
+                             "product",  "library", "merge",    "move"};
   static_assert(kinds.size() == std::variant_size_v<graph::Kind>);
 #define TALLY_ROW(name, ...) #name,
   constexpr std::array reducers{TALLY_REDUCTIONS(TALLY_ROW)};

@@ -17,6 +17,7 @@ enum class Optimisation {
   share_across_edge,  ///< Reduce a variable as it is written, not as the next iteration reads it.
   pad_reductions,     ///< Reduce the interior of an array in the pass that assigns to it.
   contract_products,  ///< Multiply and add into a sum with one rounding, on a GPU.
+  overlap_halos,      ///< Send a variable's edges to other ranks while the rest is computed.
   fuse_products,      ///< Make a skinny matrix product a sweep.
   split_components,   ///< Carry each component of a variable with a short axis by itself.
   unroll_short_axes,  ///< Reduce a few terms in registers, and a few results in one sweep.
@@ -35,16 +36,13 @@ enum class Optimisation {
 };
 
 inline constexpr auto optimisation_names =
-    std::to_array<std::string_view>({"update-parts",      "hoist",
-                                     "sample-weights",    "share-across-edge",
-                                     "pad-reductions",    "contract-products",
-                                     "fuse-products",     "split-components",
-                                     "unroll-short-axes", "absorb-slices",
-                                     "reduce-by-rows",    "fuse-softmax",
-                                     "fuse-passes",       "fuse-stencils",
-                                     "hold-rows",         "fuse-iterations",
-                                     "update-in-place",   "reside-loops",
-                                     "keep-in-cache",     "reuse-buffers",
+    std::to_array<std::string_view>({"update-parts",      "hoist",           "sample-weights",
+                                     "share-across-edge", "pad-reductions",  "contract-products",
+                                     "overlap-halos",     "fuse-products",   "split-components",
+                                     "unroll-short-axes", "absorb-slices",   "reduce-by-rows",
+                                     "fuse-softmax",      "fuse-passes",     "fuse-stencils",
+                                     "hold-rows",         "fuse-iterations", "update-in-place",
+                                     "reside-loops",      "keep-in-cache",   "reuse-buffers",
                                      "replay-graphs"});
 
 inline std::optional<Optimisation> find_optimisation(std::string_view name) {

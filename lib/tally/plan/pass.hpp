@@ -188,7 +188,7 @@ struct Call {
   Shape shape;  ///< Of a routine's operand.
 };
 
-/// One collective, which computes some Merge and Join nodes on every rank.
+/// One meeting of the ranks, which computes some Merge and Move nodes.
 struct Exchange {
   struct Item {
     graph::NodeId node;

@@ -177,8 +177,7 @@ struct Plan {
   Index history_bytes() const;
 };
 
-/// Throws DeckError for what cannot be split among the ranks. It stops after the phase `last`, if
-/// that is given, and the plan is then only fit to be shown.
+/// It stops after the phase `last`, if that is given, and the plan is then only fit to be shown.
 Plan make_plan(graph::Program program, Options const& options, std::string_view last = {});
 /// The planner's phases, in order.
 std::vector<std::string> phase_names();

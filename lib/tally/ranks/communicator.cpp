@@ -26,6 +26,10 @@ void Communicator::maximum(std::span<Index> values) const {
   if (transport_) transport_->maximum(values);
 }
 
+bool Communicator::maximum_within(std::span<Index> values, double seconds) const {
+  return !transport_ || transport_->maximum_within(values, seconds);
+}
+
 std::string Communicator::broadcast(std::string text, int from) const {
   if (!transport_) return text;
   std::size_t length = text.size();
@@ -36,18 +40,10 @@ std::string Communicator::broadcast(std::string text, int from) const {
 }
 
 void Communicator::all_gather(std::span<std::byte const> own, std::byte* all) const {
-  if (transport_)
-    transport_->gather(own, all, true);
-  else
-    std::copy(own.begin(), own.end(), all);
-}
-
-Bytes Communicator::gather(Bytes own) const {
-  if (!transport_) return own;
-  Bytes all;
-  together([&] { all.resize(is_first() ? own.size() * size() : 0); });
-  transport_->gather(own, all.data(), false);
-  return all;
+  std::vector<Index> starts(size() + 1);
+  for (int k = 0; k <= size(); ++k) starts[k] = k * std::ssize(own);
+  std::copy(own.begin(), own.end(), all + starts[rank()]);
+  if (transport_) transport_->all_gather(all, starts);
 }
 
 void Communicator::together(std::function<void()> const& work) const {

@@ -2,6 +2,14 @@
 #include <tally/ranks/mpi.hpp>
 #include <tally/ranks/world.hpp>
 
+#if __has_include(<mpi-ext.h>)
+#include <mpi-ext.h>
+#endif
+
+#include <algorithm>
+#include <climits>
+#include <map>
+
 namespace tally::ranks {
 namespace {
 
@@ -21,9 +29,9 @@ bool is_running() {
 }
 
 /// Any number of bytes as one element, since MPI's counts are ints.
-class Message {
+class Lump {
  public:
-  explicit Message(std::size_t bytes) {
+  explicit Lump(std::size_t bytes) {
     constexpr std::size_t unit = 1 << 30;
     MPI_Datatype block = MPI_DATATYPE_NULL;
     check(MPI_Type_contiguous(unit, MPI_BYTE, &block));
@@ -34,15 +42,37 @@ class Message {
     check(MPI_Type_commit(&type_));
     check(MPI_Type_free(&block));
   }
-  ~Message() { MPI_Type_free(&type_); }
-  Message(Message const&) = delete;
-  Message& operator=(Message const&) = delete;
+  ~Lump() {
+    if (is_running()) MPI_Type_free(&type_);
+  }
+  Lump(Lump const&) = delete;
+  Lump& operator=(Lump const&) = delete;
 
   operator MPI_Datatype() const { return type_; }
 
  private:
   MPI_Datatype type_ = MPI_DATATYPE_NULL;
 };
+
+/// TALLY_MPI_DEVICE says so for an MPI that cannot be asked.
+bool can_take_device_memory() {
+  if (char const* const given = std::getenv("TALLY_MPI_DEVICE"))
+    return std::string_view(given) != "0";
+#if defined(MPIX_CUDA_AWARE_SUPPORT) && MPIX_CUDA_AWARE_SUPPORT
+  return MPIX_Query_cuda_support() == 1;
+#else
+  return false;
+#endif
+}
+
+/// MPI gives an operation no argument of its own.
+thread_local Merger const* current_merger = nullptr;
+
+void call_merger(void* lower, void* higher, int* /*one*/, MPI_Datatype* /*lump*/) {
+  (*current_merger)(static_cast<std::byte const*>(lower), static_cast<std::byte*>(higher));
+}
+
+constexpr Index most_at_once = 1 << 30;
 
 class MpiTransport final : public Transport {
  public:
@@ -52,9 +82,14 @@ class MpiTransport final : public Transport {
     check(MPI_Comm_set_errhandler(own_, MPI_ERRORS_RETURN));
     check(MPI_Comm_rank(own_, &rank));
     check(MPI_Comm_size(own_, &size));
+    // If it were commutative, ranks might merge in different orders.
+    check(MPI_Op_create(call_merger, 0, &merging_));
+    takes_device_memory = can_take_device_memory();
   }
   ~MpiTransport() override {
-    if (is_running()) MPI_Comm_free(&own_);
+    if (!is_running()) return;
+    MPI_Op_free(&merging_);
+    MPI_Comm_free(&own_);
   }
   MpiTransport(MpiTransport const&) = delete;
   MpiTransport& operator=(MpiTransport const&) = delete;
@@ -65,23 +100,76 @@ class MpiTransport final : public Transport {
   }
 
   void broadcast(std::span<std::byte> bytes, int from) const override {
-    if (!bytes.empty()) check(MPI_Bcast(bytes.data(), 1, Message(bytes.size()), from, own_));
+    if (!bytes.empty()) check(MPI_Bcast(bytes.data(), 1, Lump(bytes.size()), from, own_));
   }
 
-  void gather(std::span<std::byte const> own, std::byte* all, bool everywhere) const override {
-    auto const send = [&](int count, MPI_Datatype type) {
-      check(everywhere ? MPI_Allgather(own.data(), count, type, all, count, type, own_)
-                       : MPI_Gather(own.data(), count, type, all, count, type, 0, own_));
+  bool maximum_within(std::span<Index> values, double seconds) const override {
+    // A collective cannot be cancelled, so one that is given up keeps its memory.
+    auto words = std::make_unique<std::vector<Index>>(values.begin(), values.end());
+    MPI_Request request = MPI_REQUEST_NULL;
+    check(MPI_Iallreduce(MPI_IN_PLACE, words->data(), static_cast<int>(values.size()), MPI_INT64_T,
+                         MPI_MAX, own_, &request));
+    double const deadline = MPI_Wtime() + seconds;
+    int is_done = 0;
+    do check(MPI_Test(&request, &is_done, MPI_STATUS_IGNORE));
+    while (is_done == 0 && MPI_Wtime() < deadline);
+    if (is_done == 0) return words.release() == nullptr;
+    std::ranges::copy(*words, values.begin());
+    return true;
+  }
+
+  void all_gather(std::byte* all, std::span<Index const> starts) const override {
+    if (starts.back() > INT_MAX) {
+      for (int k = 0; k < size; ++k) broadcast({all + starts[k], all + starts[k + 1]}, k);
+      return;
+    }
+    std::vector<int> const offsets(starts.begin(), starts.end());
+    std::vector<int> counts(size);
+    for (int k = 0; k < size; ++k) counts[k] = offsets[k + 1] - offsets[k];
+    check(MPI_Allgatherv(MPI_IN_PLACE, 0, MPI_BYTE, all, counts.data(), offsets.data(), MPI_BYTE,
+                         own_));
+  }
+
+  void merge(std::span<std::byte const> own, std::byte* all, Merger const& merger) const override {
+    constexpr std::size_t most_kept = 64;
+    if (lumps_.size() > most_kept) lumps_.clear();
+    Lump const& lump = lumps_.try_emplace(own.size(), own.size()).first->second;
+    current_merger = &merger;
+    check(MPI_Allreduce(own.data(), all, 1, lump, merging_, own_));
+  }
+
+  void sum(Type type, void const* own, void* all, Index count, bool is_prefix) const override {
+    for (Index first = 0; first < count; first += most_at_once) {
+      check((is_prefix ? MPI_Exscan : MPI_Allreduce)(
+          static_cast<Index const*>(own) + first, static_cast<Index*>(all) + first,
+          static_cast<int>(std::min(count - first, most_at_once)),
+          is_float(type) ? MPI_DOUBLE : MPI_UINT64_T, MPI_SUM, own_));
+    }
+  }
+
+  void post(std::span<Message const> sends, std::span<Message const> receives) const override {
+    auto const start = [&](auto const& call, std::span<Message const> messages) {
+      for (auto const& [peer, bytes] : messages) {
+        for (Index first = 0; first < std::ssize(bytes); first += most_at_once) {
+          auto const count = static_cast<int>(std::min(std::ssize(bytes) - first, most_at_once));
+          check(call(&bytes[first], count, MPI_BYTE, peer, 0, own_, &requests_.emplace_back()));
+        }
+      }
     };
-    constexpr std::size_t plain_bytes = 1 << 20;  // An exchange in a loop makes no type.
-    if (own.size() <= plain_bytes)
-      send(static_cast<int>(own.size()), MPI_BYTE);
-    else
-      send(1, Message(own.size()));
+    start(MPI_Irecv, receives);
+    start(MPI_Isend, sends);
+  }
+
+  void wait() const override {
+    check(MPI_Waitall(static_cast<int>(requests_.size()), requests_.data(), MPI_STATUSES_IGNORE));
+    requests_.clear();
   }
 
  private:
   MPI_Comm own_ = MPI_COMM_NULL;
+  MPI_Op merging_ = MPI_OP_NULL;
+  mutable std::map<std::size_t, Lump> lumps_;  ///< By size, so that a loop makes none.
+  mutable std::vector<MPI_Request> requests_;
 };
 
 }  // namespace

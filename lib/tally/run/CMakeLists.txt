@@ -18,5 +18,6 @@ tally_add_layer(
           result_sizes.cpp
           run.cpp
           runner.cpp
+          spread.cpp
   PUBLIC tally_engine
   PRIVATE Threads::Threads)

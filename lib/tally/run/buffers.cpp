@@ -1,7 +1,7 @@
 #include <tally/run/buffers.hpp>
 
-#include <tally/engine/combine.hpp>
 #include <tally/error.hpp>
+#include <tally/io/draft.hpp>
 
 #include <fmt/core.h>
 
@@ -58,7 +58,7 @@ void Buffers::read_inputs() const {
   engine::Region const region("tally::read_inputs");
   for (int id = 0; id < std::ssize(plan_.buffers); ++id) {
     if (plan_.buffers[id].role == plan::Role::count)
-      restore(id, io::Array::of(std::vector<Index>{0}), {});
+      restore(id, {.array = io::Array::of(std::vector<Index>{0})}, {});
   }
   for (std::size_t input = 0; input < plan_.inputs.size(); ++input) {
     graph::Feed const& feed = plan_.program.inputs[input];
@@ -95,7 +95,7 @@ void Buffers::read_input(graph::Feed const& feed, int buffer) const {
   std::span<std::byte> const out(staging ? staging.get() : addresses_[buffer], bytes);
   if (feed.split) {
     io::Rows const rows = feed.split->rows(plan_.options.rank.index);
-    auto const padding = out.subspan(bytes / feed.split->block() * rows.count);
+    auto const padding = out.subspan(bytes / feed.split->block[0] * rows.count);
     std::fill(padding.begin(), padding.end(), std::byte{});
     feed.source->read(out, rows);
   } else {
@@ -104,36 +104,55 @@ void Buffers::read_input(graph::Feed const& feed, int buffer) const {
   if (staging) device_.upload(addresses_[buffer], staging.get(), static_cast<Index>(bytes));
 }
 
-io::Array Buffers::collect(int buffer, graph::NodeId node, std::optional<graph::Split> const& split,
-                           ranks::Communicator const& communicator) const {
+io::Result Buffers::collect(int buffer, graph::NodeId node,
+                            std::optional<graph::Split> const& split, SpreadArrays& spread,
+                            bool is_result) const {
+  ranks::Communicator const& communicator = spread.communicator();
   graph::Node const& own = plan_.program.graph[node];
-  io::Array array{storage_of(own.type), split ? split->whole_of(own.shape) : own.shape};
-  Index const bytes = plan_.buffers[buffer].row_bytes();
-  if (!split && !communicator.is_first()) return array;
-  array.bytes.resize(bytes);
-  device_.download(array.bytes.data(), addresses_[buffer], bytes);
-  if (!split) return array;
-
-  ranks::Bytes const parts = communicator.gather(std::exchange(array.bytes, {}));
-  if (!communicator.is_first()) return array;
-  array.bytes.resize(element_count(array.shape) * size_of(own.type));
-  engine::join(*split, array.shape, own.type, {parts.data(), bytes}, array.bytes.data());
-  return array;
+  io::Result result{.array = {storage_of(own.type), split ? split->whole : own.shape}};
+  if (!split && !communicator.is_first()) return result;
+  ranks::Bytes block(plan_.buffers[buffer].row_bytes());
+  device_.download(block.data(), addresses_[buffer], std::ssize(block));
+  if (plan_.options.reproducible && is_result) io::unify_nans(result.array.storage, block);
+  if (!split) {
+    result.array.bytes = std::move(block);
+    return result;
+  }
+  Spread part{*split, size_of(own.type), std::move(block)};
+  if (Index const bytes = element_count(split->whole) * size_of(own.type);
+      bytes > io::most_held_bytes) {
+    result.in_file = spread.add(std::move(part));
+  } else {
+    result.array.bytes.resize(communicator.is_first() ? bytes : 0);
+    part.gather(communicator, 0, bytes, result.array.bytes.data());
+  }
+  return result;
 }
 
-void Buffers::restore(int buffer, io::Array const& whole,
+void Buffers::restore(int buffer, io::Result const& whole,
                       std::optional<graph::Split> const& split) const {
-  if (!split)
-    return device_.upload(addresses_[buffer], whole.bytes.data(), std::ssize(whole.bytes));
-  io::Rows const rows = split->rows(plan_.options.rank.index);
-  Index const row_bytes = strides_of(whole.shape)[split->axis] * size_of(whole.storage);
-  Index const block_bytes = split->block() * row_bytes;
-  ranks::Bytes part(plan_.buffers[buffer].row_bytes());
-  for (Index line = 0; line * block_bytes < std::ssize(part); ++line) {
-    std::copy_n(whole.bytes.begin() + (line * whole.shape[split->axis] + rows.first) * row_bytes,
-                rows.count * row_bytes, part.begin() + line * block_bytes);
+  Index const each = size_of(plan_.buffers[buffer].storage), step = Spread::piece_bytes / each;
+  Index const size = split ? element_count(split->whole) : plan_.buffers[buffer].size;
+  ranks::Bytes block(split ? plan_.buffers[buffer].row_bytes() : 0), piece;
+  for (Index first = 0; first < size; first += step) {
+    Index const end = std::min(first + step, size);
+    auto const read = [&] {
+      piece.resize((end - first) * each);
+      whole.read(first * each, piece);
+    };
+    piece.clear();
+    if (!split) {
+      read();
+      device_.upload(addresses_[buffer] + first * each, piece.data(), std::ssize(piece));
+      continue;
+    }
+    split->for_each_run(
+        plan_.options.rank.index, first, end, [&](Index from, Index to, Index count) {
+          if (piece.empty()) read();
+          std::copy_n(&piece[(from - first) * each], count * each, &block[to * each]);
+        });
   }
-  device_.upload(addresses_[buffer], part.data(), std::ssize(part));
+  device_.upload(addresses_[buffer], block.data(), std::ssize(block));
 }
 
 }  // namespace tally::run

@@ -2,7 +2,7 @@
 
 #include <tally/engine/device.hpp>
 #include <tally/plan/plan.hpp>
-#include <tally/ranks/communicator.hpp>
+#include <tally/run/spread.hpp>
 
 namespace tally::run {
 
@@ -26,11 +26,12 @@ class Buffers {
   /// keeps Kokkos out of a host program's steps, at the price of slower stores.
   static bool has_history_on_host(graph::Loop const& loop) { return loop.stepped; }
 
-  /// The whole of the node that a buffer holds. Only the first rank gets its elements.
-  io::Array collect(int buffer, graph::NodeId node, std::optional<graph::Split> const& split,
-                    ranks::Communicator const& communicator) const;
-  /// The reverse, from an array that every rank has.
-  void restore(int buffer, io::Array const& whole, std::optional<graph::Split> const& split) const;
+  /// All ranks make the call, and the first gets the whole of the node that a buffer holds. One
+  /// that is split and large is left to `spread`. The NaNs of a reproducible result are made alike.
+  io::Result collect(int buffer, graph::NodeId node, std::optional<graph::Split> const& split,
+                     SpreadArrays& spread, bool is_result = false) const;
+  /// The reverse. A rank reads only the pieces that it has a part of.
+  void restore(int buffer, io::Result const& whole, std::optional<graph::Split> const& split) const;
 
  private:
   void allocate();

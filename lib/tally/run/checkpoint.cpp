@@ -18,6 +18,7 @@ struct Entry {
   /// If the buffer has the first component along this axis, those of the others.
   int axis = plan::none;
   std::vector<int> others;
+  bool is_halo = false;  ///< If so, it is restored from an array that another entry saves.
 };
 
 /// The names that a loop's checkpoints list, and the number of each carry among them.
@@ -30,7 +31,8 @@ std::pair<std::vector<std::string>, std::vector<int>> list_variables(graph::Loop
   for (graph::Carry const& carry : loop.carries) {
     pass_vacancies();
     numbers.push_back(static_cast<int>(names.size()));
-    if (!carry.is_side && carry.component.index == 0) names.push_back(carry.name);
+    if (!carry.is_side && carry.component.index == 0 && carry.halo_of < 0)
+      names.push_back(carry.name);
   }
   pass_vacancies();
   return {names, numbers};
@@ -60,7 +62,8 @@ std::vector<Entry> entries_of(plan::Plan const& plan, plan::Loop const& own, gra
   for (std::size_t k = 0; loop.body.holds(block) && k < own.states.size(); ++k) {
     graph::Carry const& carry = loop.carries[k];
     add({state, own.states[k], carry.variable, carry.split, carry.is_side}, carry.component,
-        numbers[k]);
+        numbers[carry.halo_of < 0 ? k : carry.halo_of]);
+    entries.back().is_halo = carry.halo_of >= 0;
   }
   return entries;
 }
@@ -123,7 +126,7 @@ io::Array const& find_array(io::Checkpoint const& checkpoint, std::string const&
 io::Array const& find_array(plan::Plan const& plan, io::Checkpoint const& checkpoint,
                             Entry const& entry) {
   graph::Node const& node = plan.program.graph[entry.node];
-  Shape shape = entry.split ? entry.split->whole_of(node.shape) : node.shape;
+  Shape shape = entry.split ? entry.split->whole : node.shape;
   if (entry.axis != plan::none)
     shape.insert(shape.begin() + entry.axis, 1 + std::ssize(entry.others));
   return find_array(checkpoint, entry.name, node.type, shape);
@@ -139,36 +142,46 @@ void restore(Site const& site, io::Checkpoint const& checkpoint,
              std::vector<Entry> const& entries) {
   for (Entry const& entry : entries) {
     if (is_left_out(checkpoint, entry)) {
-      site.buffers.restore(
-          entry.buffer, {.bytes = ranks::Bytes(site.plan.buffers[entry.buffer].row_bytes())}, {});
-    } else if (io::Array const& array = find_array(site.plan, checkpoint, entry);
-               entry.axis == plan::none) {
-      site.buffers.restore(entry.buffer, array, entry.split);
-    } else {
-      site.buffers.restore(entry.buffer, io::slice(array, entry.axis, 0), {});
-      for (Index k = 0; k < std::ssize(entry.others); ++k)
-        site.buffers.restore(entry.others[k], io::slice(array, entry.axis, k + 1), {});
+      ranks::Bytes zero(site.plan.buffers[entry.buffer].row_bytes());
+      site.buffers.restore(entry.buffer, {.array = {.bytes = std::move(zero)}}, {});
+      continue;
+    }
+    io::Result whole{.array = find_array(site.plan, checkpoint, entry)};
+    if (checkpoint.in_file.contains(entry.name)) whole.in_file = checkpoint.in_file.at(entry.name);
+    if (entry.axis == plan::none) {
+      site.buffers.restore(entry.buffer, whole, entry.split);
+      continue;
+    }
+    io::bring_in(whole);
+    for (Index k = 0; k <= std::ssize(entry.others); ++k) {
+      site.buffers.restore(k == 0 ? entry.buffer : entry.others[k - 1],
+                           {.array = io::slice(whole.array, entry.axis, k)}, {});
     }
   }
 }
 
-io::Array collect(Site const& site, Entry const& entry) {
+io::Result collect(Site& site, Entry const& entry) {
+  io::Result first = site.buffers.collect(entry.buffer, entry.node, entry.split, site.spread);
+  if (entry.axis == plan::none) return first;
   std::vector<io::Array> parts;
-  parts.push_back(site.buffers.collect(entry.buffer, entry.node, entry.split, site.communicator));
+  parts.push_back(std::move(first.array));
   for (int const buffer : entry.others)
-    parts.push_back(site.buffers.collect(buffer, entry.node, {}, site.communicator));
-  return entry.axis == plan::none ? std::move(parts[0]) : io::stack(parts, entry.axis);
+    parts.push_back(site.buffers.collect(buffer, entry.node, {}, site.spread).array);
+  return {.array = io::stack(parts, entry.axis)};
 }
 
 }  // namespace
 
-io::Checkpoint make_checkpoint(Site const& site, Milestone const& milestone) {
+io::Checkpoint make_checkpoint(Site& site, Milestone const& milestone) {
   io::Checkpoint checkpoint{{{"variables", variables_of(site.plan, milestone.block)}},
                             {{"stage", io::Array::of(std::vector<Index>{milestone.block})},
                              {"iterations", io::Array::of(milestone.iterations)},
                              {"stops", io::Array::of(milestone.stops)}}};
   for (Entry const& entry : entries_of(site.plan, milestone.block)) {
-    checkpoint.arrays.emplace_back(entry.name, collect(site, entry));
+    if (entry.is_halo) continue;
+    io::Result whole = collect(site, entry);
+    checkpoint.arrays.emplace_back(entry.name, std::move(whole.array));
+    if (whole.in_file) checkpoint.in_file[entry.name] = whole.in_file;
   }
   return checkpoint;
 }

@@ -18,7 +18,7 @@ struct Milestone {
   std::vector<Index> iterations, stops;  ///< Of each loop.
 };
 
-io::Checkpoint make_checkpoint(Site const& site, Milestone const& milestone);
+io::Checkpoint make_checkpoint(Site& site, Milestone const& milestone);
 
 /// Throws InputError unless the checkpoint has all that the plan needs, and gives the device its
 /// counts of rows.

@@ -51,7 +51,7 @@ void Feeder::read(Stream const& stream, Index first, Index count) const {
   frames.read(first, count, out, rows);
 
   // The frames come packed, and each needs room for its padding.
-  std::size_t const own = frame_bytes / split->block() * rows.count;
+  std::size_t const own = frame_bytes / split->block[0] * rows.count;
   for (Index frame = count - 1; frame >= 0 && own < frame_bytes; --frame) {
     std::memmove(&out[frame * frame_bytes], &out[frame * own], own);
     std::memset(&out[frame * frame_bytes + own], 0, frame_bytes - own);

@@ -6,11 +6,12 @@
 
 namespace tally::run {
 
-/// The rows of each of a record's columns: all of the first rank's, then the second's, and so on.
+/// This rank's rows of each of a record's columns.
 using Ingredients = std::map<graph::NodeId, ranks::Bytes>;
 
-/// The rows of `value`.
-ranks::Bytes finish_late_record(Site const& site, graph::NodeId value,
-                                Ingredients const& ingredients, Index rows);
+/// All ranks make the call. The first calls `put(offset, bytes)` with each piece of the rows of
+/// `value`, in order.
+void finish_late_record(Site const& site, graph::NodeId value, Ingredients ingredients, Index rows,
+                        std::function<void(Index, std::span<std::byte>)> const& put);
 
 }  // namespace tally::run

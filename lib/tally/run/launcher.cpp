@@ -9,6 +9,7 @@ void Launcher::visit(plan::Block const& block, kernels::Moment const& moment) co
     site_.engine.launch(pass, moment);
     if (site_.check != nullptr) site_.check->after(pass);
   }
+  site_.engine.finish_exchange();
 }
 
 void Launcher::visit(plan::Loop const& loop, kernels::Moment const& /*outer*/) const {

@@ -205,14 +205,13 @@ void Recorder::settle(History& history) const {
   for (Column const& column : history.columns) {
     io::Result own;
     column.archive->deliver(own, false);
-    ingredients[column.value] = site_.communicator.gather(std::move(own.array.bytes));
+    ingredients[column.value] = std::move(own.array.bytes);
   }
-  site_.communicator.together([&] {
-    if (!site_.communicator.is_first()) return;
-    ranks::Bytes added =
-        finish_late_record(site_, history.record->value, ingredients, history.rows - first);
-    history.archive->put(first * history.archive->row_bytes(), added, false);
-  });
+  finish_late_record(site_, history.record->value, std::move(ingredients), history.rows - first,
+                     [&](Index offset, std::span<std::byte> bytes) {
+                       history.archive->put(first * history.archive->row_bytes() + offset, bytes,
+                                            false);
+                     });
 }
 
 std::optional<std::string> Recorder::first_fault() const {

@@ -25,12 +25,17 @@ double certain_rows(graph::Program const& program, graph::Record const& record, 
 
 }  // namespace
 
-ResultSizes least_result_sizes(graph::Program const& program) {
+ResultSizes least_result_sizes(graph::Program const& program, int ranks) {
   auto const bytes_of = [&](graph::Output const& output) {
     return static_cast<double>(graph::bytes_of(program.graph[output.value]));
   };
   double held = 0, spilled = 0, longest = 0;
-  for (graph::Output const& save : program.saves) held += save.is_ragged ? 0 : bytes_of(save);
+  for (graph::Output const& save : program.saves) {
+    double const bytes = save.is_ragged ? 0 : bytes_of(save);
+    double const own = bytes > io::most_held_bytes ? bytes / ranks : bytes;
+    held += own;
+    spilled += bytes - own;
+  }
   std::vector<double> certain;  // The iterations of each loop.
   for (graph::Loop const& loop : program.loops) {
     double const runs = loop.parent == graph::no_loop ? 1 : certain[loop.parent];

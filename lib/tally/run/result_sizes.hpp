@@ -10,6 +10,6 @@ struct ResultSizes {
   Index in_memory;  ///< Of the host, if large records go to a draft of the output.
 };
 
-ResultSizes least_result_sizes(graph::Program const& program);
+ResultSizes least_result_sizes(graph::Program const& program, int ranks = 1);
 
 }  // namespace tally::run

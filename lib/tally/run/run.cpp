@@ -66,6 +66,7 @@ io::Results Run::checkpoint() {
 io::Results Run::report(graph::Block end, bool keep) {
   engine::Region const region("tally::collect");
   graph::Program const& program = site_.plan.program;
+  site_.spread.clear();
   io::Results results{.status = "complete",
                       .deck = program.text,
                       .parameters = program.parameters,
@@ -84,20 +85,23 @@ io::Results Run::report(graph::Block end, bool keep) {
     graph::Output const& save = program.saves[k];
     auto const collect = [&](std::size_t own) {
       return site_.buffers.collect(site_.plan.saves[own], program.saves[own].value,
-                                   program.saves[own].split, site_.communicator);
+                                   program.saves[own].split, site_.spread, true);
     };
     if (save.is_ragged) ++k;
     if (std::max(program.graph[save.value].block, program.graph[program.saves[k].value].block) >=
         end)
       continue;
-    io::Array array = collect(save.is_ragged ? k - 1 : k);
-    if (save.is_ragged) array = io::corner(array, collect(k).elements<Index>());
-    if (results.reproducible) io::unify_nans(array.storage, array.bytes);
-    if (site_.communicator.is_first())
-      results.results.push_back({.name = save.name,
-                                 .array = std::move(array),
-                                 .axes = save.axes,
-                                 .attributes = save.attributes});
+    io::Result result = collect(save.is_ragged ? k - 1 : k);
+    if (save.is_ragged) {
+      io::Result const extents = collect(k);
+      with_first([&] {
+        io::bring_in(result);
+        result.array = io::corner(std::move(result.array), extents.array.elements<Index>());
+      });
+    }
+    std::tie(result.name, result.axes, result.attributes) =
+        std::tie(save.name, save.axes, save.attributes);
+    if (site_.communicator.is_first()) results.results.push_back(std::move(result));
   }
   return results;
 }

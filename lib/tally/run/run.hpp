@@ -54,6 +54,9 @@ class Run {
 
   /// The records and saved values of a run that is done or interrupted. It can be called once.
   io::Results take_results();
+  /// Calls `work` on the first rank, and throws on all if that does. Only there can the large split
+  /// arrays of the last results be read, since they stay on their ranks.
+  void with_first(std::function<void()> const& work) const { site_.spread.with_first(work); }
   /// Says which record was the first to hold NaN or infinity, among the results given so far.
   std::optional<std::string> first_fault() const;
 

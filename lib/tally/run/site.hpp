@@ -17,7 +17,8 @@ struct Site {
         engine(device, plan, buffers.addresses(), company),
         check(plan.options.checks_memory ? std::make_unique<MemoryCheck>(device, plan, buffers)
                                          : nullptr),
-        drain(device, plan) {
+        drain(device, plan),
+        spread(communicator) {
     if (!check) buffers.read_inputs();
     if (compilation != nullptr) engine.load(*compilation);
   }
@@ -29,6 +30,7 @@ struct Site {
   engine::Engine engine;
   std::unique_ptr<MemoryCheck> check;  ///< Or null.
   Drain drain;
+  SpreadArrays spread;  ///< Of the last results.
 };
 
 }  // namespace tally::run

@@ -39,7 +39,7 @@ class Layout {
     }
     for (Result const& result : results) {
       Variable variable{result.name, result.array.shape, &result.array};
-      if (result.in_file) variable.large = &result;
+      variable.large = result.in_file;
       variable.attributes = result.attributes;
       variable.attributes[kind_attribute] = result.is_record ? "record" : "save";
       std::size_t const position = add(std::move(variable));
@@ -69,6 +69,7 @@ class Layout {
     for (auto const& [name, array] : checkpoint.arrays) names_.insert(name);
     for (auto const& [name, array] : checkpoint.arrays) {
       Variable variable{name, array.shape, &array};
+      if (checkpoint.in_file.contains(name)) variable.large = checkpoint.in_file.at(name);
       // In a tree of groups, xarray wants no dimension to differ from its namesake at the root.
       for (std::size_t i = 0; i < array.shape.size(); ++i)
         variable.dimensions.push_back(

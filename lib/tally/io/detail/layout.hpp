@@ -19,9 +19,7 @@ struct Variable {
   bool is_dimension = false;
   std::vector<std::size_t> dimensions;  ///< Positions in the layout; none for a dimension itself.
   Attributes attributes;
-  Result const* large = nullptr;  ///< Set if the elements are in a file, and not in `array`.
-
-  FileArray const* in_file() const { return large != nullptr ? large->in_file.get() : nullptr; }
+  std::shared_ptr<FileArray const> large;  ///< Set if it has the elements, and `array` does not.
 };
 
 /// The variables point into `results`, which come first and in their order.

@@ -75,8 +75,7 @@ class VariableWriter {
  private:
   Handle make_dataset(Variable const& variable, Written const& written) const {
     char const* const name = variable.name.c_str();
-    Result const* const large = variable.large;
-    if (auto const own = written.find(variable.in_file()); own != written.end()) {
+    if (auto const own = written.find(variable.large.get()); own != written.end()) {
       check(H5Olink(own->second.id(), group_, name, link_properties_, H5P_DEFAULT));
       return Handle(H5Dopen2(group_, name, H5P_DEFAULT));
     }
@@ -85,9 +84,10 @@ class VariableWriter {
     hid_t const type = native_type({is_float32 ? Storage::float32 : array->storage});
     Handle dataset(H5Dcreate2(group_, name, type, make_space(variable.shape), link_properties_,
                               properties_, H5P_DEFAULT));
-    if (large != nullptr) {
-      FlatDataset copy(Handle(H5Dopen2(group_, name, H5P_DEFAULT)), large->array.storage);
-      for_each_piece(*large, [&](Index offset, auto bytes) { copy.write(offset, bytes); });
+    if (variable.large) {
+      FlatDataset copy(Handle(H5Dopen2(group_, name, H5P_DEFAULT)), array->storage);
+      for_each_piece({.array = *array, .in_file = variable.large},
+                     [&](Index offset, auto bytes) { copy.write(offset, bytes); });
     } else if (array != nullptr && !array->bytes.empty()) {
       // netCDF has no float16.
       std::vector<float> const widened =
@@ -157,7 +157,7 @@ void write_checkpoint(hid_t file, Attributes const& attributes, std::vector<Vari
 Index bytes_to_add(std::vector<Variable> const& variables, Written const& written) {
   Index bytes = 1024 * std::ssize(variables);
   for (Variable const& variable : variables)
-    if (variable.array != nullptr && !written.contains(variable.in_file()))
+    if (variable.array != nullptr && !written.contains(variable.large.get()))
       bytes += element_count(variable.shape) * size_of(variable.array->storage);
   return bytes;
 }

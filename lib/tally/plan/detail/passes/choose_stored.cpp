@@ -57,6 +57,7 @@ class Analysis {
       stored.nodes.push_back(id);
       stored.guards[id] = guard_of(id);
     }
+    put_moves_first(stored);
     // Any item may have one of these in its guard, wherever the graph has it.
     std::stable_partition(stored.nodes.begin(), stored.nodes.end(),
                           [&](NodeId id) { return facts_[id].by_index; });
@@ -64,6 +65,16 @@ class Analysis {
   }
 
  private:
+  /// What is sent between ranks then travels while the other passes run.
+  void put_moves_first(Stored& stored) const {
+    std::vector<NodeId> moves = stored.nodes;
+    std::erase_if(moves, [&](NodeId id) { return !graph_[id].is<graph::Move>(); });
+    std::vector<NodeId> const first =
+        reach(graph_, std::move(moves), [&](NodeId id) { return places_.is_earlier(id); });
+    std::stable_partition(stored.nodes.begin(), stored.nodes.end(),
+                          [&](NodeId id) { return std::ranges::binary_search(first, id); });
+  }
+
   /// A part of an array cannot be read again once the array has changed, so it is stored.
   void find_readers(std::span<NodeId const> nodes, Stored& stored) {
     std::unordered_map<NodeId, NodeId> successors;

@@ -38,6 +38,8 @@ bool is_call(Node const& node) {
 }
 
 bool is_strided(Node const& node) {
+  if (auto const* random = node.as<graph::Random>())
+    return random->split && strides_of(random->split->whole) != strides_of(node.shape);
   return node.is<graph::Input>() && node.as<graph::Input>()->strided;
 }
 
@@ -72,8 +74,9 @@ Shape distinct_shape(Node const& node) {
 }
 
 std::vector<Index> strides_in_memory(graph::Program const& program, Node const& node) {
-  return is_strided(node) ? program.inputs[node.as<graph::Input>()->input].external->strides
-                          : strides_of(node.shape);
+  auto const* const input = node.as<graph::Input>();
+  return input != nullptr && input->strided ? program.inputs[input->input].external->strides
+                                            : strides_of(node.shape);
 }
 
 Cone measure(Graph const& graph, std::span<NodeId const> roots,
@@ -94,14 +97,15 @@ Cone measure(Graph const& graph, std::span<NodeId const> roots,
       cone.leaves.push_back({id, chain == 0});
       cone.loads += node.is_scalar() ? 0 : 1;
       cone.leaf_bytes += bytes_of(node);
-      cone.has_view = cone.has_view || is_strided(node);
+      cone.has_view = cone.has_view || (is_given(node) && is_strided(node));
       continue;
     }
     cone.cost += cost_of(node);
     if (cost_of(node) > 0) cone.lines.push_back(node.line);
     bool const is_view = node.is<graph::View>();
     if (is_view) cone.views.push_back(id);
-    cone.has_view = cone.has_view || (is_view && !graph[node.operands[0]].is_scalar());
+    cone.has_view =
+        cone.has_view || is_strided(node) || (is_view && !graph[node.operands[0]].is_scalar());
     bool moves = node.is<graph::Reshape>() || node.is<graph::Gather>() ||
                  (is_view && !keeps_order(graph, node));
     for (NodeId const operand : node.operands) {

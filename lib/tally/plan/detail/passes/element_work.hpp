@@ -28,7 +28,8 @@ constexpr int random_cost(bool normal) { return normal ? 80 : 30; }
 bool is_barrier(Node const& node);
 /// Whether a node is made from whole buffers, by a library or by an exchange.
 bool is_call(Node const& node);
-/// Whether a node is an array in memory whose order may not be row-major.
+/// Whether a node is an array in memory, or a part of random numbers, whose order may not be
+/// row-major.
 bool is_strided(Node const& node);
 /// Whether a node is there only to give its operand's values a buffer.
 bool is_copy(Graph const& graph, Node const& node);

@@ -163,8 +163,11 @@ int RoutineWriter::compute(NodeId id, Element const& element) {
     return emit(std::move(instruction));
   }
   auto const* const random = node.as<graph::Random>();
-  Affine index = flatten(element, strides_of(node.shape));
-  if (random != nullptr) index[0] += random->first;
+  graph::Split const* const split = random != nullptr ? random->split.get() : nullptr;
+  std::vector<Index> const strides = strides_of(split != nullptr ? split->whole : node.shape);
+  Affine index = flatten(element, strides);
+  for (std::size_t axis = 0; split != nullptr && axis < strides.size(); ++axis)
+    index[0] += split->parts[plan_.options.rank.index].origin[axis] * strides[axis];
   instruction.code = Code::position;
   instruction.slot = access(none, index);
   instruction.is_uniform = index == Affine{index[0]};

@@ -1,54 +1,81 @@
 #include <tally/plan/detail/ranks/distribution.hpp>
 
-#include <tally/error.hpp>
-
-#include <fmt/core.h>
-
 #include <algorithm>
-#include <bit>
 #include <set>
+#include <utility>
 
 namespace tally::plan::detail {
 namespace {
 
-/// The axis of a view that runs along all of an axis of its operand, in order.
-Form through_view(Node const& view, Shape const& source, Form axis) {
-  if (axis == whole) return whole;
-  auto const [own, start, step] = view.as<graph::View>()->coordinates[axis];
-  return own >= 0 && start == 0 && step == 1 && view.shape[own] == source[axis] ? own : whole;
+constexpr int most_remade = 64;     ///< Bounds the planner's recursion.
+constexpr Index short_extent = 32;  ///< An axis this short is split only if no other is longer.
+
+int first_divided(Split const& split) {
+  int axis = 0;
+  while (axis < std::ssize(split.whole) && !split.divides(axis)) ++axis;
+  return axis;
 }
 
-Form through_reduction(unsigned axes, Form axis) {
-  if (axis == whole || (axes >> axis & 1) != 0) return whole;
-  return axis - std::popcount(axes & ((1U << axis) - 1));
+/// The axes of `rank`, as `on_axes` wants them, that an array with these axes of it has.
+std::vector<int> places_of(std::vector<int> const& axes, std::size_t rank) {
+  std::vector<int> sources(rank, -1);
+  for (int k = 0; k < std::ssize(axes); ++k) sources[axes[k]] = k;
+  return sources;
+}
+
+/// The elements of its operand that a view reads.
+Index count_read(Node const& view, Shape const& operand) {
+  Index count = 1;
+  for (auto extent = operand.begin();
+       auto const& [axis, start, step] : view.as<graph::View>()->coordinates) {
+    Index const last = axis < 0 ? start : start + step * (view.shape[axis] - 1);
+    Index const span =
+        std::min(std::max(start, last), *extent++ - 1) - std::max<Index>(std::min(start, last), 0);
+    count *= std::max<Index>(span, 0) / std::max<Index>(std::abs(step), 1) + 1;
+  }
+  // A shift loses a little at the ends, which must not make it give way to a lesser array.
+  return 2 * count > element_count(operand) ? element_count(operand) : count;
 }
 
 }  // namespace
 
 Distribution::Distribution(graph::Program const& program, std::span<NodeId const> live,
-                           Rank const& rank)
-    : program_(program), graph_(program.graph), rank_(rank), facts_(graph_.size()) {
-  for (graph::Feed const& feed : program.inputs) {
-    if (feed.external && feed.external->split) add_host_cut(feed);
-  }
+                           Options const& options)
+    : program_(program), graph_(program.graph), options_(options), facts_(graph_.size()) {
+  add_host_splits();
   add_reshape_cuts(live);
   for (NodeId const id : live) {
-    if (element_count(graph_[id].shape) > 0) facts_[id] = deduce(graph_[id]);
+    if (graph_[id].is<graph::Input>()) facts_[id] = deduce(id);
   }
+  if (std::ranges::any_of(facts_, &Facts::pinned)) follow_pinned_arrays(live);
+  for (NodeId const id : live) facts_[id] = deduce(id);
 }
 
-Form Distribution::first_long_axis(Shape const& shape) const {
-  auto const found = std::find_if(shape.begin(), shape.end(), [](Index n) { return n > 1; });
-  return is_large(shape) && found != shape.end() ? static_cast<Form>(found - shape.begin()) : whole;
+Form Distribution::form_of(Split split) {
+  if (split.is_repeated() && !divides_any(split) && !split.parts[0].box.is_empty()) return nullptr;
+  Form& form = forms_[split];
+  if (!form) form = std::make_shared<Split const>(std::move(split));
+  return form;
 }
 
-void Distribution::add_host_cut(graph::Feed const& feed) {
-  std::vector<Index> const& starts = feed.external->split->starts;
-  std::string const& first = host_names_.try_emplace(starts.back(), feed.label).first->second;
-  if (cuts_.try_emplace(starts.back(), starts).first->second == starts) return;
-  throw InputError(fmt::format(
-      "the Views '{}' and '{}' both have {} rows in all, but the ranks share them differently",
-      first, feed.label, starts.back()));
+/// Splits that differ only in their padding would store an array twice.
+Form Distribution::first_with_its_boxes(Split split) {
+  std::vector<Box> boxes;
+  for (Split::Part const& part : split.parts) boxes.push_back(part.box);
+  Form& form = by_boxes_[{split.whole, std::move(boxes)}];
+  if (!form) form = form_of(std::move(split));
+  return form;
+}
+
+void Distribution::add_host_splits() {
+  for (graph::Feed const& feed : program_.inputs) {
+    if (!feed.external || !feed.external->split) continue;
+    Split const& split = *feed.external->split;
+    if (element_count(split.whole) == 0) continue;
+    host_splits_.push_back(first_with_its_boxes(split));
+    if (!divides_any(split, ~1U))
+      cuts_.try_emplace(split.whole[0], on_axes(split, {split.whole[0]}, {0}));
+  }
 }
 
 // Where a reshape makes several rows of each, the finer axis is cut where the coarser one is.
@@ -60,126 +87,251 @@ void Distribution::add_reshape_cuts(std::span<NodeId const> live) {
       extents.insert(std::minmax(node.shape[0], graph_[node.operands[0]].shape[0]));
   }
   for (auto const& [coarse, fine] : extents) {
-    if (coarse == 1 || coarse == fine || fine % coarse != 0) continue;
-    std::vector<Index> starts = split({coarse}, 0).starts;
-    for (Index& start : starts) start *= fine / coarse;
-    cuts_.try_emplace(fine, std::move(starts));
+    if (coarse < options_.rank.count || coarse == fine || fine % coarse != 0) continue;
+    if (auto cuts = reshaped(*along({coarse, fine / coarse}, 0), {fine}))
+      cuts_.try_emplace(fine, std::move(*cuts));
   }
 }
 
-graph::Split Distribution::split(Shape const& shape, Form axis) const {
-  auto const cut = cuts_.find(shape[axis]);
-  return cut == cuts_.end() ? graph::Split::evenly(axis, shape[axis], rank_.count)
-                            : graph::Split{axis, cut->second};
-}
-
-Form Distribution::through_reshape(Shape const& from, Shape const& to, Form axis) const {
-  auto const places = [&](Shape const& shape, Form along) {
-    std::vector<Index> starts = split(shape, along).starts;
-    Index const stride = strides_of(shape)[along];
-    for (Index& start : starts) start *= stride;
-    return starts;
-  };
-  for (Form own = 0; axis != whole && own < std::ssize(to); ++own) {
-    if (places(to, own) == places(from, axis)) return own;
+// With the variables left open, their next values show which pinned array each meets.
+void Distribution::follow_pinned_arrays(std::span<NodeId const> live) {
+  for (NodeId const id : live) facts_[id] = graph_[id].is<graph::Carried>() ? Facts{} : deduce(id);
+  for (graph::Loop const& loop : program_.loops) {
+    for (graph::Carry const& carry : loop.carries) {
+      Index const size = element_count(graph_[carry.variable].shape);
+      for (NodeId const value : {carry.next, carry.initial}) {
+        Facts const& facts = facts_[value];
+        if (facts.home && facts.pinned && 2 * facts.weight >= size)
+          follows_.try_emplace(carry.variable, Facts{facts.home, size, false, true});
+      }
+    }
   }
-  return whole;
 }
 
-bool Distribution::picks(NodeId id) const {
-  Node const& node = graph_[id];
-  if (!node.is<graph::View>() || home(id) != whole || !is_spread(node.operands[0])) return false;
-  // A shift that worked just below the limit on size would only fail on the real problem.
-  Index const picked = element_count(distinct_shape(node));
-  return element_count(node.shape) > 0 && picked < rank_.split_from &&
-         2 * picked < element_count(graph_[node.operands[0]].shape);
+Form Distribution::along(Shape const& shape, int axis) {
+  Index const extent = shape[axis];
+  auto const near = std::ranges::find_if(cuts_, [&](auto const& entry) {
+    return are_near(entry.first, extent) &&
+           std::abs(entry.first - extent) <= entry.second.block[0] / 2;
+  });
+  Split const line = cuts_.contains(extent) ? cuts_.at(extent)
+                     : near != cuts_.end()
+                         ? resized(near->second, {extent})
+                         : cuts_[extent] = Split::evenly({extent}, 0, options_.rank.count);
+  return first_with_its_boxes(on_axes(line, shape, places_of({axis}, shape.size())));
 }
 
-Form Distribution::home_of_source(Node const& node) const {
-  Form const axis = first_long_axis(node.shape);
-  if (auto const* input = node.as<graph::Input>()) {
-    auto const& external = program_.inputs[input->input].external;
-    return (external ? external->split.has_value() : axis == 0) ? 0 : whole;
+/// For an array that nothing ties to a split.
+Form Distribution::usual(Shape const& shape) {
+  for (Form const& host : host_splits_) {
+    if (std::ranges::equal(host->whole, shape, are_near))
+      return first_with_its_boxes(resized(*host, shape));
   }
-  bool const follows_host =
-      node.is<graph::Carried>() && !node.is_scalar() && host_names_.contains(node.shape[0]);
-  return follows_host ? 0 : axis;
+  auto const ample = std::ranges::find_if(shape, [&](Index extent) {
+    return extent > short_extent && (extent >= 4 * options_.rank.count || cuts_.contains(extent));
+  });
+  auto const axis =
+      (ample != shape.end() ? ample : std::ranges::max_element(shape)) - shape.begin();
+  return along(shape, static_cast<int>(axis));
 }
 
-/// The largest split array decides, so that a broadcast vector gives way to a matrix.
+/// The largest split array decides, so that a broadcast vector gives way to a matrix. Of equal
+/// ones, that moves which need move only once.
 Distribution::Facts Distribution::combine(std::span<NodeId const> alike) const {
+  auto const claim = [&](NodeId id) {
+    Facts const& facts = facts_[id];
+    return std::tuple(facts.weight, facts.pinned, graph_[id].block, -first_divided(*facts.home));
+  };
+  NodeId best = no_node;
   Facts result;
   for (NodeId const id : alike) {
-    Facts const& facts = facts_[id];
-    if (facts.home != whole &&
-        std::pair(facts.weight, -facts.home) > std::pair(result.weight, -result.home)) {
-      result.home = facts.home;
-      result.weight = facts.weight;
-    }
-    result.anchored = result.anchored || facts.anchored;
+    if (home(id) && (best == no_node || (home(id) != home(best) && claim(id) > claim(best))))
+      best = id;
+    result.anchored = result.anchored || facts_[id].anchored;
+    result.depth = std::max(result.depth, facts_[id].depth);
+  }
+  for (NodeId const id : alike) {
+    if (best == no_node || home(id) != home(best)) continue;
+    result.home = home(id);
+    result.weight = std::max(result.weight, facts_[id].weight);
+    result.pinned = result.pinned || facts_[id].pinned;
   }
   return result;
 }
 
-Form Distribution::cheapest(std::span<NodeId const> alike) const {
+Form Distribution::cheapest(std::span<NodeId const> alike) {
   Facts const facts = combine(alike);
-  return facts.home != whole || facts.anchored ? facts.home
-                                               : first_long_axis(graph_[alike[0]].shape);
+  Shape const& shape = graph_[alike[0]].shape;
+  return facts.home || facts.anchored || !is_large(shape) ? facts.home : usual(shape);
 }
 
-Distribution::Facts Distribution::deduce(Node const& node) const {
-  if (node.is<graph::Position>()) return {};
-  if (node.is<graph::Map>()) return combine(node.operands);
-  if (node.is<graph::Gather>()) return facts_[node.operands[1]];
-  if (node.rearranges()) {
-    Facts facts = facts_[node.operands[0]];
-    Shape const& source = graph_[node.operands[0]].shape;
-    facts.home = node.is<graph::View>() ? through_view(node, source, facts.home)
-                                        : through_reshape(source, node.shape, facts.home);
+/// Of a node that is made in one form, and moved to any other.
+Distribution::Facts Distribution::made_in(Node const& node, Form home) const {
+  bool const pinned =
+      std::ranges::any_of(node.operands, [&](NodeId id) { return facts_[id].pinned; });
+  return {home, element_count(node.shape), !home && is_large(node.shape), home && pinned};
+}
+
+Distribution::Facts Distribution::deduce(NodeId id) {
+  Node const& node = graph_[id];
+  Index const size = element_count(node.shape);
+  if (size == 0) return {};
+  if (node.is<graph::Position>()) return {.depth = 1};
+  if (node.is<graph::Input>()) return deduce_input(node);
+  if (node.is<graph::View>()) return deduce_view(node);
+  if (node.is<graph::Reshape>()) return deduce_reshape(node);
+  if (node.is<graph::Reduce>() || node.is<graph::Bins>()) return deduce_reduction(node);
+  if (node.is<graph::Product>()) return deduce_product(node);
+  if (node.is<graph::Scan>()) return made_in(node, home_of_scan(node));
+  if (node.is<graph::Library>()) return made_in(node, home_of_routine(node));
+  if (node.is<graph::Final>()) return made_in(node, cheapest(node.operands));
+  if (follows_.contains(id)) return follows_.at(id);
+  if (!node.is<graph::Map>() && !node.is<graph::Gather>()) {
+    Facts facts = made_in(node, is_large(node.shape) ? usual(node.shape) : nullptr);
+    facts.depth = node.is<graph::Random>() ? 1 : 0;
     return facts;
   }
-  Form form = whole;
-  if (auto const* reduce = node.as<graph::Reduce>()) {
-    form = through_reduction(reduce->axes, cheapest(node.operands));
-  } else if (auto const* scan = node.as<graph::Scan>()) {
-    form = home(node.operands[0]) == scan->axis ? whole : home(node.operands[0]);
-  } else if (node.is<graph::Final>()) {
-    form = cheapest(node.operands);
-  } else if (is_given(node) || node.is<graph::Random>()) {
-    form = home_of_source(node);
+  if (node.is<graph::Gather>() && is_spread(node.operands[0]) &&
+      2 * size <= element_count(graph_[node.operands[0]].shape) &&
+      (!home(node.operands[1]) || !is_large(node.shape)))
+    return {.anchored = is_large(node.shape), .is_offered = true};
+  Facts facts = combine(std::span(node.operands).subspan(node.is<graph::Gather>() ? 1 : 0));
+  bool const is_too_deep = ++facts.depth > most_remade;
+  if (is_too_deep && !facts.home)
+    return made_in(node, facts.anchored || !is_large(node.shape) ? nullptr : usual(node.shape));
+  if (is_too_deep || node.is_scalar() || (facts.home && 2 * facts.weight > size)) facts.depth = 0;
+  return facts;
+}
+
+// A file is read by rows, which begin each rank's block.
+Distribution::Facts Distribution::deduce_input(Node const& node) {
+  graph::Feed const& feed = program_.inputs[node.as<graph::Input>()->input];
+  Form home;
+  if (feed.external && feed.external->split) {
+    home = form_of(*feed.external->split);
+  } else if (!feed.external && is_large(node.shape) && node.shape[0] > 1) {
+    Split const rows = Split::evenly({node.shape[0]}, 0, options_.rank.count);
+    Split split = on_axes(cuts_.try_emplace(node.shape[0], rows).first->second, node.shape,
+                          places_of({0}, node.shape.size()));
+    first_with_its_boxes(split);
+    home = form_of(std::move(split));
   }
-  return {form, element_count(node.shape), form == whole && is_large(node.shape)};
+  return {home, element_count(node.shape), !home && is_large(node.shape), home && !feed.source};
 }
 
-bool Distribution::is_spread(NodeId id) const {
-  return home(id) != whole && is_large(graph_[id].shape) && graph_[id].shape[home(id)] > 1;
+Distribution::Facts Distribution::deduce_view(Node const& node) {
+  NodeId const operand = node.operands[0];
+  Facts const& given = facts_[operand];
+  Facts facts{.anchored = given.anchored, .depth = given.depth + 1};
+  if (!given.home) return facts;
+  Shape const& source = graph_[operand].shape;
+  Index const read = count_read(node, source);
+  bool keeps_split = !node.is_scalar();
+  for (int axis = 0; axis < std::ssize(source); ++axis) {
+    graph::Coordinate const& own = node.as<graph::View>()->coordinates[axis];
+    keeps_split = keeps_split && (!given.home->divides(axis) ||
+                                  (own.axis >= 0 && are_near(source[axis], node.shape[own.axis])));
+  }
+  if (!keeps_split && !is_large(distinct_shape(node))) {
+    facts.is_offered = is_spread(operand) && 2 * read <= element_count(source);
+    return facts;
+  }
+  // A view that overhangs by much, or repeats one rank's elements, would not fit where those are.
+  Split split = split_of_view(node, *given.home);
+  Index const fair =
+      std::max(element_count(given.home->block), element_count(node.shape) / split.ranks());
+  facts.home = keeps_split || element_count(split.block) <= 2 * fair
+                   ? first_with_its_boxes(std::move(split))
+                   : usual(node.shape);
+  facts.weight = std::min(given.weight, read);
+  facts.pinned = given.pinned;
+  return facts;
 }
 
-std::optional<std::vector<Form>> Distribution::operand_forms(NodeId id, Form axis) const {
-  Node const& node = graph_[id];
-  std::vector<Form> forms(node.operands.size(), whole);
-  if (node.is<graph::Map>()) {
-    for (std::size_t k = 0; k < forms.size(); ++k)
-      forms[k] = graph_[node.operands[k]].is_scalar() ? whole : axis;
-  } else if (node.is<graph::Gather>()) {
-    forms[1] = axis;
-  } else if (auto const* view = node.as<graph::View>()) {
-    for (Form source = 0; source < std::ssize(view->coordinates); ++source) {
-      if (view->coordinates[source].axis != axis) continue;
-      if (through_view(node, graph_[node.operands[0]].shape, source) != axis) return std::nullopt;
-      forms[0] = source;
+Distribution::Facts Distribution::deduce_reshape(Node const& node) {
+  Form const given = cheapest(node.operands);
+  if (!given) return {.anchored = facts_[node.operands[0]].anchored};
+  if (auto split = reshaped(*given, node.shape)) return made_in(node, form_of(std::move(*split)));
+  return made_in(node,
+                 is_large(node.shape) ? along(node.shape, first_long_axis(node.shape)) : nullptr);
+}
+
+Distribution::Facts Distribution::deduce_reduction(Node const& node) {
+  Form const terms = cheapest(node.operands);
+  Form home;
+  if (auto const* reduce = node.as<graph::Reduce>();
+      terms && reduce != nullptr && !node.is_scalar() && !divides_any(*terms, reduce->axes))
+    home = form_of(on_axes(*terms, node.shape, axes_outside(reduce->axes, terms->whole.size())));
+  Facts facts = made_in(node, home);
+  facts.terms = terms;
+  return facts;
+}
+
+// Of the splits of the terms that leave a factor or the result where it is, that moves least.
+Distribution::Facts Distribution::deduce_product(Node const& node) {
+  auto const is_big = [&](NodeId id) { return is_large(graph_[id].shape) && cheapest({&id, 1}); };
+  if (!is_large(node.shape) && std::ranges::none_of(node.operands, is_big))
+    return made_in(node, nullptr);
+  if (node.operands.size() == 1)
+    return made_in(node, along(node.shape, static_cast<int>(node.shape.size()) - 1));
+
+  ProductAxes const axes(node);
+  Shape const& left = graph_[node.operands[0]].shape;
+  Shape const domain{left[0], left[1], element_count(node.shape) / left[0]};
+  std::vector<Split> choices;
+  for (std::size_t k = 0; k < 2; ++k) {
+    if (Form const form = cheapest({&node.operands[k], 1}))
+      choices.push_back(on_axes(*form, domain, places_of(k == 0 ? axes.left : axes.right, 3)));
+  }
+  // Sums that no rank shares keep one process's order.
+  if (options_.reproducible)
+    std::erase_if(choices, [](Split const& split) { return split.divides(1); });
+  choices.push_back(on_axes(*usual(node.shape), domain, places_of(axes.result, 3)));
+  auto const moved = [&](Split const& terms) {
+    Index count = terms.divides(1) ? element_count(node.shape) : 0;
+    for (std::size_t k = 0; k < 2; ++k) {
+      NodeId const factor = node.operands[k];
+      Split const wanted = on_axes(terms, graph_[factor].shape, k == 0 ? axes.left : axes.right);
+      if (home(factor) ? !lies_within(wanted, *home(factor))
+                       : !divides_any(wanted) && is_big(factor))
+        count += element_count(wanted.block);
     }
-    // A view normalises an axis of extent one away.
-    if (node.shape[axis] == 1 || picks(id)) return std::nullopt;
-  } else if (node.is<graph::Reshape>()) {
-    forms[0] = through_reshape(node.shape, graph_[node.operands[0]].shape, axis);
-    if (forms[0] == whole) return std::nullopt;
-  } else if (!node.is<graph::Position>()) {
-    if (home(id) != axis) return std::nullopt;
-    if (is_barrier(node) || node.is<graph::Final>())
-      forms.assign(forms.size(), cheapest(node.operands));
-  }
-  return forms;
+    return count;
+  };
+  Form const terms = form_of(std::ranges::min(choices, {}, moved));
+  Facts facts = made_in(
+      node, terms->divides(1) ? nullptr : form_of(on_axes(*terms, node.shape, axes.result)));
+  facts.terms = terms;
+  return facts;
+}
+
+// Along a divided axis, each rank goes on from the sum of those before it.
+Form Distribution::home_of_scan(Node const& node) {
+  Form const given = cheapest(node.operands);
+  int const axis = node.as<graph::Scan>()->axis;
+  if (!given || !given->divides(axis)) return given;
+  if (!is_large(node.shape) || (options_.reproducible && is_float(node.type))) return nullptr;
+  Index reached = 0;
+  bool const is_in_order = std::ranges::all_of(given->parts, [&](Split::Part const& part) {
+    return part.box.is_empty() ||
+           std::exchange(reached, part.box.end[axis]) == part.box.first[axis];
+  });
+  return is_in_order && !divides_any(*given, ~(1U << axis))
+             ? given
+             : form_of(Split::evenly(node.shape, axis, options_.rank.count));
+}
+
+// The ranks share a batch of lines or matrices, and each does all of a single one.
+Form Distribution::home_of_routine(Node const& node) {
+  graph::Library const& library = *node.as<graph::Library>();
+  int const worked = library.routine == ops::Routine::argsort ? 1
+                     : library.routine < ops::Routine::solve  ? library.axes + 1
+                                                              : 2;
+  Shape const batch(node.shape.begin(), node.shape.end() - worked);
+  Form const given = cheapest(node.operands);
+  if (!given || !divides_any(*given, ~graph::all_axes(batch))) return given;
+  if (!is_large(node.shape) || element_count(batch) == 1) return nullptr;
+  return along(node.shape, static_cast<int>(std::ranges::max_element(batch) - batch.begin()));
 }
 
 }  // namespace tally::plan::detail

@@ -1,59 +1,90 @@
 #pragma once
 
-// Along which axis each array is split among ranks, and what its operands must then be.
+// Gives each array a home: the split in which it is made, with each element on one rank. Work goes
+// where the largest of its operands is.
 
 #include <tally/graph/program.hpp>
 #include <tally/plan/detail/passes/element_work.hpp>
+#include <tally/plan/detail/ranks/splits.hpp>
 #include <tally/plan/options.hpp>
 
 namespace tally::plan::detail {
 
-/// How a rank holds an array: its part along the axis of this number, or `whole`.
-using Form = int;
-inline constexpr Form whole = max_rank;
+/// How the ranks hold an array. Null stands for whole, on every one.
+using Form = graph::SharedSplit;
+
+/// The axes of a product's (m, k, n) that its factors and its result have.
+struct ProductAxes {
+  explicit ProductAxes(Node const& product)
+      : right(product.shape.size() == 2 ? std::vector{1, 2} : std::vector{1}),
+        result(product.shape.size() == 2 ? std::vector{0, 2} : std::vector{0}) {}
+
+  std::vector<int> left{0, 1}, right, result;
+};
 
 class Distribution {
  public:
-  Distribution(graph::Program const& program, std::span<NodeId const> live, Rank const& rank);
+  Distribution(graph::Program const& program, std::span<NodeId const> live, Options const& options);
 
-  /// The form in which a node is made without an exchange, or after its Merge.
-  Form home(NodeId id) const { return facts_[id].home; }
+  Form const& home(NodeId id) const { return facts_[id].home; }
   /// The same, but split too if the nodes are large and any rank can compute any part of them.
-  Form cheapest(std::span<NodeId const> alike) const;
-  /// Whether a node is split, and too large to be put together for the asking.
-  bool is_spread(NodeId id) const;
-  /// Whether a node is a view of a few elements of such an array, which every rank then gets.
-  bool picks(NodeId id) const;
+  Form cheapest(std::span<NodeId const> alike);
+  /// The split of the terms of a reduction, bins or a dense product.
+  Form const& terms(NodeId id) const { return facts_[id].terms; }
+  /// Whether a node is better computed again in another split than moved there.
+  bool is_remade(NodeId id) const { return facts_[id].depth > 0; }
+  /// Whether a node is a few elements of a large split array, which their ranks offer to all.
+  bool is_offered(NodeId id) const { return facts_[id].is_offered; }
 
-  /// The forms of the operands from which a node's part along an axis follows, if there are any.
-  std::optional<std::vector<Form>> operand_forms(NodeId id, Form axis) const;
-
-  graph::Split split(Shape const& shape, Form axis) const;
+  /// The one form of this split.
+  Form form_of(Split split);
+  /// An even split along an axis, cut as other axes of that extent are.
+  Form along(Shape const& shape, int axis);
 
  private:
   struct Facts {
-    Form home = whole;
+    Form home;
     Index weight = 0;       ///< Elements of the split array that decides `home`.
     bool anchored = false;  ///< Whether it follows from a large array that each rank has whole.
+    bool pinned =
+        false;      ///< Whether `home` is that of an array which comes anew in each iteration.
+    int depth = 0;  ///< Of the work that making it in another split repeats.
+    Form terms;
+    bool is_offered = false;
   };
 
-  bool is_large(Shape const& shape) const { return element_count(shape) >= rank_.split_from; }
-  /// The axis to split a large array along.
-  Form first_long_axis(Shape const& shape) const;
-  void add_host_cut(graph::Feed const& feed);
+  bool is_large(Shape const& shape) const {
+    return element_count(shape) >= std::max<Index>(options_.rank.split_from, 2);
+  }
+  /// Whether a node is split, and too large to be put together for the asking.
+  bool is_spread(NodeId id) const { return home(id) && is_large(graph_[id].shape); }
+
+  void add_host_splits();
   void add_reshape_cuts(std::span<NodeId const> live);
-  /// The axis of `to` whose parts hold the same elements as those of an axis of `from`.
-  Form through_reshape(Shape const& from, Shape const& to, Form axis) const;
-  Facts deduce(Node const& node) const;
+  void follow_pinned_arrays(std::span<NodeId const> live);
+  Form usual(Shape const& shape);
+  Form first_with_its_boxes(Split split);
+
   Facts combine(std::span<NodeId const> alike) const;
-  Form home_of_source(Node const& node) const;
+  Facts made_in(Node const& node, Form home) const;
+  Facts deduce(NodeId id);
+  Facts deduce_input(Node const& node);
+  Facts deduce_view(Node const& node);
+  Facts deduce_reshape(Node const& node);
+  Facts deduce_reduction(Node const& node);
+  Facts deduce_product(Node const& node);
+  Form home_of_scan(Node const& node);
+  Form home_of_routine(Node const& node);
 
   graph::Program const& program_;
   Graph const& graph_;
-  Rank rank_;
+  Options const& options_;
   std::vector<Facts> facts_;
-  std::map<Index, std::vector<Index>> cuts_;  ///< The starts of extents that are not split evenly.
-  std::map<Index, std::string> host_names_;   ///< A View for each extent that the host has split.
+  std::map<Split, Form> forms_;
+  std::map<std::pair<Shape, std::vector<Box>>, Form> by_boxes_;
+  std::vector<Form> host_splits_;
+  std::map<Index, Split> cuts_;      ///< Of each extent that has been split.
+  std::map<NodeId, Facts> follows_;  ///< For the variables that go with a pinned array.
 };
 
 }  // namespace tally::plan::detail

@@ -53,7 +53,7 @@ class Scheduler {
     for (graph::Feed const& feed : program_.inputs) {
       Shape shape = feed.description().shape;
       if (feed.frames) shape.erase(shape.begin());
-      if (feed.split) shape = feed.split->part_of(shape);
+      if (feed.split) shape = feed.split->block;
       Role const role = feed.frames ? Role::frames : feed.source ? Role::input : Role::external;
       plan_.inputs.push_back(static_cast<int>(plan_.buffers.size()));
       plan_.buffers.push_back({feed.label, feed.line, role, feed.storage(),
