@@ -78,13 +78,13 @@ TALLY_OUTLINE Pack<T, randoms_per_block<T>> random_block(Stream stream, Index bl
   return values;
 }
 
-/// The values from index `first` on, for a CPU.
+/// The values from index `first` on, for a CPU. That is negative under a view that overhangs.
 template <class T, bool Normal>
 TALLY_INLINE void draw_run(Stream const stream, Index first, int count, T* values) {
   constexpr int run = randoms_per_block<T>, batch = 64;
   for (int done = -static_cast<int>(first & (run - 1)); done < count; done += batch) {
     T made[batch];
-    generate<T, Normal, batch / run>(stream, Word(first + done) / run, made);
+    generate<T, Normal, batch / run>(stream, (first + done) / run, made);
     if (done >= 0 && done + batch <= count) {
       memcpy(values + done, made, sizeof(made));
     } else {

@@ -66,12 +66,12 @@ class Finisher {
   Ingredients exchange(io::Rows rows) const {
     Ingredients known;
     for (NodeId const id : nodes_) {
-      if (graph_[id].is<graph::Merge>())
+      if (ingredients_.contains(id))
+        known[id] = own(id, rows);
+      else if (graph_[id].is<graph::Merge>())
         known[id] = merge(graph_[id], rows);
       else if (graph_[id].is<graph::Move>())
         known[id] = gather(graph_[id], rows);
-      else if (is_known(id))
-        known[id] = own(id, rows);
     }
     return known;
   }

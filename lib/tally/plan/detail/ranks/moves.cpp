@@ -108,14 +108,17 @@ NodeId Mover::send(NodeId block, Split const& from, Split const& to) {
                     to.block, {block});
 }
 
-/// Takes a view down through its own block's arithmetic, so that it needs none of that stored.
+/// Takes a view down through the arithmetic below it, so that it needs none of that stored. If that
+/// is long, it stops at what earlier blocks have left.
 NodeId Mover::computed_apart(NodeId window) {
-  auto const is_earlier = [&, own = graph_[window].block](NodeId id) {
-    return graph_[id].block < own;
+  graph::Block first = 0;
+  auto const is_earlier = [&](NodeId id) { return graph_[id].block < first; };
+  auto const is_long = [&] {
+    return measure(graph_, {&window, 1}, is_earlier, {.size = most_nodes_apart}).size() >
+           most_nodes_apart;
   };
-  if (measure(graph_, {&window, 1}, is_earlier, {.size = most_nodes_apart}).size() >
-      most_nodes_apart)
-    return window;
+  if (is_long()) first = graph_[window].block;
+  if (is_long()) return window;
   std::map<NodeId, NodeId> done;
   auto const take_down = [&](auto const& again, NodeId id) -> NodeId {
     Node const& view = graph_[id];
