@@ -170,10 +170,12 @@ class Analysis {
     bool const is_rare = bins != nullptr ? bins->is_rare : facts.is_rare;
     bool const is_choice =
         node.is_map(ops::Operation::where) && graph_[node.operands[0]].is_scalar();
+    // Other ranks need what goes into an exchange, whatever this one makes of it.
+    NodeId const condition = is_exchange(node) ? no_node : facts.condition.value_or(no_node);
     for (std::size_t k = 0; k < node.operands.size(); ++k) {
       use(node.operands[k], is_barrier(node) ? facts.level - 1 : facts.first_use,
           is_branch && k == 1 ? node.operands[0] : guard,
-          is_choice && k == 1 ? node.operands[0] : facts.condition.value_or(no_node), is_rare);
+          is_choice && k == 1 ? node.operands[0] : condition, is_rare);
       if (is_call(node) || (node.is<graph::Gather>() && k == 0))
         facts_[node.operands[k]].stored = true;
       if (is_call(node)) facts_[node.operands[k]].called = true;
