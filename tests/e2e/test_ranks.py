@@ -1,14 +1,16 @@
 """Runs under MPI, against NumPy and against one process."""
 
 import os
+import re
 import signal
 import subprocess
+import sys
 import time
 
 import h5py
 import numpy as np
 import pytest
-from conftest import Output, assert_same_bits
+from conftest import ROOT, Output, assert_same_bits
 
 WORK = """
     x = uniform((rows, 1500), seed=1)
@@ -107,25 +109,117 @@ def test_files_and_frames_are_split(tally, ranks):
     tally.on_ranks(ranks).compare(deck)
 
 
-@pytest.mark.parametrize(
-    ("line", "cause"),
-    [
-        ("x[1:] - x[:-1]", "shift"),
-        ("roll(x, 1, axis=0) + x", "shift"),
-        ("x + x.T", "transpose"),
-        ("x.reshape(125, 80)", "reshape"),
-        ("x @ x", "matrix product"),
-        ("x[int32(x[:, 0] * 99)]", "gather"),
-        ("cumsum(x, axis=0)", "cumsum"),
-    ],
-)
-def test_what_cannot_be_split_is_refused(tally, line, cause):
-    deck = tally.deck(f"x = uniform((100, 100))\nfor i in range(2):\n    record(y=sum({line}))\n")
-    process = tally.command("check", deck, "--ranks=2")
-    assert process.returncode == 2
-    assert process.stderr.startswith(f"{deck}:3:5: error: ")
-    assert cause in process.stderr
-    assert tally.command("check", deck, "--ranks=2", "--split-from=10001").returncode == 0
+CROSSINGS = """
+    x = floor(uniform((101, 60), seed=1) * 9)
+    v = floor(uniform(101 * 60, seed=2) * 9)
+    table = zeros((12, 101, 60))
+    for i in range(3):
+        record(steps=x[1:] - x[:-1], wide=x[:-7, 2:] * x[7:, :-2], back=x[::-1] + x, thin=x[3::4])
+        record(rolled=roll(x, (2, -1), axis=(0, 1)) + roll(x, -40, axis=0), line=roll(v, 1) - v)
+        record(turned=x[:60] + x[41:].T, folded=x.reshape(60, 101), flat=v - x.T.ravel())
+        record(joined=concatenate((x, 2 * x[:70])), noise=concatenate((zeros(3), uniform(5000))))
+        record(gram=x.T @ x, outer=x @ x.T, left=x[:, 0] @ x, right=x @ x[5])
+        record(rows=x[int32(x[:, 0] * 12)], each=v[int64(v * 700)], few=v[int64(x[0] * 700)])
+        record(down=cumsum(x, axis=0), along=cumsum(int32(v)))
+        table[i * 5] += x
+        x[0] = x[-2]
+        x[-1] = x[1]
+        x[1:-1] = (x[:-2] + x[2:] + i) % 9
+        v = (v + roll(v, -3)) % 9
+    save(x=x, v=v, table=table)
+"""
+
+
+@pytest.mark.parametrize("ranks", [2, 3, 5])
+def test_elements_cross_between_ranks(tally, ranks):
+    tally.on_ranks(ranks).compare(CROSSINGS, "--check-memory")
+
+
+def test_routines_of_libraries_agree_with_one_process(tally):
+    deck = """
+        x = uniform((101, 60), seed=1)
+        save(rows=sort(x, axis=1), columns=sort(x, axis=0), middle=median(x), padded=pad(x, 1))
+        save(spectra=abs(np.fft.fft(x)), plane=abs(np.fft.fft2(x)))
+        save(solved=np.linalg.solve(x[:100].reshape(240, 5, 5) + 5 * eye(5), ones((240, 5, 1))))
+    """
+    expected, actual = tally.run(deck, "-o", "whole.h5"), tally.on_ranks(3).run(deck)
+    for name, values in expected.items():
+        np.testing.assert_allclose(actual[name], values, rtol=1e-11, err_msg=name)
+
+
+@pytest.mark.parametrize("ranks", [2, 5])
+@pytest.mark.parametrize("is_banded", [True, False])
+def test_sparse_products(tally, ranks, is_banded):
+    rng = np.random.default_rng(1)
+    rows = np.repeat(np.arange(90), 3)  # The last rows are empty.
+    columns = rows + rng.integers(0, 7, rows.size) if is_banded else rng.integers(0, 97, rows.size)
+    entries = {(row + 1, column + 1): rng.integers(9) for row, column in zip(rows, columns)}
+    lines = ["%%MatrixMarket matrix coordinate real general", f"97 97 {len(entries)}"]
+    lines += [f"{row} {column} {value}" for (row, column), value in entries.items()]
+    (tally.folder / "a.mtx").write_text("\n".join(lines) + "\n")
+    deck = """
+        A = load("a.mtx")
+        x, block = arange(97.0), floor(uniform((97, 3)) * 9)
+        for i in range(4):
+            x = (A @ x) % 11
+            record(x=x, block=A @ (block + i))
+    """
+    tally.on_ranks(ranks).compare(deck, "--split-from=8")
+
+
+SMALL = {"n": 40, "rows": 50, "columns": 12, "steps": 3, "iterations": 3, "paths": 50}
+
+
+def small_sizes(deck):
+    given = re.findall(r"^(\w+) = param", deck.read_text(), re.MULTILINE)
+    return [f"{name}={SMALL[name]}" for name in given if name in SMALL]
+
+
+@pytest.mark.cost
+@pytest.mark.parametrize("deck", sorted((ROOT / "inputs").glob("*.tally")), ids=lambda path: path.stem)
+def test_every_sample_gives_the_bits_of_one_process(tally, deck):
+    words = [deck, *small_sizes(deck), "--reproducible", "--engine=interpreted"]
+    if tally.command("check", *words).returncode != 0:
+        pytest.skip("this build cannot read the deck's input")
+    expected = tally.run(*words, "-o", "whole.h5")
+    assert_same_bits(tally.on_ranks(3).run(*words, "--split-from=16"), expected)
+
+
+def test_a_halo_travels_while_its_array_is_computed(tally, inputs):
+    plan = tally.explain(inputs / "heat3d.tally", "--ranks=4", "--engine=compiled")
+    passes = re.findall(r"pass \d+, (sweep of \(.*?\)|exchange)", plan.partition("Loop at")[2])
+    assert passes[:3] == ["sweep of (384, 384)", "exchange", "sweep of (96, 384, 384)"]
+    assert passes.count("exchange") == 1
+
+
+def test_a_boundary_row_goes_only_where_it_is_wanted(tally):
+    deck = """
+        u = uniform((64, 5000))
+        for i in range(9):
+            u[0] = u[1] / 2
+            u[-1] = u[-2] / 2
+            u = u * 0.5
+        save(u=u)
+    """
+    assert "exchange" not in tally.explain(deck, "--ranks=4")
+
+
+def peak_bytes(ranks, *words):
+    """The most memory that any rank has had."""
+    measure = "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
+    measure += "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    command = [sys.executable, "-c", measure, *ranks.launcher, ranks.program, "run", "-q", *words]
+    return 1024 * int(subprocess.check_output(command, cwd=ranks.folder, env=ranks.environment))
+
+
+@pytest.mark.cost
+def test_no_rank_holds_a_large_result(tally):
+    deck = tally.deck("n = param(1)\nsave(x=arange(n * 1000).reshape(n, 1000) * 3)")
+    ranks, rows = tally.on_ranks(5), 40_001
+    extra = -peak_bytes(ranks, deck, "n=9") + peak_bytes(ranks, deck, f"n={rows}")
+    assert extra < 0.6 * rows * 8000  # A fifth on the device, and a fifth on the host.
+    with h5py.File(tally.folder / "deck.h5") as file:
+        np.testing.assert_array_equal(file["x"][:].ravel(), np.arange(rows * 1000) * 3)
 
 
 def test_small_arrays_may_do_anything(tally):
@@ -163,7 +257,6 @@ def assert_one_error(process, status, text):
 def test_an_error_is_told_once(tally, inputs):
     ranks = tally.on_ranks(3)
     assert_one_error(ranks.command("run", tally.deck("x = y")), 2, "deck.tally:1:5")
-    assert_one_error(ranks.command("run", inputs / "heat.tally"), 2, "cannot be split")
     assert_one_error(ranks.command("run", inputs / "iterate.tally", "--what"), 2, "--what")
     assert_one_error(ranks.command("run", inputs / "iterate.tally", "-o", "no/out.h5"), 2, "no/out")
     deck = "t = arange(5)\nk = int32(arange(9000) == 8999)\nfor i in range(9):\n  record(s=sum(t[k * i]))"
@@ -183,11 +276,11 @@ def test_a_frame_that_one_rank_cannot_read_ends_all(tally):
     assert_one_error(tally.on_ranks(2).command("run", deck), 1, "on rank 1")
 
 
-def test_a_checkpoint_suits_any_number_of_ranks(tally, inputs):
-    words = [inputs / "feedback.tally", "n=5000", "iterations=60000", "--reproducible"]
+def interrupt_and_resume(tally, *words):
+    """Stops a run on two ranks at its first checkpoint, and finishes it on three."""
     expected = tally.run(*words, "-o", "whole.h5")
-    ranks = tally.on_ranks(2)
-    output = tally.folder / "feedback.h5"
+    ranks, output = tally.on_ranks(2), tally.folder / "out.h5"
+    words = [*words, "-o", output.name]
     command = [*ranks.launcher, tally.program, "run", *words, "--checkpoint-every=0.02"]
     with subprocess.Popen(command, cwd=tally.folder, env=ranks.environment) as process:
         while process.poll() is None and not output.exists():
@@ -199,3 +292,19 @@ def test_a_checkpoint_suits_any_number_of_ranks(tally, inputs):
     resumed = tally.on_ranks(3).run(*words, "--resume")
     assert resumed.stderr.count("bits may differ") == 1
     assert_same_bits(resumed, expected)
+
+
+def test_a_checkpoint_suits_any_number_of_ranks(tally, inputs):
+    interrupt_and_resume(tally, inputs / "feedback.tally", "n=5000", "iterations=60000", "--reproducible")
+
+
+@pytest.mark.parametrize(("rows", "steps"), [(50, 5000), (90_001, 25)], ids=["small", "large"])
+def test_halos_are_restored_on_any_number_of_ranks(tally, rows, steps):
+    deck = f"""
+        u = int64(uniform(({rows}, 100)) * 1000)
+        for i in range({steps}):
+            u = (roll(u, 1, axis=0) + 3 * roll(u, -2, axis=0) + i) % 1009
+            record(total=sum(u))
+        save(u=u)
+    """
+    interrupt_and_resume(tally, tally.deck(deck), "--engine=interpreted")

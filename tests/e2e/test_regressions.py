@@ -61,3 +61,7 @@ def test_running_extremes_order_the_two_zeros(tally):
     """
     output = tally.run(deck, "--engine=interpreted")
     assert (list(output["low"]), list(output["high"])) == ([0, 1, 1, 1], [0, 0, 0, 1])
+
+
+def test_random_numbers_under_a_view_that_overhangs(tally, engine):
+    tally.compare("save(y=concatenate((zeros(8), uniform(100, seed=1))))", engine)

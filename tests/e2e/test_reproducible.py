@@ -94,9 +94,9 @@ def test_check_names_the_lines_that_are_not_covered(tally):
     deck = """
         x = uniform((9, 9))
         a = exp(x)
-        b = sqrt(x) ** 2
+        b = sqrt(x) ** 2 @ x
         c = prod(x) + sum(cumsum(int32(x)))
-        d = x @ x
+        d = ones((17, 17)) @ uniform((17, 17))
         e = normal(3)
         f = cumsum(x)
         save(a=a, b=b, c=c, d=d, e=e, f=f)

@@ -181,6 +181,8 @@ Distribution::Facts Distribution::deduce(NodeId id) {
   if (node.is<graph::View>()) return deduce_view(node);
   if (node.is<graph::Reshape>()) return deduce_reshape(node);
   if (node.is<graph::Reduce>() || node.is<graph::Bins>()) return deduce_reduction(node);
+  // A library's order of work follows the shapes, so only the whole gives one process's bits.
+  if (is_call(node) && is_float(node.type) && options_.reproducible) return made_in(node, nullptr);
   if (node.is<graph::Product>()) return deduce_product(node);
   if (node.is<graph::Scan>()) return made_in(node, home_of_scan(node));
   if (node.is<graph::Library>()) return made_in(node, home_of_routine(node));
@@ -283,9 +285,6 @@ Distribution::Facts Distribution::deduce_product(Node const& node) {
     if (Form const form = cheapest({&node.operands[k], 1}))
       choices.push_back(on_axes(*form, domain, places_of(k == 0 ? axes.left : axes.right, 3)));
   }
-  // Sums that no rank shares keep one process's order.
-  if (options_.reproducible)
-    std::erase_if(choices, [](Split const& split) { return split.divides(1); });
   choices.push_back(on_axes(*usual(node.shape), domain, places_of(axes.result, 3)));
   auto const moved = [&](Split const& terms) {
     Index count = terms.divides(1) ? element_count(node.shape) : 0;
@@ -310,7 +309,7 @@ Form Distribution::home_of_scan(Node const& node) {
   Form const given = cheapest(node.operands);
   int const axis = node.as<graph::Scan>()->axis;
   if (!given || !given->divides(axis)) return given;
-  if (!is_large(node.shape) || (options_.reproducible && is_float(node.type))) return nullptr;
+  if (!is_large(node.shape)) return nullptr;
   Index reached = 0;
   bool const is_in_order = std::ranges::all_of(given->parts, [&](Split::Part const& part) {
     return part.box.is_empty() ||

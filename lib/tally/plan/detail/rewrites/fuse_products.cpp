@@ -52,9 +52,11 @@ NodeId without_transposes(graph::Program& program, NodeId id) {
   return graph.add(kind, node.type, node.shape, std::move(operands));
 }
 
-/// Its first two axes are those of the left factor before any transpose, so that it can share a
-/// pass with other work on that matrix.
-NodeId sum_of_products(Graph& graph, Node const& product, bool contracts) {
+}  // namespace
+
+// Its first two axes are those of the left factor before any transpose, so that it can share a
+// pass with other work on that matrix.
+NodeId sum_of_products(Graph& graph, Node const& product, Options const& options) {
   NodeId left = product.operands[0];
   NodeId right = product.operands[1];
   Index const m = graph[left].shape[0], k = graph[left].shape[1];
@@ -75,15 +77,15 @@ NodeId sum_of_products(Graph& graph, Node const& product, bool contracts) {
   left = graph.view(left, shape, {{1 - summed, 0, 1}, {summed, 0, 1}});
   right = graph.view(right, shape, of_right);
   graph::Reduce const sum{graph::Reducer::sum, 1U << summed};
+  if (!options.reproducible && options.has(Optimisation::contract_products) && k > 1)
+    return graph.cast(graph.add(sum, Type::float64, product.shape, {left, right}), product.type);
+  NodeId const terms = graph.map(ops::Operation::multiply, {left, right});
   return graph.cast(
-      contracts && k > 1
-          ? graph.add(sum, Type::float64, product.shape, {left, right})
-          : graph.reduce(sum.reducer, {graph.map(ops::Operation::multiply, {left, right})},
-                         sum.axes),
+      options.reproducible
+          ? graph.reduce(graph::Reducer::binned_sum, {graph.cast(terms, Type::float64)}, sum.axes)
+          : graph.reduce(sum.reducer, {terms}, sum.axes),
       product.type);
 }
-
-}  // namespace
 
 bool fuse_products(Draft& draft) {
   Options const& options = draft.plan.options;
@@ -91,8 +93,10 @@ bool fuse_products(Draft& draft) {
   return rewrite(draft.plan.program, [&](NodeId, NodeId id) {
     Node const& node = graph[id];
     if (!node.is<graph::Product>() || node.operands.size() != 2) return id;
-    if (!suits_sweep(graph, node, options)) return without_transposes(draft.plan.program, id);
-    return sum_of_products(graph, node, options.has(Optimisation::contract_products));
+    // The reproducible mode has made its sweeps already.
+    if (options.reproducible || !suits_sweep(graph, node, options))
+      return without_transposes(draft.plan.program, id);
+    return sum_of_products(graph, node, options);
   });
 }
 

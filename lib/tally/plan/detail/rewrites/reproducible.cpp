@@ -34,6 +34,16 @@ NodeId deviations_in_two_passes(Graph& graph, Node const& node) {
   return without_drift(sum(distance * distance), drift, count).id;
 }
 
+/// Memory bounds such a product, so it costs no more in bins than other sums do.
+bool is_skinny_product(Graph const& graph, Node const& node) {
+  constexpr Index most_lines = 16;
+  if (!node.is<graph::Product>() || node.operands.size() != 2 || element_count(node.shape) == 0)
+    return false;
+  Index const m = node.shape[0], k = graph[node.operands[0]].shape[1];
+  return std::min(m, element_count(node.shape) / m) <= most_lines && k > 0 &&
+         k <= kernels::BinnedSum::most_terms;
+}
+
 /// What a node does that no order of summation makes the same everywhere, or nothing.
 std::string unportable_part(Node const& node) {
   if (!is_float(node.type)) return {};
@@ -56,6 +66,8 @@ bool make_reproducible(Draft& draft) {
   Graph& graph = program.graph;
   return draft.plan.options.reproducible && rewrite(program, [&](NodeId, NodeId id) {
            Node const& node = graph[id];
+           if (is_skinny_product(graph, node))
+             return sum_of_products(graph, node, draft.plan.options);
            auto const* reduce = node.as<graph::Reduce>();
            if (reduce == nullptr || !needs_binned_sums(reduce->reducer, node.type)) return id;
            if (element_count(graph[node.operands[0]].shape) /
@@ -76,6 +88,7 @@ bool make_reproducible(Draft& draft) {
 std::map<int, std::string> irreproducible_lines(graph::Program const& program) {
   std::map<int, std::string> lines;
   for (graph::NodeId const id : live_nodes(program)) {
+    if (detail::is_skinny_product(program.graph, program.graph[id])) continue;
     if (std::string part = detail::unportable_part(program.graph[id]); !part.empty())
       lines.emplace(program.graph[id].line, std::move(part));
   }

@@ -17,6 +17,9 @@ bool suits_call(graph::Program const& program, Node const& node);
 NodeId box_mask(Graph& graph, Shape const& shape, Shape const& starts, Shape const& extents,
                 bool narrows = true);
 
+/// A dense product as a sweep, whose sum ignores its order in the reproducible mode.
+NodeId sum_of_products(Graph& graph, Node const& product, Options const& options);
+
 /// What takes the place of a node of Binning::weights.
 NodeId sum_bins_in_fixed_point(Plan& plan, Node const& bins);
 
