@@ -204,6 +204,21 @@ def test_a_boundary_row_goes_only_where_it_is_wanted(tally):
     assert "exchange" not in tally.explain(deck, "--ranks=4")
 
 
+def test_a_row_of_a_table_stays_on_its_ranks(tally):
+    deck = """
+        table = zeros((12, 90, 80))
+        for i in range(30):
+            field = uniform((90, 80))
+            table[i % 12] += field
+            record(anomaly=mean(field - table[(i + 3) % 12]))
+        save(table=table)
+    """
+    tally.on_ranks(3).compare(deck)
+    plan = tally.explain(deck, "--ranks=3")
+    assert "exchange" not in plan
+    assert "update-parts" in plan
+
+
 def peak_bytes(ranks, *words):
     """The most memory that any rank has had."""
     measure = "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
@@ -300,6 +315,7 @@ def test_a_checkpoint_suits_any_number_of_ranks(tally, inputs):
 
 @pytest.mark.parametrize(("rows", "steps"), [(50, 5000), (90_001, 25)], ids=["small", "large"])
 def test_halos_are_restored_on_any_number_of_ranks(tally, rows, steps):
+    steps *= 200 if rows > 50 and "Cuda" in tally.command("info").stdout else 1
     deck = f"""
         u = int64(uniform(({rows}, 100)) * 1000)
         for i in range({steps}):

@@ -54,7 +54,7 @@ class Exchanger::Builder {
     char const* const label = "tally::exchange";
     bytes = std::max(bytes, word_bytes);
     return made_.staging_
-        .emplace_back(is_for_host || !made_.transport_.takes_device_memory
+        .emplace_back(is_for_host || !made_.transport_.takes_memory_of(Device::backend())
                           ? Device::allocate_pinned(label, bytes)
                           : made_.device_.allocate(label, bytes))
         .get();

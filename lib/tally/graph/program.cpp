@@ -44,6 +44,16 @@ bool is_given(Node const& node) {
   return node.is<Input>() || node.is<Carried>() || node.is<Final>();
 }
 
+bool is_updated_in_place(Program const& program, NodeId id) {
+  Node const& node = program.graph[id];
+  if (!node.is<Carried>()) return node.is<Scatter>();
+  return std::ranges::any_of(
+      program.loops[program.owners[node.block]].carries, [&](Carry const& carry) {
+        auto const* const variable = program.graph[carry.variable].as<Carried>();
+        return *variable == *node.as<Carried>() && program.graph[carry.next].is<Scatter>();
+      });
+}
+
 Index bytes_of(Node const& node) { return element_count(node.shape) * size_of(node.type); }
 
 std::vector<NodeId> reach(Graph const& graph, std::vector<NodeId> roots,

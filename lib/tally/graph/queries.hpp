@@ -12,6 +12,8 @@ namespace tally::graph {
 bool is_exchange(Node const& node);
 /// Whether a node is in memory by its nature.
 bool is_given(Node const& node);
+/// Whether a node is in a buffer that a Scatter changes, and so can be read only for a while.
+bool is_updated_in_place(Program const& program, NodeId id);
 Index bytes_of(Node const& node);
 /// Where a node reads its operands: in its own block, or for a Final, in its loop's last.
 inline Block block_of_operands(Node const& node) { return node.block - (node.is<Final>() ? 1 : 0); }

@@ -40,9 +40,10 @@ class Transport {
   /// Starts messages, which only their two ranks need know of. `wait` ends all that have started.
   virtual void post(std::span<Message const> sends, std::span<Message const> receives) const = 0;
   virtual void wait() const = 0;
+  /// Whether sums, gatherings and messages may be in the device memory of this Kokkos back end.
+  virtual bool takes_memory_of(std::string_view backend) const = 0;
 
   int rank = 0, size = 1;
-  bool takes_device_memory = false;
 };
 
 class Communicator {
@@ -66,7 +67,7 @@ class Communicator {
   /// Every rank gives as many bytes, and gets those of all in the order of their ranks.
   void all_gather(std::span<std::byte const> own, std::byte* all) const;
 
-  /// For calls that need several ranks. Sums and messages may be of a GPU's memory, if it says so.
+  /// For calls that need several ranks.
   Transport const& transport() const { return *transport_; }
 
   /// Calls `work`, which must not communicate. If that throws on any rank, this throws on all: the

@@ -54,17 +54,6 @@ class Lump {
   MPI_Datatype type_ = MPI_DATATYPE_NULL;
 };
 
-/// TALLY_MPI_DEVICE says so for an MPI that cannot be asked.
-bool can_take_device_memory() {
-  if (char const* const given = std::getenv("TALLY_MPI_DEVICE"))
-    return std::string_view(given) != "0";
-#if defined(MPIX_CUDA_AWARE_SUPPORT) && MPIX_CUDA_AWARE_SUPPORT
-  return MPIX_Query_cuda_support() == 1;
-#else
-  return false;
-#endif
-}
-
 /// MPI gives an operation no argument of its own.
 thread_local Merger const* current_merger = nullptr;
 
@@ -84,7 +73,6 @@ class MpiTransport final : public Transport {
     check(MPI_Comm_size(own_, &size));
     // If it were commutative, ranks might merge in different orders.
     check(MPI_Op_create(call_merger, 0, &merging_));
-    takes_device_memory = can_take_device_memory();
   }
   ~MpiTransport() override {
     if (!is_running()) return;
@@ -158,6 +146,16 @@ class MpiTransport final : public Transport {
     };
     start(MPI_Irecv, receives);
     start(MPI_Isend, sends);
+  }
+
+  // TALLY_MPI_DEVICE answers for an MPI that cannot be asked.
+  bool takes_memory_of([[maybe_unused]] std::string_view backend) const override {
+    if (char const* const given = std::getenv("TALLY_MPI_DEVICE"))
+      return std::string_view(given) != "0";
+#ifdef MPIX_CUDA_AWARE_SUPPORT
+    if (backend == "Cuda") return MPIX_Query_cuda_support() == 1;
+#endif
+    return false;
   }
 
   void wait() const override {

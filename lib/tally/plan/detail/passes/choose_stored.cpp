@@ -57,7 +57,7 @@ class Analysis {
       stored.nodes.push_back(id);
       stored.guards[id] = guard_of(id);
     }
-    put_moves_first(stored);
+    if (stored.readers.empty()) put_moves_first(stored);
     // Any item may have one of these in its guard, wherever the graph has it.
     std::stable_partition(stored.nodes.begin(), stored.nodes.end(),
                           [&](NodeId id) { return facts_[id].by_index; });

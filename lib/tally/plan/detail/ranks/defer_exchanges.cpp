@@ -31,6 +31,7 @@ class Deferral {
     for (NodeId const id : body_) {
       auto const& operands = graph_[id].operands;
       if (is_exchange(graph_[id])) urgent_.insert(urgent_.end(), operands.begin(), operands.end());
+      if (!operands.empty() && is_updated_in_place(program, operands[0])) urgent_.push_back(id);
     }
   }
 

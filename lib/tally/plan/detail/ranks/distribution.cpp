@@ -37,7 +37,29 @@ Index count_read(Node const& view, Shape const& operand) {
   return 2 * count > element_count(operand) ? element_count(operand) : count;
 }
 
+bool is_multiple(Graph const& graph, NodeId id, Index unit) {
+  if (auto const value = graph.value_of(id)) return value->as<Index>() % unit == 0;
+  auto const holds = [&](NodeId operand) { return is_multiple(graph, operand, unit); };
+  auto const is_factor = [&](NodeId operand) { return graph.value_of(operand) && holds(operand); };
+  Node const& node = graph[id];
+  return node.is_map(ops::Operation::add) ? std::ranges::all_of(node.operands, holds)
+                                          : node.is_map(ops::Operation::multiply) &&
+                                                std::ranges::any_of(node.operands, is_factor);
+}
+
 }  // namespace
+
+std::optional<NodeId> start_of_row(Graph const& graph, Node const& node) {
+  if (!node.is<graph::Gather>() && !node.is<graph::Scatter>()) return std::nullopt;
+  Node const& indices = graph[node.operands[1]];
+  Shape const &table = graph[node.operands[0]].shape, &row = indices.shape;
+  bool const is_row =
+      indices.is_map(ops::Operation::add) && graph[indices.operands[0]].is_scalar() &&
+      graph[indices.operands[1]].is<graph::Position>() && row.size() < table.size() &&
+      std::equal(row.rbegin(), row.rend(), table.rbegin()) && element_count(row) > 0 &&
+      is_multiple(graph, indices.operands[0], element_count(row));
+  return is_row ? std::optional(indices.operands[0]) : std::nullopt;
+}
 
 Distribution::Distribution(graph::Program const& program, std::span<NodeId const> live,
                            Options const& options)
@@ -45,7 +67,10 @@ Distribution::Distribution(graph::Program const& program, std::span<NodeId const
   add_host_splits();
   add_reshape_cuts(live);
   for (NodeId const id : live) {
-    if (graph_[id].is<graph::Input>()) facts_[id] = deduce(id);
+    Node const& node = graph_[id];
+    if (node.is<graph::Input>()) facts_[id] = deduce(id);
+    if (start_of_row(graph_, node) && is_large(graph_[node.operands[1]].shape))
+      rows_.emplace(graph_[node.operands[0]].shape, graph_[node.operands[1]].shape);
   }
   if (std::ranges::any_of(facts_, &Facts::pinned)) follow_pinned_arrays(live);
   for (NodeId const id : live) facts_[id] = deduce(id);
@@ -121,8 +146,24 @@ Form Distribution::along(Shape const& shape, int axis) {
   return first_with_its_boxes(on_axes(line, shape, places_of({axis}, shape.size())));
 }
 
+Form Distribution::form_of_row(Node const& node) {
+  Form const& table = home(node.operands[0]);
+  if (!table || !start_of_row(graph_, node)) return nullptr;
+  Shape const& row = graph_[node.operands[1]].shape;
+  unsigned const leading = (1U << (table->whole.size() - row.size())) - 1;
+  return divides_any(*table, leading)
+             ? nullptr
+             : form_of(on_axes(*table, row, axes_outside(leading, table->whole.size())));
+}
+
 /// For an array that nothing ties to a split.
 Form Distribution::usual(Shape const& shape) {
+  if (auto const row = rows_.find(shape); row != rows_.end()) {
+    auto const leading = shape.size() - row->second.size();
+    return first_with_its_boxes(
+        on_axes(*usual(row->second), shape,
+                places_of(axes_outside((1U << leading) - 1, shape.size()), shape.size())));
+  }
   for (Form const& host : host_splits_) {
     if (std::ranges::equal(host->whole, shape, are_near))
       return first_with_its_boxes(resized(*host, shape));
@@ -187,6 +228,9 @@ Distribution::Facts Distribution::deduce(NodeId id) {
   if (node.is<graph::Scan>()) return made_in(node, home_of_scan(node));
   if (node.is<graph::Library>()) return made_in(node, home_of_routine(node));
   if (node.is<graph::Final>()) return made_in(node, cheapest(node.operands));
+  if (node.is<graph::Scatter>()) return made_in(node, home(node.operands[0]));
+  if (Form const row = node.is<graph::Gather>() ? form_of_row(node) : nullptr)
+    return made_in(node, row);
   if (follows_.contains(id)) return follows_.at(id);
   if (!node.is<graph::Map>() && !node.is<graph::Gather>()) {
     Facts facts = made_in(node, is_large(node.shape) ? usual(node.shape) : nullptr);

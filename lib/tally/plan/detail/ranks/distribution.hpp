@@ -22,6 +22,10 @@ struct ProductAxes {
   std::vector<int> left{0, 1}, right, result;
 };
 
+/// If the indices of a Gather or Scatter are those of one row of its array, `table[k]`, the scalar
+/// index of that row's first element.
+std::optional<NodeId> start_of_row(Graph const& graph, Node const& node);
+
 class Distribution {
  public:
   Distribution(graph::Program const& program, std::span<NodeId const> live, Options const& options);
@@ -35,6 +39,9 @@ class Distribution {
   bool is_remade(NodeId id) const { return facts_[id].depth > 0; }
   /// Whether a node is a few elements of a large split array, which their ranks offer to all.
   bool is_offered(NodeId id) const { return facts_[id].is_offered; }
+
+  /// If a Gather or Scatter is of a row, and each rank has its part of every row, the row's split.
+  Form form_of_row(Node const& node);
 
   /// The one form of this split.
   Form form_of(Split split);
@@ -83,6 +90,7 @@ class Distribution {
   std::map<Split, Form> forms_;
   std::map<std::pair<Shape, std::vector<Box>>, Form> by_boxes_;
   std::vector<Form> host_splits_;
+  std::map<Shape, Shape> rows_;      ///< Of the tables whose rows are picked by a number.
   std::map<Index, Split> cuts_;      ///< Of each extent that has been split.
   std::map<NodeId, Facts> follows_;  ///< For the variables that go with a pinned array.
 };

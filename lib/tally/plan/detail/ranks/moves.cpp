@@ -103,7 +103,8 @@ NodeId Mover::send(NodeId block, Split const& from, Split const& to) {
   Split const edges = edges_of(from, to);
   bool const is_thin = 2 * element_count(edges.block) <= element_count(from.block);
   if (is_thin) block = computed_apart(nodes_.window(block, from, edges));
-  if (!suits_call(program_, graph_[block])) block = graph_.copy(block);
+  if (!suits_call(program_, graph_[block]) || is_updated_in_place(program_, block))
+    block = graph_.copy(block);
   return graph_.add(graph::Move{share(is_thin ? edges : from), share(to)}, graph_[block].type,
                     to.block, {block});
 }

@@ -57,7 +57,9 @@ NodeId Partition::made(NodeId id, Form const& form) {
                             ? graph_.broadcast(graph_.number(0, node.type), form->block)
                         : is_here ? make_part(id, form)
                                   : fetch(id, *form);
-  return made_[{id, form}] = result;
+  // A view may turn out to be all of a block, which must be read before it changes.
+  bool const expires = node.is<graph::View>() && is_updated_in_place(program_, result);
+  return made_[{id, form}] = expires ? graph_.copy(result) : result;
 }
 
 std::vector<NodeId> Partition::operands_in(Node const& node, Form const& form) {
@@ -103,10 +105,8 @@ NodeId Partition::make_part(NodeId id, Form const& form) {
   if (node.is<graph::Reshape>()) return make_reshape(node, *form);
   if (node.is<graph::Reduce>()) return make_reduction(id);
   if (is_call(node)) return make_call(id);
-  if (node.is<graph::Gather>()) {
-    NodeId const source = made(node.operands[0], nullptr);
-    return graph_.gather(source, made(node.operands[1], form));
-  }
+  if (node.is<graph::Gather>()) return make_gather(node, form);
+  if (node.is<graph::Scatter>()) return make_scatter(node, form);
   graph::Kind kind = node.kind;
   if (auto* const random = std::get_if<graph::Random>(&kind)) random->split = form;
   if (auto const* input = node.as<graph::Input>()) program_.inputs[input->input].split = *form;
@@ -197,6 +197,33 @@ NodeId Partition::make_reduction(NodeId id) {
                       divides_any(results) ? distribution_.form_of(results) : nullptr);
 }
 
+NodeId Partition::make_gather(Node const& node, Form const& form) {
+  NodeId const table = node.operands[0];
+  if (!distribution_.form_of_row(node)) {
+    NodeId const whole = made(table, nullptr);
+    return graph_.gather(whole, made(node.operands[1], form));
+  }
+  NodeId const block = made(table, distribution_.home(table));
+  return graph_.gather(block, nodes_.row_from(made(*start_of_row(graph_, node), nullptr), *form));
+}
+
+// Unless the part is a row, every rank gets all of it, and leaves out what others have.
+NodeId Partition::make_scatter(Node const& node, Form const& form) {
+  Form const row = distribution_.form_of_row(node);
+  NodeId const block = made(node.operands[0], form), guard = made(node.operands[3], nullptr);
+  NodeId const values =
+      made(node.operands[2], graph_[node.operands[2]].is_scalar() ? nullptr : row);
+  NodeId indices = made(row ? *start_of_row(graph_, node) : node.operands[1], nullptr);
+  graph_.set_line(node.line);
+  if (row) {
+    indices = nodes_.row_from(indices, *row);
+  } else {
+    auto const [is_own, own] = nodes_.locate(block, *form, indices);
+    indices = graph_.where(is_own, own, graph_.number(-1, Type::int64));
+  }
+  return graph_.add(node.kind, node.type, form->block, {block, indices, values, guard});
+}
+
 NodeId Partition::make_offer(Node const& node) {
   NodeId const operand = node.operands[0];
   Form const& home = distribution_.home(operand);
@@ -236,7 +263,8 @@ void Partition::find_stencil_variables() {
     for (NodeId const id : reach(graph_, nexts, is_outside)) {
       if (!graph_[id].is<graph::View>() && !graph_[id].is<graph::Product>()) continue;
       NodeId const operand = graph_[id].operands.back();
-      if (graph_[operand].is<graph::Carried>() && !is_outside(operand))
+      if (graph_[operand].is<graph::Carried>() && !is_outside(operand) &&
+          !is_updated_in_place(program_, operand))
         stencil_variables_.insert(operand);
     }
   }

@@ -35,6 +35,8 @@ class Partition {
   NodeId make_view(Node const& node, Split const& split);
   NodeId make_reshape(Node const& node, Split const& split);
   NodeId make_reduction(NodeId id);
+  NodeId make_gather(Node const& node, Form const& form);
+  NodeId make_scatter(Node const& node, Form const& form);
   NodeId make_offer(Node const& node);
 
   // partition_calls.cpp

@@ -132,13 +132,10 @@ NodeId RankNodes::merge(graph::Reduce reduce, Node const& like, std::vector<Node
                     like.shape, std::move(words));
 }
 
-// The rank that has an element offers it, and the others offer the least value.
-NodeId RankNodes::offer(NodeId block, Split const& split, NodeId indices) {
+std::pair<NodeId, NodeId> RankNodes::locate(NodeId block, Split const& split, NodeId indices) {
   auto const map = [&](Operation operation, NodeId a, NodeId b) {
     return graph_.map(operation, {a, b});
   };
-  indices = map(Operation::minimum, map(Operation::maximum, indices, graph_.argument(0)),
-                graph_.argument(element_count(split.whole) - 1));
   NodeId own = graph_.broadcast(graph_.number(0, Type::int64), graph_[indices].shape);
   NodeId is_own = graph_.number(1, Type::boolean);
   for (int axis = 0; axis < std::ssize(split.whole); ++axis) {
@@ -158,6 +155,22 @@ NodeId RankNodes::offer(NodeId block, Split const& split, NodeId indices) {
     }
     own = add_multiple(own, at, stride_of(block, axis));
   }
+  return {is_own, own};
+}
+
+NodeId RankNodes::row_from(NodeId start, Split const& row) {
+  NodeId const number =
+      graph_.map(Operation::floor_divide, {start, graph_.argument(element_count(row.whole))});
+  return add_multiple(graph_.position(row.block), number,
+                      graph_.argument(element_count(row.block)));
+}
+
+// The rank that has an element offers it, and the others offer the least value.
+NodeId RankNodes::offer(NodeId block, Split const& split, NodeId indices) {
+  indices = graph_.map(Operation::maximum, {indices, graph_.argument(0)});
+  indices =
+      graph_.map(Operation::minimum, {indices, graph_.argument(element_count(split.whole) - 1)});
+  auto const [is_own, own] = locate(block, split, indices);
   NodeId const offered = graph_.where(is_own, graph_.gather(block, own),
                                       graph_.constant(ops::least(graph_[block].type)));
   return merge({Reducer::maximum, 0}, graph_[offered], {offered});

@@ -38,6 +38,11 @@ class RankNodes {
   /// Puts `neutral` in the padding along some axes, and everywhere on a rank that has nothing.
   NodeId without_padding(NodeId block, Split const& split, unsigned axes, NodeId neutral);
 
+  /// For some row-major indices of an array, whether this rank has each, and where in its block.
+  std::pair<NodeId, NodeId> locate(NodeId block, Split const& split, NodeId indices);
+  /// The indices in a block of its part of the row that has the index `start` in the whole.
+  NodeId row_from(NodeId start, Split const& row);
+
   /// A reduction of every rank's operands. With `results`, each has only a box of those.
   NodeId merge(graph::Reduce reduce, Node const& like, std::vector<NodeId> const& operands,
                graph::SharedSplit const& results = {});

@@ -174,8 +174,7 @@ class Updater {
 }  // namespace
 
 bool update_parts(Draft& draft) {
-  return draft.plan.options.rank.count == 1 && !draft.plan.program.parts.empty() &&
-         Updater(draft.plan.program).run();
+  return !draft.plan.program.parts.empty() && Updater(draft.plan.program).run();
 }
 
 }  // namespace tally::plan::detail
