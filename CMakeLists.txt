@@ -6,6 +6,7 @@ option(TALLY_BUILD_BENCH "Build the benchmark's CUB and Kokkos peers" ${PROJECT_
 option(TALLY_INSTALL "Install the programs, the library and its package" ${PROJECT_IS_TOP_LEVEL})
 option(TALLY_BUILD_PYTHON "Build the Python package, if it can be" ${PROJECT_IS_TOP_LEVEL})
 option(TALLY_REQUIRE_CUDA "Refuse a Kokkos without CUDA" OFF)
+option(TALLY_PORTABLE "Take the path for HIP and SYCL with any Kokkos, to test it" OFF)
 option(TALLY_WARNINGS_AS_ERRORS "Treat compiler warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
@@ -27,7 +28,7 @@ foreach(folder ops deck io graph plan compile report library ranks engine run mo
 endforeach()
 add_subdirectory(app)
 add_executable(tally::program ALIAS tally)
-add_custom_target(tally_for_users DEPENDS tally)  # And the Python package.
+add_dependencies(tally_for_users tally)
 if(TALLY_BUILD_PYTHON)
   add_subdirectory(python)
 endif()

@@ -2,7 +2,7 @@ add_executable(bench_native native/main.cpp)
 target_link_libraries(bench_native PRIVATE tally::kokkos)
 tally_compile_with_kokkos(bench_native)
 tally_configure_target(bench_native)
-if(TALLY_GPU)
+if(TALLY_BACKEND STREQUAL Cuda)
   target_compile_definitions(bench_native PRIVATE TALLY_BENCH_CUB)
   # tally forgoes FMA to round as NumPy does. The peers have no such promise to keep, and nvcc
   # obeys the last of its flags, which is a source's own.

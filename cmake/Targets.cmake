@@ -1,6 +1,9 @@
 # The numerical promises forbid contracting a product and a sum into one rounding. The other two
 # flags change no value, and let the compiler vectorise sqrt and selections.
 set(TALLY_MATH_FLAGS -ffp-contract=off -fno-math-errno -fno-trapping-math)
+if(CMAKE_CXX_COMPILER_ID STREQUAL IntelLLVM)
+  list(PREPEND TALLY_MATH_FLAGS -fp-model=precise)  # Its default is fast.
+endif()
 
 function(tally_enable_warnings target)
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wno-missing-field-initializers
@@ -37,6 +40,9 @@ add_library(tally::tally ALIAS tally_linked)
 set_property(TARGET tally_linked PROPERTY EXPORT_NAME tally)
 target_link_libraries(tally_linked INTERFACE tally_headers tally_kokkos_exports)
 
+# All that is installed, and the Python package. It is what scripts/run builds.
+add_custom_target(tally_for_users)
+
 # One folder of lib/tally, as the static library tally_NAME, which is installed as part of
 # tally::tally. Its sources are compiled as one, which is several times quicker, unless they are
 # SEPARATE.
@@ -48,6 +54,7 @@ function(tally_add_layer name)
                                       $<BUILD_INTERFACE:Boost::headers>)
   tally_configure_target(tally_${name})
   target_link_libraries(tally_linked INTERFACE tally_${name})
+  add_dependencies(tally_for_users tally_${name})
   set_property(TARGET tally_linked APPEND PROPERTY TALLY_LAYERS tally_${name})
   if(NOT layer_SEPARATE)
     set_target_properties(tally_${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

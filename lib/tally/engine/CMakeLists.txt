@@ -1,18 +1,23 @@
 # Only these sources include Kokkos, and so only they meet the GPU's compiler.
 if(TALLY_GPU)
-  set(own backend_cuda.cpp gpu_interpreter/interpret_across.cpp gpu_interpreter/interpret_along.cpp
-          routines_cuda.cpp)
+  set(own gpu_interpreter/interpret_across.cpp gpu_interpreter/interpret_along.cpp)
 else()
-  set(own backend_host.cpp cpu_interpreter/moves.cpp cpu_interpreter/operations.cpp
-          cpu_interpreter/program.cpp cpu_interpreter/sweep.cpp cpu_interpreter/totals.cpp
-          routines_host.cpp)
+  set(own cpu_interpreter/moves.cpp cpu_interpreter/operations.cpp cpu_interpreter/program.cpp
+          cpu_interpreter/sweep.cpp cpu_interpreter/totals.cpp)
+endif()
+if(TALLY_PATH STREQUAL cuda)
+  list(APPEND own backend_cuda.cpp routines_cuda.cpp)
+elseif(TALLY_PATH STREQUAL host)
+  list(APPEND own backend_host.cpp routines_host.cpp)
+else()
+  list(APPEND own backend_portable.cpp routines_host.cpp routines_portable.cpp)
 endif()
 tally_add_layer(
   device SEPARATE
   SOURCES ${own} copy_boxes.cpp device.cpp scan.cpp skinny_product.cpp tiled_product.cpp
   PRIVATE tally::kokkos tally_plan ${CMAKE_DL_LIBS})
 tally_compile_with_kokkos(tally_device)
-if(NOT TALLY_GPU)
+if(NOT TALLY_PATH STREQUAL cuda)
   find_library(TALLY_FFTW fftw3)
   find_library(TALLY_FFTW_SINGLE fftw3f)
   find_library(TALLY_LAPACKE lapacke)

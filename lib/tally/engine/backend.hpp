@@ -1,9 +1,12 @@
 #pragma once
 
-// What Kokkos cannot express. backend_cuda.cpp and backend_host.cpp each define these functions,
-// and the members of Device that device.cpp does not.
+// What Kokkos cannot express. backend_cuda.cpp, backend_host.cpp and backend_portable.cpp each
+// define these functions, and the members of Device that device.cpp does not.
 
+#include <tally/kernels/device_name.hpp>
 #include <tally/kernels/kokkos_ext.hpp>
+
+#include <fstream>
 
 namespace tally::engine {
 
@@ -36,6 +39,13 @@ void forbid_early_start();
 
 /// An instance whose work may overlap with that of `space`.
 Space second_queue(Space const& space);
+
+/// Equal for the processes of one machine, even in different containers.
+inline std::size_t identify_machine() {
+  std::string boot;
+  std::ifstream("/proc/sys/kernel/random/boot_id") >> boot;
+  return std::hash<std::string>{}(boot);
+}
 
 }  // namespace backend
 }  // namespace tally::engine

@@ -97,7 +97,7 @@ void backend::require_device() {
                    "): rebuild with one that is");
 }
 
-std::string Device::name() const { return instance(space()).cuda_device_prop().name; }
+std::string Device::name() const { return kernels::device_name(instance(space())); }
 
 void backend::select(Space const& space) {
   check(cudaSetDevice(space.cuda_device()), "select a GPU");

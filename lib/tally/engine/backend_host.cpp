@@ -2,6 +2,7 @@
 
 #include <tally/engine/backend.hpp>
 #include <tally/engine/device.hpp>
+#include <tally/engine/routines_host.hpp>
 #include <tally/engine/shared_library.hpp>
 #include <tally/io/host_memory.hpp>
 #include <tally/kernels/queue.hpp>
@@ -10,18 +11,12 @@
 
 #include <algorithm>
 #include <cstring>
-#include <fstream>
 
 namespace tally::engine {
 
 void backend::require_device() {}
 
-std::string Device::name() const {
-  std::string const model = io::field_of("/proc/cpuinfo", "model name");
-  int const threads = processors();
-  return (model.empty() ? "CPU" : model) + ", " + std::to_string(threads) +
-         (threads == 1 ? " thread" : " threads");
-}
+std::string Device::name() const { return kernels::device_name(instance(space())); }
 
 void backend::allow_early_start(Space const& /*space*/) {}
 
@@ -37,11 +32,7 @@ void backend::select(Space const& /*space*/) {}
 
 int Device::number() const { return 0; }
 
-std::size_t Device::identity() const {
-  std::string boot;
-  std::ifstream("/proc/sys/kernel/random/boot_id") >> boot;
-  return std::hash<std::string>{}(boot);
-}
+std::size_t Device::identity() const { return backend::identify_machine(); }
 
 std::function<void(void*, void const*, Index)> Device::downloader() const {
   return [](void* to, void const* from, Index bytes) { std::memcpy(to, from, bytes); };
@@ -73,6 +64,10 @@ CompiledSweep Device::load_direct(std::string const& file, std::string const& na
                          });
     return true;
   };
+}
+
+Call make_routine(void const* space, std::string const& label, RoutineShape const& call) {
+  return make_host_routine(instance(space), label, call);
 }
 
 }  // namespace tally::engine

@@ -1,5 +1,7 @@
 // The routines on a CPU: Boost's sort, FFTW and LAPACK.
 
+#include <tally/engine/routines_host.hpp>
+
 #include <tally/engine/solvers.hpp>
 #include <tally/engine/sort_keys.hpp>
 #include <tally/error.hpp>
@@ -20,12 +22,12 @@ namespace {
 
 /// Kokkos 3 sorts neither stably nor by key, so each thread sorts whole lines.
 template <class T>
-Call argsort(Space const& space, std::string const& label, Shape const& shape) {
+Call argsort(Host const& space, std::string const& label, Shape const& shape) {
   using Entry = std::pair<std::uint64_t, Index>;
   Index const length = shape.back(), lines = element_count(shape) / length;
   auto const entries = std::make_shared<std::vector<Entry>>(lines * length);
   return [=](void const*, void const* operand, void* result) {
-    Kokkos::parallel_for(label, Kokkos::RangePolicy<Space>(space, 0, lines), [&](Index line) {
+    Kokkos::parallel_for(label, Kokkos::RangePolicy<Host>(space, 0, lines), [&](Index line) {
       Entry* const own = entries->data() + line * length;
       T const* const keys = static_cast<T const*>(operand) + line * length;
       for (Index k = 0; k < length; ++k) own[k] = {sort_key(keys[k]), k};
@@ -88,7 +90,7 @@ int solve_one(ops::Routine routine, Matrices const& matrices, double* a, int* pi
   }
 }
 
-Call solver(Space const& space, std::string const& label, RoutineShape const& call) {
+Call solver(Host const& space, std::string const& label, RoutineShape const& call) {
   Matrices const matrices(call.shape);
   auto const pivots = std::make_shared<std::vector<int>>(matrices.rows);
   return for_each_matrix(space, label, matrices, [=](double* matrix, int* status) {
@@ -96,7 +98,7 @@ Call solver(Space const& space, std::string const& label, RoutineShape const& ca
   });
 }
 #else
-Call solver(Space const& /*space*/, std::string const& /*label*/, RoutineShape const& /*call*/) {
+Call solver(Host const& /*space*/, std::string const& /*label*/, RoutineShape const& /*call*/) {
   throw InputError(
       "this build has no LAPACKE, which linalg needs: install liblapacke-dev, and rebuild");
 }
@@ -104,14 +106,14 @@ Call solver(Space const& /*space*/, std::string const& /*label*/, RoutineShape c
 
 }  // namespace
 
-Call make_routine(void const* space, std::string const& label, RoutineShape const& call) {
+Call make_host_routine(Host const& space, std::string const& label, RoutineShape const& call) {
   switch (call.routine) {
     case ops::Routine::argsort:
-      return (is_float(call.type) ? argsort<double> : argsort<Index>)(instance(space), label,
+      return (is_float(call.type) ? argsort<double> : argsort<Index>)(space, label,
                                                                       call.shape);
     case ops::Routine::fft:
     case ops::Routine::inverse_fft: return fourier(call);
-    default: return solver(instance(space), label, call);
+    default: return solver(space, label, call);
   }
 }
 

@@ -30,29 +30,29 @@ struct CopyFinite {
 };
 
 struct MarkFailures {
-  Unmanaged<int const*> statuses;
+  int const* statuses;
   double* results;
   Index size;
   double not_a_number = std::numeric_limits<double>::quiet_NaN();
 
   KOKKOS_FUNCTION void operator()(Index k) const {
-    if (statuses(k / size) != 0) results[k] = not_a_number;
+    if (statuses[k / size] != 0) results[k] = not_a_number;
   }
 };
 
 /// `solve(matrix, status)` queues the work on one matrix, and leaves 0 in `status` if it succeeds.
-template <class Solve>
-Call for_each_matrix(Space const& space, std::string const& label, Matrices const& matrices,
+template <class Where, class Solve>
+Call for_each_matrix(Where const& space, std::string const& label, Matrices const& matrices,
                      Solve const& solve) {
-  using Range = Kokkos::RangePolicy<Space, Kokkos::IndexType<Index>>;
-  Kokkos::View<int*, Space> const statuses(Kokkos::view_alloc(space, label), matrices.count);
+  using Range = Kokkos::RangePolicy<Where, Kokkos::IndexType<Index>>;
+  Kokkos::View<int*, Where> const statuses(Kokkos::view_alloc(space, label), matrices.count);
   return [=](void const*, void const* operand, void* result) {
     auto* const first = static_cast<double*>(result);
     Range const all(space, 0, matrices.count * matrices.size);
     Kokkos::parallel_for(label, all, CopyFinite{static_cast<double const*>(operand), first});
     for (Index k = 0; k < matrices.count; ++k)
       solve(first + k * matrices.size, statuses.data() + k);
-    Kokkos::parallel_for(label, all, MarkFailures{statuses, first, matrices.size});
+    Kokkos::parallel_for(label, all, MarkFailures{statuses.data(), first, matrices.size});
   };
 }
 

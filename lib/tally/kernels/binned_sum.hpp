@@ -39,7 +39,7 @@ struct BinnedSum {
   /// neither loop has a branch.
   template <class ForEach>
   TALLY_INLINE static void add_each(State& state, ForEach const& for_each) {
-#ifdef __CUDA_ARCH__
+#ifdef TALLY_GPU_CODE
     using Bits = std::int32_t;
 #else
     using Bits = Index;  // A vector of the terms' own width needs no shuffle.

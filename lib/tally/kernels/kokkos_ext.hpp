@@ -16,10 +16,11 @@ namespace tally::kernels {
 /// Multiprocessors, or threads.
 template <class Space>
 int processors_of(Space const& space) {
-  if constexpr (is_gpu<Space>)
+  constexpr int usual_threads = 2048;  // Resident on a multiprocessor.
+  if constexpr (requires { space.cuda_device_prop(); })
     return space.cuda_device_prop().multiProcessorCount;
   else
-    return space.concurrency();
+    return is_gpu<Space> ? (space.concurrency() - 1) / usual_threads + 1 : space.concurrency();
 }
 
 /// Host memory that kernels can write to, and that copies need not stage.

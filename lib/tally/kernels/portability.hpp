@@ -7,7 +7,7 @@
 #include <tally/ops/types.hpp>
 
 /// For functions of a whole tile. A CPU's is large enough to pay for a call, which saves much code.
-#if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__)
+#ifdef TALLY_GPU_CODE
 #define TALLY_ON_TILES TALLY_INLINE
 #else
 #define TALLY_ON_TILES TALLY_OUTLINE

@@ -55,7 +55,7 @@ TALLY_INLINE void generate(Stream const& stream, Index first, T* values) {
     }
   }
   if constexpr (Normal) {
-#ifdef __CUDA_ARCH__
+#ifdef TALLY_GPU_CODE
     namespace maths = ops;
 #else
     namespace maths = ops::series;  // They cover all these operands.

@@ -28,7 +28,7 @@ struct Sum {
   TALLY_INLINE static void add(Partial& partial, T term) { combine(partial, term); }
   /// Adds a product, in one instruction where every such device has one.
   TALLY_INLINE static void add(Partial& partial, T a, T b) {
-#ifdef __CUDA_ARCH__
+#ifdef TALLY_GPU_CODE
     if constexpr (ops::is_real<T>)
       partial = fma(a, b, partial);
     else

@@ -36,7 +36,7 @@ struct Tile {
   static constexpr int rank = Rank, packs = Packs, width = Width;
   static constexpr bool across = Across, full = Full;
   /// Narrow tiles are unrolled into registers, and wide ones are loops for the vectoriser.
-#ifdef __CUDACC__
+#ifdef TALLY_GPU_COMPILER
   static constexpr bool unrolled = Width <= warp_lanes;
 #else
   static constexpr bool unrolled = Width <= narrow_pack;

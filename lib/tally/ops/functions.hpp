@@ -4,7 +4,7 @@
 // operand, so kernels may evaluate them on lanes whose results are thrown away.
 
 #include <tally/ops/types.hpp>
-#ifndef __CUDA_ARCH__
+#ifndef TALLY_GPU_CODE
 #include <tally/ops/series.hpp>
 #endif
 
@@ -105,7 +105,7 @@ TALLY_INLINE T floor_divide(T a, T b) {
   X(power, pow)
 // clang-format on
 
-#ifdef __CUDA_ARCH__
+#ifdef TALLY_GPU_CODE
 #define TALLY_VALUE(name, standard, ...) std::standard(__VA_ARGS__)
 #else
 #define TALLY_VALUE(name, standard, ...) \

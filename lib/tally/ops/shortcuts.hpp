@@ -13,7 +13,7 @@ struct Shortcut {
   static constexpr bool exists = false;
 };
 
-#ifndef __CUDA_ARCH__
+#ifndef TALLY_GPU_CODE
 
 #define TALLY_ROW(name, standard)                                                          \
   template <class T>                                                                       \

@@ -6,6 +6,14 @@
 #include <cstring>
 #include <type_traits>
 
+// Whether the compiler is one for GPUs, and whether it is now making the device's code.
+#if defined(__CUDACC__) || defined(__HIPCC__) || defined(SYCL_LANGUAGE_VERSION)
+#define TALLY_GPU_COMPILER
+#endif
+#if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__) || defined(__SYCL_DEVICE_ONLY__)
+#define TALLY_GPU_CODE
+#endif
+
 #if defined(__CUDACC__) || defined(__HIPCC__)
 #define TALLY_HOST_DEVICE __host__ __device__
 #else
@@ -16,7 +24,7 @@
 /// For lambdas inside kernels, whose captures are in registers only once they are inlined.
 #define TALLY_INLINED __attribute__((always_inline))
 
-#if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__)
+#ifdef TALLY_GPU_CODE
 #define TALLY_PRAGMA(text) _Pragma(#text)
 #define TALLY_UNROLL _Pragma("unroll")
 #define TALLY_DO_NOT_UNROLL _Pragma("unroll 1")

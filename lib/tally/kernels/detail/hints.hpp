@@ -1,10 +1,17 @@
 #pragma once
 
-// What Kokkos cannot say to CUDA. Each has a portable twin with the same results.
+// What Kokkos cannot say to CUDA. Each has a portable twin with the same results, but for
+// `from_other_lane`, which every kind of GPU spells in its own way.
 
 #include <tally/ops/types.hpp>
 
 #include <cstddef>
+
+#if defined(__HIP_DEVICE_COMPILE__)
+#include <hip/hip_runtime.h>
+#elif defined(__SYCL_DEVICE_ONLY__)
+#include <sycl/sycl.hpp>
+#endif
 
 namespace tally::kernels::detail {
 
@@ -59,9 +66,14 @@ template <class T>
 TALLY_INLINE T from_other_lane(T const& value, [[maybe_unused]] int mask) {
   unsigned words[(sizeof(T) + 3) / 4] = {};
   memcpy(words, &value, sizeof(T));
-#ifdef __CUDA_ARCH__
+#if defined(__CUDA_ARCH__)
 #pragma unroll
   for (unsigned& word : words) word = __shfl_xor_sync(~0U, word, mask);
+#elif defined(__HIP_DEVICE_COMPILE__)
+  for (unsigned& word : words) word = __shfl_xor(word, mask);
+#elif defined(__SYCL_DEVICE_ONLY__)
+  auto const lanes = sycl::ext::oneapi::this_work_item::get_sub_group();
+  for (unsigned& word : words) word = sycl::permute_group_by_xor(lanes, word, mask);
 #endif
   T other;
   memcpy(&other, words, sizeof(T));

@@ -7,7 +7,7 @@
 
 #include <tally/library/detail/sink.hpp>
 
-#if defined(__GNUC__) && !defined(__clang__) && !defined(__CUDACC__)
+#if defined(__GNUC__) && !defined(__clang__) && !defined(TALLY_GPU_COMPILER)
 #define TALLY_FLATTEN __attribute__((flatten))
 #else
 #define TALLY_FLATTEN
