@@ -2,6 +2,8 @@
 
 // The one part of the library that must be linked, as tally::tally.
 
+#include <tally/require_cxx20.hpp>
+
 #include <tally/library/host_history.hpp>
 
 #include <filesystem>
