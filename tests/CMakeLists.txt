@@ -28,14 +28,14 @@ endif()
 
 # The GoogleTest program test_NAME.
 function(tally_add_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 test "" "" "SOURCES;LIBRARIES")
+  cmake_parse_arguments(PARSE_ARGV 1 test "" "" "SOURCES;LIBRARIES;LAUNCHER")
   add_executable(test_${name} ${test_SOURCES})
   target_link_libraries(test_${name} PRIVATE ${test_LIBRARIES} GTest::gmock GTest::gtest_main fmt::fmt)
   tally_configure_target(test_${name})
   target_compile_definitions(test_${name} PRIVATE TALLY_INPUTS="${PROJECT_SOURCE_DIR}/inputs")
   set_property(TARGET test_${name} PROPERTY UNITY_BUILD ON)
   target_compile_options(test_${name} PRIVATE -O0)
-  add_test(NAME ${name} COMMAND test_${name})
+  add_test(NAME ${name} COMMAND ${test_LAUNCHER} $<TARGET_FILE:test_${name}>)
   set_property(TEST ${name} PROPERTY ENVIRONMENT ${test_environment})
 endfunction()
 

@@ -70,6 +70,42 @@ TEST_F(Library, RoundsEdgesToTheTypeOfItsTerms) {
   EXPECT_THAT(fetch(counts), ElementsAre(1, 2));
 }
 
+struct Points {
+  Kokkos::View<float*> x, y;
+
+  KOKKOS_FUNCTION auto operator()(Index i) const {
+    return terms(keys(x(i), y(i)), weighted(keys(x(i), y(i)), 1 << i), keys(i / 2, i % 4 - 1));
+  }
+};
+
+// The first two tables are those of NumPy's histogram2d. It leaves its edges in float64, so that
+// 0.1F lies within them and 0.3F beyond.
+TEST_F(Library, FillsTablesWithTwoAxesInEitherLayout) {
+  Points const points{on_device<float>({0.1F, 0.3F, 0.25F, 0.25F, 0.15F, NAN, 0.15F, 0.25F}),
+                      on_device<float>({0, 1, 3, 1, 3.5, 1, 2, 2.5})};
+  Kokkos::View<Index**, Kokkos::LayoutRight> const counts("counts", 2, 3), pairs("pairs", 3, 2);
+  Kokkos::View<double**, Kokkos::LayoutLeft> const sums("sums", 2, 3);
+  tally::reduce(space, workspace, range(8), points, histogram2d(counts, {0.1, 0.3}, {0, 3}),
+                histogram2d(sums, {0.1, 0.3}, {0, 3}), bincount(pairs));
+  EXPECT_THAT(fetch(counts), ElementsAre(1, 0, 1, 0, 1, 2));
+  EXPECT_THAT(fetch(sums), ElementsAre(1, 0, 0, 8, 64, 4 + 128));
+  EXPECT_THAT(fetch(pairs), ElementsAre(1, 0, 0, 1, 1, 0));
+
+  EXPECT_THAT(refusal([&] { histogram2d(counts, {0, 1}, {1, 0}); }),
+              testing::StartsWith("tally::histogram2d: it needs bins in a finite, increasing"));
+}
+
+struct Diagonal {
+  KOKKOS_FUNCTION auto operator()(Index i) const { return keys(i, i); }
+};
+
+TEST_F(Library, RefusesATableWithGaps) {
+  Kokkos::View<Index**, Kokkos::LayoutRight> const wide("wide", 2, 3);
+  auto const table = Kokkos::subview(wide, Kokkos::ALL, std::pair(0, 2));
+  EXPECT_THAT(refusal([&] { tally::reduce(space, workspace, range(2), Diagonal{}, bincount(table)); }),
+              testing::EndsWith("the extents (2, 2) and the strides (3, 1), but must be contiguous"));
+}
+
 TEST_F(Library, RefusesBadTables) {
   Kokkos::View<Index*> const counts("counts", 4);
   EXPECT_EQ(refusal([&] { histogram(counts, 1, 0); }),

@@ -52,6 +52,35 @@ TEST_F(ThreeRows, AreWrittenInFormatOne) {
   EXPECT_EQ(tables.axes[0]->coordinate, io::Array::of(std::vector<Index>{0, 1}));
 }
 
+struct Twice {
+  KOKKOS_FUNCTION auto operator()(Index i) const { return terms(i, i, keys(i, i)); }
+};
+
+TEST_F(ThreeRows, AreWrittenWithTheirDeviceAndTheEdgesThatAllShare) {
+  Space const space;
+  Workspace workspace(space);
+  auto const fixed = history.add<Index>("fixed", 2), moving = history.add<Index>("moving", 2);
+  auto const joint = history.add<Index>("joint", 2, 1);
+  for (int i = 0; i < 3; ++i) {
+    tally::reduce(space, workspace, range(4), Twice{}, histogram(fixed.row(i), 1, 4),
+                  histogram(moving.row(i), 0, 1 + i % 2), histogram2d(joint.row(i), {1, 4}, {0, 8}));
+  }
+  write(path, history.to_host());
+  io::Results const file = io::read_results(path);
+  EXPECT_EQ(file.device, kernels::device_name(space));
+
+  auto const edges = [&](int result, int axis) {
+    auto const& along = file.results[result].axes[axis];
+    auto const bounds = along && along->bounds ? along->bounds->elements<double>() : std::span<double const>();
+    return std::vector(bounds.begin(), bounds.end());
+  };
+  EXPECT_THAT(edges(2, 1), ElementsAre(1, 2.5, 2.5, 4));
+  EXPECT_EQ(file.results[2].axes[1]->coordinate, io::Array::of(std::vector{1.75, 3.25}));
+  EXPECT_THAT(edges(3, 1), testing::IsEmpty());
+  EXPECT_EQ(file.results[4].axes[1]->name, "bin");
+  EXPECT_THAT(edges(4, 2), ElementsAre(0, 8));
+}
+
 TEST_F(ThreeRows, SpareAnotherKindOfFile) {
   std::ofstream(path) << "notes";
   EXPECT_THAT(refusal([&] { write(path, history.to_host()); }),

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <tally/kernels/device_name.hpp>
 #include <tally/kernels/kokkos_ext.hpp>
+#include <tally/library/detail/column_record.hpp>
 #include <tally/library/host_history.hpp>
+#include <tally/library/workspace.hpp>
 #include <tally/ops/functions.hpp>
 
 #include <algorithm>
@@ -71,8 +74,16 @@ template <class Space = Kokkos::DefaultExecutionSpace>
 class History {
  public:
   /// Columns are allocated and copied on `space`, which should be the instance that fills them.
-  History(Space const& space, Index rows) : space_(space), rows_(rows) {
-    if (rows < 0) detail::refuse("History", "it cannot have ", rows, " rows");
+  History(Space const& space, Index rows) : space_(space), rows_(rows) { check_rows(); }
+
+  /// Every rank has the same columns and rows. Those that are reduced across the ranks stay zeros
+  /// until `to_host`, or the Communicator's `merge`.
+  History(Space const& space, Index rows, Communicator<Space> const& ranks)
+      : space_(space),
+        rows_(rows),
+        channel_(ranks.ledger()->channel()),
+        merge_([ledger = ranks.ledger()] { ledger->merge("History"); }) {
+    guard([&] { check_rows(); });
   }
 
   Index rows() const { return rows_; }
@@ -84,9 +95,12 @@ class History {
     using Added = Column<T, sizeof...(Extents), typename Space::memory_space>;
     static_assert(ops::is_bool<T> || (std::is_signed_v<T> && (sizeof(T) == 4 || sizeof(T) == 8)),
                   "a column holds bool, std::int32_t, std::int64_t, float or double");
-    check(name, {rows_, static_cast<Index>(extents)...});
-    typename Added::View const view(
-        Kokkos::view_alloc(space_, std::string(detail::history_label) + name), rows_, extents...);
+    typename Added::View view;
+    guard([&] {
+      check(name, {rows_, static_cast<Index>(extents)...});
+      view = typename Added::View(
+          Kokkos::view_alloc(space_, std::string(detail::history_label) + name), rows_, extents...);
+    });
     auto const copy = [view, name, extents...](Space const& space, Index rows) {
       typename Added::HostView const host(
           Kokkos::view_alloc(view.label(), Kokkos::WithoutInitializing), rows, extents...);
@@ -94,20 +108,29 @@ class History {
       return HostColumn{
           name, type_for<T>, {rows, static_cast<Index>(extents)...}, host.data(), host};
     };
-    columns_.push_back({name, copy});
+    auto const record = std::make_shared<detail::ColumnRecord>(
+        std::as_bytes(std::span(view.data(), view.size())),
+        std::vector<Index>{static_cast<Index>(extents)...}, channel_.get());
+    columns_.push_back({name, copy, record});
     return Added(view);
   }
 
   HostHistory to_host() const { return to_host(rows_); }
 
-  /// Waits for the instance, and copies the first `rows` rows of every column.
+  /// Waits for the instance, and copies the first `rows` rows of every column. With a Communicator
+  /// it is collective, and every rank gets the same.
   HostHistory to_host(Index rows) const {
-    if (rows < 0 || rows > rows_)
-      detail::refuse("History", "it has ", rows_, " rows, and cannot copy ", rows);
-    kernels::Region const region("tally::History::to_host");
-    HostHistory host{{}, rows, Space::name()};
-    for (Entry const& column : columns_) host.columns.push_back(column.copy(space_, rows));
-    kernels::fence(space_, "tally::History::to_host");
+    HostHistory host{{}, rows, Space::name(), kernels::device_name(space_), channel_};
+    guard([&] {
+      if (rows < 0 || rows > rows_)
+        detail::refuse("History", "it has ", rows_, " rows, and cannot copy ", rows);
+      kernels::Region const region("tally::History::to_host");
+      if (merge_) merge_();
+      for (Entry const& column : columns_)
+        host.columns.emplace_back(column.copy(space_, rows)).bins = column.record->bins();
+      kernels::fence(space_, "tally::History::to_host");
+    });
+    if (channel_) detail::require_alike(*channel_, host);
     return host;
   }
 
@@ -115,7 +138,17 @@ class History {
   struct Entry {
     std::string name;
     std::function<HostColumn(Space const&, Index)> copy;
+    std::shared_ptr<detail::ColumnRecord const> record;  ///< It goes before the View in `copy`.
   };
+
+  template <class Work>
+  void guard(Work const& work) const {
+    channel_ ? channel_->guard("History", work) : work();
+  }
+
+  void check_rows() const {
+    if (rows_ < 0) detail::refuse("History", "it cannot have ", rows_, " rows");
+  }
 
   /// A name that an output file would refuse must not wait until the run is over.
   void check(std::string const& name, std::vector<Index> const& shape) const {
@@ -138,6 +171,8 @@ class History {
 
   Space space_;
   Index rows_;
+  std::shared_ptr<detail::Channel> channel_;
+  std::function<void()> merge_;
   std::vector<Entry> columns_;
 };
 

@@ -69,17 +69,33 @@ auto store(View const& result) {
   return detail::Store<View>{result};
 }
 
-/// Counts integer terms, or adds their weights, in the bins that they name.
+/// Counts integer terms, or adds their weights, in the bins that they name. A table with two axes
+/// takes `keys`.
 template <detail::AnyView View>
 auto bincount(View const& table) {
-  return detail::Bin<detail::ByNumber, View>{"bincount", table, {}};
+  using detail::ByNumber;
+  if constexpr (detail::rank_of<View> == 2)
+    return detail::Bin<detail::ByBoth<ByNumber>, View>{"bincount", table, {table, {}, {}}};
+  else
+    return detail::Bin<ByNumber, View>{"bincount", table, {}};
 }
 
 /// Likewise in equal bins from `low` to `high`, the last of which is closed.
 template <detail::AnyView View>
 auto histogram(View const& table, double low, double high) {
   return detail::Bin<detail::ByValue, View>{
-      "histogram", table, detail::ByValue(low, high, static_cast<Index>(table.size()))};
+      "histogram", table, {"histogram", {low, high}, static_cast<Index>(table.size())}};
+}
+
+/// Likewise for `keys(x, y)`, with the bins of `x` along the table's first axis.
+template <detail::AnyView View>
+auto histogram2d(View const& table, BinRange x, BinRange y) {
+  using detail::ByValue;
+  auto const along = [&](int axis, BinRange range) {
+    return ByValue("histogram2d", range, static_cast<Index>(table.extent(axis)), false);
+  };
+  return detail::Bin<detail::ByBoth<ByValue>, View>{
+      "histogram2d", table, {table, along(0, x), along(1, y)}};
 }
 
 }  // namespace tally

@@ -1,7 +1,7 @@
 #pragma once
 
 // What a user's function returns for each index. A term is a number, a Kokkos::Array of numbers,
-// or for weighted bins a Weighted.
+// or for bins, Keys or a Weighted.
 
 #include <tally/kernels/kokkos_ext.hpp>
 #include <tally/library/detail/tuple.hpp>
@@ -37,6 +37,18 @@ TALLY_INLINE auto each(F const& f) {
   Kokkos::Array<std::remove_cvref_t<decltype(f(0))>, Count> values;
   detail::for_components<Count>([&](int k) TALLY_INLINED { values[k] = f(k); });
   return values;
+}
+
+template <class X, class Y>
+struct Keys {
+  X x;
+  Y y;
+};
+
+/// For a table with two axes: `x` finds the bin along the first, and `y` along the second.
+template <class X, class Y>
+TALLY_INLINE Keys<X, Y> keys(X x, Y y) {
+  return {x, y};
 }
 
 template <class Key>

@@ -12,6 +12,9 @@ namespace tally {
 
 /// Writes an output file of format 1, with a record for each column. It replaces an earlier output
 /// atomically, and refuses to replace any other file. Throws InputError or RunError.
+///
+/// If the History had a Communicator, every rank calls it, and one writes. Without one it sends
+/// nothing, and refuses to replace what another rank of the same job has written.
 void write(std::filesystem::path const& path, HostHistory const& history);
 
 }  // namespace tally

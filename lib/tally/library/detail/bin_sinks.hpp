@@ -115,4 +115,17 @@ struct WeightSink : TableSink<Locator, double, 2> {
   }
 };
 
+/// Makes the sums of those two tables.
+struct JoinWords {
+  FixedPoint format;
+  Word const *scales, *highs, *lows;
+  double* sums;
+
+  KOKKOS_FUNCTION double sum_of(Index bin) const {
+    return format.join({static_cast<Index>(highs[bin]), static_cast<Index>(lows[bin])},
+                       static_cast<Index>(scales[bin]));
+  }
+  KOKKOS_FUNCTION void operator()(Index bin) const { sums[bin] = sum_of(bin); }
+};
+
 }  // namespace tally::detail

@@ -12,8 +12,8 @@
 
 namespace tally::detail {
 
-template <class Form, class Space, class Mode, class Domain, class Function, class... Sinks>
-void launch(std::string const& label, Space const& space, Workspace<Space, Mode>& workspace,
+template <class Form, class Space, class Workspace, class Domain, class Function, class... Sinks>
+void launch(std::string const& label, Space const& space, Workspace& workspace,
             Domain const& domain, Function const& function, Sinks... sinks) {
   using Kernel = FunctionBody<Space, Form, Function, PositionsOf<Sinks...>, Sinks...>;
   std::array<kernels::Table, (Sinks::most_tables + ...)> all_tables{};
@@ -52,62 +52,85 @@ void launch(std::string const& label, Space const& space, Workspace<Space, Mode>
                          {domain.arranged(domain.begin), {{sinks}...}, function});
 }
 
-template <class Form, class Space, class Mode, class Domain, class Function, class... Tasks>
-void run_tasks(Space const& space, Workspace<Space, Mode>& workspace, Domain const& domain,
-               Function const& function, Tasks const&... tasks) {
-  if (domain.count(Domain::kept_axes) == 0) return;
-  static std::string const survey = "tally::survey", main = "tally::reduce",
-                           both = "tally::survey_and_reduce";
+/// What stays the same from a call's start to its launches.
+template <class Space, class Workspace>
+struct Site {
+  Labels labels;
+  Space const& space;
+  Workspace& workspace;
+
+  /// With at least so many words of notes and of states.
+  Resources<Space, Workspace> resources(Index notes, Index states) const {
+    Resources<Space, Workspace> made{{workspace.notes(space, notes)}};
+    if constexpr (Workspace::across_ranks) made.states = {workspace.ledger().room(states)};
+    return made;
+  }
+};
+
+/// A rank without outputs launches nothing, but takes part in every merge.
+template <class Form, class Site, class Resources, class Domain, class Function, class... Tasks>
+void run_tasks(Site const& site, Resources& resources, Domain const& domain,
+               Function const& function, Tasks&... tasks) {
+  auto const& [labels, space, workspace] = site;
+  bool const has_outputs = domain.count(Domain::kept_axes) > 0;
   std::optional<kernels::Region> region;
   if constexpr ((Tasks::may_survey || ...)) {
-    if ((tasks.surveys || ...)) {
-      region.emplace(both);
-      launch<Form>(survey, space, workspace, domain, function, tasks.survey...);
+    if (has_outputs && (tasks.surveys || ...)) {
+      region.emplace(labels.of("survey_and_reduce"));
+      launch<Form>(labels.of("survey"), space, workspace, domain, function, tasks.survey...);
+    }
+    if constexpr (Resources::across_ranks && Resources::reproducible) {
+      workspace.ledger().merge_survey(resources.surveyed,
+                                      resources.notes.words.first(resources.notes.taken));
+      (tasks.resume(), ...);
     }
   }
-  launch<Form>(main, space, workspace, domain, function, tasks.main...);
-  (tasks.conclude(space), ...);
+  if (has_outputs) {
+    launch<Form>(labels.of_kernel(), space, workspace, domain, function, tasks.main...);
+    (tasks.conclude(space, labels), ...);
+  }
+  if constexpr (Resources::across_ranks)
+    workspace.ledger().post(std::move(resources.shares), resources.states.taken);
 }
 
 template <class Function, int... Axes>
 auto result_of(Function const& function, std::integer_sequence<int, Axes...> /*axes*/)
     -> std::remove_cvref_t<decltype(function(Index{Axes}...))>;
 
-template <bool Left, bool Across, class Space, class Mode, class Domain, class Function,
-          int... Positions, class... Operations>
-void call_in_form(Space const& space, Workspace<Space, Mode>& workspace, Domain domain,
-                  Function const& function, std::integer_sequence<int, Positions...> positions,
+template <bool Left, bool Across, class Site, class Domain, class Function, int... Positions,
+          class... Operations>
+void call_in_form(Site const& site, Domain domain, Function const& function,
+                  std::integer_sequence<int, Positions...> positions,
                   Operations const&... operations) {
   constexpr Order order = order_axes(Domain::rank, Domain::reduced_axes, Left, Across);
   using Result = decltype(result_of(function, std::make_integer_sequence<int, Domain::rank>{}));
   domain.order = order;
-  Resources<Space, Mode> resources{workspace.notes(space, 0)};
+  auto resources = site.resources(0, 0);
   // Braces prepare the operations in order, so that every compiler gives the same tables scratch.
-  std::tuple const tasks{
+  std::tuple tasks{
       operations.template prepare<TermFor<Positions, sizeof...(Positions), Result>>(domain,
                                                                                     resources)...};
-  if (resources.lacks_notes()) {
-    workspace.notes(space, resources.note_words);
-    return call_in_form<Left, Across>(space, workspace, domain, function, positions, operations...);
+  if (resources.notes.is_short() || resources.states.is_short()) {
+    site.resources(resources.notes.taken, resources.states.taken);
+    return call_in_form<Left, Across>(site, domain, function, positions, operations...);
   }
-  run_tasks<Form<Domain::rank, order, Domain::kept, Across>>(space, workspace, domain, function,
+  run_tasks<Form<Domain::rank, order, Domain::kept, Across>>(site, resources, domain, function,
                                                              std::get<Positions>(tasks)...);
 }
 
-template <bool Left, class Space, class Mode, class Domain, class... Rest>
-void call_in_layout(Space const& space, Workspace<Space, Mode>& workspace, Domain const& domain,
-                    Rest const&... rest) {
+template <bool Left, class Space, class Workspace, class Domain, class... Rest>
+void call_in_layout(Site<Space, Workspace> const& site, Domain const& domain, Rest const&... rest) {
   if constexpr (Domain::kept > 0) {
     if (domain.goes_across(Left, kernels::machine_of<kernels::is_gpu<Space>>))
-      return call_in_form<Left, true>(space, workspace, domain, rest...);
+      return call_in_form<Left, true>(site, domain, rest...);
   }
-  call_in_form<Left, false>(space, workspace, domain, rest...);
+  call_in_form<Left, false>(site, domain, rest...);
 }
 
-template <unsigned Reduced, class Space, class Mode, int Rank, class Layout, class Function,
+template <unsigned Reduced, class Space, class Workspace, int Rank, class Layout, class Function,
           class... Operations>
-void call(Space const& space, Workspace<Space, Mode>& workspace, Range<Rank, Layout> const& range,
-          Function const& function, Operations const&... operations) {
+void call_at(Site<Space, Workspace> const& site, Range<Rank, Layout> const& range,
+             Function const& function, Operations const&... operations) {
   static_assert(sizeof...(Operations) > 0, "a call needs an operation, such as tally::sum(result)");
   if constexpr (AnyView<Function>) {
     static_assert(Kokkos::SpaceAccessibility<Space, typename Function::memory_space>::accessible,
@@ -119,10 +142,23 @@ void call(Space const& space, Workspace<Space, Mode>& workspace, Range<Rank, Lay
   PositionsOf<Operations...> const positions;
   if constexpr (std::is_same_v<Chosen, Kokkos::LayoutStride>) {
     if (range.leftmost_is_fastest)
-      return call_in_layout<true>(space, workspace, domain, function, positions, operations...);
+      return call_in_layout<true>(site, domain, function, positions, operations...);
   }
-  call_in_layout<std::is_same_v<Chosen, Kokkos::LayoutLeft>>(space, workspace, domain, function,
-                                                             positions, operations...);
+  call_in_layout<std::is_same_v<Chosen, Kokkos::LayoutLeft>>(site, domain, function, positions,
+                                                             operations...);
+}
+
+template <unsigned Reduced, class Space, class Workspace, class... Rest>
+void call(std::string const& label, Space const& space, Workspace& workspace, Rest const&... rest) {
+  Site<Space, Workspace> const site{{label}, space, workspace};
+  if constexpr (Workspace::across_ranks) {
+    workspace.ledger().channel()->guard("reduce", [&] {
+      workspace.ledger().require_instance("reduce", space);
+      call_at<Reduced>(site, rest...);
+    });
+  } else {
+    call_at<Reduced>(site, rest...);
+  }
 }
 
 }  // namespace tally::detail

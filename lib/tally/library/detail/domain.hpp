@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <numeric>
 
 namespace tally::detail {
 
@@ -80,12 +81,15 @@ struct Domain {
   using Numbers = std::array<Index, Rank>;
 
   Numbers begin, end, extents;
+  /// The extents of the array that it is a box of, and its place there. Unless it `is_placed`, it is
+  /// all that this rank knows of.
+  Numbers whole, corner;
+  bool is_placed;
   Order order = 0;
 
   template <class Layout>
   explicit Domain(Range<Rank, Layout> const& range)
-      : begin(range.begin), end(range.end), extents{} {
-    constexpr double most_indices = 0x1p48;
+      : begin(range.begin), end(range.end), extents{}, whole{}, corner{}, is_placed(range.whole) {
     double indices = 1;
     for (int axis = 0; axis < Rank; ++axis) {
       if (end[axis] < begin[axis])
@@ -93,17 +97,43 @@ struct Domain {
       double const extent = static_cast<double>(end[axis]) - static_cast<double>(begin[axis]);
       if ((indices *= std::max(extent, 1.0)) > most_indices)
         refuse("Range", "over 2^48 indices lie from ", listed(begin), " to ", listed(end));
-      extents[axis] = end[axis] - begin[axis];
+      whole[axis] = extents[axis] = end[axis] - begin[axis];
     }
+    if (range.whole) place(range.whole->extents, range.whole->shift);
   }
 
   static constexpr bool keeps(int axis) { return (kept_axes >> axis & 1U) != 0; }
 
   /// The product of the extents of some axes.
-  Index count(unsigned axes) const {
-    Index product = 1;
-    for (int axis = 0; axis < Rank; ++axis) product *= (axes >> axis & 1U) != 0 ? extents[axis] : 1;
-    return product;
+  Index count(unsigned axes) const { return product_of(extents, axes); }
+  Index whole_count(unsigned axes) const { return product_of(whole, axes); }
+
+  /// From a position that is counted row-major over some axes of the box, to that in the whole.
+  Index in_whole(Index position, unsigned axes) const {
+    Numbers const index = unravel(position, extents, axes);
+    Index result = 0;
+    for (int axis = 0; axis < Rank; ++axis)
+      if ((axes >> axis & 1U) != 0) result = result * whole[axis] + corner[axis] + index[axis];
+    return result;
+  }
+
+  /// The inverse, for the outputs. There is none for an output that the box does not reach.
+  std::optional<Index> own_output(Index output) const {
+    Numbers const index = unravel(output, whole, kept_axes);
+    Index result = 0;
+    for (int axis = 0; axis < Rank; ++axis) {
+      if (!keeps(axis)) continue;
+      Index const own = index[axis] - corner[axis];
+      if (own < 0 || own >= extents[axis]) return {};
+      result = result * extents[axis] + own;
+    }
+    return result;
+  }
+
+  /// Where an output of the whole lies in an array with these strides.
+  Index offset_of(Index output, Numbers const& strides) const {
+    Numbers const index = unravel(output, whole, kept_axes);
+    return std::inner_product(index.begin(), index.end(), strides.begin(), Index{0});
   }
 
   /// For each of the sweep's axes, the number that belongs to it.
@@ -114,11 +144,11 @@ struct Domain {
     return result;
   }
 
-  /// The strides of a row-major array that has only some of the axes.
-  Strides<Rank> row_major(unsigned axes) const {
+  /// The strides of a row-major array that has only some of the axes, and elements of some `size`.
+  Strides<Rank> row_major(unsigned axes, Index size = 1) const {
     Numbers strides{};
     for (int axis = 0; axis < Rank; ++axis)
-      strides[axis] = (axes >> axis & 1U) != 0 ? count(axes & ~all_axes(axis + 1)) : 0;
+      strides[axis] = (axes >> axis & 1U) != 0 ? size * count(axes & ~all_axes(axis + 1)) : 0;
     return arranged(strides);
   }
 
@@ -129,6 +159,42 @@ struct Domain {
     Index const neighbours = extents[fastest_of(kept_axes, left)];
     if (keeps(left ? 0 : Rank - 1)) return machine.gpu || neighbours >= 8 || neighbours >= row;
     return row <= machine.short_row && neighbours > row;
+  }
+
+ private:
+  static constexpr double most_indices = 0x1p48;
+
+  static Index product_of(Numbers const& numbers, unsigned axes) {
+    Index product = 1;
+    for (int axis = 0; axis < Rank; ++axis) product *= (axes >> axis & 1U) != 0 ? numbers[axis] : 1;
+    return product;
+  }
+
+  static Numbers unravel(Index position, Numbers const& sizes, unsigned axes) {
+    Numbers index{};
+    for (int axis = Rank - 1; axis >= 0; --axis) {
+      if ((axes >> axis & 1U) == 0) continue;
+      index[axis] = position % sizes[axis];
+      position /= sizes[axis];
+    }
+    return index;
+  }
+
+  void place(Numbers const& around, Numbers const& shift) {
+    whole = around;
+    bool fits = true;
+    double indices = 1;
+    for (int axis = 0; axis < Rank; ++axis) {
+      corner[axis] = begin[axis] + shift[axis];
+      fits = fits && 0 <= corner[axis] && 0 <= whole[axis] &&
+             corner[axis] <= whole[axis] - extents[axis];
+      indices *= std::max(static_cast<double>(whole[axis]), 1.0);
+    }
+    if (!fits) {
+      refuse("Range", "a box of ", listed(extents), " with its corner at ", listed(corner),
+             " does not lie within ", listed(whole));
+    }
+    if (indices > most_indices) refuse("Range", "over 2^48 indices lie within ", listed(whole));
   }
 };
 

@@ -8,12 +8,12 @@
 
 #include <tally/kernels/generated.hpp>
 #include <tally/library/detail/domain.hpp>
+#include <tally/library/detail/labels.hpp>
+#include <tally/library/detail/share.hpp>
 #include <tally/library/terms.hpp>
 #include <tally/library/workspace.hpp>
 
 namespace tally::detail {
-
-using kernels::Word;
 
 struct Absent {};
 
@@ -85,26 +85,39 @@ struct Task {
   SurveySink survey{};
   bool surveys = may_survey;
 
+  /// Takes in what other ranks' surveys have found.
+  void resume() {}
+
   template <class Space>
-  void conclude(Space const& /*space*/) const {}
+  void conclude(Space const& /*space*/, Labels const& /*labels*/) const {}
 };
 
-/// What the operations of a call share out.
-template <class Space, class Mode>
-struct Resources {
-  static constexpr bool reproducible = std::is_same_v<Mode, Reproducible>;
+/// Device memory that is handed out in pieces.
+struct Pool {
+  std::span<Word> words;
+  Index taken = 0;
 
-  std::span<Word> notes;
-  Index note_words = 0;   ///< Taken so far.
+  bool is_short() const { return taken > std::ssize(words); }
+
+  /// Null if there are too few: the call then grows the memory, and prepares again.
+  Word* take(Index count) {
+    taken += count;
+    return is_short() ? nullptr : words.data() + taken - count;
+  }
+};
+
+/// What the operations of a call divide among themselves, and what they leave for other ranks.
+template <class Space, class Workspace>
+struct Resources {
+  static constexpr bool reproducible = Workspace::reproducible;
+  static constexpr bool across_ranks = Workspace::across_ranks;
+
+  Pool notes;
   Index table_bytes = 0;  ///< Team scratch taken so far, in the smallest team.
 
-  bool lacks_notes() const { return note_words > std::ssize(notes); }
-
-  /// Null if there are too few: the call then grows the Workspace, and prepares again.
-  Word* take_notes(Index words) {
-    note_words += words;
-    return lacks_notes() ? nullptr : notes.data() + note_words - words;
-  }
+  Pool states{};                  ///< In the Ledger.
+  std::vector<Share> surveyed{};  ///< In the notes. They are merged before the main launch.
+  std::vector<Share> shares{};    ///< In the states.
 
   /// Declines if the table does not fit.
   bool take_scratch(kernels::Table const& table) {

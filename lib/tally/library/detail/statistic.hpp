@@ -3,6 +3,7 @@
 // Each statistic is one of the kernels' reductions, with arithmetic before and after it.
 
 #include <tally/kernels/reductions.hpp>
+#include <tally/library/detail/describe.hpp>
 
 namespace tally::detail {
 
@@ -37,6 +38,11 @@ class Statistic {
   static constexpr bool squares = centres || How == Finish::norm;
   static constexpr bool locates = Kind == Reduction::argmin || Kind == Reduction::argmax;
   static constexpr bool is_real = How != Finish::total || (ops::is_real<T> && !locates);
+
+  static void require_room(char const* name, Index terms) {
+    if (Reproducible && terms > kernels::BinnedSum::most_terms)
+      refuse(name, "at most ", Index{kernels::BinnedSum::most_terms}, " terms fit, not ", terms);
+  }
 
   TALLY_INLINE static auto finish(typename Reducer::State const& state, double divisor) {
     auto const total = Reducer::finish(state);
