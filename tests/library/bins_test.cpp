@@ -91,7 +91,9 @@ TEST_F(Library, FillsTablesWithTwoAxesInEitherLayout) {
   EXPECT_THAT(fetch(sums), ElementsAre(1, 0, 0, 8, 64, 4 + 128));
   EXPECT_THAT(fetch(pairs), ElementsAre(1, 0, 0, 1, 1, 0));
 
-  EXPECT_THAT(refusal([&] { histogram2d(counts, {0, 1}, {1, 0}); }),
+  EXPECT_THAT(refusal([&] {
+                histogram2d(counts, {0, 1}, {1, 0});
+              }),
               testing::StartsWith("tally::histogram2d: it needs bins in a finite, increasing"));
 }
 
@@ -102,8 +104,9 @@ struct Diagonal {
 TEST_F(Library, RefusesATableWithGaps) {
   Kokkos::View<Index**, Kokkos::LayoutRight> const wide("wide", 2, 3);
   auto const table = Kokkos::subview(wide, Kokkos::ALL, std::pair(0, 2));
-  EXPECT_THAT(refusal([&] { tally::reduce(space, workspace, range(2), Diagonal{}, bincount(table)); }),
-              testing::EndsWith("the extents (2, 2) and the strides (3, 1), but must be contiguous"));
+  EXPECT_THAT(
+      refusal([&] { tally::reduce(space, workspace, range(2), Diagonal{}, bincount(table)); }),
+      testing::EndsWith("the extents (2, 2) and the strides (3, 1), but must be contiguous"));
 }
 
 TEST_F(Library, RefusesBadTables) {

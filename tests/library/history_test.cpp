@@ -63,7 +63,8 @@ TEST_F(ThreeRows, AreWrittenWithTheirDeviceAndTheEdgesThatAllShare) {
   auto const joint = history.add<Index>("joint", 2, 1);
   for (int i = 0; i < 3; ++i) {
     tally::reduce(space, workspace, range(4), Twice{}, histogram(fixed.row(i), 1, 4),
-                  histogram(moving.row(i), 0, 1 + i % 2), histogram2d(joint.row(i), {1, 4}, {0, 8}));
+                  histogram(moving.row(i), 0, 1 + i % 2),
+                  histogram2d(joint.row(i), {1, 4}, {0, 8}));
   }
   write(path, history.to_host());
   io::Results const file = io::read_results(path);
@@ -71,7 +72,8 @@ TEST_F(ThreeRows, AreWrittenWithTheirDeviceAndTheEdgesThatAllShare) {
 
   auto const edges = [&](int result, int axis) {
     auto const& along = file.results[result].axes[axis];
-    auto const bounds = along && along->bounds ? along->bounds->elements<double>() : std::span<double const>();
+    auto const bounds =
+        along && along->bounds ? along->bounds->elements<double>() : std::span<double const>();
     return std::vector(bounds.begin(), bounds.end());
   };
   EXPECT_THAT(edges(2, 1), ElementsAre(1, 2.5, 2.5, 4));

@@ -41,8 +41,9 @@ TEST(Labels, NameEveryViewAndPhase) {
               ElementsAre("tally::reduce"));
   EXPECT_THAT(events_of([&] { tally::reduce(space, *workspace, x, variance(spread.row(0))); }),
               ElementsAre("tally::survey_and_reduce", "tally::survey", "tally::reduce", "end"));
-  EXPECT_THAT(events_of([&] { tally::reduce("own", space, *workspace, x, variance(spread.row(0))); }),
-              ElementsAre("own::survey_and_reduce", "own::survey", "own", "end"));
+  EXPECT_THAT(
+      events_of([&] { tally::reduce("own", space, *workspace, x, variance(spread.row(0))); }),
+      ElementsAre("own::survey_and_reduce", "own::survey", "own", "end"));
   EXPECT_THAT(events_of([&] { tally::transform("copy", space, *workspace, range_of(x), x, x); }),
               ElementsAre("copy"));
   EXPECT_THAT(events_of([&] { history.to_host(); }),

@@ -123,8 +123,9 @@ class Ranks : public testing::Test {
                    {values, box.corner[0], box.corner[1]}, bins);
       for (std::size_t k = 0; k < all.columns.size(); ++k) {
         double const error = all.columns[k].name == "variance" ? 1e6 * tolerance : tolerance;
-        EXPECT_THAT(numbers_of(all.columns[k]),
-                    testing::Pointwise(testing::NanSensitiveDoubleNear(error), numbers_of(one.columns[k])))
+        EXPECT_THAT(
+            numbers_of(all.columns[k]),
+            testing::Pointwise(testing::NanSensitiveDoubleNear(error), numbers_of(one.columns[k])))
             << all.columns[k].name << " on rank " << rank;
       }
     };
@@ -155,7 +156,8 @@ TEST_F(Ranks, AgreeWithOneProcess) {
 
 // It is in fixed point, and outgrows the first block of states.
 TEST_F(Ranks, AgreeOnALargeTable) {
-  compare<Repeatable>(small_numbers(rows * columns), kernels::is_gpu<Space> ? 70000 : 530000, 1e-12);
+  compare<Repeatable>(small_numbers(rows * columns), kernels::is_gpu<Space> ? 70000 : 530000,
+                      1e-12);
 }
 
 TEST_F(Ranks, GiveTheBitsOfOneProcess) {
@@ -192,8 +194,10 @@ TEST_F(Ranks, AllHearOfOneRanksError) {
     add_up(total.row(0), rank == 1 ? 4 : 3);
     history.to_host();
   });
-  EXPECT_EQ(message, "tally::reduce: the View 'values' has the extents (3), but the range goes from "
-                     "(0) to (4)" + std::string(rank == 1 ? "" : " (on rank 1)"));
+  EXPECT_EQ(message,
+            "tally::reduce: the View 'values' has the extents (3), but the range goes from "
+            "(0) to (4)" +
+                std::string(rank == 1 ? "" : " (on rank 1)"));
   EXPECT_THAT(refusal([&] { ranks.merge(); }), HasSubstr("to (4) (on rank 1)"));
 }
 

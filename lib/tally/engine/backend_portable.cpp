@@ -27,8 +27,9 @@ int number_of(Space const& space) { return space.hip_device(); }
 Index free_bytes_of(Space const& space) {
   std::size_t free = 0;
   std::size_t total = 0;
-  require(hipSetDevice(number_of(space)) == hipSuccess && hipMemGetInfo(&free, &total) == hipSuccess,
-          "measure its memory");
+  require(
+      hipSetDevice(number_of(space)) == hipSuccess && hipMemGetInfo(&free, &total) == hipSuccess,
+      "measure its memory");
   return static_cast<Index>(free);
 }
 
@@ -56,9 +57,9 @@ int number_of(Space const& space) { return space.cuda_device(); }
 Index free_bytes_of(Space const& space) {
   std::size_t free = 0;
   std::size_t total = 0;
-  require(
-      cudaSetDevice(number_of(space)) == cudaSuccess && cudaMemGetInfo(&free, &total) == cudaSuccess,
-      "measure its memory");
+  require(cudaSetDevice(number_of(space)) == cudaSuccess &&
+              cudaMemGetInfo(&free, &total) == cudaSuccess,
+          "measure its memory");
   return static_cast<Index>(free);
 }
 

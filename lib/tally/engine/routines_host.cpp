@@ -109,8 +109,7 @@ Call solver(Host const& /*space*/, std::string const& /*label*/, RoutineShape co
 Call make_host_routine(Host const& space, std::string const& label, RoutineShape const& call) {
   switch (call.routine) {
     case ops::Routine::argsort:
-      return (is_float(call.type) ? argsort<double> : argsort<Index>)(space, label,
-                                                                      call.shape);
+      return (is_float(call.type) ? argsort<double> : argsort<Index>)(space, label, call.shape);
     case ops::Routine::fft:
     case ops::Routine::inverse_fft: return fourier(call);
     default: return solver(space, label, call);

@@ -12,7 +12,8 @@ Call make_routine(void const* space, std::string const& label, RoutineShape cons
   OnHost const to(Kokkos::view_alloc(label, Kokkos::WithoutInitializing), bytes);
   return [=, device = instance(space), routine = make_host_routine(Host(), label, call)](
              void const*, void const* operand, void* result) {
-    Kokkos::deep_copy(device, from, Unmanaged<char const*>(static_cast<char const*>(operand), bytes));
+    Kokkos::deep_copy(device, from,
+                      Unmanaged<char const*>(static_cast<char const*>(operand), bytes));
     kernels::fence(device, "tally::routine_on_host");
     routine(nullptr, from.data(), to.data());
     kernels::fence(Host(), "tally::routine_on_host");

@@ -9,9 +9,9 @@
 
 namespace tally {
 
-/// The ranks whose ranges are the parts of one whole. Give it to a Workspace, and every rank gets the
-/// whole's results. Give it to a History too, and its rows wait for `to_host` or `merge`, so that a
-/// step sends nothing. Copies stand for the same ranks and the same waiting rows.
+/// The ranks whose ranges are the parts of one whole. Give it to a Workspace, and every rank gets
+/// the whole's results. Give it to a History too, and its rows wait for `to_host` or `merge`, so
+/// that a step sends nothing. Copies stand for the same ranks and the same waiting rows.
 template <class Space = Kokkos::DefaultExecutionSpace>
 class Communicator {
  public:

@@ -16,9 +16,9 @@ namespace tally {
 struct HostColumn {
   std::string name;
   Type type;
-  std::vector<Index> shape;  ///< The first axis is the rows.
-  void const* data;          ///< Row-major.
-  std::any view;             ///< The host View that owns `data`.
+  std::vector<Index> shape;      ///< The first axis is the rows.
+  void const* data;              ///< Row-major.
+  std::any view;                 ///< The host View that owns `data`.
   std::vector<BinRange> bins{};  ///< Along the last axes, if histograms have filled them.
 };
 
@@ -58,9 +58,10 @@ inline void require_alike(Channel& channel, HostHistory const& history) {
     refuse("History", "the ranks must have the same columns, and copy the same number of rows");
   for (std::size_t k = 0; k < each.size(); ++k) {
     if (channel.agree("History", each[k])) continue;
-    refuse("History", "'", history.columns[k].name,
-           "' differs between the ranks: fill the same rows on all, through a Workspace that has the "
-           "Communicator, or keep it in a History that has none");
+    refuse(
+        "History", "'", history.columns[k].name,
+        "' differs between the ranks: fill the same rows on all, through a Workspace that has the "
+        "Communicator, or keep it in a History that has none");
   }
 }
 

@@ -60,8 +60,8 @@ struct Range {
     return inner;
   }
 
-  /// The same indices, as one rank's box of an array with these `extents`. The box's `corner` is the
-  /// place there of the range's beginning.
+  /// The same indices, as one rank's box of an array with these `extents`. The box's `corner` is
+  /// the place there of the range's beginning.
   Range within(PerAxis<Rank> const& extents, PerAxis<Rank> const& corner) const {
     Whole around{corner, extents};
     for (int axis = 0; axis < Rank; ++axis) around.shift[axis] -= begin[axis];
@@ -98,7 +98,8 @@ Range<detail::rank_of<View>, typename View::array_layout> range_of(View const& v
   return {{}, detail::extents_of(view), view.stride(0) < view.stride(detail::rank_of<View> - 1)};
 }
 
-/// A policy's indices, in the order of its inner direction. Its tiles and its instance are not used.
+/// A policy's indices, in the order of its inner direction. Its tiles and its instance are not
+/// used.
 template <class... Properties>
 auto range_of(Kokkos::MDRangePolicy<Properties...> const& policy) {
   using Policy = Kokkos::MDRangePolicy<Properties...>;

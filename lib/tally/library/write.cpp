@@ -50,7 +50,8 @@ void write_here(std::filesystem::path const& path, HostHistory const& history) {
                       .device = history.device + claim.signature(),
                       .engine = "library",
                       .ranks = history.channel ? history.channel->size() : 1};
-  for (HostColumn const& column : history.columns) results.results.push_back(record_of(column, rows));
+  for (HostColumn const& column : history.columns)
+    results.results.push_back(record_of(column, rows));
   io::write_results(path, results);
 }
 

@@ -46,8 +46,9 @@ struct Bin {
   auto prepare(Domain const& domain, Resources& resources) const {
     Resources::template require_writable<View>();
     static_assert(Domain::kept == 0, "bins take a whole range: use reduce, not reduce_along");
-    static_assert(rank_of<View> == Locator::axes,
-                  "a table has one axis for histogram, two for histogram2d, and either for bincount");
+    static_assert(
+        rank_of<View> == Locator::axes,
+        "a table has one axis for histogram, two for histogram2d, and either for bincount");
     check_table();
     note_bins();
     if constexpr (is_weighted<Term>)
@@ -82,7 +83,9 @@ struct Bin {
     FixedPoint const format(formulas::fixed_point_bits(terms));
     auto const in_words = [&](Pool& pool) {
       return WeightSink<Locator>{
-          {{}, {words, words}, {pool.take(length()), pool.take(length())}, 2, locate}, format, scales};
+          {{}, {words, words}, {pool.take(length()), pool.take(length())}, 2, locate},
+          format,
+          scales};
     };
     ScaleSink<Locator> const survey{
         {{}, {placed(Placement::device, true)}, {scales}, fixed ? 1 : 0, locate}};
@@ -126,8 +129,9 @@ struct Bin {
 
   void note_bins() const {
     auto const ranges = locate.ranges();
-    ColumnRecord::note_bins(table.data(), extents_of(table),
-                            std::span<BinRange const>(ranges.data(), is_row_major() ? ranges.size() : 0));
+    ColumnRecord::note_bins(
+        table.data(), extents_of(table),
+        std::span<BinRange const>(ranges.data(), is_row_major() ? ranges.size() : 0));
   }
 
   void check_table() const {

@@ -107,9 +107,8 @@ void call_in_form(Site const& site, Domain domain, Function const& function,
   domain.order = order;
   auto resources = site.resources(0, 0);
   // Braces prepare the operations in order, so that every compiler gives the same tables scratch.
-  std::tuple tasks{
-      operations.template prepare<TermFor<Positions, sizeof...(Positions), Result>>(domain,
-                                                                                    resources)...};
+  std::tuple tasks{operations.template prepare<TermFor<Positions, sizeof...(Positions), Result>>(
+      domain, resources)...};
   if (resources.notes.is_short() || resources.states.is_short()) {
     site.resources(resources.notes.taken, resources.states.taken);
     return call_in_form<Left, Across>(site, domain, function, positions, operations...);

@@ -2,10 +2,10 @@
 
 // How the ranks of a Communicator keep in step, whatever carries their messages.
 //
-// Every collective begins with a *meeting*: an all-reduce of one small Report from each rank. A rank
-// that fails or leaves posts a last Report, and does not wait. That one joins the others' next
-// meeting, whichever it is, so they throw where they would have waited for ever. The Channel is then
-// closed on every rank, and nothing more is sent.
+// Every collective begins with a *meeting*: an all-reduce of one small Report from each rank. A
+// rank that fails or leaves posts a last Report, and does not wait. That one joins the others' next
+// meeting, whichever it is, so they throw where they would have waited for ever. The Channel is
+// then closed on every rank, and nothing more is sent.
 
 #include <tally/kernels/launch.hpp>
 #include <tally/library/detail/describe.hpp>

@@ -59,8 +59,9 @@ std::string Claim::signature() const {
 
 // It is named like the output's temporaries, so that a later run removes one that a kill has left.
 void Claim::hold(fs::path const& file) {
-  fs::path const name = file.parent_path() / fmt::format(".{}.tally-job-{}.tmp",
-                                                         file.filename().string().substr(0, 128), job_);
+  fs::path const name =
+      file.parent_path() /
+      fmt::format(".{}.tally-job-{}.tmp", file.filename().string().substr(0, 128), job_);
   if (!is_of_this_job(name)) ::unlink(name.c_str());
   int const descriptor = ::open(name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
   if (descriptor >= 0) {
@@ -87,9 +88,10 @@ bool Claim::is_of_this_job(fs::path const& file) const {
 }
 
 void Claim::refuse_for(std::string const& rival) const {
-  refuse("write", rival, " ", path_.string(), ", and rank ", rank_.value_or(0),
-         " would replace it. For one file of all ranks' results, give the Workspace and the History "
-         "a tally::Communicator; otherwise write on one rank only, or to a path for each");
+  refuse(
+      "write", rival, " ", path_.string(), ", and rank ", rank_.value_or(0),
+      " would replace it. For one file of all ranks' results, give the Workspace and the History "
+      "a tally::Communicator; otherwise write on one rank only, or to a path for each");
 }
 
 }  // namespace tally::detail

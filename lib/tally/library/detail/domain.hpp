@@ -81,8 +81,8 @@ struct Domain {
   using Numbers = std::array<Index, Rank>;
 
   Numbers begin, end, extents;
-  /// The extents of the array that it is a box of, and its place there. Unless it `is_placed`, it is
-  /// all that this rank knows of.
+  /// The extents of the array that it is a box of, and its place there. Unless it `is_placed`, it
+  /// is all that this rank knows of.
   Numbers whole, corner;
   bool is_placed;
   Order order = 0;

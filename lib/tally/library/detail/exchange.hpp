@@ -1,8 +1,8 @@
 #pragma once
 
 // Turns every rank's Shares into results. The states go to the host, where MPI merges all those of
-// one reducer in one all-reduce, however many calls they come from. One kernel then puts the results
-// in their places.
+// one reducer in one all-reduce, however many calls they come from. One kernel then puts the
+// results in their places.
 
 #include <tally/kernels/workspace.hpp>
 #include <tally/library/detail/share.hpp>

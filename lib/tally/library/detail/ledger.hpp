@@ -35,8 +35,8 @@ class Ledger {
     return blocks_.back().free();
   }
 
-  /// Takes the Shares of a call, which has used the first `words` of the room. They wait only if all
-  /// are for a History that will merge them before anyone can read it on the host.
+  /// Takes the Shares of a call, which has used the first `words` of the room. They wait only if
+  /// all are for a History that will merge them before anyone can read it on the host.
   void post(std::vector<Share> shares, Index words) {
     bool const may_wait = std::ranges::all_of(shares, [&](Share const& share) {
       return ColumnRecord::channel_at(share.result) == channel_.get();

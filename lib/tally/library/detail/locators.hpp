@@ -35,8 +35,8 @@ class ByValue {
         suits_float_(follows_terms && even_.suit_float32(Type::float64)) {
     auto const [low, high] = range;
     if (!even_.is_finite_and_increasing()) {
-      refuse(name, "it needs bins in a finite, increasing interval, not ", length, " from ",
-             low, " to ", high);
+      refuse(name, "it needs bins in a finite, increasing interval, not ", length, " from ", low,
+             " to ", high);
     }
     if (even_.is_too_narrow())
       refuse(name, "float64 cannot tell ", length, " bins apart from ", low, " to ", high);

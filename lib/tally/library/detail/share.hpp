@@ -55,8 +55,12 @@ struct Share {
 
 template <class Reducer>
 Share share_of(Index count, Word const* own) {
-  return {&merger_of<Reducer>, count, own, Digest().add_bytes(typeid(Reducer).name()).add(count),
-          {}, {}};
+  return {&merger_of<Reducer>,
+          count,
+          own,
+          Digest().add_bytes(typeid(Reducer).name()).add(count),
+          {},
+          {}};
 }
 
 }  // namespace tally::detail

@@ -173,8 +173,8 @@ struct Total {
   }
 
   template <class Statistic, int Count, class Domain>
-  static TotalSink<Statistic, Word, Count, Domain::rank, false> unfinished_sink(Domain const& domain,
-                                                                                Pool& pool) {
+  static TotalSink<Statistic, Word, Count, Domain::rank, false> unfinished_sink(
+      Domain const& domain, Pool& pool) {
     constexpr Index words = kernels::words_of<typename Statistic::Reducer>;
     Word* const states = pool.take(domain.count(Domain::kept_axes) * Count * words);
     return {{}, {states, domain.row_major(Domain::kept_axes, Count * words), words}, 0};
