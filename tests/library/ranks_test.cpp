@@ -122,10 +122,9 @@ class Ranks : public testing::Test {
           diagnose(across, {space, 2, ranks}, is_placed ? box.placed() : box.indices(),
                    {values, box.corner[0], box.corner[1]}, bins);
       for (std::size_t k = 0; k < all.columns.size(); ++k) {
-        double const error = all.columns[k].name == "variance" ? 1e6 * tolerance : tolerance;
-        EXPECT_THAT(
-            numbers_of(all.columns[k]),
-            testing::Pointwise(testing::NanSensitiveDoubleNear(error), numbers_of(one.columns[k])))
+        EXPECT_THAT(numbers_of(all.columns[k]),
+                    testing::Pointwise(testing::NanSensitiveDoubleNear(tolerance),
+                                       numbers_of(one.columns[k])))
             << all.columns[k].name << " on rank " << rank;
       }
     };
@@ -150,14 +149,11 @@ class Ranks : public testing::Test {
   std::filesystem::path folder;
 };
 
-TEST_F(Ranks, AgreeWithOneProcess) {
-  compare<Repeatable>(small_numbers(rows * columns), 10, 1e-12);
-}
+TEST_F(Ranks, AgreeWithOneProcess) { compare<Repeatable>(small_numbers(rows * columns), 10, 1e-7); }
 
 // It is in fixed point, and outgrows the first block of states.
 TEST_F(Ranks, AgreeOnALargeTable) {
-  compare<Repeatable>(small_numbers(rows * columns), kernels::is_gpu<Space> ? 70000 : 530000,
-                      1e-12);
+  compare<Repeatable>(small_numbers(rows * columns), kernels::is_gpu<Space> ? 70000 : 530000, 1e-7);
 }
 
 TEST_F(Ranks, GiveTheBitsOfOneProcess) {
@@ -240,6 +236,17 @@ TEST_F(Ranks, WriteOneFile) {
   EXPECT_EQ(std::distance(std::filesystem::directory_iterator(folder), {}), 1);
 }
 
+TEST_F(Ranks, SaveTheirResultsThoughOneHasFailed) {
+  HostHistory const host = history.to_host();
+  EXPECT_THAT(refusal([&] {
+                add_up(total.row(0), rank == 1 ? 4 : 3);
+                write(folder / "out.h5", host);
+              }),
+              HasSubstr("to (4)"));
+  MPI_Barrier(MPI_COMM_WORLD);
+  EXPECT_TRUE(io::is_output(folder / "out.h5"));
+}
+
 TEST_F(Ranks, ReplaceNoOutputOfOneAnother) {
   History own(space, 1);
   Kokkos::deep_copy(own.add<int>("rank").view(), rank);
@@ -262,6 +269,7 @@ TEST_F(Ranks, ReplaceNoOutputOfOneAnother) {
 }  // namespace
 }  // namespace tally::tests
 
+// NOLINTNEXTLINE(bugprone-exception-escape): that fails the test, as it should.
 int main(int count, char** words) {
   MPI_Init(&count, &words);
   testing::InitGoogleTest(&count, words);

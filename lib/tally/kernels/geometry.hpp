@@ -166,18 +166,25 @@ inline void place_tables(std::span<Table> tables, int threads, Index& record, In
 inline Geometry choose_geometry(Demand const& demand) {
   int const threads = demand.tiling.threads;
   bool const gpu = threads > 1;
-  Axes axes{.first = max_rank - static_cast<int>(demand.extents.size())};
+  // Designated initialisers would warn of the other members, in a user's build with -Wextra.
+  Axes axes{};
+  axes.first = max_rank - static_cast<int>(demand.extents.size());
   axes.first_reduced = axes.first + demand.kept;
   std::fill_n(axes.extents, max_rank, 1);
   std::copy(demand.extents.begin(), demand.extents.end(), axes.extents + axes.first);
 
-  Division division{.splits = 1};
-  Policy policy{.lanes = std::min(threads, warp_lanes), .scratch_level = gpu ? 0 : 1};
+  Division division{};
+  division.splits = 1;
+  Policy policy{};
+  policy.lanes = std::min(threads, warp_lanes);
+  policy.scratch_level = gpu ? 0 : 1;
   (demand.across ? detail::divide_across : detail::divide_along)(demand, division, policy);
   division.group_shift = std::countr_zero(static_cast<unsigned>(division.group));
 
   Index const outputs = demand.across ? division.group * demand.tiling.width : 1;
-  Merging merging{.record = outputs * demand.words, .words = demand.words};
+  Merging merging{};
+  merging.record = outputs * demand.words;
+  merging.words = demand.words;
   Index const posted = detail::posted_words(demand, division.splits);
   merging.posts = posted > 0;
   policy.scratch += posted;

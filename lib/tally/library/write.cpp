@@ -64,7 +64,14 @@ void write(std::filesystem::path const& path, HostHistory const& history) {
   };
   // Rank 0 has all the results, so they can be saved even after a failure, or after MPI's end.
   if (channel == nullptr || !channel->is_open()) return write_once();
-  if (!channel->agree("write", detail::Digest().add_bytes(path.string())))
+  bool is_one_path = false;
+  try {
+    is_one_path = channel->agree("write", detail::Digest().add_bytes(path.string()));
+  } catch (std::runtime_error const&) {
+    write_once();
+    throw;
+  }
+  if (!is_one_path)
     detail::refuse("write", "the ranks write one file, but not all of them name ", path.string());
   channel->together("write", write_once);
 }
