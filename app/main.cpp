@@ -15,7 +15,8 @@ namespace {
 using namespace tally;
 
 [[noreturn]] void hand_to_device_program(std::vector<std::string> words) {
-  if (compile::this_build().gpu && dlopen("libcuda.so.1", RTLD_LAZY) == nullptr) {
+  if (compile::this_build().backend == std::string_view("Cuda") &&
+      dlopen("libcuda.so.1", RTLD_LAZY) == nullptr) {
     throw InputError(
         "this build needs an NVIDIA GPU and its driver, but libcuda.so.1 was not found");
   }

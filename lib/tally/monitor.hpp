@@ -2,6 +2,8 @@
 
 // Runs a deck on a simulation's own Views, an iteration for each of its steps.
 
+#include <tally/require_cxx20.hpp>
+
 #include <Kokkos_Core.hpp>
 
 #include <tally/error.hpp>
