@@ -16,9 +16,12 @@ constexpr double least_restart_gain = 1.3;
 double least_wait() { return this_build().gpu ? 0.05 : 0.2; }
 
 plan::Plan plan_on(graph::Program const& program, Request const& request, bool interpreted) {
+  std::set<plan::Optimisation> disabled = request.disabled;
+  // The statements after a host program's loop run at each write, and must leave its memory alone.
+  if (program.is_stepped()) disabled.insert(plan::Optimisation::reuse_buffers);
   return plan::make_plan(
-      program, {this_build().gpu ? plan::gpu_machine : plan::cpu_machine, interpreted,
-                request.disabled, request.reproducible, request.rank, request.checks_memory});
+      program, {this_build().gpu ? plan::gpu_machine : plan::cpu_machine, interpreted, disabled,
+                request.reproducible, request.rank, request.checks_memory});
 }
 
 }  // namespace

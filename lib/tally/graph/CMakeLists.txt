@@ -12,6 +12,7 @@ set_property(SOURCE ${CMAKE_CURRENT_BINARY_DIR}/library_files.cpp PROPERTY SKIP_
 tally_add_layer(
   graph
   SOURCES cadence.cpp
+          external.cpp
           function.cpp
           graph.cpp
           lower.cpp
@@ -65,6 +66,8 @@ tally_add_layer(
           detail/python/result_types.cpp
           detail/python/stretched_numbers.cpp
           detail/python/warnings.cpp
+          detail/stepped/ghost_rows.cpp
+          detail/stepped/state.cpp
           detail/statements/assignments.cpp
           detail/statements/carried.cpp
           detail/statements/carried_objects.cpp

@@ -46,8 +46,13 @@ void Cadence::extend(Index iterations) {
 }
 
 Index Cadence::rows(Index iterations) const {
-  return nodes_.empty() ? iterations
-                        : std::lower_bound(held_.begin(), held_.end(), iterations) - held_.begin();
+  if (nodes_.empty()) return iterations;
+  return forgotten_ + (std::ranges::lower_bound(held_, iterations) - held_.begin());
+}
+
+void Cadence::forget_before(Index iteration) {
+  forgotten_ +=
+      static_cast<Index>(std::erase_if(held_, [&](Index own) { return own < iteration; }));
 }
 
 }  // namespace tally::graph

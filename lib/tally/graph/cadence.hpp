@@ -16,7 +16,12 @@ class Cadence {
   void extend(Index iterations);
   /// How many of the first `iterations` have a row. The cadence must have been extended that far.
   Index rows(Index iterations) const;
-  Index iteration(Index row) const { return nodes_.empty() ? row : held_[row]; }
+  Index iteration(Index row) const { return nodes_.empty() ? row : held_[row - forgotten_]; }
+
+  /// Counts the rows under a guard from this iteration on, as if none had come before.
+  void start_at(Index iteration) { known_ = iteration; }
+  /// Frees the memory of the rows before an iteration. Nothing may be asked of them again.
+  void forget_before(Index iteration);
 
  private:
   struct Step {
@@ -27,7 +32,7 @@ class Cadence {
   std::vector<Step> nodes_;
   mutable std::vector<ops::Scalar> values_;  ///< Of the nodes, while `holds` works.
   std::vector<Index> held_;
-  Index known_ = 0;
+  Index known_ = 0, forgotten_ = 0;
 };
 
 }  // namespace tally::graph

@@ -4,6 +4,7 @@
 #include <tally/graph/detail/python/python.hpp>
 #include <tally/graph/detail/quantities.hpp>
 #include <tally/graph/detail/statements/statements.hpp>
+#include <tally/graph/detail/stepped/stepped.hpp>
 #include <tally/graph/detail/survey.hpp>
 #include <tally/unicode.hpp>
 
@@ -13,11 +14,13 @@
 
 namespace tally::graph {
 
+namespace {
+
 /// A deck is not run again if a list outgrows its room, so it starts with more.
 constexpr Index deck_room = 16;
 
-Program lower(std::string text, std::filesystem::path const& path, Overrides const& overrides,
-              Externals const* externals) {
+Program lower_once(std::string text, std::filesystem::path const& path, Overrides const& overrides,
+                   Externals const* externals) {
   deck::Source source{path.string(), std::move(text)};
   deck::Imports imports;
   deck::Block const deck = deck::parse(source, &imports);
@@ -39,6 +42,21 @@ Program lower(std::string text, std::filesystem::path const& path, Overrides con
     program = std::move(context.program);
   });
   program.text = std::move(source.text);
+  if (program.is_stepped()) {
+    detail::warn_of_ghost_rows(program);
+    detail::hold_loaded_values(program);
+  }
+  return program;
+}
+
+}  // namespace
+
+Program lower(std::string text, std::filesystem::path const& path, Overrides const& overrides,
+              Externals const* externals) {
+  Program program = lower_once(std::move(text), path, overrides, externals);
+  if (auto const roomier =
+          externals != nullptr ? detail::with_more_room(program, *externals) : std::nullopt)
+    detail::require_same_state(program, lower_once(program.text, path, overrides, &*roomier));
   return program;
 }
 

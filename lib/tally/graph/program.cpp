@@ -30,12 +30,14 @@ void Program::close_loop() {
   body_of(parent).last = last_block();
 }
 
-std::string Program::diagnostic(int line, std::string_view message) const {
+std::string Program::diagnostic(int line, std::string_view message,
+                                std::string_view severity) const {
   std::size_t start = 0;
   for (int k = 1; k < line; ++k) start = text.find('\n', start) + 1;
   std::size_t const first = std::min(text.find_first_not_of(" \t", start), text.size());
   return deck::Source{path.string(), text}.diagnostic(
-      {std::max(line, 1), static_cast<int>(first - start) + 1, static_cast<int>(first)}, message);
+      {std::max(line, 1), static_cast<int>(first - start) + 1, static_cast<int>(first)}, message,
+      severity);
 }
 
 bool is_exchange(Node const& node) { return node.is<Merge>() || node.is<Move>(); }

@@ -7,23 +7,13 @@
 // the regions around it. Values enter a loop that way or as its carries, and leave it only as Final
 // nodes and records. There are no branches: an `if` is a `where`, and a guard on what it holds.
 
+#include <tally/graph/external.hpp>
 #include <tally/graph/graph.hpp>
 #include <tally/io/source.hpp>
 
 #include <set>
 
 namespace tally::graph {
-
-/// An array in the device memory of a host program.
-struct External {
-  io::Description description;  ///< Of the whole, if ranks share it.
-  std::vector<Index> strides;   ///< Of this rank's part, in elements.
-  Index span = 0;               ///< From that part's first element to past its last.
-  std::optional<Split> split;
-  bool is_agreed = false;  ///< Whether a scalar is known to be the same on all ranks.
-};
-
-using Externals = std::map<std::string, std::shared_ptr<External const>>;
 
 /// Where an Input node's elements come from: exactly one of the three pointers is set.
 struct Feed {
@@ -50,6 +40,8 @@ struct Output {
   /// Whether the next of the saves has this one's extents, and its shape is only the room for them.
   bool is_ragged = false;
   io::Attributes attributes;  ///< Its `units` and `long_name`, where they are known.
+  /// Whether it is saved from a host program's arrays as they were before the first step.
+  bool is_state = false;
 };
 
 /// A history. The host can tell which iterations of an outermost loop add a row, if that depends on
@@ -79,6 +71,8 @@ struct Carry {
   bool is_side = false;
   Component component;
   int halo_of = -1;  ///< The carry of which it is other ranks' elements, if it is no variable.
+  /// Whether it only counts the rows of the records under a guard.
+  bool counts_rows = false;
 };
 
 /// A Final node that later work reads.
@@ -183,7 +177,8 @@ struct Program {
   void close_loop();
 
   /// `FILE:LINE:COLUMN: error: message` for a whole line of the deck, which it shows.
-  std::string diagnostic(int line, std::string_view message) const;
+  std::string diagnostic(int line, std::string_view message,
+                         std::string_view severity = "error") const;
 };
 
 /// `name=value` from the command line.

@@ -47,4 +47,10 @@ bool follows_external(Array const& x);
 /// The value, with each such array in it reading what the host holds now.
 Value refresh_externals(Context& context, Value const& value);
 
+/// What a function has returned, with such arrays as they are now if NumPy's function copies.
+Value copy_externals(Context& context, std::string_view function, Value const& result);
+
+/// The name of a host program's varying axis, if that decides the array's length.
+std::optional<std::string> varying_axis_of(Ragged const& x);
+
 }  // namespace tally::graph::detail

@@ -1,6 +1,7 @@
 #include <tally/graph/detail/expressions/evaluator.hpp>
 
 #include <tally/deck/limits.hpp>
+#include <tally/graph/detail/builtins/builtins.hpp>
 #include <tally/graph/detail/expressions/arithmetic.hpp>
 #include <tally/graph/detail/objects/lists.hpp>
 #include <tally/graph/detail/python/python.hpp>
@@ -124,7 +125,8 @@ Value Evaluator::dispatch(Expression const& expression) {
     case Syntax::logical: return evaluate_logical(expression);
     case Syntax::conditional: return evaluate_conditional(expression);
     case Syntax::attribute: return evaluate_attribute(expression);
-    case Syntax::call: return evaluate_call(expression);
+    case Syntax::call:
+      return copy_externals(context_, expression.operands[0].text, evaluate_call(expression));
     case Syntax::keyword: return evaluate(operands[0]);
     case Syntax::subscript: return evaluate_subscript(expression);
     default: {

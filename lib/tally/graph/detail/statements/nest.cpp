@@ -165,6 +165,8 @@ void Nest::count_rows(Record& record, Array const& guard) {
   if (axis == records.end()) {
     Array const row = lasting_carry("rows", context_.number(0)), rows = row + guard;
     advance(row, rows);
+    for (NodeId id = row.id; context_.graph[id].is<Carried>(); id = carry_of(id).initial)
+      carry_of(id).counts_rows = true;
     Output const iterations{"iteration", iteration().id, {}, record.line};
     axis = records.insert(axis, {iterations, guard.id, 0, row.id, rows.id, true});
   }

@@ -110,8 +110,11 @@ std::vector<Value> Sequence::all(Context& context) const {
 }
 
 Value start_steps(Context const& context, deck::Expression const& call) {
-  if (context.externals == nullptr)
-    refuse("steps() needs a host program that steps the deck: loop over range() or frames()");
+  if (context.externals == nullptr) {
+    refuse(
+        "steps() needs a host program that steps the deck: loop over range() or frames(), or to "
+        "check a Monitor's deck, give its arrays' shapes with --external");
+  }
   if (call.operands.size() > 1) refuse("steps() takes no arguments");
   return Callable{"steps"};
 }

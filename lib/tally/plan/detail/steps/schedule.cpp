@@ -133,6 +133,7 @@ class Scheduler {
       NodeId const next =
           graph_.map(Operation::add, {rows, graph_.cast(record.guard, Type::int64)});
       loop.carries.push_back({"rows", rows, graph_.number(0, Type::int64), next});
+      loop.carries.back().counts_rows = true;
     }
     return rows;
   }
@@ -142,7 +143,8 @@ class Scheduler {
       int const state =
           Places::add_buffer(plan_, carry.name, Role::state, carry.variable, source.line);
       Buffer& buffer = plan_.buffers[state];
-      bool const alternates = !graph_[carry.next].is<graph::Scatter>();
+      bool const is_held = source.stepped && carry.next == carry.variable;
+      bool const alternates = !is_held && !graph_[carry.next].is<graph::Scatter>();
       if (alternates) {
         buffer.rows = 2;
         buffer.ring = true;
@@ -153,6 +155,7 @@ class Scheduler {
       homes_[carry.variable] = {state, no_node, alternates ? Turn::current : Turn::fixed};
       sinks_[source.body.first - 1].push_back(
           {.code = Code::store, .value = carry.initial, .to = {state}});
+      if (is_held) continue;
       sinks_[source.body.last].push_back(
           {.code = Code::store,
            .value = carry.next,
