@@ -4,8 +4,8 @@ add_library(tally_command_line STATIC command_line.cpp messages.cpp)
 target_link_libraries(tally_command_line PUBLIC tally_compile tally_report fmt::fmt PRIVATE CLI11::CLI11)
 tally_configure_target(tally_command_line)
 
-add_executable(tally main.cpp check.cpp compile.cpp diff.cpp explain.cpp export.cpp functions.cpp
-                     hand_over.cpp plot.cpp show.cpp)
+add_executable(tally main.cpp check.cpp compile.cpp diff.cpp explain.cpp export.cpp externals.cpp
+                     functions.cpp hand_over.cpp plot.cpp show.cpp)
 target_link_libraries(tally PRIVATE tally_command_line ${CMAKE_DL_LIBS})
 tally_configure_target(tally)
 

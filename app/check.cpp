@@ -1,4 +1,5 @@
 #include "commands.hpp"
+#include "externals.hpp"
 #include "messages.hpp"
 
 #include <tally/unicode.hpp>
@@ -8,7 +9,7 @@
 namespace tally::app {
 
 int check(Arguments const& arguments) {
-  graph::Program const program = graph::lower_file(arguments.deck, arguments.parameters);
+  graph::Program const program = lower_deck(arguments);
   plan::Plan plan = compile::plan_for(program, arguments.request);
   if (arguments.request.history_bytes) plan::size_rings(plan, *arguments.request.history_bytes);
   warn_of_differences(program);

@@ -125,7 +125,13 @@ void add_deck_options(CLI::App& command, Arguments& arguments) {
   command.add_flag("-q,--quiet", arguments.quiet, "Print only warnings and errors");
 }
 
-void add_ranks_option(CLI::App& command, Arguments& arguments) {
+/// What a run would learn from MPI, and a Monitor from its Views.
+void add_planning_options(CLI::App& command, Arguments& arguments) {
+  command
+      .add_option("--external", arguments.externals,
+                  "An array of a Monitor's deck, such as u=float64[64,64] or x=float32[n=500,3]")
+      ->allow_extra_args(false)
+      ->type_name("ARRAY");
   command.add_option("--ranks", arguments.request.rank.count, "Plan for this many MPI ranks")
       ->check(CLI::Range(1, 1 << 20).description(""))
       ->type_name("N");
@@ -136,7 +142,7 @@ void add_commands(CLI::App& app, Arguments& arguments) {
                                     char const* example) {
     CLI::App* const added = add_command(app, arguments, command, name, summary, example);
     add_deck_options(*added, arguments);
-    if (command != Command::run) add_ranks_option(*added, arguments);
+    if (command != Command::run) add_planning_options(*added, arguments);
     return added;
   };
   add_deck_command(Command::run, "run", "Run a deck, and write its results to HDF5",

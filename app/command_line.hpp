@@ -16,6 +16,7 @@ struct Arguments {
   Command command{};
   std::filesystem::path deck;
   graph::Overrides parameters;
+  std::vector<std::string> externals;  ///< Of a Monitor's deck, each as `u=float64[8,8]`.
   std::filesystem::path output;
   compile::Request request;
   double checkpoint_seconds = 600;  ///< Or 0, for no checkpoints.

@@ -1,4 +1,5 @@
 #include "commands.hpp"
+#include "externals.hpp"
 
 #include <tally/compile/compilation.hpp>
 #include <tally/error.hpp>
@@ -13,8 +14,7 @@ int compile_deck(Arguments const& arguments) {
     throw InputError("the interpreted engine has nothing to compile");
   compile::Request request = arguments.request;
   request.engine = compile::EngineChoice::compiled;
-  plan::Plan const plan =
-      compile::plan_for(graph::lower_file(arguments.deck, arguments.parameters), request);
+  plan::Plan const plan = compile::plan_for(lower_deck(arguments), request);
   compile::Compilation compilation(plan);
   compilation.wait();
   if (!compilation.complaint().empty())

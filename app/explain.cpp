@@ -1,4 +1,5 @@
 #include "commands.hpp"
+#include "externals.hpp"
 
 #include <tally/compile/source.hpp>
 #include <tally/report/format.hpp>
@@ -36,7 +37,7 @@ int explain(Arguments const& arguments) {
   using compile::EngineChoice;
   compile::Request request = arguments.request;
   if (arguments.source) request.engine = EngineChoice::compiled;
-  graph::Program const program = graph::lower_file(arguments.deck, arguments.parameters);
+  graph::Program const program = lower_deck(arguments);
   auto const [plan, trial] = compile::choose(program, request);
   if (!arguments.after.empty()) {
     fmt::print("{}", plan::dump(plan::make_plan(program, plan.options, arguments.after)));
