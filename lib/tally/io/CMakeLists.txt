@@ -13,10 +13,12 @@ tally_add_layer(
           fingerprint.cpp
           frames.cpp
           host_memory.cpp
+          journal.cpp
           json.cpp
           not_finite.cpp
           picks.cpp
           read_results.cpp
+          rows.cpp
           source.cpp
           thread_pool.cpp
           units.cpp

@@ -97,7 +97,10 @@ class ResultsReader {
             .engine = texts["engine"],
             .loop_seconds = number("loop_seconds", 0),
             .reproducible = number("reproducible", 0) != 0,
-            .ranks = ops::Scalar::of(number("ranks", 1)).as<std::int32_t>()};
+            .ranks = ops::Scalar::of(number("ranks", 1)).as<std::int32_t>(),
+            .steps = has_attribute(file_, "steps")
+                         ? std::optional(ops::Scalar::of(number("steps", 0)).as<Index>())
+                         : std::nullopt};
   }
 
   /// Empty if there is none.

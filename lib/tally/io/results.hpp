@@ -68,6 +68,7 @@ struct Results {
   bool reproducible = false;
   int ranks = 1;
   std::optional<Checkpoint> checkpoint;
+  std::optional<Index> steps;  ///< Of a Monitor: how many it had made.
 };
 
 /// Why a record or saved value cannot have this name, or nothing if it can.

@@ -230,6 +230,16 @@ std::vector<Variable> lay_out(std::vector<Result> const& results) {
 
 std::vector<Variable> lay_out(Checkpoint const& checkpoint) { return Layout(checkpoint).variables; }
 
+std::vector<Variable> lay_out_growing(std::vector<Result> const& records) {
+  std::vector<Variable> variables = lay_out(records);
+  for (std::size_t k = 0; k < records.size(); ++k)
+    variables[variables[k].dimensions.at(0)].grows = true;
+  for (Variable& variable : variables) {
+    if (!variable.dimensions.empty()) variable.grows = variables[variable.dimensions[0]].grows;
+  }
+  return variables;
+}
+
 }  // namespace detail
 
 std::optional<std::string> refuse_name(std::string const& name, std::string const& what) {

@@ -20,10 +20,13 @@ struct Variable {
   std::vector<std::size_t> dimensions;  ///< Positions in the layout; none for a dimension itself.
   Attributes attributes;
   std::shared_ptr<FileArray const> large;  ///< Set if it has the elements, and `array` does not.
+  bool grows = false;
 };
 
 /// The variables point into `results`, which come first and in their order.
 std::vector<Variable> lay_out(std::vector<Result> const& results);
 std::vector<Variable> lay_out(Checkpoint const& checkpoint);
+/// Of records alone. All that lies along their rows `grows`.
+std::vector<Variable> lay_out_growing(std::vector<Result> const& records);
 
 }  // namespace tally::io::detail

@@ -53,6 +53,7 @@ void write_root_attributes(hid_t file, Results const& results) {
   int const reproducible = results.reproducible ? 1 : 0;
   write_attribute(file, "reproducible", H5T_NATIVE_INT, {}, &reproducible);
   write_attribute(file, "ranks", H5T_NATIVE_INT, {}, &results.ranks);
+  if (results.steps) write_attribute(file, "steps", H5T_NATIVE_INT64, {}, &*results.steps);
 }
 
 class VariableWriter {
@@ -81,9 +82,13 @@ class VariableWriter {
     }
     Array const* const array = variable.array;
     bool const is_float32 = array == nullptr || array->storage == Storage::float16;
-    hid_t const type = native_type({is_float32 ? Storage::float32 : array->storage});
-    Handle dataset(H5Dcreate2(group_, name, type, make_space(variable.shape), link_properties_,
-                              properties_, H5P_DEFAULT));
+    Storage const storage = is_float32 ? Storage::float32 : array->storage;
+    hid_t const type = native_type({storage});
+    Handle const chunked = variable.grows ? growing_properties(variable.shape, storage) : Handle();
+    Handle dataset(
+        H5Dcreate2(group_, name, type,
+                   variable.grows ? growing_space(variable.shape) : make_space(variable.shape),
+                   link_properties_, variable.grows ? chunked : properties_, H5P_DEFAULT));
     if (variable.large) {
       FlatDataset copy(Handle(H5Dopen2(group_, name, H5P_DEFAULT)), array->storage);
       for_each_piece({.array = *array, .in_file = variable.large},
@@ -159,24 +164,54 @@ Index bytes_to_add(std::vector<Variable> const& variables, Written const& writte
   for (Variable const& variable : variables)
     if (variable.array != nullptr && !written.contains(variable.large.get()))
       bytes += element_count(variable.shape) * size_of(variable.array->storage);
-  return bytes;
+  // A new chunk, and the nodes of the tree that finds it.
+  return bytes + (48 << 10) * std::ranges::count(variables, true, &Variable::grows);
 }
 
-}  // namespace
+void append_rows(hid_t file, Variable const& rows) {
+  Handle dataset(H5Dopen2(file, rows.name.c_str(), H5P_DEFAULT));
+  Shape const shape = shape_of(dataset);
+  Shape start(shape.size());
+  start[0] = shape[0];
+  std::vector<hsize_t> longer(shape.begin(), shape.end());
+  longer[0] += rows.shape[0];
+  check(H5Dset_extent(dataset, longer.data()));
+  if (rows.array->storage == Storage::float16)
+    move_box(H5Dwrite, dataset, H5T_NATIVE_FLOAT, start, rows.shape,
+             values_of<float>(*rows.array).data());
+  else if (!rows.array->bytes.empty())
+    move_box(H5Dwrite, dataset, native_type({rows.array->storage}), start, rows.shape,
+             rows.array->bytes.data());
+  dataset.close();
+}
 
-Handle create_output(std::filesystem::path const& path) {
-  Lock const lock;
+void renew_root_attributes(hid_t file, Results const& results) {
+  auto const renew = [&](char const* name, hid_t type, void const* value) {
+    Handle attribute(H5Aopen(file, name, H5P_DEFAULT));
+    check(H5Awrite(attribute, type, value));
+    attribute.close();
+  };
+  renew("loop_seconds", H5T_NATIVE_DOUBLE, &results.loop_seconds);
+  if (results.steps) renew("steps", H5T_NATIVE_INT64, &*results.steps);
+  // Each new string would leave the room of the old one unused.
+  for (auto const& [name, text] :
+       {std::pair{"status", results.status}, {"engine", results.engine}}) {
+    if (text_attribute(file, name).value_or("") == text) continue;
+    check(H5Adelete(file, name));
+    write_string(file, name, text);
+  }
+}
+
+Handle output_access() {
   // The format of HDF5 1.8 allows large attributes, and every netCDF-4 library reads it.
-  Handle const access(H5Pcreate(H5P_FILE_ACCESS));
+  Handle access(H5Pcreate(H5P_FILE_ACCESS));
   check(H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V18));
   forgo_locking(access);  // No other program knows of the file before it is whole.
-  return Handle(
-      H5Fcreate(path.c_str(), H5F_ACC_TRUNC, creation_properties(H5P_FILE_CREATE), access));
+  return access;
 }
 
-void write_output(Results const& results, Written const& written,
-                  std::function<hid_t(Index)> const& open) {
-  std::vector<Variable> const variables = lay_out(results.results);
+void write_variables(Results const& results, std::vector<Variable> const& variables,
+                     Written const& written, std::function<hid_t(Index)> const& open) {
   Index bytes = (16 << 10) + std::ssize(results.deck) + bytes_to_add(variables, written);
   std::vector<Variable> state;
   if (results.checkpoint) {
@@ -192,6 +227,42 @@ void write_output(Results const& results, Written const& written,
   VariableWriter const writer(file, variables, dimension_count, written);
   if (results.checkpoint)
     write_checkpoint(file, results.checkpoint->attributes, state, dimension_count);
+}
+
+}  // namespace
+
+Handle create_output(std::filesystem::path const& path) {
+  Lock const lock;
+  return Handle(H5Fcreate(path.c_str(), H5F_ACC_TRUNC, creation_properties(H5P_FILE_CREATE),
+                          output_access()));
+}
+
+Handle reopen_output(std::filesystem::path const& path) {
+  Lock const lock;
+  return Handle(H5Fopen(path.c_str(), H5F_ACC_RDWR, output_access()));
+}
+
+void write_output(Results const& results, Written const& written,
+                  std::function<hid_t(Index)> const& open) {
+  write_variables(results, lay_out(results.results), written, open);
+}
+
+void write_growing_output(Results const& records, std::function<hid_t(Index)> const& open) {
+  write_variables(records, lay_out_growing(records.results), {}, open);
+}
+
+void append_to_output(std::span<Results const* const> batches,
+                      std::function<hid_t(Index)> const& open) {
+  std::vector<Variable> variables;
+  for (Results const* const batch : batches) {
+    for (Variable& variable : lay_out_growing(batch->results)) {
+      if (variable.grows && variable.shape[0] > 0) variables.push_back(std::move(variable));
+    }
+  }
+  hid_t const file = open((16 << 10) + bytes_to_add(variables, {}));
+  Lock const lock;
+  for (Variable const& rows : variables) append_rows(file, rows);
+  renew_root_attributes(file, *batches.back());
 }
 
 }  // namespace tally::io::detail

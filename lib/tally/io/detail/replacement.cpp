@@ -8,6 +8,7 @@
 #include <tally/ops/shape.hpp>
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
@@ -52,29 +53,44 @@ bool is_abandoned(fs::path const& temporary, std::string_view writer) {
   return !error && fs::file_time_type::clock::now() - written > longest_pause;
 }
 
-void remove_abandoned(fs::path const& folder, std::string const& prefix) {
+std::string prefix_for(fs::path const& target) {
+  return fmt::format(".{}.tally-", target.filename().string().substr(0, 128));
+}
+
+/// Calls `may_go` as `is_abandoned` is called.
+void remove_temporaries(fs::path const& target, auto const& may_go) {
+  std::string const prefix = prefix_for(target);
   std::error_code error;
-  for (fs::directory_iterator entry(folder, error), end; entry != end; entry.increment(error)) {
+  for (fs::directory_iterator entry(folder_of(target), error), end; entry != end;
+       entry.increment(error)) {
     std::string const name = entry->path().filename().string();
     if (name.starts_with(prefix) && name.ends_with(".tmp") &&
-        is_abandoned(entry->path(), std::string_view(name).substr(prefix.size())))
+        may_go(entry->path(), std::string_view(name).substr(prefix.size())))
       ::unlink(entry->path().c_str());
+  }
+}
+
+/// This only makes a new name outlast a power cut. The file is in place whether or not it works.
+void sync_folder_of(fs::path const& file) {
+  if (int const folder = ::open(folder_of(file).c_str(), O_RDONLY | O_CLOEXEC); folder >= 0) {
+    ::fsync(folder);
+    ::close(folder);
   }
 }
 
 }  // namespace
 
 Replacement::Replacement(fs::path const& target) : target_(target) {
-  std::string const prefix = fmt::format(".{}.tally-", target_.filename().string().substr(0, 128));
+  std::string const prefix = prefix_for(target_);
   fs::path const folder = folder_of(target_);
-  remove_abandoned(folder, prefix);
+  remove_temporaries(target_, is_abandoned);
   // Nobody who cannot read the earlier file may read this one while it is written.
   struct stat earlier {};
   mode_t const mode =
       ::stat(target_.c_str(), &earlier) == 0 ? (earlier.st_mode & 0666) | 0600 : 0666;
   for (int attempt = 0; descriptor_ < 0; ++attempt) {
     path_ = folder / fmt::format("{}{}{}.{}.tmp", prefix, process_space(), ::getpid(), attempt);
-    descriptor_ = ::open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    descriptor_ = ::open(path_.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode);
     if (descriptor_ >= 0 || errno == EEXIST) continue;
     if (errno == ENOENT && ::access(folder.c_str(), F_OK) != 0)
       fail("the folder {} does not exist", folder.string());
@@ -84,7 +100,8 @@ Replacement::Replacement(fs::path const& target) : target_(target) {
 
 Replacement::~Replacement() {
   // HDF5 may still have it open, which would keep its space.
-  if (!path_.empty() && ::unlink(path_.c_str()) == 0) std::ignore = ::ftruncate(descriptor_, 0);
+  if (!path_.empty() && ::unlink(path_.c_str()) == 0 && !is_published_)
+    std::ignore = ::ftruncate(descriptor_, 0);
   ::close(descriptor_);
 }
 
@@ -113,18 +130,67 @@ void Replacement::sync() const {
   if (::fsync(descriptor_) != 0 && errno != EINVAL) fail("{}", system_message());
 }
 
-void Replacement::commit(Destination& destination) {
+void Replacement::prepare() const {
   // A private file must not become public by being replaced. Not every file system has modes.
   if (struct stat earlier{}; ::stat(target_.c_str(), &earlier) == 0)
     ::fchmod(descriptor_, earlier.st_mode & 0777);
   sync();
+}
+
+void Replacement::commit(Destination& destination) {
+  prepare();
   destination.take(path_);
   path_.clear();
-  // This only makes the new name outlast a power cut. The file is in place whether or not it works.
-  if (int const folder = ::open(folder_of(target_).c_str(), O_RDONLY | O_CLOEXEC); folder >= 0) {
-    ::fsync(folder);
-    ::close(folder);
+  sync_folder_of(target_);
+}
+
+void Replacement::publish(Destination& destination) {
+  prepare();
+  is_published_ = true;
+  fs::path const link = fs::path(path_).replace_extension("link.tmp");
+  ::unlink(link.c_str());
+  if (::link(path_.c_str(), link.c_str()) != 0) {
+    // Not every file system has hard links.
+    Replacement twin(target_);
+    twin.copy(*this);
+    return twin.commit(destination);
   }
+  try {
+    destination.take(link);
+  } catch (InputError const&) {
+    ::unlink(link.c_str());
+    throw;
+  }
+  sync_folder_of(target_);
+}
+
+bool Replacement::is_private() const {
+  struct stat own {};
+  if (::access(path_.c_str(), W_OK) != 0 || ::fstat(descriptor_, &own) != 0 || own.st_nlink != 1)
+    return false;
+  if (::flock(descriptor_, LOCK_EX | LOCK_NB) != 0) return errno != EWOULDBLOCK;
+  ::flock(descriptor_, LOCK_UN);
+  return true;
+}
+
+void Replacement::copy(Replacement const& other) const {
+  struct stat source {};
+  if (::fstat(other.descriptor_, &source) != 0) fail("{}", system_message());
+  require_room(source.st_size);
+  std::vector<std::byte> piece(1 << 20);
+  for (off_t offset = 0; offset < source.st_size;) {
+    ssize_t bytes = ::pread(other.descriptor_, piece.data(), piece.size(), offset);
+    if (bytes > 0) bytes = ::write(descriptor_, piece.data(), bytes);
+    if (bytes == 0) fail("the file has shrunk while it was being copied");
+    if (bytes < 0 && errno != EINTR) fail("{}", system_message());
+    offset += std::max<ssize_t>(bytes, 0);
+  }
+}
+
+void Replacement::remove_others(fs::path const& target) {
+  std::string const own = fmt::format("{}{}.", process_space(), ::getpid());
+  remove_temporaries(
+      target, [&](fs::path const&, std::string_view writer) { return !writer.starts_with(own); });
 }
 
 }  // namespace tally::io::detail

@@ -25,10 +25,24 @@ class Replacement {
   void sync() const;
   /// Does that, and gives the file to a destination in the target's folder.
   void commit(Destination& destination);
+  /// Likewise, but it keeps its own name too, and can be changed once another has taken its place.
+  void publish(Destination& destination);
+  /// Whether it has its own name and no other, and no reader holds HDF5's lock on it.
+  bool is_private() const;
+
+  /// Adds another's content.
+  void copy(Replacement const& other) const;
+
+  /// Removes all temporaries of a target that other processes have made, abandoned or not.
+  static void remove_others(std::filesystem::path const& target);
 
  private:
+  /// Gives it the target's permissions, and puts it on the disk.
+  void prepare() const;
+
   std::filesystem::path target_, path_;
   int descriptor_ = -1;
+  bool is_published_ = false;  ///< Whether others may be reading it.
 };
 
 }  // namespace tally::io::detail

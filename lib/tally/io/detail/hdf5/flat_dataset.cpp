@@ -23,6 +23,25 @@ Extents chunk_for(Shape const& shape, Index element_bytes) {
 
 }  // namespace
 
+Handle growing_properties(Shape shape, Storage storage) {
+  // A short history stays small, and so does what is rewritten to add a row.
+  constexpr Index narrow_chunk_bytes = 16 << 10;
+  for (Index& extent : shape) extent = std::max<Index>(extent, 1);
+  shape[0] = 1;
+  shape[0] = divide_up(narrow_chunk_bytes, element_count(shape) * size_of(storage));
+  Handle creation = creation_properties(H5P_DATASET_CREATE);
+  Extents const chunk = chunk_for(shape, size_of(storage));
+  check(H5Pset_chunk(creation, static_cast<int>(chunk.size()), chunk.data()));
+  return creation;
+}
+
+Handle growing_space(Shape const& shape) {
+  Extents const extents(shape.begin(), shape.end());
+  Extents most = extents;
+  most[0] = H5S_UNLIMITED;
+  return Handle(H5Screate_simple(static_cast<int>(shape.size()), extents.data(), most.data()));
+}
+
 FlatDataset::FlatDataset(Handle dataset, Storage storage)
     : dataset_(std::move(dataset)), storage_(storage) {
   Lock const lock;

@@ -5,6 +5,10 @@
 
 namespace tally::io::detail::hdf5 {
 
+/// For a dataset that gets rows a few at a time, with no end. Callers hold the Lock.
+Handle growing_properties(Shape shape, Storage storage);
+Handle growing_space(Shape const& shape);
+
 /// A dataset as the bytes of its elements, in row-major order. Each call takes the Lock, and throws
 /// InputError.
 class FlatDataset : public FileArray {
