@@ -5,6 +5,7 @@ tally_add_layer(
           buffers.cpp
           checkpoint.cpp
           drain.cpp
+          entries.cpp
           feeder.cpp
           job.cpp
           late_records.cpp
@@ -19,5 +20,6 @@ tally_add_layer(
           run.cpp
           runner.cpp
           spread.cpp
+          stepping.cpp
   PUBLIC tally_engine
   PRIVATE Threads::Threads)

@@ -34,8 +34,8 @@ void Archive::put(Index offset, std::span<std::byte> bytes, bool hurry) {
   bool const is_large =
       end > io::most_held_bytes || (hurry && starts_in_file(shape_[0], row_bytes_));
   if (!in_file_ && (draft_ == nullptr || !is_large)) {
-    bytes_.resize(std::max(end, std::ssize(bytes_)));
-    std::copy(bytes.begin(), bytes.end(), bytes_.begin() + offset);
+    bytes_.resize(std::max(end - start_, std::ssize(bytes_)));
+    std::copy(bytes.begin(), bytes.end(), bytes_.begin() + (offset - start_));
     return;
   }
   if (!in_file_) {
@@ -57,6 +57,12 @@ void Archive::restore(io::Result const& earlier) {
 void Archive::deliver(io::Result& result, bool keep) {
   result.in_file = in_file_;
   result.array.bytes = keep ? bytes_ : std::exchange(bytes_, {});
+}
+
+void Archive::start_at(Index row) {
+  start_ = row * row_bytes_;
+  bytes_.clear();
+  fault_.reset();
 }
 
 std::optional<Archive::Fault> Archive::first_fault() const {

@@ -30,6 +30,11 @@ class Archive {
   /// Gives a result the elements. Unless they are to be kept, they are moved.
   void deliver(io::Result& result, bool keep);
 
+  /// Drops what it holds in memory, and takes the rows from this one on.
+  void start_at(Index row);
+  /// The bytes of its last row in memory, which it must have.
+  std::vector<std::byte> last_row() const { return {bytes_.end() - row_bytes_, bytes_.end()}; }
+
   Index row_bytes() const { return row_bytes_; }
   std::optional<Fault> first_fault() const;
 
@@ -41,6 +46,7 @@ class Archive {
   io::Draft* draft_ = nullptr;
 
   mutable std::mutex mutex_;
+  Index start_ = 0;  ///< The offset of the first of the bytes.
   std::vector<std::byte> bytes_;
   std::shared_ptr<io::GrowingArray> in_file_;
   std::optional<std::pair<Index, bool>> fault_;  ///< Its offset, and whether it is NaN.

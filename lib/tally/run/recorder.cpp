@@ -152,6 +152,7 @@ void Recorder::follow(Index queued) {
 
 void Recorder::catch_up(Index iterations, int stop) {
   if (following_.valid()) following_.get();
+  finished_ = iterations;
   for (History& history : histories_) drain(history, count_rows(history, iterations, stop), false);
   for (History& history : histories_) await(history, history.most_rows = history.rows);
 }
@@ -189,7 +190,8 @@ void Recorder::restore_axis(History& axis, io::Result const& sibling) const {
 }
 
 Index Recorder::iteration_of(History const& history, Index row) {
-  return history.axis != nullptr ? history.axis->iterations[row] : history.cadence->iteration(row);
+  return history.axis != nullptr ? history.axis->iterations[row - history.first]
+                                 : history.cadence->iteration(row);
 }
 
 // An inner loop's index would repeat, so its iterations are counted through all its runs.
@@ -215,11 +217,14 @@ void Recorder::settle(History& history) const {
 }
 
 std::optional<std::string> Recorder::first_fault() const {
+  if (fault_) return fault_;
   std::optional<std::string> message;
   Index earliest = ops::greatest<Index>();
   for (History const& history : histories_) {
     auto const fault = history.archive->first_fault();
-    if (!fault || (history.axis != nullptr && fault->row >= std::ssize(history.axis->iterations)) ||
+    if (!fault ||
+        (history.axis != nullptr &&
+         fault->row - history.first >= std::ssize(history.axis->iterations)) ||
         iteration_of(history, fault->row) >= earliest)
       continue;
     earliest = iteration_of(history, fault->row);
@@ -231,9 +236,9 @@ std::optional<std::string> Recorder::first_fault() const {
 
 std::vector<std::shared_ptr<io::Axis const>> Recorder::make_axes(History const& history,
                                                                  std::string name) const {
-  std::vector<Index> indices(history.rows);
-  for (Index row = 0; row < history.rows; ++row)
-    indices[row] = index_of(iteration_of(history, row));
+  std::vector<Index> iterations, indices;
+  for (Index row = history.first; row < history.rows; ++row)
+    indices.push_back(index_of(iterations.emplace_back(iteration_of(history, row))));
   io::Axis own{std::move(name), io::Array::of(indices)};
   if (loop_.parent != graph::no_loop)
     own.attributes["long_name"] = fmt::format("iteration of the loop of line {}", loop_.line);
@@ -243,15 +248,46 @@ std::vector<std::shared_ptr<io::Axis const>> Recorder::make_axes(History const& 
     auto const& frame_axis = program_.inputs[input].frames->description().axes[0];
     if (!frame_axis || !frame_axis->coordinate || axes.size() > 1 || loop_.parent != graph::no_loop)
       continue;
-    std::vector<Index> frames(history.rows);
-    for (Index row = 0; row < history.rows; ++row) frames[row] = iteration_of(history, row);
-    axes.push_back(
-        std::make_shared<io::Axis>(take_rows(*frame_axis, io::Picks(std::move(frames)))));
+    axes.push_back(std::make_shared<io::Axis>(take_rows(*frame_axis, io::Picks(iterations))));
   }
   return axes;
 }
 
 void Recorder::report(std::vector<io::Result>& results, bool keep) {
+  add_results(results, keep, false);
+}
+
+void Recorder::hand_over(std::vector<io::Result>& results) {
+  add_results(results, false, true);
+  fault_ = first_fault();
+  for (History& history : histories_) {
+    history.archive->start_at(history.first = history.rows);
+    history.iterations.clear();
+  }
+  // If a break has cut the last iteration short, rows are counted up to the one before.
+  for (auto& [guard, cadence] : cadences_) cadence.forget_before(finished_ - 1);
+}
+
+void Recorder::take_up(Index iterations, int stop) {
+  for (auto& [guard, cadence] : cadences_) cadence.start_at(iterations);
+  for (History& history : histories_) {
+    history.first = history.rows = history.settled = history.most_rows =
+        count_rows(history, iterations, stop);
+    history.archive->start_at(history.first);
+  }
+}
+
+std::optional<ranks::Bytes> Recorder::newest_row(std::string const& name) {
+  for (History& history : histories_) {
+    if (history.record->is_axis || history.record->name != name) continue;
+    settle(history);
+    if (site_.communicator.is_first() && history.rows > history.first)
+      return history.archive->last_row();
+  }
+  return std::nullopt;
+}
+
+void Recorder::add_results(std::vector<io::Result>& results, bool keep, bool is_part) {
   bool names_the_axis = results.empty();
   std::map<std::pair<graph::NodeId, Index>, std::vector<std::shared_ptr<io::Axis const>>> known;
   for (History& history : histories_) {
@@ -266,11 +302,11 @@ void Recorder::report(std::vector<io::Result>& results, bool keep) {
       continue;
     }
     graph::Node const& node = program_.graph[record.value];
-    auto& axes = known[{record.guard, history.rows}];
+    auto& axes = known[{record.guard, is_part ? record.breaks_before : history.rows}];
     if (axes.empty()) {
       bool const is_main = record.guard == graph::no_node && std::exchange(names_the_axis, false);
       axes = make_axes(history, is_main ? "iteration" : "iteration_" + record.name);
-      share_times(axes, results);
+      if (!is_part) share_times(axes, results);
     }
     io::Result& result = results.emplace_back(io::Result{record.name,
                                                          {storage_of(node.type), node.shape},
@@ -279,7 +315,7 @@ void Recorder::report(std::vector<io::Result>& results, bool keep) {
                                                          {axes.begin() + 1, axes.end()}});
     result.attributes = record.attributes;
     history.archive->deliver(result, keep);
-    result.array.shape.insert(result.array.shape.begin(), history.rows);
+    result.array.shape.insert(result.array.shape.begin(), history.rows - history.first);
     result.axes.insert(result.axes.begin(), axes[0]);
   }
 }

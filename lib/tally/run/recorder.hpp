@@ -34,6 +34,16 @@ class Recorder {
   /// Says which of the reported records was the first not to be finite, if any was.
   std::optional<std::string> first_fault() const;
 
+  // For a host program's run, whose history has no end.
+
+  /// As `report`, with the rows since the last call, which it then forgets. How the records share
+  /// their axes, and what those are called, is the same at each call.
+  void hand_over(std::vector<io::Result>& results);
+  /// Before any iteration, goes on from where another run has handed over.
+  void take_up(Index iterations, int stop);
+  /// Of those that have not been handed over. All ranks make the call, and only the first gets it.
+  std::optional<ranks::Bytes> newest_row(std::string const& name);
+
  private:
   struct Column {
     graph::NodeId value;
@@ -52,6 +62,7 @@ class Recorder {
     graph::Cadence* cadence;
     std::shared_ptr<Archive> archive;
     std::vector<Column> columns;
+    Index first = 0;    ///< The rows before this have been handed over.
     Index rows = 0;     ///< That have been given to the drain.
     Index settled = 0;  ///< Those of them for which ingredients have been turned into the record.
     std::deque<Transfer> transfers;
@@ -60,7 +71,7 @@ class Recorder {
     std::byte const* count = nullptr;
     Index most_rows = 0;            ///< Once what is queued has run.
     History* axis = nullptr;        ///< Under a guard, the history of its rows' iterations.
-    std::vector<Index> iterations;  ///< Of such an axis, as last reported.
+    std::vector<Index> iterations;  ///< Of such an axis, as last reported, from `first` on.
 
     bool is_late() const { return columns[0].archive != archive; }
   };
@@ -74,6 +85,7 @@ class Recorder {
   void drain(History& history, Index rows, bool hurry);
   static void await(History& history, Index rows);
   void settle(History& history) const;
+  void add_results(std::vector<io::Result>& results, bool keep, bool is_part);
   /// The iteration axis of a history, and then the frames' coordinates along it.
   std::vector<std::shared_ptr<io::Axis const>> make_axes(History const& history,
                                                          std::string name) const;
@@ -84,6 +96,8 @@ class Recorder {
   Index batch_, most_iterations_;
   std::map<graph::NodeId, graph::Cadence> cadences_;
   std::deque<History> histories_;
+  std::optional<std::string> fault_;  ///< Among the rows that have been handed over.
+  Index finished_ = 0;                ///< The iterations at the last `catch_up`.
   std::future<void> following_;
 };
 

@@ -63,10 +63,8 @@ io::Results Run::checkpoint() {
   return report_interruption(true);
 }
 
-io::Results Run::report(graph::Block end, bool keep) {
-  engine::Region const region("tally::collect");
+io::Results Run::describe() const {
   graph::Program const& program = site_.plan.program;
-  site_.spread.clear();
   io::Results results{.status = "complete",
                       .deck = program.text,
                       .parameters = program.parameters,
@@ -77,10 +75,23 @@ io::Results Run::report(graph::Block end, bool keep) {
                       .loop_seconds = earlier_seconds_ + progress().seconds,
                       .reproducible = site_.plan.options.reproducible,
                       .ranks = site_.communicator.size()};
-  for (Loop& loop : runner_->loops()) {
+  for (Loop const& loop : runner_->loops()) {
     if (loop.steps.depth == 1 && loop.stop > loop.source.opening_tests) results.status = "stopped";
-    loop.recorder.report(results.results, keep);
   }
+  return results;
+}
+
+io::Results Run::report(graph::Block end, bool keep) {
+  engine::Region const region("tally::collect");
+  io::Results results = describe();
+  for (Loop& loop : runner_->loops()) loop.recorder.report(results.results, keep);
+  add_saves(results, end);
+  return results;
+}
+
+void Run::add_saves(io::Results& results, graph::Block end) {
+  graph::Program const& program = site_.plan.program;
+  site_.spread.clear();
   for (std::size_t k = 0; k < program.saves.size(); ++k) {
     graph::Output const& save = program.saves[k];
     auto const collect = [&](std::size_t own) {
@@ -103,7 +114,6 @@ io::Results Run::report(graph::Block end, bool keep) {
         std::tie(save.name, save.axes, save.attributes);
     if (site_.communicator.is_first()) results.results.push_back(std::move(result));
   }
-  return results;
 }
 
 io::Results Run::report_interruption(bool keep) {
@@ -134,20 +144,6 @@ void Run::rebind(std::string const& name, std::byte* data) {
     graph::Feed const& feed = site_.plan.program.inputs[input];
     if (feed.external && feed.label == name) site_.engine.rebind(site_.plan.inputs[input], data);
   }
-}
-
-bool Run::has_stopped() {
-  runner_->pause();
-  return runner_->open_loop()->stop != 0;
-}
-
-io::Results Run::results_so_far() {
-  runner_->pause();
-  Loop const& loop = *runner_->open_loop();
-  // Until it has run, the loop has left nothing for the statements after it.
-  if (loop.finished == 0) return report(loop.source.body.first, true);
-  runner_->run_once(std::get<plan::Block>(site_.plan.steps.back().work));
-  return report(site_.plan.program.last_block() + 1, true);
 }
 
 }  // namespace tally::run

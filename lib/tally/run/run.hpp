@@ -60,21 +60,46 @@ class Run {
   /// Says which record was the first to hold NaN or infinity, among the results given so far.
   std::optional<std::string> first_fault() const;
 
-  // For a run that has reached a loop over `steps()`.
+  void rebind(std::string const& name, std::byte* data);
+
+  // For a run that has reached a loop over `steps()`. These are in stepping.cpp.
 
   void step_once() { runner_->step_once(); }
-  void rebind(std::string const& name, std::byte* data);
-  /// Waits for what is queued.
+
+  // The next five wait for what is queued.
+
   bool has_stopped();
-  /// What the results would be if the loop ended now.
-  io::Results results_so_far();
+  /// The records, with the rows since the last call. The run then forgets those.
+  io::Results take_rows();
+  /// The last of those rows of one record, if it has any, on the first rank.
+  std::optional<ranks::Bytes> newest_row(std::string const& name);
+  /// What the deck would save if the loop ended now.
+  io::Results saves_so_far();
+  /// No results, but a checkpoint with all that later steps and saves need of the earlier ones.
+  io::Results step_state();
+
+  /// Whether later steps need anything of the earlier ones but their number.
+  bool has_step_state() const;
+  /// Throws InputError unless the state is of this plan's program. It does not communicate.
+  void check_step_state(io::Checkpoint const& state) const;
+  /// Before the first step, goes on from a state, or if that is null, after so many steps. It does
+  /// not communicate.
+  void take_up(Index steps, io::Checkpoint const* state);
+  /// Likewise from another run of the same deck on these ranks, whose rows have been taken.
+  void take_over(Run& earlier);
 
  private:
   /// Nothing that an earlier run had reached may be lost again.
   void return_to_checkpoint();
-  /// With the saved values of the blocks before `end`.
+  /// With no results yet.
+  io::Results describe() const;
+  /// The saved values of the blocks before `end`.
+  void add_saves(io::Results& results, graph::Block end);
+  /// The records, and those.
   io::Results report(graph::Block end, bool keep);
   io::Results report_interruption(bool keep);
+  /// Whether the loop over `steps()` has left anything for the statements after it.
+  bool has_finals() const;
 
   Site site_;
   std::optional<Runner> runner_;  ///< Never empty.
@@ -84,6 +109,7 @@ class Run {
   /// Until the run has got as far again, its checkpoint gives the values that loops leave.
   std::optional<std::pair<Milestone, io::Checkpoint>> resumed_;
   double earlier_seconds_ = 0;
+  bool has_earlier_finals_ = false;
 };
 
 }  // namespace tally::run

@@ -53,8 +53,21 @@ void Runner::step() {
 }
 
 void Runner::step_once() {
+  if (open_loop()->stop != 0) return;
   do step();
   while (path_.size() > 2 || path_.back().next != 0);
+}
+
+void Runner::skip_to(Index iterations, int stop) {
+  site_.device.fence();
+  Loop& loop = *open_loop();
+  path_.pop_back();
+  enter(loop, iterations);
+  loop.stop = stop;
+  // It is the last of the outermost loops, so all later ones are in it.
+  for (Loop& own : loops_) {
+    if (own.steps.index >= loop.steps.index) own.recorder.take_up(iterations, stop);
+  }
 }
 
 void Runner::run_once(plan::Block const& block) {

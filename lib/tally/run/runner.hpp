@@ -43,6 +43,8 @@ class Runner {
   void step();
   /// Queues one iteration of the open loop, which a host program steps.
   void step_once();
+  /// Before its first, puts it where another run's was. Its state and counts must be on the device.
+  void skip_to(Index iterations, int stop);
   /// Runs a block that is outside all loops, and waits for it. The walk stays where it is.
   void run_once(plan::Block const& block);
   /// Waits for what is queued, and leaves states in row 0 and histories on the host.
