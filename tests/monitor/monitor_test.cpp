@@ -1,51 +1,12 @@
 #include "../run/trace.hpp"
+#include "support.hpp"
 
 #include <tally/engine/device.hpp>
-#include <tally/monitor.hpp>
-#include <tally/ranks/world.hpp>
-
-#include <gmock/gmock.h>
 
 #include <unistd.h>
 
-namespace tally {
+namespace tally::monitor_tests {
 namespace {
-
-using Space = Monitor::Space;
-using testing::AllOf;
-using testing::ElementsAre;
-using testing::HasSubstr;
-using testing::IsEmpty;
-using testing::ThrowsMessage;
-using Right = Kokkos::View<double**, Kokkos::LayoutRight, Space>;
-using Left = Kokkos::View<double**, Kokkos::LayoutLeft, Space>;
-
-/// Sets element (i, j) to `10 * i + j + offset`.
-template <class View>
-View fill(View view, double offset = 0) {
-  auto const host = Kokkos::create_mirror_view(view);
-  for (std::size_t i = 0; i < view.extent(0); ++i) {
-    for (std::size_t j = 0; j < view.extent(1); ++j)
-      host(i, j) = static_cast<double>(10 * i + j) + offset;
-  }
-  Kokkos::deep_copy(view, host);
-  return view;
-}
-
-template <class View>
-auto interior(View const& view) {
-  auto const inside = [&](int axis) { return std::pair<int, int>(1, view.extent_int(axis) - 1); };
-  return Kokkos::subview(view, inside(0), inside(1));
-}
-
-template <class T = double>
-std::vector<T> values(io::Results const& results, std::string const& name) {
-  for (io::Result const& result : results.results) {
-    auto const elements = result.array.elements<T>();
-    if (result.name == name) return {elements.begin(), elements.end()};
-  }
-  throw std::out_of_range("no result is called " + name);
-}
 
 /// Calls `f` with an instance of its own: on another GPU than Kokkos's, if there is one.
 template <class F>
@@ -62,8 +23,6 @@ void on_last_device(F const& f) {
   f(Space());
 #endif
 }
-
-Monitor::Options const interpreted{.engine = Monitor::Engine::interpreted};
 
 class Engines : public testing::TestWithParam<Monitor::Engine> {};
 
@@ -147,6 +106,36 @@ save(now=sum(u), last=sum(last), peak=peak)
   EXPECT_THAT(values(results, "peak"), ElementsAre(42));
 }
 
+TEST(Monitor, WhatNumPyCopiesDoesNotFollowTheHost) {
+  Right const u = fill(Right("u", 2, 2));
+  Monitor monitor(Space(), interpreted);
+  monitor.bind("u", u);
+  monitor.load_text(R"(
+u = external("u")
+copies = u[u > 5], array(u), u.astype(float64), u.flatten()
+for i in steps():
+    record(sums=stack([sum(each) for each in copies]))
+)");
+  fill(u, 100);
+  monitor.step();
+  EXPECT_THAT(values(monitor.results(), "sums"), ElementsAre(21, 22, 22, 22));
+}
+
+TEST(Monitor, GhostCellsAreCutOff) {
+  Right const u = fill(Right("u", 4, 5));
+  Monitor monitor(Space(), interpreted);
+  expect_error([&] { monitor.bind("u", u, Box{.ghosts = {1}}); }, "(4, 5)", "1 axes");
+  expect_error([&] { monitor.bind("u", u, Box{.ghosts = {1, 3}}); }, "5 cells", "3 and 3");
+  monitor.bind("u", u, Box{.ghosts = {1, {0, 3}}});
+  monitor.load_text("for i in steps():\n  record(u=external('u'))");
+  monitor.step();
+  monitor.bind("u", fill(Right("next", 4, 5), 100));
+  monitor.step();
+  expect_error([&] { monitor.bind("u", u, Box{.ghosts = {1, 1}}); }, "its box");
+  expect_error([&] { monitor.bind("u", Right("long", 6, 5)); }, "tally::Varying");
+  EXPECT_THAT(values(monitor.results(), "u"), ElementsAre(10, 11, 20, 21, 110, 111, 120, 121));
+}
+
 TEST(Monitor, AStepOnlyLaunchesAndALongHistoryIsWhole) {
   Right const u = fill(Right("u", 64, 64)), v = fill(Right("v", 64, 64), 1);
   Monitor monitor(Space(), interpreted);
@@ -221,81 +210,22 @@ TEST(Monitor, KeepsToItsInstance) {
 TEST(Monitor, MistakesThrow) {
   Monitor monitor(Space(), interpreted);
   monitor.bind("rho", Right("rho", 3, 4));
-  auto const expect = [](std::function<void()> const& call, char const* a, char const* b = "") {
-    EXPECT_THAT(call, ThrowsMessage<InputError>(AllOf(HasSubstr(a), HasSubstr(b))));
-  };
-  expect([&] { monitor.step(); }, "call load()");
-  expect([&] { monitor.load_text("x = external('roh')"); }, "deck:1:5", "'roh'");
-  expect([&] { monitor.load_text("save(x=external('rho'))"); }, "steps()");
-  expect([&] { monitor.load("absent.tally"); }, "absent.tally");
+  expect_error([&] { monitor.step(); }, "call load()");
+  expect_error([&] { monitor.load_text("x = external('roh')"); }, "deck:1:5", "'roh'");
+  expect_error([&] { monitor.load_text("save(x=external('rho'))"); }, "steps()");
+  expect_error([&] { monitor.load("absent.tally"); }, "absent.tally");
   monitor.load_text("for i in steps():\n  record(x=external('rho')[i, 0])");
-  expect([&] { monitor.bind("rho", Right("wide", 3, 5)); }, "(3, 4)", "(3, 5)");
-  expect([&] { monitor.bind("rho", Kokkos::View<float**, Space>("f", 3, 4)); }, "float64",
-         "float32");
-  expect([&] { monitor.bind("rho", Left("left", 3, 4)); }, "(4, 1)", "(1, 3)");
-  expect([&] { monitor.bind("new", Right("new", 3, 4)); }, "'new'");
+  expect_error([&] { monitor.bind("rho", Right("wide", 3, 5)); }, "(3, 4)", "(3, 5)");
+  expect_error([&] { monitor.bind("rho", Kokkos::View<float**, Space>("f", 3, 4)); }, "float64",
+               "float32");
+  expect_error([&] { monitor.bind("rho", Left("left", 3, 4)); }, "(4, 1)", "(1, 3)");
+  expect_error([&] { monitor.bind("new", Right("new", 3, 4)); }, "'new'");
   for (int step = 0; step < 4; ++step) monitor.step();
   EXPECT_THAT([&] { monitor.results(); }, ThrowsMessage<RunError>(HasSubstr("deck:2:")));
 }
 
-#ifdef TALLY_HAS_MPI
-/// This rank of three, if they run the tests.
-class Ranks : public testing::Test {
- protected:
-  void SetUp() override {
-    if (ranks::launched_rank() < 0) GTEST_SKIP() << "this needs mpirun";
-  }
-  int const rank = ranks::launched_rank();
-};
-
-TEST_F(Ranks, UnequalViewsAreTheRowsOfOneArray) {
-  int const rows[] = {3, 0, 2}, first[] = {0, 3, 3};
-  Monitor monitor(Space(), MPI_COMM_WORLD, interpreted);
-  monitor.bind("u", interior(fill(Left("u", rows[rank] + 2, 4), 10 * first[rank] - 11)));
-  monitor.load_text(R"(
-u = external("u")
-for i in steps():
-    record(rows=sum(u, axis=1), columns=mean(u, axis=0), place=argmax(u), spread=var(u[:, 0]))
-    record(moment=sum(u * arange(len(u))[:, None]), above=sum(u > mean(u) + 10 * i))
-save(u=u)
-)");
-  monitor.step();
-  monitor.results();
-  monitor.step();
-  io::Results const results = monitor.results();
-  if (rank > 0) {
-    EXPECT_THAT(results.results, IsEmpty());
-    return;
-  }
-  EXPECT_THAT(values(results, "u"), ElementsAre(0, 1, 10, 11, 20, 21, 30, 31, 40, 41));
-  EXPECT_THAT(values(results, "rows"), ElementsAre(1, 21, 41, 61, 81, 1, 21, 41, 61, 81));
-  EXPECT_THAT(values(results, "columns"), ElementsAre(20, 21, 20, 21));
-  EXPECT_THAT(values<Index>(results, "place"), ElementsAre(9, 9));
-  EXPECT_THAT(values(results, "spread"), ElementsAre(200, 200));
-  EXPECT_THAT(values(results, "moment"), ElementsAre(610, 610));
-  EXPECT_THAT(values<Index>(results, "above"), ElementsAre(5, 3));
-}
-
-TEST_F(Ranks, AProbeReadsAStridedView) {
-  Monitor monitor(Space(), MPI_COMM_WORLD, interpreted);
-  monitor.bind("u", interior(fill(Left("u", 42 + rank, 102), 1000 * rank)));
-  monitor.load_text("u = external('u')\nfor i in steps():\n  record(probes=u[39:82:21, 5])");
-  monitor.step();
-  io::Results const results = monitor.results();
-  if (rank > 0) return;
-  EXPECT_THAT(values(results, "probes"), ElementsAre(406, 1216, 2016));
-}
-
-TEST_F(Ranks, AllThrowIfTheirViewsDisagree) {
-  Monitor monitor(Space(), MPI_COMM_WORLD, interpreted);
-  monitor.bind("u", Right("u", 2, rank == 2 ? 5 : 4));
-  EXPECT_THAT([&] { monitor.load_text("for i in steps():\n  record(x=i)"); },
-              ThrowsMessage<InputError>(AllOf(HasSubstr("[4]"), HasSubstr("[5]"))));
-}
-#endif
-
 }  // namespace
-}  // namespace tally
+}  // namespace tally::monitor_tests
 
 int main(int count, char** words) {
   testing::InitGoogleTest(&count, words);

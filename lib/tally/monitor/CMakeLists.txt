@@ -1,1 +1,13 @@
-tally_add_layer(monitor SOURCES stepper.cpp PUBLIC tally_run)
+tally_add_layer(
+  monitor
+  SOURCES external_arrays.cpp
+          history.cpp
+          parts.cpp
+          restart.cpp
+          roll_call.cpp
+          states.cpp
+          stepper.cpp
+          tiling.cpp
+          timeline.cpp
+          views.cpp
+  PUBLIC tally_run)

@@ -1,186 +1,172 @@
 #include <tally/monitor/stepper.hpp>
 
 #include <tally/error.hpp>
-#include <tally/run/job.hpp>
-#include <tally/run/provenance.hpp>
+#include <tally/monitor/parts.hpp>
 #include <tally/unicode.hpp>
 
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <numeric>
+#include <cstring>
 
 namespace tally::monitor {
 namespace {
 
-Shape shape_of(Binding const& binding) { return {binding.extents, binding.extents + binding.rank}; }
-
-/// Along an axis with at most one element, any stride means the same.
-std::vector<Index> significant_strides(Binding const& binding) {
-  std::vector<Index> strides = strides_of(shape_of(binding));
-  for (int axis = 0; axis < binding.rank; ++axis) {
-    if (binding.extents[axis] > 1) strides[axis] = binding.strides[axis];
-  }
-  return strides;
+std::string describe(Options const& options) {
+  constexpr char const* engines[] = {"automatic", "interpreted", "compiled"};
+  std::string text;
+  for (auto const& [name, value] :
+       std::map<std::string, std::string>(options.parameters.rbegin(), options.parameters.rend()))
+    text += fmt::format("{}={}, ", name, value);
+  return fmt::format("{{{}{} engine{}}}", text, engines[static_cast<int>(options.engine)],
+                     options.reproducible ? ", reproducible" : "");
 }
 
-bool is_alike(Binding const& a, Binding const& b) {
-  bool alike = a.storage == b.storage && a.rank == b.rank;
-  for (int axis = 0; alike && axis < a.rank; ++axis)
-    alike = a.extents[axis] == b.extents[axis] &&
-            (a.extents[axis] <= 1 || a.strides[axis] == b.strides[axis]);
-  return alike;
-}
-
-std::string describe(Binding const& binding) {
-  return fmt::format("{} of shape {} and strides {}", name_of(binding.storage),
-                     to_string(shape_of(binding)), to_string(significant_strides(binding)));
-}
-
-/// Throws on all ranks unless their Views agree in all but their first extents.
-void require_agreement(std::map<std::string, Binding> const& bindings,
-                       ranks::Communicator const& communicator) {
-  std::string own;
-  for (auto const& [name, binding] : bindings) {
-    own += fmt::format("{}{}: {}{}", own.empty() ? "" : ", ", name, name_of(binding.storage),
-                       binding.rank > 0 ? "[:]" : "");
-    for (int axis = 1; axis < binding.rank; ++axis)
-      own += fmt::format("[{}]", binding.extents[axis]);
-  }
+void require_same_deck(graph::Program const& program, ranks::Communicator const& communicator) {
+  std::string const& own = program.text;
   std::string const first = communicator.broadcast(own);
   communicator.together([&] {
     if (own == first) return;
-    throw InputError(
-        printable(fmt::format("the ranks' Views may differ in their first extents alone, but "
-                              "rank 0 has {} and another has {}",
-                              first, own)));
+    throw InputError(printable(
+        fmt::format("the ranks' decks must agree, but line {} of {} is not as rank 0 has it",
+                    1 + std::count(own.begin(), std::ranges::mismatch(own, first).in1, '\n'),
+                    program.path.string())));
   });
 }
 
-/// The whole array, of which each rank's View is some rows.
-std::shared_ptr<graph::External const> make_external(Binding const& binding,
-                                                     ranks::Communicator const& communicator) {
-  graph::External external{{binding.storage, shape_of(binding)}, significant_strides(binding), 1};
-  if (element_count(external.description.shape) > 0) {
-    for (int axis = 0; axis < binding.rank; ++axis)
-      external.span += (binding.extents[axis] - 1) * binding.strides[axis];
+graph::Node const& recorded_node(graph::Program const& program, std::string const& name) {
+  std::string known;
+  for (graph::Loop const& loop : program.loops) {
+    for (graph::Record const& record : loop.records) {
+      if (record.is_axis) continue;
+      if (record.name == name) return program.graph[record.value];
+      known += fmt::format("{}'{}'", known.empty() ? ": it has " : ", ", record.name);
+    }
   }
-  if (communicator.size() > 1 && binding.rank > 0) {
-    std::vector<Index> starts(communicator.size() + 1);
-    communicator.all_gather(std::as_bytes(std::span(binding.extents, 1)),
-                            reinterpret_cast<std::byte*>(&starts[1]));
-    std::partial_sum(starts.begin(), starts.end(), starts.begin());
-    external.description.shape[0] = starts.back();
-    std::vector boxes(communicator.size(), graph::Box::all_of(external.description.shape));
-    for (int rank = 0; rank < communicator.size(); ++rank)
-      std::tie(boxes[rank].first[0], boxes[rank].end[0]) = std::tie(starts[rank], starts[rank + 1]);
-    external.split = graph::Split::of_boxes(external.description.shape, std::move(boxes));
-  }
-  return std::make_shared<graph::External const>(std::move(external));
+  throw InputError(printable(fmt::format("the deck has no record '{}'{}", name, known)));
 }
 
 }  // namespace
 
-struct Stepper::State {
-  engine::Device device;
-  ranks::Communicator communicator;
-  Options options;
-  /// Padding rows are read, and then ignored. For an empty View they are read from here.
-  engine::Memory nothing = device.allocate("tally::monitor::nothing", sizeof(Index));
-  std::map<std::string, Binding> bindings;
-  std::vector<std::filesystem::path> files;
-  std::vector<std::string> deck_warnings;
-  std::optional<run::Job> job;
-
-  std::byte* address_of(Binding const& binding) const {
-    bool const is_empty = std::count(binding.extents, binding.extents + binding.rank, 0) > 0;
-    return is_empty ? nothing.get() : static_cast<std::byte*>(const_cast<void*>(binding.data));
-  }
-
-  run::Run& run() {
-    if (!job) throw InputError("the Monitor has no deck: call load() first");
-    return job->run();
-  }
-};
-
 Stepper::Stepper(void const* space, ranks::Communicator communicator, Options options)
-    : state_(new State{engine::Device(space), std::move(communicator), std::move(options)}) {}
+    : parts_(std::make_unique<Parts>(space, std::move(communicator), std::move(options))) {}
 
 Stepper::~Stepper() = default;
 Stepper::Stepper(Stepper&&) noexcept = default;
 Stepper& Stepper::operator=(Stepper&&) noexcept = default;
 
-void Stepper::bind(std::string const& name, Binding const& binding) {
-  auto const known = state_->bindings.find(name);
-  auto const refuse = [&](std::string const& reason) {
-    throw InputError(printable(fmt::format("cannot bind '{}': {}", name, reason)));
+bool Stepper::bind(std::string const& name, Binding const& view, Placement const& placement) {
+  Parts& parts = *parts_;
+  auto const work = [&] {
+    BoundView const& bound =
+        bind_view(parts.views, name, view, placement, parts.execution != nullptr);
+    if (parts.execution && bound.varying() == nullptr)
+      parts.run().rebind(name, parts.execution->arrays.address_of(bound));
   };
-  if (state_->address_of(binding) == nullptr) refuse("the View has no memory");
-  if (state_->job) {
-    if (known == state_->bindings.end()) refuse("no View had that name when the deck was loaded");
-    if (!is_alike(known->second, binding))
-      refuse(fmt::format("it is {}, but the new View is {}", describe(known->second),
-                         describe(binding)));
-    state_->run().rebind(name, state_->address_of(binding));
-  }
-  state_->bindings[name] = binding;
+  return parts.roll_call.alone(std::cref(work));
 }
 
 void Stepper::load(std::filesystem::path const& path, std::optional<std::string> const& text) {
-  State& state = *state_;
-  if (state.job) throw InputError("the Monitor has a deck already: make another for a second");
-  require_agreement(state.bindings, state.communicator);
-  graph::Externals externals;
-  run::Addresses addresses;
-  for (auto const& [name, binding] : state.bindings) {
-    externals[name] = make_external(binding, state.communicator);
-    addresses[name] = state.address_of(binding);
-  }
-
-  graph::Program program;
-  state.communicator.together([&] {
-    program = text ? graph::lower(*text, path, state.options.parameters, &externals)
-                   : graph::lower_file(path, state.options.parameters, &externals);
-  });
-  state.deck_warnings = program.warnings;
-  state.files = run::input_files(program);
-  state.files.push_back(path);
-  // The statements after the loop run at each write, and must leave the loop's memory alone.
-  compile::Request const request{
-      state.options.engine, {plan::Optimisation::reuse_buffers}, state.options.reproducible};
-  try {
-    state.job.emplace(program, request, state.communicator).start(state.device, addresses);
-    while (state.run().step()) {
-    }
-  } catch (...) {
-    state.job.reset();
-    throw;
-  }
+  Parts& parts = *parts_;
+  parts.roll_call.alone([&] { require_one_count(parts.views); });
+  parts.roll_call.answer({"load"});
+  if (parts.execution)
+    throw InputError("the Monitor has a deck already: make another for a second");
+  parts.roll_call.require_same("options", describe(parts.options));
+  parts.roll_call.require_same("Views", common_description(parts.views));
+  auto const lower = [&](graph::Externals const& externals) {
+    graph::Program program;
+    parts.communicator.together([&] {
+      program = text ? graph::lower(*text, path, parts.options.parameters, &externals)
+                     : graph::lower_file(path, parts.options.parameters, &externals);
+    });
+    require_same_deck(program, parts.communicator);
+    return program;
+  };
+  parts.execution = std::make_unique<Execution>(parts.device, parts.communicator, parts.options,
+                                                parts.views, lower);
+  parts.deck_path = path;
+  parts.deck_text = parts.program().text;
 }
 
-void Stepper::step() { state_->run().step_once(); }
+void Stepper::step(std::optional<double> time) {
+  Parts& parts = *parts_;
+  parts.begin_to_read({"step", {}, time}, [&] {
+    if (!time && parts.execution->arrays.reads_time())
+      throw InputError("the deck reads the time: call step(time), or bind a View as 'time'");
+    parts.timeline.check(time);
+  });
+  if (time) parts.execution->arrays.set_time(*time);
+  parts.run().step_once();
+  parts.timeline.add(time);
+  if (parts.flush_every > 0 && steps() % parts.flush_every == 0) parts.flush();
+}
 
-bool Stepper::has_stopped() { return state_->run().has_stopped(); }
+Index Stepper::steps() const { return parts_->timeline.steps(); }
+
+bool Stepper::has_stopped() {
+  parts_->begin({"has_stopped"});
+  return parts_->run().has_stopped();
+}
+
+std::optional<io::Array> Stepper::latest_row(std::string const& name) {
+  Parts& parts = *parts_;
+  parts.begin({"latest", name});
+  graph::Node const& node = recorded_node(parts.program(), name);
+  std::optional<ranks::Bytes> row = parts.run().newest_row(name);
+  if (io::Array const* const earlier = parts.history.newest_row(name); !row && earlier != nullptr)
+    row = earlier->bytes;
+  // A row may have no bytes, so a last one says that there is a row.
+  std::string const text = parts.communicator.broadcast(
+      row ? std::string(reinterpret_cast<char const*>(row->data()), row->size()) + '.' : "");
+  if (text.empty()) return std::nullopt;
+  auto const bytes = std::as_bytes(std::span(text)).first(text.size() - 1);
+  return io::Array{storage_of(node.type), node.shape, {bytes.begin(), bytes.end()}};
+}
+
+double Stepper::latest(std::string const& name) {
+  std::optional<io::Array> const row = latest_row(name);
+  if (!row || element_count(row->shape) != 1) {
+    throw InputError(printable(
+        fmt::format("latest() gives one number, but the record '{}' has {}: call latest_row()",
+                    name, row ? "rows of shape " + to_string(row->shape) : "no row yet")));
+  }
+  ops::Scalar number{type_of(row->storage), 0};
+  std::memcpy(&number.bits, row->bytes.data(), row->bytes.size());
+  return number.as<double>();
+}
 
 io::Results Stepper::results() {
-  io::Results all = state_->run().results_so_far();
-  state_->run().with_first([&] { std::ranges::for_each(all.results, io::bring_in); });
+  parts_->begin_to_read({"results"});
+  io::Results all = parts_->results_so_far();
+  parts_->run().with_first([&] { std::ranges::for_each(all.results, io::bring_in); });
   return all;
 }
 
+// Only the first rank's path counts.
 void Stepper::write(std::filesystem::path const& path) {
-  io::Results const all = state_->run().results_so_far();
-  state_->run().with_first([&] {
-    io::check_output(path, state_->files, false, 0);
+  Parts& parts = *parts_;
+  parts.begin_to_read({"write"});
+  Index is_appended = 0;
+  parts.on_first([&] { is_appended = parts.history.is_kept_in(path) ? 1 : 0; });
+  parts.communicator.maximum({&is_appended, 1});
+  if (is_appended != 0) parts.flush();
+  io::Results const all = parts.results_so_far();
+  parts.run().with_first([&] {
+    if (is_appended != 0) return parts.history.cover_with(all);
+    io::check_output(path, parts.input_files(), false, 0);
     io::write_results(path, all);
   });
 }
 
 std::vector<std::string> Stepper::warnings() const {
-  if (!state_->job) return {};
-  std::vector<std::string> all = state_->deck_warnings;
-  all.insert(all.end(), state_->job->warnings().begin(), state_->job->warnings().end());
-  if (auto fault = state_->run().first_fault()) all.push_back(std::move(*fault));
+  Parts const& parts = *parts_;
+  if (!parts.execution) return {};
+  std::vector<std::string> all = parts.program().warnings;
+  for (auto const& more : {parts.execution->warnings(), parts.history.warnings()})
+    all.insert(all.end(), more.begin(), more.end());
+  if (auto fault = parts.fault ? parts.fault : parts.run().first_fault())
+    all.push_back(std::move(*fault));
   return all;
 }
 

@@ -92,6 +92,7 @@ class MpiTransport final : public Transport {
   }
 
   bool maximum_within(std::span<Index> values, double seconds) const override {
+    if (!is_running()) return false;
     // A collective cannot be cancelled, so one that is given up keeps its memory.
     auto words = std::make_unique<std::vector<Index>>(values.begin(), values.end());
     MPI_Request request = MPI_REQUEST_NULL;
