@@ -45,12 +45,24 @@ void simulate(char const* deck, int steps) {
 
 int main(int count, char** words) {
   MPI_Init(&count, &words);
+  int rank = 0, status = 0;
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  // A Monitor throws on all ranks alike, so one of them can speak for all.
+  auto const report = [&](std::exception const& error) {
+    if (rank == 0) std::fprintf(stderr, "%s\n", error.what());
+    status = 1;
+  };
   try {
     Kokkos::ScopeGuard const kokkos(count, words);
     simulate(count > 1 ? words[1] : "embers.tally", count > 2 ? std::stoi(words[2]) : 500);
+  } catch (tally::InputError const& error) {
+    report(error);
+  } catch (tally::RunError const& error) {
+    report(error);
   } catch (std::exception const& error) {
     std::fprintf(stderr, "%s\n", error.what());
     MPI_Abort(MPI_COMM_WORLD, 1);
   }
   MPI_Finalize();
+  return status;
 }

@@ -52,6 +52,42 @@ def test_info(tally):
     ]
 
 
+MONITORED = """
+    u, x = external("u"), external("x")
+    start = u.copy()
+    for i in steps():
+        record(moved=max(abs(u - start)), centre=mean(x, axis=0) * external("time"))
+"""
+SHAPES = ["--external", "u=float64[100,100,100]", "--external", "x=float32[particles=500,3]"]
+
+
+def test_a_monitors_deck_is_planned_for_given_shapes(tally):
+    deck = tally.deck(MONITORED)
+    assert "--external" in tally.command("check", deck).stderr
+    assert "valid" in tally.command("check", deck, *SHAPES).stdout
+    for ranks, elements in [(1, 1000000), (4, 250000)]:
+        buffers = tally.explain(deck, *SHAPES, "--ranks", ranks, "--after", "allocate")
+        assert f"tally::state::loaded::line_3, 1 x {elements} float64" in buffers
+        assert "an iteration a step" in tally.explain(deck, *SHAPES, "--ranks", ranks)
+
+
+@pytest.mark.parametrize(
+    ("array", "message"),
+    [
+        ("v", "written like"),
+        ("v=real[3]", "not 'real'"),
+        ("v=int32[3", "']'"),
+        ("v=int32[-3]", "not '-3'"),
+        ("v=int32[a=1,b=2]", "only one axis"),
+        ("v=int32[particles=9]", "another array has 500"),
+        ("u=int32[3]", "has that name"),
+    ],
+)
+def test_a_bad_external_is_refused(tally, array, message):
+    process = tally.command("check", tally.deck(MONITORED), *SHAPES, "--external", array)
+    assert process.returncode == 2 and message in process.stderr
+
+
 def test_check_and_explain_run_nothing(tally, inputs):
     assert "valid" in tally.command("check", inputs / "twenty.tally").stdout
     assert "20 reductions" in tally.explain(inputs / "twenty.tally")

@@ -3,6 +3,8 @@
 #include "../run/trace.hpp"
 #include "support.hpp"
 
+#include <tally/run/job.hpp>
+
 namespace tally::monitor_tests {
 namespace {
 
@@ -24,6 +26,7 @@ first = sum(x)
 for i in steps():
     record(n=len(x), gain=sum(x) - first, far=sum(x > 15), some=sum(z[x < 25] - x[x < 25]))
     record(top=max(x, initial=-1), bins=histogram(x, 2, (-5, 35)), square=sum(position[:, 1] * x))
+    record(powers=sum(2 ** (int64(z[z < 9]) - 1)))
     if len(x) > 0:
         record(centre=mean(position, axis=0), spread=var(x), place=argmax(x), low=min(z))
     total = running_sum(len(x))
@@ -50,6 +53,7 @@ save(total=total, z=z)
   EXPECT_THAT(values(results, "centre"), ElementsAre(20, 21, 22, 0, 1, 2, 3495, 3496, 3497, 5, 6, 7,
                                                      14995, 14996, 14997, 10, 11, 12));
   EXPECT_THAT(times(results, "centre"), ElementsAre(0, 1, 1.5, 2, 2.5, 3));
+  EXPECT_THAT(values<Index>(results, "powers"), ElementsAre(2, 0, 2, 2, 2, 2, 2));
   EXPECT_DOUBLE_EQ(values(results, "spread")[0], 200);
   EXPECT_THAT(values<Index>(results, "place"), ElementsAre(4, 0, 699, 1, 2999, 2));
   EXPECT_THAT(values(results, "low"), testing::Each(2));
@@ -74,6 +78,33 @@ for i in steps():
   monitor.step();
   EXPECT_THAT(values(*monitor.latest_row("sums")), ElementsAre(4950, 5950));
   EXPECT_EQ(monitor.latest("corner"), 390);
+}
+
+TEST_F(AnyRanks, ANewPlanMayHoldTheStateOtherwise) {
+  graph::Externals const none;
+  graph::Program const program = graph::lower(R"(
+v = arange(600.0).reshape(200, 3)
+for i in steps():
+    v = stack([v[:, 1], v[:, 2], v[:, 0] + 1], axis=1)
+    record(last=v[199, 2])
+)",
+                                              "deck", {}, &none);
+  engine::Device device;
+  compile::Request request{Monitor::Engine::interpreted};
+  run::Job earlier(program, request, all);
+  request.disabled = {plan::Optimisation::split_components};
+  request.rank.split_from = 1;
+  run::Job later(program, request, all);
+  for (run::Job* const job : {&earlier, &later}) {
+    job->start(device);
+    while (job->run().step()) {
+    }
+    if (job == &later) later.run().take_over(earlier.run());
+    job->run().step_once();
+  }
+  io::Results const rows = later.run().take_rows();
+  if (rank > 0) return;
+  EXPECT_THAT(values(rows, "last"), ElementsAre(599));
 }
 
 TEST_F(AnyRanks, WhatAVaryingAxisCannotMeanIsRefused) {

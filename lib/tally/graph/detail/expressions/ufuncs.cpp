@@ -195,6 +195,10 @@ Value apply_ufunc(Context& context, Operation operation, std::vector<Value> cons
   auto extents = align(arrays);
   std::vector<Array> data;
   std::ranges::transform(arrays, std::back_inserter(data), &Ragged::data);
+  // A negative exponent fails the run, but not one that does not exist.
+  if (operation == Operation::power && operands[1].is<Ragged>() && is_integer(data[1].type())) {
+    data[1].id = where(existing(arrays[1]), data[1], 0).id;
+  }
   return simplified(
       {context.dialect->numpy_types ? apply_in_numpy(operation, data, real) : real(data),
        std::move(extents), std::ranges::any_of(arrays, &Ragged::is_window)});
