@@ -134,7 +134,7 @@ TEST_F(AnyRanks, WhatAVaryingAxisCannotMeanIsRefused) {
 TEST(Varying, AStepWithinTheRoomOnlyLaunches) {
   Kokkos::View<double*> const x("x", 1000);
   Kokkos::deep_copy(x, 2);
-  Monitor monitor(Space(), interpreted);
+  Monitor monitor(Space(), {.engine = Monitor::Engine::compiled});
   monitor.bind("x", Kokkos::subview(x, std::pair(0, 1)), Varying{"n", 0, 1000});
   monitor.load_text("for i in steps():\n  record(r=sum(external('x')) + external('time'))");
   run::Trace const trace = run::record_trace([&] {
