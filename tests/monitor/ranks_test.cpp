@@ -69,7 +69,7 @@ TEST_F(Ranks, AllThrowIfTheirViewsDisagree) {
 
 /// The cells of a grid whose element (i, j) is `10 * i + j`, among ghosts that are NaN.
 Left box_of_grid(int i, int j, int rows, int columns) {
-  Left const view("box", rows + 2, columns + 3);
+  Left view("box", rows + 2, columns + 3);
   Kokkos::deep_copy(view, std::nan(""));
   Kokkos::deep_copy(Kokkos::subview(view, std::pair(1, rows + 1), std::pair(2, columns + 2)),
                     fill(Left("cells", rows, columns), 10 * i + j));

@@ -32,9 +32,9 @@ struct GhostWidth {
 struct Box {
   /// Where the interior begins in the grid, along each axis. If it is empty, the interiors follow
   /// each other along the first axis, in the order of the ranks.
-  std::vector<Index> first;
+  std::vector<Index> first = {};
   /// For each axis, or empty if there are none. Ghost cells are never read.
-  std::vector<GhostWidth> ghosts;
+  std::vector<GhostWidth> ghosts = {};
 
   bool operator==(Box const&) const = default;
 };

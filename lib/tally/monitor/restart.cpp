@@ -37,6 +37,13 @@ io::Results read_history(std::filesystem::path const& path, graph::Program const
   if (!history.steps) throw InputError("it does not say how many steps it holds");
   if (*history.steps < step)
     throw InputError(fmt::format("only {} steps were flushed to it", *history.steps));
+  for (io::Result const& result : history.results) {
+    io::Axis const* const rows = result.axes.empty() ? nullptr : result.axes[0].get();
+    bool const has_iterations =
+        rows != nullptr && rows->coordinate && rows->coordinate->storage == Storage::int64;
+    if (result.is_record && !has_iterations)
+      throw InputError(fmt::format("its record '{}' has lost its iterations", result.name));
+  }
   return history;
 }
 

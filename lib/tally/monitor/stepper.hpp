@@ -10,7 +10,7 @@
 namespace tally::monitor {
 
 struct Options {
-  graph::Overrides parameters;  ///< As `name=value` on the command line.
+  graph::Overrides parameters = {};  ///< As `name=value` on the command line.
   compile::EngineChoice engine = compile::EngineChoice::automatic;
   bool reproducible = false;
 };
