@@ -263,6 +263,17 @@ def test_only_what_is_read_back_is_exchanged_in_the_loop(tally, inputs):
     assert exchanges(deck) == 1
 
 
+@pytest.mark.cost
+def test_no_rank_holds_its_side_of_a_large_record(tally):
+    deck = tally.deck("rows = param(2)\nx = arange(2**20)\nfor i in range(rows):\n  x += 1\n  record(x=x)")
+    ranks, rows = tally.on_ranks(2), 120
+    least = peak_bytes(ranks, deck, "--history-memory=0")
+    assert peak_bytes(ranks, deck, f"rows={rows}", "--history-memory=0") - least < 0.8 * rows * 2**22
+    with h5py.File(tally.folder / "deck.h5") as file:
+        expected = np.arange(1, rows + 1)[:, None] + np.arange(0, 2**20, 999)
+        np.testing.assert_array_equal(file["x"][:, ::999], expected)
+
+
 def assert_one_error(process, status, text):
     assert process.returncode == status, process.stderr
     assert process.stderr.count("error: ") == 1, process.stderr

@@ -98,6 +98,7 @@ class ResultsReader {
             .loop_seconds = number("loop_seconds", 0),
             .reproducible = number("reproducible", 0) != 0,
             .ranks = ops::Scalar::of(number("ranks", 1)).as<std::int32_t>(),
+            .writer = texts["writer"],
             .steps = has_attribute(file_, "steps")
                          ? std::optional(ops::Scalar::of(number("steps", 0)).as<Index>())
                          : std::nullopt};

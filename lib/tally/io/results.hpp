@@ -68,6 +68,7 @@ struct Results {
   bool reproducible = false;
   int ranks = 1;
   std::optional<Checkpoint> checkpoint;
+  std::string writer;          ///< If one of a job's ranks has written it by itself, which.
   std::optional<Index> steps;  ///< Of a Monitor: how many it had made.
 };
 

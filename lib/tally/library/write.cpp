@@ -47,9 +47,10 @@ void write_here(std::filesystem::path const& path, HostHistory const& history) {
   io::Results results{.status = "complete",
                       .tally_version = TALLY_VERSION,
                       .backend = history.backend,
-                      .device = history.device + claim.signature(),
+                      .device = history.device,
                       .engine = "library",
-                      .ranks = history.channel ? history.channel->size() : 1};
+                      .ranks = history.channel ? history.channel->size() : 1,
+                      .writer = claim.signature()};
   for (HostColumn const& column : history.columns)
     results.results.push_back(record_of(column, rows));
   io::write_results(path, results);

@@ -119,6 +119,12 @@ void Recorder::make_room(Index queued, Index iterations) {
   for (History& history : histories_) {
     plan::Buffer const& ring = *history.columns[0].buffer;
     if (!ring.ring) continue;
+    // A rank's side of a large record must not fill its memory.
+    if (history.is_late() && !loop_.stepped &&
+        (history.rows - history.settled) * ring.row_bytes() >= io::most_held_bytes) {
+      await(history, history.rows);
+      settle(history);
+    }
     if (history.count == nullptr) {
       if (!loop_.stepped) await(history, count_rows(history, queued + iterations, 0) - ring.rows);
       continue;

@@ -49,6 +49,7 @@ void write_root_attributes(hid_t file, Results const& results) {
   write_string(file, "backend", results.backend);
   write_string(file, "device", results.device);
   write_string(file, "engine", results.engine);
+  if (!results.writer.empty()) write_string(file, "writer", results.writer);
   write_attribute(file, "loop_seconds", H5T_NATIVE_DOUBLE, {}, &results.loop_seconds);
   int const reproducible = results.reproducible ? 1 : 0;
   write_attribute(file, "reproducible", H5T_NATIVE_INT, {}, &reproducible);

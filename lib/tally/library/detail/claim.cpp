@@ -17,7 +17,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view before_rank = ", on rank ", nameless = "unnamed";
+constexpr std::string_view before_rank = "rank ", nameless = "unnamed";
 
 fs::file_time_type const program_start = fs::file_time_type::clock::now();
 
@@ -74,10 +74,9 @@ void Claim::hold(fs::path const& file) {
 
 void Claim::check_writer() const {
   if (!io::is_output(path_) || !is_of_this_job(path_)) return;
-  std::string const device = io::read_results(path_, 0).device;
-  std::size_t const at = device.rfind(before_rank);
-  if (at == std::string::npos || !device.ends_with(" of job " + job_)) return;
-  if (int const writer = std::atoi(&device[at + before_rank.size()]); writer != rank_)
+  std::string const earlier = io::read_results(path_, 0).writer;
+  if (!earlier.starts_with(before_rank) || !earlier.ends_with(" of job " + job_)) return;
+  if (int const writer = std::atoi(&earlier[before_rank.size()]); writer != rank_)
     refuse_for(fmt::format("rank {} of this job has written", writer));
 }
 

@@ -21,7 +21,7 @@ class Claim {
   Claim(Claim const&) = delete;
   Claim& operator=(Claim const&) = delete;
 
-  /// What must follow the device's name in the output, as in ", on rank 1 of job 5f3a09c2".
+  /// The output's `writer`, as in "rank 1 of job 5f3a09c2".
   std::string signature() const;
 
  private:
