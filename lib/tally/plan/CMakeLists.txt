@@ -26,9 +26,11 @@ tally_add_layer(
           detail/patches/stage_routine.cpp
           detail/ranks/defer_exchanges.cpp
           detail/ranks/distribution.cpp
+          detail/ranks/index_digits.cpp
           detail/ranks/moves.cpp
           detail/ranks/partition.cpp
           detail/ranks/partition_calls.cpp
+          detail/ranks/partition_indices.cpp
           detail/ranks/rank_nodes.cpp
           detail/ranks/splits.cpp
           detail/rewrites/absorb_slices.cpp

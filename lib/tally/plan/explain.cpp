@@ -72,8 +72,23 @@ std::string describe(Call const& call) {
                      to_string(call.n == 1 ? Shape{call.k} : Shape{call.k, call.n}));
 }
 
-std::string describe(Exchange const& exchange) {
-  return "exchange of " + counted(exchange.items.size(), "result", "results") + " between ranks";
+std::string describe(Exchange const& exchange, graph::Graph const& graph) {
+  std::set<std::string_view> means;
+  for (Exchange::Item const& item : exchange.items) {
+    if (auto const* const move = graph[item.node].as<graph::Move>())
+      means.insert(move->to->is_repeated() ? "all-gather" : "messages");
+    else
+      means.insert(graph[item.node].as<graph::Merge>()->is_prefix ? "scan" : "all-reduce");
+  }
+  return fmt::format("exchange of {} between ranks, by {}",
+                     counted(exchange.items.size(), "result", "results"),
+                     fmt::join(means, " and "));
+}
+
+std::string describe(Pass const& pass, graph::Graph const& graph) {
+  if (auto const* const sweep = std::get_if<Sweep>(&pass.work)) return describe(*sweep);
+  if (auto const* const call = std::get_if<Call>(&pass.work)) return describe(*call);
+  return describe(std::get<Exchange>(pass.work), graph);
 }
 
 /// The tree of steps, with each loop's body indented.
@@ -97,9 +112,8 @@ struct Outline {
       if (!pass.apart.empty())
         text += fmt::format("{}  does not fuse with the next, because {}\n", indent, pass.apart);
       text += fmt::format("{0}pass {1}, {2}\n{0}  line{3} {4}; moves {5}{6}\n", indent, id + 1,
-                          std::visit([](auto const& work) { return describe(work); }, pass.work),
-                          pass.lines.size() == 1 ? "" : "s", ranges(pass.lines),
-                          format_bytes(pass.bytes), buffers_of(pass.effects));
+                          describe(pass, plan.program.graph), pass.lines.size() == 1 ? "" : "s",
+                          ranges(pass.lines), format_bytes(pass.bytes), buffers_of(pass.effects));
     }
     return text;
   }

@@ -37,29 +37,7 @@ Index count_read(Node const& view, Shape const& operand) {
   return 2 * count > element_count(operand) ? element_count(operand) : count;
 }
 
-bool is_multiple(Graph const& graph, NodeId id, Index unit) {
-  if (auto const value = graph.value_of(id)) return value->as<Index>() % unit == 0;
-  auto const holds = [&](NodeId operand) { return is_multiple(graph, operand, unit); };
-  auto const is_factor = [&](NodeId operand) { return graph.value_of(operand) && holds(operand); };
-  Node const& node = graph[id];
-  return node.is_map(ops::Operation::add) ? std::ranges::all_of(node.operands, holds)
-                                          : node.is_map(ops::Operation::multiply) &&
-                                                std::ranges::any_of(node.operands, is_factor);
-}
-
 }  // namespace
-
-std::optional<NodeId> start_of_row(Graph const& graph, Node const& node) {
-  if (!node.is<graph::Gather>() && !node.is<graph::Scatter>()) return std::nullopt;
-  Node const& indices = graph[node.operands[1]];
-  Shape const &table = graph[node.operands[0]].shape, &row = indices.shape;
-  bool const is_row =
-      indices.is_map(ops::Operation::add) && graph[indices.operands[0]].is_scalar() &&
-      graph[indices.operands[1]].is<graph::Position>() && row.size() < table.size() &&
-      std::equal(row.rbegin(), row.rend(), table.rbegin()) && element_count(row) > 0 &&
-      is_multiple(graph, indices.operands[0], element_count(row));
-  return is_row ? std::optional(indices.operands[0]) : std::nullopt;
-}
 
 Distribution::Distribution(graph::Program const& program, std::span<NodeId const> live,
                            Options const& options)
@@ -69,8 +47,7 @@ Distribution::Distribution(graph::Program const& program, std::span<NodeId const
   for (NodeId const id : live) {
     Node const& node = graph_[id];
     if (node.is<graph::Input>()) facts_[id] = deduce(id);
-    if (start_of_row(graph_, node) && is_large(graph_[node.operands[1]].shape))
-      rows_.emplace(graph_[node.operands[0]].shape, graph_[node.operands[1]].shape);
+    if (node.is<graph::Gather>() || node.is<graph::Scatter>()) add_picked_axes(node);
   }
   if (std::ranges::any_of(facts_, &Facts::pinned)) follow_pinned_arrays(live);
   for (NodeId const id : live) facts_[id] = deduce(id);
@@ -118,6 +95,15 @@ void Distribution::add_reshape_cuts(std::span<NodeId const> live) {
   }
 }
 
+// A table that is used a row at a time, as in `t[month] += f`, is split within its rows.
+void Distribution::add_picked_axes(Node const& node) {
+  Shape const &table = graph_[node.operands[0]].shape, &indices = graph_[node.operands[1]].shape;
+  auto const digits =
+      is_large(indices) ? digits_of(graph_, node, Box::all_of(indices)) : std::nullopt;
+  unsigned const axes = digits ? picked_axes(graph_, *digits, indices) : 0;
+  if (axes != 0 && axes != graph::all_axes(table)) picked_.emplace(table, axes);
+}
+
 // With the variables left open, their next values show which pinned array each meets.
 void Distribution::follow_pinned_arrays(std::span<NodeId const> live) {
   for (NodeId const id : live) facts_[id] = graph_[id].is<graph::Carried>() ? Facts{} : deduce(id);
@@ -146,23 +132,25 @@ Form Distribution::along(Shape const& shape, int axis) {
   return first_with_its_boxes(on_axes(line, shape, places_of({axis}, shape.size())));
 }
 
-Form Distribution::form_of_row(Node const& node) {
-  Form const& table = home(node.operands[0]);
-  if (!table || !start_of_row(graph_, node)) return nullptr;
-  Shape const& row = graph_[node.operands[1]].shape;
-  unsigned const leading = (1U << (table->whole.size() - row.size())) - 1;
-  return divides_any(*table, leading)
-             ? nullptr
-             : form_of(on_axes(*table, row, axes_outside(leading, table->whole.size())));
+std::optional<std::vector<Digit>> Distribution::local_digits(Node const& gather,
+                                                             Split const& split) const {
+  Form const& table = home(gather.operands[0]);
+  if (!table) return std::nullopt;
+  Box all = split.parts[0].box;
+  for (Split::Part const& part : split.parts) all = enclose(all, part.box);
+  auto digits = digits_of(graph_, gather, all);
+  if (!digits) return std::nullopt;
+  Split const reach = reach_of(graph_, *digits, split, table->whole);
+  return divides_any(reach) && !reach.is_repeated() ? digits : std::nullopt;
 }
 
 /// For an array that nothing ties to a split.
 Form Distribution::usual(Shape const& shape) {
-  if (auto const row = rows_.find(shape); row != rows_.end()) {
-    auto const leading = shape.size() - row->second.size();
-    return first_with_its_boxes(
-        on_axes(*usual(row->second), shape,
-                places_of(axes_outside((1U << leading) - 1, shape.size()), shape.size())));
+  if (auto const picked = picked_.find(shape); picked != picked_.end()) {
+    std::vector<int> const axes = axes_outside(picked->second, shape.size());
+    Shape row;
+    for (int const axis : axes) row.push_back(shape[axis]);
+    return first_with_its_boxes(on_axes(*usual(row), shape, places_of(axes, shape.size())));
   }
   for (Form const& host : host_splits_) {
     if (std::ranges::equal(host->whole, shape, are_near))
@@ -229,24 +217,33 @@ Distribution::Facts Distribution::deduce(NodeId id) {
   if (node.is<graph::Library>()) return made_in(node, home_of_routine(node));
   if (node.is<graph::Final>()) return made_in(node, cheapest(node.operands));
   if (node.is<graph::Scatter>()) return made_in(node, home(node.operands[0]));
-  if (Form const row = node.is<graph::Gather>() ? form_of_row(node) : nullptr)
-    return made_in(node, row);
   if (follows_.contains(id)) return follows_.at(id);
   if (!node.is<graph::Map>() && !node.is<graph::Gather>()) {
     Facts facts = made_in(node, is_large(node.shape) ? usual(node.shape) : nullptr);
     facts.depth = node.is<graph::Random>() ? 1 : 0;
     return facts;
   }
-  if (node.is<graph::Gather>() && is_spread(node.operands[0]) &&
-      2 * size <= element_count(graph_[node.operands[0]].shape) &&
-      (!home(node.operands[1]) || !is_large(node.shape)))
-    return {.anchored = is_large(node.shape), .is_offered = true};
+  if (auto const own = node.is<graph::Gather>() ? deduce_gather(node) : std::nullopt) return *own;
   Facts facts = combine(std::span(node.operands).subspan(node.is<graph::Gather>() ? 1 : 0));
   bool const is_too_deep = ++facts.depth > most_remade;
   if (is_too_deep && !facts.home)
     return made_in(node, facts.anchored || !is_large(node.shape) ? nullptr : usual(node.shape));
   if (is_too_deep || node.is_scalar() || (facts.home && 2 * facts.weight > size)) facts.depth = 0;
   return facts;
+}
+
+/// Unless it goes where its indices are, as a Map does.
+std::optional<Distribution::Facts> Distribution::deduce_gather(Node const& node) {
+  NodeId const table = node.operands[0];
+  if (!is_spread(table) || is_spread(node.operands[1])) return std::nullopt;
+  if (Form const even = is_large(node.shape) ? usual(node.shape) : nullptr;
+      even && local_digits(node, *even)) {
+    Facts facts = made_in(node, even);
+    facts.depth = std::min(facts_[node.operands[1]].depth + 1, most_remade);
+    return facts;
+  }
+  if (2 * element_count(node.shape) > element_count(graph_[table].shape)) return std::nullopt;
+  return Facts{.anchored = is_large(node.shape), .is_offered = true};
 }
 
 // A file is read by rows, which begin each rank's block.
@@ -298,13 +295,14 @@ Distribution::Facts Distribution::deduce_reshape(Node const& node) {
   Form const given = cheapest(node.operands);
   if (!given) return {.anchored = facts_[node.operands[0]].anchored};
   if (auto split = reshaped(*given, node.shape)) return made_in(node, form_of(std::move(*split)));
-  return made_in(node,
-                 is_large(node.shape) ? along(node.shape, first_long_axis(node.shape)) : nullptr);
+  return made_in(node, is_large(node.shape) ? usual(node.shape) : nullptr);
 }
 
 Distribution::Facts Distribution::deduce_reduction(Node const& node) {
   Form const terms = cheapest(node.operands);
-  Form home;
+  // Of a long table of terms that all ranks have, each makes its own stretch.
+  Form home =
+      !terms && node.is<graph::Bins>() && is_large(node.shape) ? usual(node.shape) : nullptr;
   if (auto const* reduce = node.as<graph::Reduce>();
       terms && reduce != nullptr && !node.is_scalar() && !divides_any(*terms, reduce->axes))
     home = form_of(on_axes(*terms, node.shape, axes_outside(reduce->axes, terms->whole.size())));

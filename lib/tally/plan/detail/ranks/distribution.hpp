@@ -5,7 +5,7 @@
 
 #include <tally/graph/program.hpp>
 #include <tally/plan/detail/passes/element_work.hpp>
-#include <tally/plan/detail/ranks/splits.hpp>
+#include <tally/plan/detail/ranks/index_digits.hpp>
 #include <tally/plan/options.hpp>
 
 namespace tally::plan::detail {
@@ -22,10 +22,6 @@ struct ProductAxes {
   std::vector<int> left{0, 1}, right, result;
 };
 
-/// If the indices of a Gather or Scatter are those of one row of its array, `table[k]`, the scalar
-/// index of that row's first element.
-std::optional<NodeId> start_of_row(Graph const& graph, Node const& node);
-
 class Distribution {
  public:
   Distribution(graph::Program const& program, std::span<NodeId const> live, Options const& options);
@@ -40,8 +36,9 @@ class Distribution {
   /// Whether a node is a few elements of a large split array, which their ranks offer to all.
   bool is_offered(NodeId id) const { return facts_[id].is_offered; }
 
-  /// If a Gather or Scatter is of a row, and each rank has its part of every row, the row's split.
-  Form form_of_row(Node const& node);
+  /// If the ranks need only a part each of a Gather's table, for its indices in a split, its
+  /// digits.
+  std::optional<std::vector<Digit>> local_digits(Node const& gather, Split const& split) const;
 
   /// The one form of this split.
   Form form_of(Split split);
@@ -68,6 +65,7 @@ class Distribution {
 
   void add_host_splits();
   void add_reshape_cuts(std::span<NodeId const> live);
+  void add_picked_axes(Node const& node);
   void follow_pinned_arrays(std::span<NodeId const> live);
   Form usual(Shape const& shape);
   Form first_with_its_boxes(Split split);
@@ -76,6 +74,7 @@ class Distribution {
   Facts made_in(Node const& node, Form home) const;
   Facts deduce(NodeId id);
   Facts deduce_input(Node const& node);
+  std::optional<Facts> deduce_gather(Node const& node);
   Facts deduce_view(Node const& node);
   Facts deduce_reshape(Node const& node);
   Facts deduce_reduction(Node const& node);
@@ -90,9 +89,9 @@ class Distribution {
   std::map<Split, Form> forms_;
   std::map<std::pair<Shape, std::vector<Box>>, Form> by_boxes_;
   std::vector<Form> host_splits_;
-  std::map<Shape, Shape> rows_;      ///< Of the tables whose rows are picked by a number.
-  std::map<Index, Split> cuts_;      ///< Of each extent that has been split.
-  std::map<NodeId, Facts> follows_;  ///< For the variables that go with a pinned array.
+  std::map<Shape, unsigned> picked_;  ///< The axes of tables along which an index picks rows.
+  std::map<Index, Split> cuts_;       ///< Of each extent that has been split.
+  std::map<NodeId, Facts> follows_;   ///< For the variables that go with a pinned array.
 };
 
 }  // namespace tally::plan::detail

@@ -71,8 +71,31 @@ graph::SharedSplit Mover::share(Split const& split) {
 }
 
 NodeId Mover::move(NodeId block, Split const& from, Split const& to, Fetch const& fetch) {
-  if (lies_within(to, from)) return nodes_.window(block, from, to);
-  if (to.is_repeated()) return send(block, from, to);
+  auto const take = [&](NodeId piece, Split const& split) {
+    return nodes_.window(piece, split, to);
+  };
+  auto const is_before = [&](int axis, auto const& bounds) {
+    return nodes_.is_before(to.block, axis, bounds);
+  };
+  return assemble(block, from, to, fetch, {take, is_before});
+}
+
+NodeId Mover::gather(NodeId block, Split const& from, Split const& to,
+                     std::span<NodeId const> coordinates) {
+  auto const take = [&](NodeId piece, Split const& split) {
+    return graph_.gather(piece, nodes_.indices_in(piece, split, coordinates));
+  };
+  auto const is_before = [&](int axis, auto const& bounds) {
+    return graph_.map(ops::Operation::less,
+                      {nodes_.from_origin(coordinates[axis], to, axis), nodes_.number(bounds)});
+  };
+  return assemble(block, from, to, {}, {take, is_before});
+}
+
+NodeId Mover::assemble(NodeId block, Split const& from, Split const& to, Fetch const& fetch,
+                       Reader const& reader) {
+  if (lies_within(to, from)) return reader.take(block, from);
+  if (to.is_repeated()) return reader.take(send(block, from, to), to);
   std::vector<Slab> slabs;
   Index size = 0;
   for (int axis = 0; axis < std::ssize(to.whole); ++axis) {
@@ -86,12 +109,12 @@ NodeId Mover::move(NodeId block, Split const& from, Split const& to, Fetch const
       from.parts, to.parts,
       [](auto const& held, auto const& wanted) { return !meet(held.box, wanted.box); });
   if (2 * size > std::max(element_count(to.block), has_own ? 0 : element_count(from.block)))
-    return send(block, from, to);
+    return reader.take(send(block, from, to), to);
 
-  NodeId result = has_own ? nodes_.window(block, from, to) : no_node;
+  NodeId result = has_own ? reader.take(block, from) : no_node;
   for (auto const& [axis, is_below, split, bounds] : slabs) {
-    NodeId const piece = nodes_.window(fetch ? fetch(split) : send(block, from, split), split, to);
-    NodeId const is_before = nodes_.is_before(to.block, axis, bounds);
+    NodeId const piece = reader.take(fetch ? fetch(split) : send(block, from, split), split);
+    NodeId const is_before = reader.is_before(axis, bounds);
     result = result == no_node ? piece
              : is_below        ? graph_.where(is_before, piece, result)
                                : graph_.where(is_before, result, piece);

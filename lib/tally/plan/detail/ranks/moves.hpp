@@ -21,10 +21,22 @@ class Mover {
 
   /// `from` has each element on one rank. By default, slabs are sent when they are needed.
   NodeId move(NodeId block, Split const& from, Split const& to, Fetch const& fetch = {});
-  /// Likewise, but all of it by one exchange.
+  /// Likewise, but it gives only the elements at these coordinates, which lie in the boxes of `to`.
+  NodeId gather(NodeId block, Split const& from, Split const& to,
+                std::span<NodeId const> coordinates);
+  /// Gives the block of `to` by one exchange.
   NodeId send(NodeId block, Split const& from, Split const& to);
 
  private:
+  /// How elements are taken from a piece, and whether they lie before some faces in the block
+  /// wanted.
+  struct Reader {
+    std::function<NodeId(NodeId, Split const&)> take;
+    std::function<NodeId(int, std::vector<Leeway> const&)> is_before;
+  };
+
+  NodeId assemble(NodeId block, Split const& from, Split const& to, Fetch const& fetch,
+                  Reader const& reader);
   NodeId computed_apart(NodeId window);
   graph::SharedSplit share(Split const& split);
 

@@ -104,6 +104,7 @@ NodeId Partition::make_part(NodeId id, Form const& form) {
   if (node.is<graph::View>()) return make_view(node, *form);
   if (node.is<graph::Reshape>()) return make_reshape(node, *form);
   if (node.is<graph::Reduce>()) return make_reduction(id);
+  if (node.is<graph::Bins>()) return make_stretch_of_bins(node, *form);
   if (is_call(node)) return make_call(id);
   if (node.is<graph::Gather>()) return make_gather(node, form);
   if (node.is<graph::Scatter>()) return make_scatter(node, form);
@@ -118,12 +119,13 @@ NodeId Partition::make_map(Node const& node, Form const& form) {
   std::vector<NodeId> operands;
   for (NodeId const id : node.operands) {
     Form wanted = graph_[id].is_scalar() ? nullptr : form;
-    if (node.is_map(ops::Operation::where) && !operands.empty() && graph_[id].is<graph::View>() &&
-        wanted) {
+    bool const gathers = graph_[id].is<graph::Gather>() && distribution_.is_remade(id);
+    if (node.is_map(ops::Operation::where) && !operands.empty() &&
+        (graph_[id].is<graph::View>() || gathers) && wanted) {
       Bounds const bounds = bounds_of(graph_, node.operands[0], operands.size() == 1);
       Box box = Box::all_of(node.shape);
       for (int axis = 0; axis < std::ssize(bounds.intervals); ++axis) {
-        if (!form->divides(axis)) continue;
+        if (!gathers && !form->divides(axis)) continue;
         box.first[axis] = bounds.intervals[axis].first;
         box.end[axis] = bounds.intervals[axis].end;
       }
@@ -164,11 +166,14 @@ NodeId Partition::make_reshape(Node const& node, Split const& split) {
   };
   if (auto same = reshaped(split, shape))
     return reshape(made(operand, distribution_.form_of(std::move(*same))), split.block);
-  Form rows = distribution_.cheapest(node.operands);
-  if (!reshaped(*rows, flat)) rows = distribution_.along(shape, first_long_axis(shape));
-  Split const from = reshaped(*rows, flat).value();
-  NodeId const line = reshape(made(operand, rows), from.block);
-  return reshape(mover_.move(line, from, reshaped(split, flat).value()), split.block);
+  auto const by_rows = [&](Split const& any) {
+    return reshaped(any, flat) ? any : *distribution_.along(any.whole, first_long_axis(any.whole));
+  };
+  Split const from = by_rows(*distribution_.cheapest(node.operands)), to = by_rows(split);
+  Split const line = reshaped(from, flat).value();
+  NodeId const block = reshape(made(operand, distribution_.form_of(from)), line.block);
+  return mover_.move(reshape(mover_.move(block, line, reshaped(to, flat).value()), to.block), to,
+                     split);
 }
 
 NodeId Partition::make_reduction(NodeId id) {
@@ -195,45 +200,6 @@ NodeId Partition::make_reduction(NodeId id) {
   Split const results = on_axes(terms, node.shape, axes_outside(reduce.axes, terms.whole.size()));
   return nodes_.merge(reduce, node, operands,
                       divides_any(results) ? distribution_.form_of(results) : nullptr);
-}
-
-NodeId Partition::make_gather(Node const& node, Form const& form) {
-  NodeId const table = node.operands[0];
-  if (!distribution_.form_of_row(node)) {
-    NodeId const whole = made(table, nullptr);
-    return graph_.gather(whole, made(node.operands[1], form));
-  }
-  NodeId const block = made(table, distribution_.home(table));
-  return graph_.gather(block, nodes_.row_from(made(*start_of_row(graph_, node), nullptr), *form));
-}
-
-// Unless the part is a row, every rank gets all of it, and leaves out what others have.
-NodeId Partition::make_scatter(Node const& node, Form const& form) {
-  Form const row = distribution_.form_of_row(node);
-  NodeId const block = made(node.operands[0], form), guard = made(node.operands[3], nullptr);
-  NodeId const values =
-      made(node.operands[2], graph_[node.operands[2]].is_scalar() ? nullptr : row);
-  NodeId indices = made(row ? *start_of_row(graph_, node) : node.operands[1], nullptr);
-  graph_.set_line(node.line);
-  if (row) {
-    indices = nodes_.row_from(indices, *row);
-  } else {
-    auto const [is_own, own] = nodes_.locate(block, *form, indices);
-    indices = graph_.where(is_own, own, graph_.number(-1, Type::int64));
-  }
-  return graph_.add(node.kind, node.type, form->block, {block, indices, values, guard});
-}
-
-NodeId Partition::make_offer(Node const& node) {
-  NodeId const operand = node.operands[0];
-  Form const& home = distribution_.home(operand);
-  NodeId const block = made(operand, home);
-  NodeId const indices = node.is<graph::Gather>()
-                             ? made(node.operands[1], nullptr)
-                             : graph_.view(graph_.position(home->whole), distinct_shape(node),
-                                           node.as<graph::View>()->coordinates);
-  graph_.set_line(node.line);
-  return graph_.broadcast(nodes_.offer(block, *home, indices), node.shape);
 }
 
 void Partition::check_host_scalars() {

@@ -35,9 +35,13 @@ class Partition {
   NodeId make_view(Node const& node, Split const& split);
   NodeId make_reshape(Node const& node, Split const& split);
   NodeId make_reduction(NodeId id);
+
+  // partition_indices.cpp
   NodeId make_gather(Node const& node, Form const& form);
   NodeId make_scatter(Node const& node, Form const& form);
   NodeId make_offer(Node const& node);
+  NodeId make_stretch_of_bins(Node const& node, Split const& split);
+  std::vector<NodeId> make_digits(std::span<Digit const> digits, Split const& split);
 
   // partition_calls.cpp
   NodeId make_call(NodeId id);

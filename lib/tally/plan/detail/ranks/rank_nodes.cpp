@@ -136,7 +136,7 @@ std::pair<NodeId, NodeId> RankNodes::locate(NodeId block, Split const& split, No
   auto const map = [&](Operation operation, NodeId a, NodeId b) {
     return graph_.map(operation, {a, b});
   };
-  NodeId own = graph_.broadcast(graph_.number(0, Type::int64), graph_[indices].shape);
+  std::vector<NodeId> coordinates;
   NodeId is_own = graph_.number(1, Type::boolean);
   for (int axis = 0; axis < std::ssize(split.whole); ++axis) {
     NodeId at =
@@ -150,19 +150,33 @@ std::pair<NodeId, NodeId> RankNodes::locate(NodeId block, Split const& split, No
       is_own = map(Operation::bitwise_and, is_own,
                    map(Operation::bitwise_and, map(Operation::less_equal, first, at),
                        map(Operation::less, at, end)));
-      at = map(Operation::subtract, at,
-               number(of_parts(split, [&](auto& part) { return part.origin[axis]; })));
     }
-    own = add_multiple(own, at, stride_of(block, axis));
+    coordinates.push_back(at);
   }
-  return {is_own, own};
+  return {is_own, indices_in(block, split, coordinates)};
 }
 
-NodeId RankNodes::row_from(NodeId start, Split const& row) {
-  NodeId const number =
-      graph_.map(Operation::floor_divide, {start, graph_.argument(element_count(row.whole))});
-  return add_multiple(graph_.position(row.block), number,
-                      graph_.argument(element_count(row.block)));
+NodeId RankNodes::origin_of(Split const& split, int axis) {
+  return number(of_parts(split, [&](auto& part) { return part.origin[axis]; }));
+}
+
+NodeId RankNodes::from_origin(NodeId coordinate, Split const& split, int axis) {
+  return split.divides(axis) ? graph_.map(Operation::subtract, {coordinate, origin_of(split, axis)})
+                             : coordinate;
+}
+
+NodeId RankNodes::coordinate_in_whole(Split const& split, int axis) {
+  NodeId const own = graph_.coordinate(split.block, axis);
+  return split.divides(axis) ? graph_.map(Operation::add, {own, origin_of(split, axis)}) : own;
+}
+
+NodeId RankNodes::indices_in(NodeId block, Split const& split,
+                             std::span<NodeId const> coordinates) {
+  NodeId index = graph_.number(0, Type::int64);
+  for (int axis = 0; axis < std::ssize(coordinates); ++axis)
+    index =
+        add_multiple(index, from_origin(coordinates[axis], split, axis), stride_of(block, axis));
+  return index;
 }
 
 // The rank that has an element offers it, and the others offer the least value.

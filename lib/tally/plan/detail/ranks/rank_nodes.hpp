@@ -40,8 +40,14 @@ class RankNodes {
 
   /// For some row-major indices of an array, whether this rank has each, and where in its block.
   std::pair<NodeId, NodeId> locate(NodeId block, Split const& split, NodeId indices);
-  /// The indices in a block of its part of the row that has the index `start` in the whole.
-  NodeId row_from(NodeId start, Split const& row);
+  /// The indices in a block of the elements with these coordinates in the whole.
+  NodeId indices_in(NodeId block, Split const& split, std::span<NodeId const> coordinates);
+  /// A coordinate in the whole as one in this rank's block, and the reverse for each element of
+  /// that.
+  NodeId from_origin(NodeId coordinate, Split const& split, int axis);
+  NodeId coordinate_in_whole(Split const& split, int axis);
+  /// `sum + count * each`.
+  NodeId add_multiple(NodeId sum, NodeId count, NodeId each);
 
   /// A reduction of every rank's operands. With `results`, each has only a box of those.
   NodeId merge(graph::Reduce reduce, Node const& like, std::vector<NodeId> const& operands,
@@ -53,7 +59,7 @@ class RankNodes {
 
  private:
   NodeId add_input(Index value);
-  NodeId add_multiple(NodeId sum, NodeId count, NodeId each);
+  NodeId origin_of(Split const& split, int axis);
   /// The distance between neighbours along an axis of a block, in its buffer.
   NodeId stride_of(NodeId block, int axis);
 

@@ -176,26 +176,31 @@ std::optional<Split> reshaped(Split const& split, Shape const& whole) {
 
 Split split_of_view(graph::Node const& view, Split const& operand) {
   std::vector<graph::Coordinate> coordinates = view.as<graph::View>()->coordinates;
-  std::vector<std::size_t> divided;
+  for (auto extent = operand.whole.begin(); auto& [axis, start, step] : coordinates) {
+    if (axis < 0)
+      start = std::clamp<Index>(start, 0, *extent - 1);
+    else if (step == 1 && are_near(*extent, view.shape[axis]))
+      start = centred_start(*extent, view.shape[axis]);
+    ++extent;
+  }
+  return preimage_of(view.shape, coordinates, operand);
+}
+
+Split preimage_of(Shape const& shape, std::vector<graph::Coordinate> const& coordinates,
+                  Split const& operand) {
+  std::vector<int> divided;
   for (int source = 0; source < std::ssize(coordinates); ++source) {
     if (operand.divides(source)) divided.push_back(source);
-    auto& [axis, start, step] = coordinates[source];
-    Index const extent = operand.whole[source];
-    if (axis < 0)
-      start = std::clamp<Index>(start, 0, extent - 1);
-    else if (step == 1 && are_near(extent, view.shape[axis]))
-      start = centred_start(extent, view.shape[axis]);
   }
-  auto const follow = [&](Split::Part& part, Split::Part const& old) {
-    for (std::size_t const source : divided) {
+  return fitted(map_parts(operand, shape, shape, [&](Split::Part& part, Split::Part const& old) {
+    for (int const source : divided) {
       graph::Coordinate const& own = coordinates[source];
       if (own.axis >= 0)
         restrict_to(part, own, old, source, operand.whole[source]);
       else if (own.start < old.box.first[source] || own.start >= old.box.end[source])
         part.box.end[0] = 0;
     }
-  };
-  return fitted(map_parts(operand, view.shape, view.shape, follow));
+  }));
 }
 
 Image image_of(graph::Node const& view, Split const& split, Shape const& operand,

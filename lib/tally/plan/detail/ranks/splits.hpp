@@ -37,6 +37,11 @@ std::optional<Split> reshaped(Split const& split, Shape const& whole);
 /// operand's split, so that a stencil's terms all have the same.
 Split split_of_view(graph::Node const& view, Split const& operand);
 
+/// Gives each rank the elements of an array whose places in another, by a view's coordinates, it
+/// has.
+Split preimage_of(Shape const& shape, std::vector<graph::Coordinate> const& coordinates,
+                  Split const& operand);
+
 /// What each rank needs of a view's operand, and the view that it then takes of that.
 struct Image {
   Split split;
