@@ -219,6 +219,31 @@ def test_a_row_of_a_table_stays_on_its_ranks(tally):
     assert "update-parts" in plan
 
 
+@pytest.mark.parametrize(
+    "line",
+    [
+        "f[(i + 1) % 3, 1:-1, 1:] = f[i % 3, 2:, 1:] - f[i % 3, :-2, :-1]",
+        "f = f + 2 * f[array([2, 0, 1])]",
+        "f[:, 1:-1:2, 1::2] = f[:, :-2:2, 1::2] - f[:, 2::2, :-1:2]",
+        "f[:, ::3] += coarse",
+        "f[array([0, 2]), -1] = f[array([0, 2]), -2] + 1",
+        "f = f + sum(f[:, :, argmax(f[0, 0]) % 7])",
+    ],
+)
+def test_indices_that_follow_the_split_axis_move_only_edges(tally, line):
+    deck = f"""
+        rows = param(2001)
+        f = floor(uniform((3, rows, 20)) * 9)
+        coarse = floor(uniform((3, (rows + 2) // 3, 20)) * 9)
+        for i in range(4):
+            {line}
+        save(f=f)
+    """
+    tally.on_ranks(3).compare(deck, "--check-memory")
+    loop = tally.explain(deck, "rows=200001", "--ranks=4").partition("Loop at")[2].partition("Once")[0]
+    assert not re.search(r"exchange of.*\n.*moves [\d.]+ [MG]B", loop), loop
+
+
 def peak_bytes(ranks, *words):
     """The most memory that any rank has had."""
     measure = "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "

@@ -101,6 +101,30 @@ TEST_F(AnyRanks, RowsAreInTheFileOnceTheyAreFlushed) {
   EXPECT_EQ(std::distance(fs::directory_iterator(folder), {}), 1);
 }
 
+TEST_F(AnyRanks, AnotherEngineTakesUpTheState) {
+  char const* const deck = R"(
+u = external("u")
+rolled = 0 * u
+for i in steps():
+    rolled = rolled + roll(u, 1, 1)
+    highest = running_max(u)
+save(rolled=rolled, highest=highest)
+)";
+  {
+    Simulation earlier(make_monitor(exact), share_of(5), deck);
+    earlier.monitor.append_to(path, 1);
+    earlier.run_to(3);
+    earlier.monitor.checkpoint();
+  }
+  Simulation later(make_monitor({.engine = Monitor::Engine::compiled, .reproducible = true}),
+                   share_of(5), deck, 3);
+  later.monitor.append_to(path, 1);
+  later.monitor.restart(3);
+  later.run_to(4);
+  io::Results const results = later.monitor.results();
+  if (rank == 0) expect_same(results, uninterrupted(deck, 4));
+}
+
 TEST_F(AnyRanks, ARestartGivesTheUninterruptedResults) {
   if (rank == 0) {
     Simulation earlier(Monitor(Space(), exact), {0, 5}, stateful_deck);

@@ -16,6 +16,23 @@ void bind_particles(Monitor& monitor, std::pair<int, int> const& own) {
   monitor.bind("x", Kokkos::subview(position, Kokkos::ALL, 0), Varying{"particles"});
 }
 
+TEST_F(AnyRanks, TheRoomDecidesNoBitOfReproducibleBins) {
+  auto const bins_with = [&](Index room) {
+    Monitor monitor = make_monitor({.engine = Monitor::Engine::interpreted, .reproducible = true});
+    auto const [first, end] = share_of(300);
+    Left const position = fill(Left("position", end - first, 1), 10 * first);
+    monitor.bind("x", Kokkos::subview(position, Kokkos::ALL, 0), Varying{"particles", 0, room});
+    monitor.load_text(R"(
+x = external("x")
+for i in steps():
+    record(h=histogram(x, 40, (0, 3000), weights=sqrt(x + 1) / 7))
+)");
+    monitor.step();
+    return monitor.latest_row("h").value();
+  };
+  EXPECT_EQ(bins_with(400), bins_with(100'000));
+}
+
 TEST_F(AnyRanks, StatisticsFollowACountThatOutgrowsItsRoom) {
   Monitor monitor = make_monitor();
   bind_particles(monitor, share_of(4));

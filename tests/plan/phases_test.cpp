@@ -28,7 +28,7 @@ Plan after(std::string_view phase, std::string const& deck) {
 
 TEST(Phases, EveryOptimisationIsOneOrPartOfOne) {
   std::vector<std::string> names = phase_names();
-  names.insert(names.end(), {"sample-weights", "fuse-stencils", "hold-rows"});
+  names.insert(names.end(), {"sample-weights", "overlap-halos", "fuse-stencils", "hold-rows"});
   EXPECT_THAT(names, testing::IsSupersetOf(optimisation_names));
 }
 

@@ -75,6 +75,7 @@ NodeId Graph::add(Kind kind, Type type, Shape shape, std::vector<NodeId> operand
     }
   }
   node.line = line_;
+  node.birth = size();
   nodes_.push_back(std::move(node));
   by_hash_.emplace(hash, size() - 1);
   return size() - 1;

@@ -182,6 +182,8 @@ struct Node {
   std::vector<NodeId> operands;
   Block block = 0;  ///< Set by the graph: the earliest in which its operands exist.
   int line = 0;     ///< Set by the graph: where the deck first asked for it.
+  /// The earliest node that it stands for. Rewrites change the order of ids, but not of these.
+  NodeId birth = 0;
 
   template <class K>
   K const* as() const {
@@ -213,6 +215,10 @@ class Graph {
   NodeId add(Kind kind, Type type, Shape shape, std::vector<NodeId> operands = {});
   /// A node like `id` on other operands of the same types and shapes.
   NodeId with_operands(NodeId id, std::vector<NodeId> operands);
+
+  void stand_for(NodeId id, NodeId old) {
+    nodes_[id].birth = std::min(nodes_[id].birth, nodes_[old].birth);
+  }
 
   NodeId constant(ops::Scalar value, bool literal = true);
   /// A literal of the given type.

@@ -73,7 +73,8 @@ void Stepper::load(std::filesystem::path const& path, std::optional<std::string>
   if (parts.execution)
     throw InputError("the Monitor has a deck already: make another for a second");
   parts.roll_call.require_same("options", describe(parts.options));
-  parts.roll_call.require_same("Views", common_description(parts.views));
+  for (std::string const& view : common_descriptions(parts.views))
+    parts.roll_call.require_same("Views", view);
   auto const lower = [&](graph::Externals const& externals) {
     graph::Program program;
     parts.communicator.together([&] {

@@ -122,13 +122,13 @@ void require_one_count(Views const& views) {
   }
 }
 
-std::string common_description(Views const& views) {
-  std::string text;
+std::vector<std::string> common_descriptions(Views const& views) {
+  std::vector<std::string> texts;
   for (auto const& [name, bound] : views) {
     Binding const view = bound.interior();
     bool const is_box = bound.box() != nullptr && !bound.box()->first.empty();
     Varying const* const varying = bound.varying();
-    text += fmt::format("{}{}: {}", text.empty() ? "" : ", ", name, name_of(view.storage));
+    std::string& text = texts.emplace_back(fmt::format("{}: {}", name, name_of(view.storage)));
     for (int axis = 0; axis < view.rank; ++axis) {
       text += varying != nullptr && axis == varying->axis ? '[' + varying->name + ']'
               : is_box                                    ? "[box]"
@@ -136,7 +136,8 @@ std::string common_description(Views const& views) {
                                                           : fmt::format("[{}]", view.extents[axis]);
     }
   }
-  return text.empty() ? "none" : text;
+  texts.emplace_back("no more");
+  return texts;
 }
 
 }  // namespace tally::monitor

@@ -33,6 +33,6 @@ BoundView const& bind_view(Views& views, std::string const& name, Binding const&
 void require_one_count(Views const& views);
 
 /// All about the Views that must be the same on every rank.
-std::string common_description(Views const& views);
+std::vector<std::string> common_descriptions(Views const& views);
 
 }  // namespace tally::monitor

@@ -33,7 +33,8 @@ Span resolve(Slice const& slice, Index extent) {
   return {count > 0 ? start : 0, count > 1 ? step : 1, count};
 }
 
-Selection::Selection(Array const& whole, Value const& index, Lengths lengths)
+Selection::Selection(Array const& whole, Value const& index, Lengths lengths,
+                     std::optional<Array> const& existing)
     : context_(*whole.context),
       whole_(whole),
       whole_lengths_(std::move(lengths)),
@@ -51,7 +52,7 @@ Selection::Selection(Array const& whole, Value const& index, Lengths lengths)
     if (auto const* array = item.as<Array>()) {
       if (!follows_index) index_place_ = has_index ? 0 : static_cast<int>(shape_.size());
       has_index = true;
-      add_index(*array);
+      add_index(*array, array->rank() > 0 && existing ? *existing : context_.number(true));
     } else if (item.is<None>()) {
       shape_.push_back(1);
     } else if (item.is<Slice>()) {
@@ -125,7 +126,7 @@ void Selection::add_moving_slice(Slice const& slice) {
   choices_.push_back(choice);
 }
 
-void Selection::add_index(Array const& given) {
+void Selection::add_index(Array const& given, Array const& existing) {
   if (is_float(given.type())) {
     refuse("an index must be an integer, not {}: divide with '//', or cast with int64()",
            describe(given));
@@ -143,11 +144,10 @@ void Selection::add_index(Array const& given) {
     return;
   }
   if (extent == 0 && given.size() > 0)
-    context_.check(context_.number(true), "every index is out of range for a length of 0",
-                   "IndexError");
+    context_.check(existing, "every index is out of range for a length of 0", "IndexError");
   Array index = cast(given, Type::int64);
   if (!length.constant() || !index.fact().within(-extent, extent - 1)) {
-    context_.check((index < 0 - length) | (length <= index),
+    context_.check(both(existing, (index < 0 - length) | (length <= index)),
                    length.constant()
                        ? fmt::format("an index is out of range for a length of {}", extent)
                        : "an index is out of range",

@@ -13,7 +13,9 @@ class Selection {
   using Lengths = std::vector<std::optional<Array>>;
 
   /// The whole ends at its `lengths`, along the axes that have one.
-  Selection(Array const& whole, Value const& index, Lengths lengths = {});
+  /// `existing` says which elements of the index arrays count, if not all do.
+  Selection(Array const& whole, Value const& index, Lengths lengths = {},
+            std::optional<Array> const& existing = {});
 
   /// Whether NumPy would make a view of the part, and not a copy.
   bool is_view() const { return index_shape_.empty(); }
@@ -55,7 +57,7 @@ class Selection {
   Array next_length() const;
   void add_slice(Slice const& slice);
   void add_moving_slice(Slice const& slice);
-  void add_index(Array const& given);
+  void add_index(Array const& given, Array const& existing);
   void insert_index_axes();
 
   bool is_empty() const;

@@ -62,7 +62,7 @@ class MaskedSelection {
       made += item.is<None>() ? 1 : is_real_array(item) ? 0 : taken;
     }
     settle_indices();
-    selection_.emplace(whole_.data, Tuple(context, plain_), std::move(lengths));
+    selection_.emplace(whole_.data, Tuple(context, plain_), std::move(lengths), existing_indices_);
   }
 
   Reference reference() const { return selection_->reference(); }
@@ -180,6 +180,7 @@ class MaskedSelection {
       ++next;
     }
     indices_.data = broadcast(context_.number(0), common_shape(data));
+    existing_indices_ = existing(indices_);
   }
 
   /// Leaves one place for the lone mask's axes.
@@ -193,6 +194,7 @@ class MaskedSelection {
   Ragged whole_, indices_;
   std::vector<Value> plain_;  ///< The items that the Selection takes.
   std::set<int> touched_;     ///< The whole's axes that are not taken as they are.
+  std::optional<Array> existing_indices_;
   std::optional<Array> mask_;
   int mask_axis_ = 0, mask_place_ = 0;  ///< In the whole, and in the part.
   std::optional<Selection> selection_;

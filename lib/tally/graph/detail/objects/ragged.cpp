@@ -140,8 +140,10 @@ Array to_dense(Ragged const& x, std::string_view what) {
   if (!x.is_window) {
     if (auto const dense = foreseen(x)) return *dense;
     if (auto const axis = varying_axis_of(x)) {
-      refuse("{} varies in length with '{}', which this does not take: reduce or bin it first",
-             what, *axis);
+      refuse(
+          "{} varies in length with '{}', which this does not take: reduce or bin it first, or "
+          "pick a fixed number, as in x[arange(3)]",
+          what, *axis);
     }
     throw NotStatic(fmt::format(
         "{} has a length that only the run knows, which this does not take: keep the whole array, "

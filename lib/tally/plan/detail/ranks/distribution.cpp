@@ -294,7 +294,12 @@ Distribution::Facts Distribution::deduce_view(Node const& node) {
 Distribution::Facts Distribution::deduce_reshape(Node const& node) {
   Form const given = cheapest(node.operands);
   if (!given) return {.anchored = facts_[node.operands[0]].anchored};
-  if (auto split = reshaped(*given, node.shape)) return made_in(node, form_of(std::move(*split)));
+  auto split = reshaped(*given, node.shape);
+  // Components that are made once had better go where a loop will want them.
+  bool const parts_components = split && is_large(node.shape) &&
+                                program_.owners[node.block] == graph::no_loop &&
+                                first_divided(*split) == 0 && node.shape[0] <= short_extent;
+  if (split && !parts_components) return made_in(node, form_of(std::move(*split)));
   return made_in(node, is_large(node.shape) ? usual(node.shape) : nullptr);
 }
 

@@ -121,8 +121,8 @@ class Collector {
   void add(NodeId id, std::vector<Coordinate> const& at, Index factor) {
     Node const& node = graph_[id];
     auto const number = number_in(graph_, id);
-    auto const by =
-        node.is_map(Operation::multiply) ? number_in(graph_, node.operands[1]) : std::nullopt;
+    Index const by =
+        node.is_map(Operation::multiply) ? number_in(graph_, node.operands[1]).value_or(0) : 0;
     bool const may_go_on = ++visits_ <= most_visits;
     if (factor == 0) return;
     if (number && fits(*number, factor)) {
@@ -135,8 +135,8 @@ class Collector {
     } else if (may_go_on && (node.is_map(Operation::add) || node.is_map(Operation::subtract))) {
       add(node.operands[0], at, factor);
       add(node.operands[1], at, node.is_map(Operation::add) ? factor : -factor);
-    } else if (may_go_on && by && fits(*by, factor)) {
-      add(node.operands[0], at, factor * *by);
+    } else if (may_go_on && by != 0 && fits(by, factor)) {
+      add(node.operands[0], at, factor * by);
     } else {
       auto const [axis, own] = place_of(factor);
       digits[axis].terms.push_back({id, node.is_scalar() ? std::vector<Coordinate>{} : at, own});

@@ -290,7 +290,9 @@ void Partition::replace_roots() {
 bool partition(Draft& draft) {
   graph::Program& program = draft.plan.program;
   drop_unused_carries(program);
-  for (NodeId const id : live_nodes(program)) {
+  std::vector<NodeId> live = live_nodes(program);
+  sort_for_checkpoints(program, live);
+  for (NodeId const id : live) {
     auto const* final = program.graph[id].as<graph::Final>();
     if (final == nullptr) continue;
     program.loops[program.owners[final->block - 1]].finals.push_back({id, {}, final->is_side});

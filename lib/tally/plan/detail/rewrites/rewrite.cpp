@@ -14,6 +14,7 @@ bool rewrite(graph::Program& program, std::function<NodeId(NodeId, NodeId)> cons
     NodeId const rebuilt = graph.with_operands(id, std::move(operands));
     graph.set_line(graph[id].line);
     renewed[id] = replace(id, rebuilt);
+    graph.stand_for(renewed[id], id);
     changed = changed || renewed[id] != rebuilt;
   }
   for_each_root(program, [&](NodeId& root, graph::Block) {
@@ -70,6 +71,12 @@ NodeId box_mask(Graph& graph, Shape const& shape, Shape const& starts, Shape con
     inside = graph.map(Operation::bitwise_and, {inside, within});
   }
   return inside;
+}
+
+void sort_for_checkpoints(graph::Program const& program, std::vector<NodeId>& nodes) {
+  std::ranges::sort(nodes, {}, [&](NodeId id) {
+    return std::pair(program.is_stepped() ? program.graph[id].birth : 0, id);
+  });
 }
 
 void drop_unused_carries(graph::Program& program) {

@@ -23,6 +23,10 @@ NodeId sum_of_products(Graph& graph, Node const& product, Options const& options
 /// What takes the place of a node of Binning::weights.
 NodeId sum_bins_in_fixed_point(Plan& plan, Node const& bins);
 
+/// Puts nodes in the order in which a checkpoint lists them. A Monitor's state may be taken up by
+/// another engine, whose rewrites differ, so for that it is the deck's own.
+void sort_for_checkpoints(graph::Program const& program, std::vector<NodeId>& nodes);
+
 void drop_unused_carries(graph::Program& program);
 
 }  // namespace tally::plan::detail

@@ -44,6 +44,8 @@ std::unordered_map<NodeId, NodeId> share(graph::Program& program, std::set<NodeI
   }
   auto const awaited = awaited_nodes(program);
   std::unordered_map<NodeId, NodeId> variables;
+  std::unordered_map<NodeId, Ends> shared;
+  std::vector<NodeId> reductions;
   for (NodeId const id : live_nodes(program)) {
     Node const& node = graph[id];
     bool const reduces = node.is<graph::Reduce>();
@@ -57,10 +59,16 @@ std::unordered_map<NodeId, NodeId> share(graph::Program& program, std::set<NodeI
       ends[id] = *found;
       continue;
     }
+    reductions.push_back(id);
+    shared[id] = *found;
+  }
+  sort_for_checkpoints(program, reductions);
+  for (NodeId const id : reductions) {
+    Node const& node = graph[id];
     // Negative numbers keep these apart from the deck's own variables.
     variables[id] = graph.add(graph::Carried{node.block, -1 - id}, node.type, node.shape);
-    program.loops[loop].carries.push_back(
-        {"reduction", variables[id], found->initial, found->next});
+    program.loops[program.owners[node.block]].carries.push_back(
+        {"reduction", variables[id], shared[id].initial, shared[id].next});
   }
   if (variables.empty()) return variables;
 

@@ -24,7 +24,8 @@ struct Terms {
   NodeId key;
   Symbol weight;
   Index length;
-  bool is_paired;  ///< Whether both words of a bin had best go to memory together.
+  bool is_paired;   ///< Whether both words of a bin had best go to memory together.
+  bool is_counted;  ///< Whether the number of terms is only a room, which must not decide any bit.
   bool is_rare = false;
 
   Symbol table(Binning binning, Symbol terms) const {
@@ -46,6 +47,16 @@ struct Terms {
     return {word(0), word(1)};
   }
   Symbol bits() const {
+    if (is_counted) {
+      Symbol const own = Symbol{graph, key}.as(Type::int64);
+      NodeId const is_binned = graph.map(
+          Operation::bitwise_and, {graph.map(Operation::less_equal, {graph.argument(0), own.id}),
+                                   graph.map(Operation::less, {own.id, graph.argument(length)})});
+      Symbol const count{
+          graph, graph.reduce(graph::Reducer::sum, {is_binned}, graph::all_axes(graph[key].shape))};
+      return binary_exponent(maximum(count.as(Type::float64), 1)).as(Type::float64) * -1 +
+             formulas::fixed_point_bits(0);
+    }
     Index const count = element_count(graph[key].shape);
     return Symbol{graph, graph.argument(formulas::fixed_point_bits(count))}.as(Type::float64);
   }
@@ -122,8 +133,12 @@ NodeId sum_bins_in_fixed_point(Plan& plan, Node const& bins) {
   bool const is_paired = options.machine.gpu && !options.interpreted && options.rank.count == 1 &&
                          graph[bins.operands[1]].type == Type::float64 &&
                          bins.shape[0] > most_delivered_bins;
-  Terms const terms{graph, bins.operands[0], Symbol{graph, bins.operands[1]}.as(Type::float64),
-                    bins.shape[0], is_paired};
+  bool const has_room = std::ranges::any_of(plan.program.inputs, [](graph::Feed const& feed) {
+    return feed.external && feed.external->varying;
+  });
+  Terms const terms{
+      graph,         bins.operands[0], Symbol{graph, bins.operands[1]}.as(Type::float64),
+      bins.shape[0], is_paired,        options.reproducible && has_room};
   // A sample would depend on how the weights lie among ranks.
   if (options.reproducible || options.rank.count > 1 ||
       !options.has(Optimisation::sample_weights) ||
