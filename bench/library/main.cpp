@@ -1,7 +1,13 @@
 // Times 30 diagnostics a step of a gas on a cube of cells: through the header-only library, and
 // with one stock parallel_reduce each. Usage: bench_library [CELLS_ALONG_AN_EDGE [STEPS]]
+//
+// Under MPI each rank has such a cube. tally's time includes merging the ranks' rows, and the stock
+// reductions' does not.
 
 #include <tally/tally.hpp>
+#ifdef TALLY_HAS_MPI
+#include <tally/library/communicator.hpp>
+#endif
 
 #include <cstdio>
 #include <cstdlib>
@@ -47,16 +53,49 @@ KOKKOS_FORCEINLINE_FUNCTION double quantity(Cell const& cell) {
   }
 }
 
+#ifdef TALLY_HAS_MPI
+struct Ranks {
+  Space space;
+  tally::Communicator<Space> all{space, MPI_COMM_WORLD};
+  tally::Workspace<Space, tally::Repeatable, tally::AcrossRanks> workspace{space, all};
+  int rank = all.rank(), size = all.size();
+
+  auto history(Index steps) const { return tally::History(space, steps, all); }
+  void finish() const {
+    all.merge();
+    space.fence();
+    MPI_Barrier(MPI_COMM_WORLD);
+  }
+  static double merged(int diagnostic, double value) {
+    MPI_Op const bound = diagnostic < quantities + bounded ? MPI_MIN : MPI_MAX;
+    MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_DOUBLE, diagnostic < quantities ? MPI_SUM : bound,
+                  MPI_COMM_WORLD);
+    return value;
+  }
+};
+#else
+struct Ranks {
+  Space space;
+  tally::Workspace<Space> workspace{space};
+  int rank = 0, size = 1;
+
+  auto history(Index steps) const { return tally::History(space, steps); }
+  void finish() const { space.fence(); }
+  static double merged(int /*diagnostic*/, double value) { return value; }
+};
+#endif
+
 struct Gas {
   Field density, u, v, w, pressure;
 };
 
-Gas make_gas(Space const& space, tally::Workspace<Space>& workspace, Index n) {
+Gas make_gas(Space const& space, Index n, int rank) {
+  tally::Workspace workspace(space);
   auto const field = [&](char const* name) { return Field(std::string(name), n, n, n); };
   Gas gas{field("density"), field("u"), field("v"), field("w"), field("pressure")};
   auto const start = KOKKOS_LAMBDA(Index i, Index j, Index k) {
     auto const noise = [&](Index seed) {
-      return (i * seed + j * j + k * k * seed) % 1009 / 1009.0;
+      return ((i + rank * n) * seed + j * j + k * k * seed) % 1009 / 1009.0;
     };
     return tally::terms(1 + noise(7), noise(11), noise(13) - 2, noise(17), 2 + noise(19));
   };
@@ -89,10 +128,10 @@ auto operation(Row const& row) {
 using Columns = std::vector<tally::Column<double, 0>>;
 
 template <int... Diagnostics>
-void step_with_tally(Space const& space, tally::Workspace<Space>& workspace, Gas const& gas,
-                     Columns const& columns, Index step,
+void step_with_tally(Ranks& ranks, Gas const& gas, Columns const& columns, Index step,
                      std::integer_sequence<int, Diagnostics...> /*all*/) {
-  tally::reduce(space, workspace, tally::range_of(gas.u), AllQuantities<Diagnostics...>{gas},
+  tally::reduce(ranks.space, ranks.workspace, tally::range_of(gas.u),
+                AllQuantities<Diagnostics...>{gas},
                 operation<Diagnostics>(columns[Diagnostics].row(step))...);
 }
 
@@ -131,59 +170,66 @@ void step_with_kokkos(Space const& space, Gas const& gas, Columns const& columns
 
 /// The best of three timings, after a step to warm up.
 template <class Step>
-double milliseconds_a_step(Space const& space, Index steps, Step const& step) {
+double milliseconds_a_step(Ranks const& ranks, Index steps, Step const& step) {
   step(0);
   double best = HUGE_VAL;
   for (int trial = 0; trial < 3; ++trial) {
-    space.fence();
+    ranks.finish();
     Kokkos::Timer const timer;
     for (Index i = 0; i < steps; ++i) step(i);
-    space.fence();
+    ranks.finish();
     best = std::min(best, 1e3 * timer.seconds() / steps);
   }
   return best;
 }
 
 bool compare(Index n, Index steps) {
-  Space const space;
-  tally::Workspace workspace(space);
-  Gas const gas = make_gas(space, workspace, n);
-  tally::History history(space, steps);
+  Ranks ranks;
+  Space const& space = ranks.space;
+  Gas const gas = make_gas(space, n, ranks.rank);
+  auto our_history = ranks.history(steps);
+  tally::History stock_history(space, steps);
   Columns ours;
   Columns stock;
   for (int k = 0; k < diagnostics; ++k) {
-    ours.push_back(history.add("tally_" + std::to_string(k)));
-    stock.push_back(history.add("stock_" + std::to_string(k)));
+    ours.push_back(our_history.add("tally_" + std::to_string(k)));
+    stock.push_back(stock_history.add("stock_" + std::to_string(k)));
   }
 
-  double const our_time = milliseconds_a_step(space, steps, [&](Index step) {
-    step_with_tally(space, workspace, gas, ours, step, all_diagnostics);
-  });
-  double const stock_time = milliseconds_a_step(space, steps, [&](Index step) {
+  double const our_time = milliseconds_a_step(
+      ranks, steps, [&](Index step) { step_with_tally(ranks, gas, ours, step, all_diagnostics); });
+  double const stock_time = milliseconds_a_step(ranks, steps, [&](Index step) {
     step_with_kokkos(space, gas, stock, step, all_diagnostics);
   });
-  std::printf("%d diagnostics on %ld^3 cells, %s with a concurrency of %d\n", diagnostics, n,
-              Space::name(), space.concurrency());
-  std::printf("tally %.3f ms a step, stock %.3f ms: %.2f times as fast\n", our_time, stock_time,
-              stock_time / our_time);
+  if (ranks.rank == 0) {
+    std::printf("%d diagnostics on %d x %ld^3 cells, %s with a concurrency of %d\n", diagnostics,
+                ranks.size, n, Space::name(), space.concurrency());
+    std::printf("tally %.3f ms a step, stock %.3f ms: %.2f times as fast\n", our_time, stock_time,
+                stock_time / our_time);
+  }
 
-  tally::HostHistory const host = history.to_host();
+  tally::HostHistory const our_rows = our_history.to_host(), stock_rows = stock_history.to_host();
   for (int k = 0; k < diagnostics; ++k) {
     for (Index step = 0; step < steps; ++step) {
-      double const got = host[ours[k]](step), expected = host[stock[k]](step);
+      double const got = our_rows[ours[k]](step),
+                   expected = Ranks::merged(k, stock_rows[stock[k]](step));
       if (std::abs(got - expected) <= (k < quantities ? 1e-9 : 1e-15) * std::abs(expected))
         continue;
       std::printf("diagnostic %d of step %ld is %.17g, not %.17g\n", k, step, got, expected);
       return false;
     }
   }
-  std::printf("all results agree\n");
+  if (ranks.rank == 0) std::printf("all results agree\n");
   return true;
 }
 
 }  // namespace bench
 
 int main(int count, char** words) try {
+#ifdef TALLY_HAS_MPI
+  MPI_Init(&count, &words);
+  std::atexit([] { MPI_Finalize(); });
+#endif
   Kokkos::ScopeGuard const kokkos(count, words);
   tally::Index const n = count > 1 ? std::atol(words[1]) : 256;
   tally::Index const steps = count > 2 ? std::atol(words[2]) : 10;

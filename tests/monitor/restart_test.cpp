@@ -104,11 +104,11 @@ TEST_F(AnyRanks, RowsAreInTheFileOnceTheyAreFlushed) {
 TEST_F(AnyRanks, AnotherEngineTakesUpTheState) {
   char const* const deck = R"(
 u = external("u")
-rolled = 0 * u
+rolled = zeros(u.shape)
 for i in steps():
     rolled = rolled + roll(u, 1, 1)
-    highest = running_max(u)
-save(rolled=rolled, highest=highest)
+    spread = running_std(u)
+save(spread=spread, rolled=rolled)
 )";
   {
     Simulation earlier(make_monitor(exact), share_of(5), deck);
