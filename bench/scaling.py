@@ -138,7 +138,9 @@ def main() -> None:
             if arguments.tally and arguments.time:
                 found["seconds"] = time_one_device(arguments, deck, Path(name))
             elif arguments.tally:
-                found["counts"] = {n: count(arguments, deck, n, Path(name)) for n in arguments.ranks}
+                found["counts"] = {
+                    n: count(arguments, deck, n, Path(name)) for n in arguments.ranks
+                }
     arguments.json.write_text(json.dumps(results, indent=1))
     print("\n".join(tables(arguments, results)))
 

@@ -78,6 +78,18 @@ def test_probes_and_reshapes_of_the_first_axis(tally, ranks):
     tally.on_ranks(ranks).compare(deck)
 
 
+def test_a_file_is_read_where_a_reshape_has_cut_its_extent(tally):
+    np.save(tally.folder / "line.npy", np.arange(98 * 60.0))
+    deck = """
+        x, y = uniform((100, 50)).ravel(), load("line.npy").reshape(98, 60)
+        z = uniform(100 * 70).reshape(100, 70)
+        w = uniform(102 * 60).reshape(102, 60)
+        save(x=x, y=y, z=z, w=w, line=load("tall.npy") + w.ravel())
+    """
+    np.save(tally.folder / "tall.npy", np.arange(102 * 60.0))
+    tally.on_ranks(3).compare(deck)
+
+
 def test_later_loops_start_from_split_values(tally):
     deck = """
         x = uniform(5000, seed=1)
@@ -153,7 +165,9 @@ def test_sparse_products(tally, ranks, is_banded):
     rng = np.random.default_rng(1)
     rows = np.repeat(np.arange(90), 3)  # The last rows are empty.
     columns = rows + rng.integers(0, 7, rows.size) if is_banded else rng.integers(0, 97, rows.size)
-    entries = {(row + 1, column + 1): rng.integers(9) for row, column in zip(rows, columns)}
+    entries = {
+        (row + 1, column + 1): rng.integers(9) for row, column in zip(rows, columns, strict=True)
+    }
     lines = ["%%MatrixMarket matrix coordinate real general", f"97 97 {len(entries)}"]
     lines += [f"{row} {column} {value}" for (row, column), value in entries.items()]
     (tally.folder / "a.mtx").write_text("\n".join(lines) + "\n")
@@ -176,7 +190,9 @@ def small_sizes(deck):
 
 
 @pytest.mark.cost
-@pytest.mark.parametrize("deck", sorted((ROOT / "inputs").glob("*.tally")), ids=lambda path: path.stem)
+@pytest.mark.parametrize(
+    "deck", sorted((ROOT / "inputs").glob("*.tally")), ids=lambda path: path.stem
+)
 def test_every_sample_gives_the_bits_of_one_process(tally, deck):
     words = [deck, *small_sizes(deck), "--reproducible", "--engine=interpreted"]
     if tally.command("check", *words).returncode != 0:
@@ -240,7 +256,9 @@ def test_indices_that_follow_the_split_axis_move_only_edges(tally, line):
         save(f=f)
     """
     tally.on_ranks(3).compare(deck, "--check-memory")
-    loop = tally.explain(deck, "rows=200001", "--ranks=4").partition("Loop at")[2].partition("Once")[0]
+    loop = (
+        tally.explain(deck, "rows=200001", "--ranks=4").partition("Loop at")[2].partition("Once")[0]
+    )
     assert not re.search(r"exchange of.*\n.*moves [\d.]+ [MG]B", loop), loop
 
 
@@ -290,10 +308,14 @@ def test_only_what_is_read_back_is_exchanged_in_the_loop(tally, inputs):
 
 @pytest.mark.cost
 def test_no_rank_holds_its_side_of_a_large_record(tally):
-    deck = tally.deck("rows = param(2)\nx = arange(2**20)\nfor i in range(rows):\n  x += 1\n  record(x=x)")
+    deck = tally.deck(
+        "rows = param(2)\nx = arange(2**20)\nfor i in range(rows):\n  x += 1\n  record(x=x)"
+    )
     ranks, rows = tally.on_ranks(2), 120
     least = peak_bytes(ranks, deck, "--history-memory=0")
-    assert peak_bytes(ranks, deck, f"rows={rows}", "--history-memory=0") - least < 0.8 * rows * 2**22
+    assert (
+        peak_bytes(ranks, deck, f"rows={rows}", "--history-memory=0") - least < 0.8 * rows * 2**22
+    )
     with h5py.File(tally.folder / "deck.h5") as file:
         expected = np.arange(1, rows + 1)[:, None] + np.arange(0, 2**20, 999)
         np.testing.assert_array_equal(file["x"][:, ::999], expected)
@@ -346,7 +368,9 @@ def interrupt_and_resume(tally, *words):
 
 
 def test_a_checkpoint_suits_any_number_of_ranks(tally, inputs):
-    interrupt_and_resume(tally, inputs / "feedback.tally", "n=5000", "iterations=60000", "--reproducible")
+    interrupt_and_resume(
+        tally, inputs / "feedback.tally", "n=5000", "iterations=60000", "--reproducible"
+    )
 
 
 @pytest.mark.parametrize(("rows", "steps"), [(50, 5000), (90_001, 25)], ids=["small", "large"])

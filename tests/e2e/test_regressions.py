@@ -68,7 +68,9 @@ def test_random_numbers_under_a_view_that_overhangs(tally, engine):
 
 
 def test_no_index_is_out_of_range_where_there_is_none(tally):
-    deck = "x = uniform(100)\nnone = x[x > 2]\nsave(n=len(unique(none)), s=sum(none[argsort(none)]))"
+    deck = (
+        "x = uniform(100)\nnone = x[x > 2]\nsave(n=len(unique(none)), s=sum(none[argsort(none)]))"
+    )
     output = tally.run(deck)
     assert (output["n"], output["s"]) == (0, 0)
     assert "out of range" in tally.fail("x = uniform(9)\nsave(s=x[x > 2][arange(2)])", status=1)

@@ -11,7 +11,7 @@ from random_components import Components
 from random_decks import SIZES, USUAL_SEEDS, Deck, random_case
 from random_grids import Grids
 from random_nests import Nests
-from trial import drawn_options, memory_options, on_ranks, optimisations, trial
+from trial import drawn_options, memory_options, on_ranks, optimisations, tally, trial
 
 SEEDS = seed_range(os.environ.get("TALLY_RANDOM_SEEDS", str(len(USUAL_SEEDS))))
 COMPILED_SEEDS = range(4)

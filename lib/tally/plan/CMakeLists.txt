@@ -26,6 +26,7 @@ tally_add_layer(
           detail/patches/stage_routine.cpp
           detail/ranks/defer_exchanges.cpp
           detail/ranks/distribution.cpp
+          detail/ranks/forms.cpp
           detail/ranks/index_digits.cpp
           detail/ranks/moves.cpp
           detail/ranks/partition.cpp

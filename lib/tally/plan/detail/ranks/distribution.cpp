@@ -1,26 +1,17 @@
 #include <tally/plan/detail/ranks/distribution.hpp>
 
 #include <algorithm>
-#include <set>
 #include <utility>
 
 namespace tally::plan::detail {
 namespace {
 
-constexpr int most_remade = 64;     ///< Bounds the planner's recursion.
-constexpr Index short_extent = 32;  ///< An axis this short is split only if no other is longer.
+constexpr int most_remade = 64;  ///< Bounds the planner's recursion.
 
 int first_divided(Split const& split) {
   int axis = 0;
   while (axis < std::ssize(split.whole) && !split.divides(axis)) ++axis;
   return axis;
-}
-
-/// The axes of `rank`, as `on_axes` wants them, that an array with these axes of it has.
-std::vector<int> places_of(std::vector<int> const& axes, std::size_t rank) {
-  std::vector<int> sources(rank, -1);
-  for (int k = 0; k < std::ssize(axes); ++k) sources[axes[k]] = k;
-  return sources;
 }
 
 /// The elements of its operand that a view reads.
@@ -40,68 +31,17 @@ Index count_read(Node const& view, Shape const& operand) {
 }  // namespace
 
 Distribution::Distribution(graph::Program const& program, std::span<NodeId const> live,
-                           Options const& options)
-    : program_(program), graph_(program.graph), options_(options), facts_(graph_.size()) {
-  add_host_splits();
-  add_reshape_cuts(live);
+                           Options const& options, Forms& forms)
+    : program_(program),
+      graph_(program.graph),
+      options_(options),
+      forms_(forms),
+      facts_(graph_.size()) {
   for (NodeId const id : live) {
-    Node const& node = graph_[id];
-    if (node.is<graph::Input>()) facts_[id] = deduce(id);
-    if (node.is<graph::Gather>() || node.is<graph::Scatter>()) add_picked_axes(node);
+    if (graph_[id].is<graph::Input>()) facts_[id] = deduce(id);
   }
   if (std::ranges::any_of(facts_, &Facts::pinned)) follow_pinned_arrays(live);
   for (NodeId const id : live) facts_[id] = deduce(id);
-}
-
-Form Distribution::form_of(Split split) {
-  if (split.is_repeated() && !divides_any(split) && !split.parts[0].box.is_empty()) return nullptr;
-  Form& form = forms_[split];
-  if (!form) form = std::make_shared<Split const>(std::move(split));
-  return form;
-}
-
-/// Splits that differ only in their padding would store an array twice.
-Form Distribution::first_with_its_boxes(Split split) {
-  std::vector<Box> boxes;
-  for (Split::Part const& part : split.parts) boxes.push_back(part.box);
-  Form& form = by_boxes_[{split.whole, std::move(boxes)}];
-  if (!form) form = form_of(std::move(split));
-  return form;
-}
-
-void Distribution::add_host_splits() {
-  for (graph::Feed const& feed : program_.inputs) {
-    if (!feed.external || !feed.external->split) continue;
-    Split const& split = *feed.external->split;
-    if (element_count(split.whole) == 0) continue;
-    host_splits_.push_back(first_with_its_boxes(split));
-    if (!divides_any(split, ~1U))
-      cuts_.try_emplace(split.whole[0], on_axes(split, {split.whole[0]}, {0}));
-  }
-}
-
-// Where a reshape makes several rows of each, the finer axis is cut where the coarser one is.
-void Distribution::add_reshape_cuts(std::span<NodeId const> live) {
-  std::set<std::pair<Index, Index>> extents;
-  for (NodeId const id : live) {
-    Node const& node = graph_[id];
-    if (node.is<graph::Reshape>() && is_large(node.shape))
-      extents.insert(std::minmax(node.shape[0], graph_[node.operands[0]].shape[0]));
-  }
-  for (auto const& [coarse, fine] : extents) {
-    if (coarse < options_.rank.count || coarse == fine || fine % coarse != 0) continue;
-    if (auto cuts = reshaped(*along({coarse, fine / coarse}, 0), {fine}))
-      cuts_.try_emplace(fine, std::move(*cuts));
-  }
-}
-
-// A table that is used a row at a time, as in `t[month] += f`, is split within its rows.
-void Distribution::add_picked_axes(Node const& node) {
-  Shape const &table = graph_[node.operands[0]].shape, &indices = graph_[node.operands[1]].shape;
-  auto const digits =
-      is_large(indices) ? digits_of(graph_, node, Box::all_of(indices)) : std::nullopt;
-  unsigned const axes = digits ? picked_axes(graph_, *digits, indices) : 0;
-  if (axes != 0 && axes != graph::all_axes(table)) picked_.emplace(table, axes);
 }
 
 // With the variables left open, their next values show which pinned array each meets.
@@ -119,19 +59,6 @@ void Distribution::follow_pinned_arrays(std::span<NodeId const> live) {
   }
 }
 
-Form Distribution::along(Shape const& shape, int axis) {
-  Index const extent = shape[axis];
-  auto const near = std::ranges::find_if(cuts_, [&](auto const& entry) {
-    return are_near(entry.first, extent) &&
-           std::abs(entry.first - extent) <= entry.second.block[0] / 2;
-  });
-  Split const line = cuts_.contains(extent) ? cuts_.at(extent)
-                     : near != cuts_.end()
-                         ? resized(near->second, {extent})
-                         : cuts_[extent] = Split::evenly({extent}, 0, options_.rank.count);
-  return first_with_its_boxes(on_axes(line, shape, places_of({axis}, shape.size())));
-}
-
 std::optional<std::vector<Digit>> Distribution::local_digits(Node const& gather,
                                                              Split const& split) const {
   Form const& table = home(gather.operands[0]);
@@ -142,26 +69,6 @@ std::optional<std::vector<Digit>> Distribution::local_digits(Node const& gather,
   if (!digits) return std::nullopt;
   Split const reach = reach_of(graph_, *digits, split, table->whole);
   return divides_any(reach) && !reach.is_repeated() ? digits : std::nullopt;
-}
-
-/// For an array that nothing ties to a split.
-Form Distribution::usual(Shape const& shape) {
-  if (auto const picked = picked_.find(shape); picked != picked_.end()) {
-    std::vector<int> const axes = axes_outside(picked->second, shape.size());
-    Shape row;
-    for (int const axis : axes) row.push_back(shape[axis]);
-    return first_with_its_boxes(on_axes(*usual(row), shape, places_of(axes, shape.size())));
-  }
-  for (Form const& host : host_splits_) {
-    if (std::ranges::equal(host->whole, shape, are_near))
-      return first_with_its_boxes(resized(*host, shape));
-  }
-  auto const ample = std::ranges::find_if(shape, [&](Index extent) {
-    return extent > short_extent && (extent >= 4 * options_.rank.count || cuts_.contains(extent));
-  });
-  auto const axis =
-      (ample != shape.end() ? ample : std::ranges::max_element(shape)) - shape.begin();
-  return along(shape, static_cast<int>(axis));
 }
 
 /// The largest split array decides, so that a broadcast vector gives way to a matrix. Of equal
@@ -191,14 +98,14 @@ Distribution::Facts Distribution::combine(std::span<NodeId const> alike) const {
 Form Distribution::cheapest(std::span<NodeId const> alike) {
   Facts const facts = combine(alike);
   Shape const& shape = graph_[alike[0]].shape;
-  return facts.home || facts.anchored || !is_large(shape) ? facts.home : usual(shape);
+  return facts.home || facts.anchored || !forms_.is_large(shape) ? facts.home : forms_.usual(shape);
 }
 
 /// Of a node that is made in one form, and moved to any other.
 Distribution::Facts Distribution::made_in(Node const& node, Form home) const {
   bool const pinned =
       std::ranges::any_of(node.operands, [&](NodeId id) { return facts_[id].pinned; });
-  return {home, element_count(node.shape), !home && is_large(node.shape), home && pinned};
+  return {home, element_count(node.shape), !home && forms_.is_large(node.shape), home && pinned};
 }
 
 Distribution::Facts Distribution::deduce(NodeId id) {
@@ -219,7 +126,7 @@ Distribution::Facts Distribution::deduce(NodeId id) {
   if (node.is<graph::Scatter>()) return made_in(node, home(node.operands[0]));
   if (follows_.contains(id)) return follows_.at(id);
   if (!node.is<graph::Map>() && !node.is<graph::Gather>()) {
-    Facts facts = made_in(node, is_large(node.shape) ? usual(node.shape) : nullptr);
+    Facts facts = made_in(node, forms_.is_large(node.shape) ? forms_.usual(node.shape) : nullptr);
     facts.depth = node.is<graph::Random>() ? 1 : 0;
     return facts;
   }
@@ -227,7 +134,8 @@ Distribution::Facts Distribution::deduce(NodeId id) {
   Facts facts = combine(std::span(node.operands).subspan(node.is<graph::Gather>() ? 1 : 0));
   bool const is_too_deep = ++facts.depth > most_remade;
   if (is_too_deep && !facts.home)
-    return made_in(node, facts.anchored || !is_large(node.shape) ? nullptr : usual(node.shape));
+    return made_in(
+        node, facts.anchored || !forms_.is_large(node.shape) ? nullptr : forms_.usual(node.shape));
   if (is_too_deep || node.is_scalar() || (facts.home && 2 * facts.weight > size)) facts.depth = 0;
   return facts;
 }
@@ -236,30 +144,26 @@ Distribution::Facts Distribution::deduce(NodeId id) {
 std::optional<Distribution::Facts> Distribution::deduce_gather(Node const& node) {
   NodeId const table = node.operands[0];
   if (!is_spread(table) || is_spread(node.operands[1])) return std::nullopt;
-  if (Form const even = is_large(node.shape) ? usual(node.shape) : nullptr;
+  if (Form const even = forms_.is_large(node.shape) ? forms_.usual(node.shape) : nullptr;
       even && local_digits(node, *even)) {
     Facts facts = made_in(node, even);
     facts.depth = std::min(facts_[node.operands[1]].depth + 1, most_remade);
     return facts;
   }
   if (2 * element_count(node.shape) > element_count(graph_[table].shape)) return std::nullopt;
-  return Facts{.anchored = is_large(node.shape), .is_offered = true};
+  return Facts{.anchored = forms_.is_large(node.shape), .is_offered = true};
 }
 
-// A file is read by rows, which begin each rank's block.
 Distribution::Facts Distribution::deduce_input(Node const& node) {
   graph::Feed const& feed = program_.inputs[node.as<graph::Input>()->input];
   Form home;
   if (feed.external && feed.external->split) {
-    home = form_of(*feed.external->split);
-  } else if (!feed.external && is_large(node.shape) && node.shape[0] > 1) {
-    Split const rows = Split::evenly({node.shape[0]}, 0, options_.rank.count);
-    Split split = on_axes(cuts_.try_emplace(node.shape[0], rows).first->second, node.shape,
-                          places_of({0}, node.shape.size()));
-    first_with_its_boxes(split);
-    home = form_of(std::move(split));
+    home = forms_.form_of(*feed.external->split);
+  } else if (!feed.external && forms_.is_large(node.shape) && node.shape[0] > 1) {
+    home = forms_.as_read(node.shape);
   }
-  return {home, element_count(node.shape), !home && is_large(node.shape), home && !feed.source};
+  return {home, element_count(node.shape), !home && forms_.is_large(node.shape),
+          home && !feed.source};
 }
 
 Distribution::Facts Distribution::deduce_view(Node const& node) {
@@ -275,7 +179,7 @@ Distribution::Facts Distribution::deduce_view(Node const& node) {
     keeps_split = keeps_split && (!given.home->divides(axis) ||
                                   (own.axis >= 0 && are_near(source[axis], node.shape[own.axis])));
   }
-  if (!keeps_split && !is_large(distinct_shape(node))) {
+  if (!keeps_split && !forms_.is_large(distinct_shape(node))) {
     facts.is_offered = is_spread(operand) && 2 * read <= element_count(source);
     return facts;
   }
@@ -284,8 +188,8 @@ Distribution::Facts Distribution::deduce_view(Node const& node) {
   Index const fair =
       std::max(element_count(given.home->block), element_count(node.shape) / split.ranks());
   facts.home = keeps_split || element_count(split.block) <= 2 * fair
-                   ? first_with_its_boxes(std::move(split))
-                   : usual(node.shape);
+                   ? forms_.first_with_its_boxes(std::move(split))
+                   : forms_.usual(node.shape);
   facts.weight = std::min(given.weight, read);
   facts.pinned = given.pinned;
   return facts;
@@ -296,21 +200,23 @@ Distribution::Facts Distribution::deduce_reshape(Node const& node) {
   if (!given) return {.anchored = facts_[node.operands[0]].anchored};
   auto split = reshaped(*given, node.shape);
   // Components that are made once had better go where a loop will want them.
-  bool const parts_components = split && is_large(node.shape) &&
+  bool const parts_components = split && forms_.is_large(node.shape) &&
                                 program_.owners[node.block] == graph::no_loop &&
                                 first_divided(*split) == 0 && node.shape[0] <= short_extent;
-  if (split && !parts_components) return made_in(node, form_of(std::move(*split)));
-  return made_in(node, is_large(node.shape) ? usual(node.shape) : nullptr);
+  if (split && !parts_components) return made_in(node, forms_.form_of(std::move(*split)));
+  return made_in(node, forms_.is_large(node.shape) ? forms_.usual(node.shape) : nullptr);
 }
 
 Distribution::Facts Distribution::deduce_reduction(Node const& node) {
   Form const terms = cheapest(node.operands);
   // Of a long table of terms that all ranks have, each makes its own stretch.
-  Form home =
-      !terms && node.is<graph::Bins>() && is_large(node.shape) ? usual(node.shape) : nullptr;
+  Form home = !terms && node.is<graph::Bins>() && forms_.is_large(node.shape)
+                  ? forms_.usual(node.shape)
+                  : nullptr;
   if (auto const* reduce = node.as<graph::Reduce>();
       terms && reduce != nullptr && !node.is_scalar() && !divides_any(*terms, reduce->axes))
-    home = form_of(on_axes(*terms, node.shape, axes_outside(reduce->axes, terms->whole.size())));
+    home = forms_.form_of(
+        on_axes(*terms, node.shape, axes_outside(reduce->axes, terms->whole.size())));
   Facts facts = made_in(node, home);
   facts.terms = terms;
   return facts;
@@ -318,11 +224,13 @@ Distribution::Facts Distribution::deduce_reduction(Node const& node) {
 
 // Of the splits of the terms that leave a factor or the result where it is, that moves least.
 Distribution::Facts Distribution::deduce_product(Node const& node) {
-  auto const is_big = [&](NodeId id) { return is_large(graph_[id].shape) && cheapest({&id, 1}); };
-  if (!is_large(node.shape) && std::ranges::none_of(node.operands, is_big))
+  auto const is_big = [&](NodeId id) {
+    return forms_.is_large(graph_[id].shape) && cheapest({&id, 1});
+  };
+  if (!forms_.is_large(node.shape) && std::ranges::none_of(node.operands, is_big))
     return made_in(node, nullptr);
   if (node.operands.size() == 1)
-    return made_in(node, along(node.shape, static_cast<int>(node.shape.size()) - 1));
+    return made_in(node, forms_.along(node.shape, static_cast<int>(node.shape.size()) - 1));
 
   ProductAxes const axes(node);
   Shape const& left = graph_[node.operands[0]].shape;
@@ -332,7 +240,7 @@ Distribution::Facts Distribution::deduce_product(Node const& node) {
     if (Form const form = cheapest({&node.operands[k], 1}))
       choices.push_back(on_axes(*form, domain, places_of(k == 0 ? axes.left : axes.right, 3)));
   }
-  choices.push_back(on_axes(*usual(node.shape), domain, places_of(axes.result, 3)));
+  choices.push_back(on_axes(*forms_.usual(node.shape), domain, places_of(axes.result, 3)));
   auto const moved = [&](Split const& terms) {
     Index count = terms.divides(1) ? element_count(node.shape) : 0;
     for (std::size_t k = 0; k < 2; ++k) {
@@ -344,9 +252,9 @@ Distribution::Facts Distribution::deduce_product(Node const& node) {
     }
     return count;
   };
-  Form const terms = form_of(std::ranges::min(choices, {}, moved));
+  Form const terms = forms_.form_of(std::ranges::min(choices, {}, moved));
   Facts facts = made_in(
-      node, terms->divides(1) ? nullptr : form_of(on_axes(*terms, node.shape, axes.result)));
+      node, terms->divides(1) ? nullptr : forms_.form_of(on_axes(*terms, node.shape, axes.result)));
   facts.terms = terms;
   return facts;
 }
@@ -356,7 +264,7 @@ Form Distribution::home_of_scan(Node const& node) {
   Form const given = cheapest(node.operands);
   int const axis = node.as<graph::Scan>()->axis;
   if (!given || !given->divides(axis)) return given;
-  if (!is_large(node.shape)) return nullptr;
+  if (!forms_.is_large(node.shape)) return nullptr;
   Index reached = 0;
   bool const is_in_order = std::ranges::all_of(given->parts, [&](Split::Part const& part) {
     return part.box.is_empty() ||
@@ -364,7 +272,7 @@ Form Distribution::home_of_scan(Node const& node) {
   });
   return is_in_order && !divides_any(*given, ~(1U << axis))
              ? given
-             : form_of(Split::evenly(node.shape, axis, options_.rank.count));
+             : forms_.form_of(Split::evenly(node.shape, axis, options_.rank.count));
 }
 
 // The ranks share a batch of lines or matrices, and each does all of a single one.
@@ -376,8 +284,9 @@ Form Distribution::home_of_routine(Node const& node) {
   Shape const batch(node.shape.begin(), node.shape.end() - worked);
   Form const given = cheapest(node.operands);
   if (!given || !divides_any(*given, ~graph::all_axes(batch))) return given;
-  if (!is_large(node.shape) || element_count(batch) == 1) return nullptr;
-  return along(node.shape, static_cast<int>(std::ranges::max_element(batch) - batch.begin()));
+  if (!forms_.is_large(node.shape) || element_count(batch) == 1) return nullptr;
+  return forms_.along(node.shape,
+                      static_cast<int>(std::ranges::max_element(batch) - batch.begin()));
 }
 
 }  // namespace tally::plan::detail

@@ -5,13 +5,11 @@
 
 #include <tally/graph/program.hpp>
 #include <tally/plan/detail/passes/element_work.hpp>
+#include <tally/plan/detail/ranks/forms.hpp>
 #include <tally/plan/detail/ranks/index_digits.hpp>
 #include <tally/plan/options.hpp>
 
 namespace tally::plan::detail {
-
-/// How the ranks hold an array. Null stands for whole, on every one.
-using Form = graph::SharedSplit;
 
 /// The axes of a product's (m, k, n) that its factors and its result have.
 struct ProductAxes {
@@ -24,7 +22,8 @@ struct ProductAxes {
 
 class Distribution {
  public:
-  Distribution(graph::Program const& program, std::span<NodeId const> live, Options const& options);
+  Distribution(graph::Program const& program, std::span<NodeId const> live, Options const& options,
+               Forms& forms);
 
   Form const& home(NodeId id) const { return facts_[id].home; }
   /// The same, but split too if the nodes are large and any rank can compute any part of them.
@@ -40,35 +39,21 @@ class Distribution {
   /// digits.
   std::optional<std::vector<Digit>> local_digits(Node const& gather, Split const& split) const;
 
-  /// The one form of this split.
-  Form form_of(Split split);
-  /// An even split along an axis, cut as other axes of that extent are.
-  Form along(Shape const& shape, int axis);
-
  private:
   struct Facts {
     Form home;
     Index weight = 0;       ///< Elements of the split array that decides `home`.
     bool anchored = false;  ///< Whether it follows from a large array that each rank has whole.
-    bool pinned =
-        false;      ///< Whether `home` is that of an array which comes anew in each iteration.
-    int depth = 0;  ///< Of the work that making it in another split repeats.
+    bool pinned = false;    ///< Whether `home` is that of frames or of a host's array.
+    int depth = 0;          ///< Of the work that making it in another split repeats.
     Form terms;
     bool is_offered = false;
   };
 
-  bool is_large(Shape const& shape) const {
-    return element_count(shape) >= std::max<Index>(options_.rank.split_from, 2);
-  }
   /// Whether a node is split, and too large to be put together for the asking.
-  bool is_spread(NodeId id) const { return home(id) && is_large(graph_[id].shape); }
+  bool is_spread(NodeId id) const { return home(id) && forms_.is_large(graph_[id].shape); }
 
-  void add_host_splits();
-  void add_reshape_cuts(std::span<NodeId const> live);
-  void add_picked_axes(Node const& node);
   void follow_pinned_arrays(std::span<NodeId const> live);
-  Form usual(Shape const& shape);
-  Form first_with_its_boxes(Split split);
 
   Facts combine(std::span<NodeId const> alike) const;
   Facts made_in(Node const& node, Form home) const;
@@ -85,13 +70,9 @@ class Distribution {
   graph::Program const& program_;
   Graph const& graph_;
   Options const& options_;
+  Forms& forms_;
   std::vector<Facts> facts_;
-  std::map<Split, Form> forms_;
-  std::map<std::pair<Shape, std::vector<Box>>, Form> by_boxes_;
-  std::vector<Form> host_splits_;
-  std::map<Shape, unsigned> picked_;  ///< The axes of tables along which an index picks rows.
-  std::map<Index, Split> cuts_;       ///< Of each extent that has been split.
-  std::map<NodeId, Facts> follows_;   ///< For the variables that go with a pinned array.
+  std::map<NodeId, Facts> follows_;  ///< For the variables that go with a pinned array.
 };
 
 }  // namespace tally::plan::detail

@@ -21,7 +21,8 @@ Partition::Partition(Plan& plan)
       program_(plan.program),
       graph_(program_.graph),
       live_(live_nodes(program_)),
-      distribution_(program_, live_, plan.options),
+      forms_(program_, live_, plan.options.rank),
+      distribution_(program_, live_, plan.options, forms_),
       nodes_(program_, plan.options),
       mover_(program_, nodes_) {}
 
@@ -129,7 +130,7 @@ NodeId Partition::make_map(Node const& node, Form const& form) {
         box.first[axis] = bounds.intervals[axis].first;
         box.end[axis] = bounds.intervals[axis].end;
       }
-      wanted = distribution_.form_of(narrowed(*form, box));
+      wanted = forms_.form_of(narrowed(*form, box));
     }
     operands.push_back(made(id, wanted));
   }
@@ -151,8 +152,7 @@ NodeId Partition::make_view(Node const& node, Split const& split) {
   auto const takers = std::ranges::count(image.split.parts, false,
                                          [](auto const& part) { return part.box.is_empty(); });
   bool const is_whole = !divides_any(image.split) && takers > (home ? 1 : 0);
-  NodeId const source =
-      made(operand, is_whole ? nullptr : distribution_.form_of(std::move(image.split)));
+  NodeId const source = made(operand, is_whole ? nullptr : forms_.form_of(std::move(image.split)));
   graph_.set_line(node.line);
   return graph_.view(source, split.block, std::move(image.coordinates));
 }
@@ -165,13 +165,13 @@ NodeId Partition::make_reshape(Node const& node, Split const& split) {
     return graph_.reshape(is_strided(graph_[graph_.source_of(x)]) ? graph_.copy(x) : x, to);
   };
   if (auto same = reshaped(split, shape))
-    return reshape(made(operand, distribution_.form_of(std::move(*same))), split.block);
+    return reshape(made(operand, forms_.form_of(std::move(*same))), split.block);
   auto const by_rows = [&](Split const& any) {
-    return reshaped(any, flat) ? any : *distribution_.along(any.whole, first_long_axis(any.whole));
+    return reshaped(any, flat) ? any : *forms_.along(any.whole, first_long_axis(any.whole));
   };
   Split const from = by_rows(*distribution_.cheapest(node.operands)), to = by_rows(split);
   Split const line = reshaped(from, flat).value();
-  NodeId const block = reshape(made(operand, distribution_.form_of(from)), line.block);
+  NodeId const block = reshape(made(operand, forms_.form_of(from)), line.block);
   return mover_.move(reshape(mover_.move(block, line, reshaped(to, flat).value()), to.block), to,
                      split);
 }
@@ -199,7 +199,7 @@ NodeId Partition::make_reduction(NodeId id) {
   }
   Split const results = on_axes(terms, node.shape, axes_outside(reduce.axes, terms.whole.size()));
   return nodes_.merge(reduce, node, operands,
-                      divides_any(results) ? distribution_.form_of(results) : nullptr);
+                      divides_any(results) ? forms_.form_of(results) : nullptr);
 }
 
 void Partition::check_host_scalars() {

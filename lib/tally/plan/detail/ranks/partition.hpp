@@ -59,6 +59,7 @@ class Partition {
   graph::Program& program_;
   Graph& graph_;
   std::vector<NodeId> live_;
+  Forms forms_;
   Distribution distribution_;
   RankNodes nodes_;
   Mover mover_;

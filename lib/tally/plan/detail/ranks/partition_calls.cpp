@@ -73,8 +73,7 @@ NodeId Partition::make_product(Node const& node, Split const& terms) {
   for (std::size_t k = 0; k < 2; ++k) {
     Split const split =
         on_axes(terms, graph_[node.operands[k]].shape, k == 0 ? axes.left : axes.right);
-    NodeId factor =
-        made(node.operands[k], divides_any(split) ? distribution_.form_of(split) : nullptr);
+    NodeId factor = made(node.operands[k], divides_any(split) ? forms_.form_of(split) : nullptr);
     graph_.set_line(node.line);
     if (is_shared)
       factor = nodes_.without_padding(factor, split, k == 0 ? 2 : 1, graph_.number(0, node.type));
@@ -84,7 +83,7 @@ NodeId Partition::make_product(Node const& node, Split const& terms) {
   NodeId const product = graph_.add(node.kind, node.type, results.block, std::move(factors));
   if (!is_shared) return product;
   graph::Merge const sum{graph::Reducer::sum, Type::float64,
-                         divides_any(results) ? distribution_.form_of(results) : nullptr};
+                         divides_any(results) ? forms_.form_of(results) : nullptr};
   return graph_.cast(
       graph_.add(sum, Type::float64, node.shape, {graph_.cast(product, Type::float64)}), node.type);
 }
@@ -102,7 +101,7 @@ NodeId Partition::make_sparse_product(Node const& node, Split const& split) {
         part_of(*matrix, rows, columns, plan_.options.rank.index)));
   NodeId const factor = node.operands[0];
   NodeId const block =
-      made(factor, distribution_.form_of(on_axes(columns, graph_[factor].shape, sources)));
+      made(factor, forms_.form_of(on_axes(columns, graph_[factor].shape, sources)));
   graph_.set_line(node.line);
   return graph_.add(graph::Product{entry->second}, node.type, split.block, {for_call(block)});
 }

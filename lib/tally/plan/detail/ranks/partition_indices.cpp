@@ -56,7 +56,7 @@ NodeId Partition::make_scatter(Node const& node, Form const& form) {
     if (own || !form->divides(axis)) places.push_back(own.value_or(graph::Coordinate{-1, 0, 0}));
   }
   Form const part = digits && places.size() == digits->size()
-                        ? distribution_.form_of(preimage_of(shape, places, *form))
+                        ? forms_.form_of(preimage_of(shape, places, *form))
                         : nullptr;
   NodeId const values =
       made(node.operands[2], graph_[node.operands[2]].is_scalar() ? nullptr : part);

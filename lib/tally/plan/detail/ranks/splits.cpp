@@ -93,6 +93,12 @@ std::vector<int> axes_outside(unsigned axes, std::size_t rank) {
   return others;
 }
 
+std::vector<int> places_of(std::vector<int> const& axes, std::size_t rank) {
+  std::vector<int> sources(rank, -1);
+  for (int k = 0; k < std::ssize(axes); ++k) sources[axes[k]] = k;
+  return sources;
+}
+
 Split fitted(Split split) {
   std::vector<Split::Part*> parts;
   for (Split::Part& part : split.parts) {

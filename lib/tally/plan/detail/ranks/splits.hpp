@@ -21,6 +21,8 @@ bool are_near(Index a, Index b);
 int first_long_axis(Shape const& shape);
 /// The numbers below `rank` whose bits are not in `axes`.
 std::vector<int> axes_outside(unsigned axes, std::size_t rank);
+/// For `on_axes`: the place in `axes` of each number below `rank`, or -1.
+std::vector<int> places_of(std::vector<int> const& axes, std::size_t rank);
 
 /// The same boxes in the least block, with all origins moved alike.
 Split fitted(Split split);
