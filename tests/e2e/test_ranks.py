@@ -1,5 +1,6 @@
 """Runs under MPI, against NumPy and against one process."""
 
+import json
 import os
 import re
 import signal
@@ -319,6 +320,19 @@ def test_no_rank_holds_its_side_of_a_large_record(tally):
     with h5py.File(tally.folder / "deck.h5") as file:
         expected = np.arange(1, rows + 1)[:, None] + np.arange(0, 2**20, 999)
         np.testing.assert_array_equal(file["x"][:, ::999], expected)
+
+
+def test_the_benchmark_counts_a_halo_and_the_collectives(tally):
+    ranks = tally.on_ranks(4)
+    if not (tally.program.parent / "libcount_messages.so").exists():
+        pytest.skip("the benchmark is not built")
+    words = [ROOT / "bench/scaling.py", "--tally", tally.program, "--json=counts.json", "--ranks=4"]
+    subprocess.run([sys.executable, *words], cwd=tally.folder, env=ranks.environment, check=True)
+    found = json.loads((tally.folder / "counts.json").read_text())
+    heat, solver, feedback = (deck["counts"]["4"] for deck in found.values())
+    assert (round(heat["messages"]), heat["collectives"]) == (2, 1)
+    assert (solver["bytes"], solver["collectives"]) == (2 * 8 * solver["side"], 2)
+    assert (feedback["messages"], feedback["collective_bytes"]) == (0, 8)
 
 
 def assert_one_error(process, status, text):
