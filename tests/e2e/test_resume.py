@@ -210,6 +210,12 @@ def test_format_1_still_opens_and_resumes(tally):
     assert process.returncode == 0, process.stdout
 
 
+def test_format_1_gives_each_result_of_a_loop_its_own_array(tally):
+    shutil.copytree(ROOT / "tests/format_1/finals", tally.folder, dirs_exist_ok=True)
+    resumed = tally.run(tally.folder / "deck.tally", "--resume", "-o", "checkpoint.h5")
+    assert_same_bits(resumed, Output(tally.folder / "output.h5", resumed))
+
+
 @pytest.mark.parametrize("stage", [1, 2, 4, 5, 6])
 def test_format_1_resumes_in_and_between_loops_that_break(tally, stage):
     shutil.copytree(ROOT / "tests/format_1/loops", tally.folder, dirs_exist_ok=True)

@@ -156,6 +156,7 @@ struct Program {
   std::map<NodeId, Part> parts;  ///< Until the graph is first rewritten.
   /// Whether checkpoints count on the loops' carries and finals, which are then live, read or not.
   bool is_settled = false;
+  std::map<NodeId, int> listed;  ///< By their births, the order of the nodes that checkpoints list.
 
   std::filesystem::path path;  ///< Of the deck.
   std::string text;

@@ -105,6 +105,23 @@ bool on_trial(Draft& draft) {
   return true;
 }
 
+/// Checkpoints of format 1 list a loop's results by their ids, as the compiled engine's rewrites
+/// leave those without `update-parts`. Any other plan must find that order first.
+std::map<graph::NodeId, int> order_of_format_1(Draft const& given) {
+  graph::Program const& program = given.plan.program;
+  bool const has_checkpoints = std::ranges::none_of(
+      program.inputs, [](graph::Feed const& feed) { return feed.external != nullptr; });
+  if (!has_checkpoints || program.loops.empty() ||
+      (!given.plan.options.interpreted && program.parts.empty()))
+    return {};
+  Draft draft = given;
+  draft.plan.options.interpreted = false;
+  draft.plan.options.disabled.insert(Optimisation::update_parts);
+  draft.plan.options.rank = {};
+  for (Phase const* phase = phases; !draft.plan.program.is_settled; ++phase) run(*phase, draft);
+  return std::move(draft.plan.program.listed);
+}
+
 }  // namespace
 
 std::vector<std::string> phase_names() {
@@ -115,6 +132,7 @@ std::vector<std::string> phase_names() {
 
 Plan make_plan(graph::Program program, Options const& options, std::string_view last) {
   Draft draft{{std::move(program), options}};
+  draft.plan.program.listed = order_of_format_1(draft);
   for (Phase const& phase : phases) {
     run(phase, draft);
     if (options.checks_memory || !last.empty()) verify(draft.plan);

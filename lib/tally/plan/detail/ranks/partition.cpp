@@ -275,7 +275,6 @@ void Partition::replace_roots() {
     }
   }
   for (auto const& [loop, index, variable] : variables) carry_halos(*loop, index, variable);
-  program_.is_settled = true;
   std::vector<NodeId> const live = live_nodes(program_);
   for (graph::Loop& loop : program_.loops) {
     std::erase_if(loop.carries, [&](graph::Carry const& carry) {
@@ -290,15 +289,17 @@ void Partition::replace_roots() {
 bool partition(Draft& draft) {
   graph::Program& program = draft.plan.program;
   drop_unused_carries(program);
-  std::vector<NodeId> live = live_nodes(program);
-  sort_for_checkpoints(program, live);
-  for (NodeId const id : live) {
+  std::vector<NodeId> finals = live_nodes(program);
+  std::erase_if(finals, [&](NodeId id) { return !program.graph[id].is<graph::Final>(); });
+  sort_for_checkpoints(program, finals);
+  for (NodeId const id : finals) {
     auto const* final = program.graph[id].as<graph::Final>();
-    if (final == nullptr) continue;
     program.loops[program.owners[final->block - 1]].finals.push_back({id, {}, final->is_side});
   }
-  if (draft.plan.options.rank.count > 1) Partition(draft.plan).run();
   program.is_settled = true;
+  // Any sooner, its sums would change what checkpoints of format 1 list.
+  if (draft.plan.options.reproducible) make_products_reproducible(draft.plan);
+  if (draft.plan.options.rank.count > 1) Partition(draft.plan).run();
   return true;
 }
 

@@ -66,8 +66,6 @@ bool make_reproducible(Draft& draft) {
   Graph& graph = program.graph;
   return draft.plan.options.reproducible && rewrite(program, [&](NodeId, NodeId id) {
            Node const& node = graph[id];
-           if (is_skinny_product(graph, node))
-             return sum_of_products(graph, node, draft.plan.options);
            auto const* reduce = node.as<graph::Reduce>();
            if (reduce == nullptr || !needs_binned_sums(reduce->reducer, node.type)) return id;
            if (element_count(graph[node.operands[0]].shape) /
@@ -81,6 +79,14 @@ bool make_reproducible(Draft& draft) {
                       ? deviations_in_two_passes(graph, node)
                       : sum_in_bins(graph, node.operands[0], reduce->axes);
          });
+}
+
+void make_products_reproducible(Plan& plan) {
+  Graph& graph = plan.program.graph;
+  rewrite(plan.program, [&](NodeId, NodeId id) {
+    return is_skinny_product(graph, graph[id]) ? sum_of_products(graph, graph[id], plan.options)
+                                               : id;
+  });
 }
 
 }  // namespace detail

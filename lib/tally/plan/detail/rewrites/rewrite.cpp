@@ -73,10 +73,15 @@ NodeId box_mask(Graph& graph, Shape const& shape, Shape const& starts, Shape con
   return inside;
 }
 
-void sort_for_checkpoints(graph::Program const& program, std::vector<NodeId>& nodes) {
+void sort_for_checkpoints(graph::Program& program, std::vector<NodeId>& nodes) {
+  std::map<NodeId, int>& listed = program.listed;
   std::ranges::sort(nodes, {}, [&](NodeId id) {
-    return std::pair(program.is_stepped() ? program.graph[id].birth : 0, id);
+    NodeId const birth = program.graph[id].birth;
+    int const place = listed.contains(birth) ? listed[birth] : ops::greatest<int>();
+    return std::pair(program.is_stepped() ? birth : place, id);
   });
+  for (NodeId const id : nodes)
+    listed.try_emplace(program.graph[id].birth, static_cast<int>(listed.size()));
 }
 
 void drop_unused_carries(graph::Program& program) {

@@ -20,12 +20,15 @@ NodeId box_mask(Graph& graph, Shape const& shape, Shape const& starts, Shape con
 /// A dense product as a sweep, whose sum ignores its order in the reproducible mode.
 NodeId sum_of_products(Graph& graph, Node const& product, Options const& options);
 
+/// Makes such sweeps of the skinny ones.
+void make_products_reproducible(Plan& plan);
+
 /// What takes the place of a node of Binning::weights.
 NodeId sum_bins_in_fixed_point(Plan& plan, Node const& bins);
 
-/// Puts nodes in the order in which a checkpoint lists them. A Monitor's state may be taken up by
-/// another engine, whose rewrites differ, so for that it is the deck's own.
-void sort_for_checkpoints(graph::Program const& program, std::vector<NodeId>& nodes);
+/// Puts a loop's results in the order in which checkpoints list them, and notes that. For a Monitor
+/// it is the deck's. For any other it is Program::listed, and then that of their ids.
+void sort_for_checkpoints(graph::Program& program, std::vector<NodeId>& nodes);
 
 void drop_unused_carries(graph::Program& program);
 
