@@ -102,7 +102,7 @@ Form Distribution::cheapest(std::span<NodeId const> alike) {
 }
 
 /// Of a node that is made in one form, and moved to any other.
-Distribution::Facts Distribution::made_in(Node const& node, Form home) const {
+Distribution::Facts Distribution::made_in(Node const& node, Form const& home) const {
   bool const pinned =
       std::ranges::any_of(node.operands, [&](NodeId id) { return facts_[id].pinned; });
   return {home, element_count(node.shape), !home && forms_.is_large(node.shape), home && pinned};
@@ -261,7 +261,7 @@ Distribution::Facts Distribution::deduce_product(Node const& node) {
 
 // Along a divided axis, each rank goes on from the sum of those before it.
 Form Distribution::home_of_scan(Node const& node) {
-  Form const given = cheapest(node.operands);
+  Form given = cheapest(node.operands);
   int const axis = node.as<graph::Scan>()->axis;
   if (!given || !given->divides(axis)) return given;
   if (!forms_.is_large(node.shape)) return nullptr;
@@ -282,7 +282,7 @@ Form Distribution::home_of_routine(Node const& node) {
                      : library.routine < ops::Routine::solve  ? library.axes + 1
                                                               : 2;
   Shape const batch(node.shape.begin(), node.shape.end() - worked);
-  Form const given = cheapest(node.operands);
+  Form given = cheapest(node.operands);
   if (!given || !divides_any(*given, ~graph::all_axes(batch))) return given;
   if (!forms_.is_large(node.shape) || element_count(batch) == 1) return nullptr;
   return forms_.along(node.shape,

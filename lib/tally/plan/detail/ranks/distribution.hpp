@@ -56,7 +56,7 @@ class Distribution {
   void follow_pinned_arrays(std::span<NodeId const> live);
 
   Facts combine(std::span<NodeId const> alike) const;
-  Facts made_in(Node const& node, Form home) const;
+  Facts made_in(Node const& node, Form const& home) const;
   Facts deduce(NodeId id);
   Facts deduce_input(Node const& node);
   std::optional<Facts> deduce_gather(Node const& node);

@@ -194,8 +194,8 @@ std::optional<Coordinate> Digit::as_coordinate() const {
 std::optional<std::vector<Digit>> digits_of(Graph const& graph, Node const& node, Box const& box) {
   Shape const &table = graph[node.operands[0]].shape, &shape = graph[node.operands[1]].shape;
   if (table.empty() || element_count(table) == 0 || shape.empty()) return std::nullopt;
-  std::vector<Coordinate> same;
-  for (int axis = 0; axis < std::ssize(shape); ++axis) same.push_back({axis, 0, 1});
+  std::vector<Coordinate> same(shape.size());
+  for (int axis = 0; axis < std::ssize(shape); ++axis) same[axis] = {axis, 0, 1};
   Collector collector(graph, table, shape.size());
   collector.add(node.operands[1], same, 1);
 

@@ -116,9 +116,9 @@ NodeId Partition::make_scan(Node const& node, Form const& form) {
   if (!is_shared) return sums;
 
   Shape shape = form->block;
-  std::vector<graph::Coordinate> last;
+  std::vector<graph::Coordinate> last(shape.size());
   for (int own = 0; own < std::ssize(shape); ++own)
-    last.push_back({own, own == axis ? shape[axis] - 1 : 0, 1});
+    last[own] = {own, own == axis ? shape[axis] - 1 : 0, 1};
   shape[axis] = 1;
   NodeId const before = graph_.add(graph::Merge{graph::Reducer::sum, node.type, nullptr, true},
                                    node.type, shape, {graph_.view(sums, shape, std::move(last))});

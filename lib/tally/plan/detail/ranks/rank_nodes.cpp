@@ -40,6 +40,7 @@ NodeId RankNodes::add_input(Index value) {
 NodeId RankNodes::number(std::vector<Leeway> const& leeways) {
   if (auto const value = common_value(leeways)) return graph_.argument(*value);
   std::vector<Index> values;
+  values.reserve(leeways.size());
   for (Leeway const& own : leeways) values.push_back(*common_value({&own, 1}));
   auto const [entry, is_new] = numbers_.try_emplace(values);
   if (is_new) entry->second = add_input(values[options_.rank.index]);
