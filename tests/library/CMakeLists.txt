@@ -6,7 +6,8 @@ tally_add_test(
 set_property(TARGET test_library PROPERTY UNITY_BUILD_BATCH_SIZE 0)
 tally_compile_with_kokkos(test_library)
 
-if(TALLY_HAS_MPI)
+# Under the sanitizers it would take a minute and a half to compile.
+if(TALLY_HAS_MPI AND NOT CMAKE_BUILD_TYPE STREQUAL Sanitize)
   tally_add_test(
     library_on_ranks
     SOURCES ranks_test.cpp
