@@ -201,6 +201,42 @@ def test_a_bad_interval_is_refused(tally, deck):
     assert "not negative" in tally.fail(deck, "--checkpoint-every=-1")
 
 
+def test_a_checkpoint_moves_between_a_cpu_and_a_gpu(tally):
+    """The two list the first loop's results in opposite orders, as tests/plan shows."""
+    deck = tally.deck(
+        """
+        count = param(10**12)
+        counts, k = arange(20000), arange(20000)
+        for i in range(3):
+            counts = counts + bincount(k % 20000, minlength=20000)
+            k = k * 3 + 1
+        y = arange(20000)
+        for j in range(count):
+            y = (y + counts + 2 * k) % 1009
+            record(total=sum(y))
+            if j < 0:
+                break
+        """
+    )
+
+    def interrupt():
+        options = "--resume", "--engine=interpreted"
+        assert stop_after_a_checkpoint(tally, signal.SIGINT, deck, *options, delay=0.2) == 130
+        return Output(tally.folder / "deck.h5", subprocess.CompletedProcess([], 0))
+
+    first = interrupt()
+    with h5py.File(tally.folder / "deck.h5", "r+") as file:
+        checkpoint = file["checkpoint"]
+        file.attrs["backend"] = "Serial" if checkpoint.attrs["began_on"] == "gpu" else "Cuda"
+        del checkpoint.attrs["began_on"]
+        a, b = checkpoint["final_0_0"], checkpoint["final_0_1"]
+        a[:], b[:] = b[:], a[:]
+    second, third = interrupt(), interrupt()
+    assert len(first["total"]) < len(second["total"]) < len(third["total"])
+    whole = tally.run(deck, f"count={len(third['total'])}", "-o", "whole.h5")
+    np.testing.assert_array_equal(third["total"], whole["total"])
+
+
 def test_format_1_still_opens_and_resumes(tally):
     """The files of tests/format_1 are never made again."""
     shutil.copytree(ROOT / "tests/format_1", tally.folder, dirs_exist_ok=True)

@@ -31,6 +31,32 @@ TEST(Plan, TwentySumsReadTheirVectorOnce) {
   EXPECT_NEAR(plan.passes[loop_of(plan).last_block().passes[0]].bytes, 4e6, 200);
 }
 
+TEST(Plan, ListsALoopsResultsAsTheMachineThatBeganTheRunDoes) {
+  // Only a CPU's scratch has room for this table, so only a GPU's plan rewrites it.
+  graph::Program const program = graph::lower(R"(
+counts, k = arange(20000), arange(20000)
+for i in range(3):
+    counts = counts + bincount(k % 20000, minlength=20000)
+    k = k * 3 + 1
+save(counts=counts, k=k)
+)",
+                                              "deck.tally");
+  auto const order = [&](Options const& options) {
+    Plan const plan = make_plan(program, options);
+    std::vector<graph::NodeId> births;
+    for (graph::FinalValue const& final : plan.program.loops[0].finals)
+      births.push_back(plan.program.graph[final.value].birth);
+    return births;
+  };
+  ASSERT_NE(order({cpu_machine}), order({gpu_machine}));
+  for (bool const interpreted : {false, true}) {
+    EXPECT_EQ(order({.machine = cpu_machine, .interpreted = interpreted, .lists_as_gpu = true}),
+              order({gpu_machine}));
+    EXPECT_EQ(order({.machine = gpu_machine, .interpreted = interpreted, .lists_as_gpu = false}),
+              order({cpu_machine}));
+  }
+}
+
 TEST(Plan, IndependentElementsFuseIterationsInPlace) {
   Plan const plan = plan_of_input("logistic");
   EXPECT_EQ(loop_of(plan).fused.iterations, 32);

@@ -1,7 +1,5 @@
 #include <tally/compile/choice.hpp>
 
-#include <tally/compile/toolchain.hpp>
-
 #include <cstdlib>
 
 namespace tally::compile {
@@ -21,7 +19,7 @@ plan::Plan plan_on(graph::Program const& program, Request const& request, bool i
   if (program.is_stepped()) disabled.insert(plan::Optimisation::reuse_buffers);
   return plan::make_plan(
       program, {this_build().gpu ? plan::gpu_machine : plan::cpu_machine, interpreted, disabled,
-                request.reproducible, request.rank, request.checks_memory});
+                request.reproducible, request.rank, request.checks_memory, request.began_on_gpu});
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <tally/compile/toolchain.hpp>
 #include <tally/plan/estimate.hpp>
 
 namespace tally::compile {
@@ -23,6 +24,8 @@ struct Request {
   int threads = usual_threads();
   /// How many runs the plan is expected to serve. With several, there is no trial.
   int runs = 1;
+  /// Whether the run began on a GPU, which decides the order of a checkpoint's arrays.
+  bool began_on_gpu = this_build().gpu;
 };
 
 /// Where only the run can tell how long it is, the interpreter has a try while the compiler works.

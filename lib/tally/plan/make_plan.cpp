@@ -106,15 +106,19 @@ bool on_trial(Draft& draft) {
 }
 
 /// Checkpoints of format 1 list a loop's results by their ids, as the compiled engine's rewrites
-/// leave those without `update-parts`. Any other plan must find that order first.
+/// leave those without `update-parts`, on the kind of machine that began the run. Any other plan
+/// must find that order first.
 std::map<graph::NodeId, int> order_of_format_1(Draft const& given) {
   graph::Program const& program = given.plan.program;
+  Options const& options = given.plan.options;
   bool const has_checkpoints = std::ranges::none_of(
       program.inputs, [](graph::Feed const& feed) { return feed.external != nullptr; });
   if (!has_checkpoints || program.loops.empty() ||
-      (!given.plan.options.interpreted && program.parts.empty()))
+      (!options.interpreted && program.parts.empty() &&
+       options.lists_as_gpu == options.machine.gpu))
     return {};
   Draft draft = given;
+  draft.plan.options.machine = options.lists_as_gpu ? gpu_machine : cpu_machine;
   draft.plan.options.interpreted = false;
   draft.plan.options.disabled.insert(Optimisation::update_parts);
   draft.plan.options.rank = {};

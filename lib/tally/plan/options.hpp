@@ -68,6 +68,8 @@ struct Options {
   bool reproducible = false;  ///< Whether sums must not depend on the order of their terms.
   Rank rank;
   bool checks_memory = false;  ///< Whether the run looks for mistakes in the lives of buffers.
+  /// Whether checkpoints list their arrays as a GPU's do, which is the order that the run began in.
+  bool lists_as_gpu = machine.gpu;
 
   /// The interpreter of a GPU keeps each value in scratch, which has room for few.
   bool has_few_registers() const { return interpreted && machine.gpu; }

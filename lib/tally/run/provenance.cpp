@@ -89,6 +89,7 @@ void Provenance::add_to(io::Checkpoint& checkpoint, compile::Request const& requ
   std::string& disabled = checkpoint.attributes["disabled"];
   for (plan::Optimisation const optimisation : request.disabled)
     disabled += fmt::format("{}\n", plan::optimisation_names[static_cast<int>(optimisation)]);
+  checkpoint.attributes["began_on"] = request.began_on_gpu ? "gpu" : "cpu";
 }
 
 void Provenance::require_same(io::Results const& earlier, bool reproducible) {
@@ -125,6 +126,8 @@ compile::Request as_before(compile::Request request, io::Results const& earlier)
   if (earlier.checkpoint.value().attributes.contains(trial_attribute))
     request.engine = compile::EngineChoice::automatic;
   request.resumes = true;
+  std::string const began_on = io::text_of(earlier.checkpoint.value().attributes, "began_on");
+  request.began_on_gpu = began_on.empty() ? earlier.backend == "Cuda" : began_on == "gpu";
   request.disabled.clear();
   for (std::string const& name :
        lines_of(io::text_of(earlier.checkpoint.value().attributes, "disabled"))) {

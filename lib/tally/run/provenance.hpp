@@ -38,7 +38,7 @@ class Provenance {
   std::jthread reader_;
 };
 
-/// The request, with the engine and the optimisations of the run that left this checkpoint.
+/// The request, with the engine, the optimisations and the order of arrays of this checkpoint.
 compile::Request as_before(compile::Request request, io::Results const& earlier);
 
 }  // namespace tally::run
