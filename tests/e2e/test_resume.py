@@ -61,6 +61,12 @@ def stop_after_a_checkpoint(tally, number, *arguments, delay=0):
         return process.wait(timeout=10)
 
 
+def interrupt(tally, *arguments, delay=0):
+    """The checkpoint that a run leaves at SIGINT."""
+    assert stop_after_a_checkpoint(tally, signal.SIGINT, *arguments, delay=delay) == 130
+    return Output(tally.folder / "deck.h5", subprocess.CompletedProcess([], 0))
+
+
 def test_a_run_killed_at_random_moments_ends_with_the_same_bits(tally, deck):
     expected = tally.run(deck, "-o", "whole.h5")
     rng = random.Random(1)
@@ -108,15 +114,10 @@ def test_a_resumed_run_keeps_its_engine(tally):
                 break
         """
     )
-
-    def interrupt(*options):
-        assert stop_after_a_checkpoint(tally, signal.SIGINT, deck, *options) == 130
-        return Output(tally.folder / "deck.h5", subprocess.CompletedProcess([], 0))
-
-    first = interrupt("--engine=compiled")
+    first = interrupt(tally, deck, "--engine=compiled")
     with mock.patch.dict(tally.environment, TALLY_CXX="no-such-compiler"):
         assert "the checkpoint is the compiled engine's" in tally.fail(deck, "--resume")
-    resumed = interrupt("--resume", "--engine=interpreted")
+    resumed = interrupt(tally, deck, "--resume", "--engine=interpreted")
     assert resumed.attrs["engine"] == "compiled"
     count = len(resumed["middle"])
     assert count > len(first["middle"])
@@ -218,20 +219,15 @@ def test_a_checkpoint_moves_between_a_cpu_and_a_gpu(tally):
                 break
         """
     )
-
-    def interrupt():
-        options = "--resume", "--engine=interpreted"
-        assert stop_after_a_checkpoint(tally, signal.SIGINT, deck, *options, delay=0.2) == 130
-        return Output(tally.folder / "deck.h5", subprocess.CompletedProcess([], 0))
-
-    first = interrupt()
+    first = interrupt(tally, deck, "--engine=interpreted", delay=0.2)
     with h5py.File(tally.folder / "deck.h5", "r+") as file:
         checkpoint = file["checkpoint"]
         file.attrs["backend"] = "Serial" if checkpoint.attrs["began_on"] == "gpu" else "Cuda"
         del checkpoint.attrs["began_on"]
         a, b = checkpoint["final_0_0"], checkpoint["final_0_1"]
         a[:], b[:] = b[:], a[:]
-    second, third = interrupt(), interrupt()
+    second = interrupt(tally, deck, "--resume", delay=0.2)
+    third = interrupt(tally, deck, "--resume", delay=0.2)
     assert len(first["total"]) < len(second["total"]) < len(third["total"])
     whole = tally.run(deck, f"count={len(third['total'])}", "-o", "whole.h5")
     np.testing.assert_array_equal(third["total"], whole["total"])
